@@ -1,0 +1,26 @@
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# Callbacks share signatures, and records leave out the fields that they do not need.
+add_compile_options(
+  -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
+  -Wno-format-nonliteral -Wno-unused-parameter -Wno-missing-field-initializers)
+
+# Multiplies and adds fuse only where the source says so, which keeps results repeatable.
+add_compile_options(-ffp-contract=off -fno-math-errno)
+add_compile_definitions(_GNU_SOURCE)
+
+if(ORLOP_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(ORLOP_SANITIZE)
+  add_compile_options(-fsanitize=${ORLOP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${ORLOP_SANITIZE})
+endif()

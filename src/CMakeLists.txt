@@ -1,0 +1,37 @@
+find_package(Threads REQUIRED)
+
+add_library(orlop_settings INTERFACE)
+target_include_directories(orlop_settings INTERFACE . ../include)
+set(dependencies Threads::Threads m)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/src/kernels/vector/")
+add_library(orlop_core OBJECT ${sources})
+target_link_libraries(orlop_core PRIVATE orlop_settings)
+set(objects $<TARGET_OBJECTS:orlop_core>)
+
+# The vector kernels are compiled once for each instruction set.
+file(GLOB vector_sources CONFIGURE_DEPENDS kernels/vector/*.c)
+macro(add_instruction_set name)
+  add_library(orlop_${name} OBJECT ${vector_sources})
+  target_link_libraries(orlop_${name} PRIVATE orlop_settings)
+  target_compile_options(orlop_${name} PRIVATE ${ARGN})
+  list(APPEND objects $<TARGET_OBJECTS:orlop_${name}>)
+endmacro()
+
+add_instruction_set(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  add_instruction_set(avx2 -mavx2 -mfma -DOL_ISA_AVX2)
+endif()
+
+add_library(orlop SHARED ${objects})
+add_library(orlop_static STATIC ${objects})
+set_target_properties(orlop PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(orlop_static PROPERTIES OUTPUT_NAME orlop)
+foreach(library orlop orlop_static)
+  add_library(orlop::${library} ALIAS ${library})
+  target_link_libraries(${library} PRIVATE ${dependencies})
+  target_include_directories(${library} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()

@@ -1,0 +1,72 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+#define SMALLEST_CHUNK ((size_t)2048)
+#define LARGEST_SHARED_CHUNK ((size_t)64 << 10)
+
+struct ol_arena_chunk {
+  struct ol_arena_chunk *previous;
+  alignas(max_align_t) char bytes[];
+};
+
+static bool add_chunk(ol_arena *arena, size_t needed) {
+  size_t size = OL_MIN(arena->total + SMALLEST_CHUNK, LARGEST_SHARED_CHUNK);
+  size = OL_MAX(size, needed);
+  struct ol_arena_chunk *chunk = ol_alloc(1, sizeof *chunk + size);
+  if (!chunk) return false;
+  chunk->previous = arena->chunks;
+  *arena = (ol_arena){chunk, chunk->bytes, size, arena->total + size};
+  return true;
+}
+
+void *ol_arena_alloc(ol_arena *arena, size_t count, size_t size) {
+  size_t total;
+  if (!OL_CHECKED_MUL(count, size, &total) || total > SIZE_MAX / 2) return NULL;
+  total = ol_round_up(total ? total : 1, alignof(max_align_t));
+  if (total > arena->left && !add_chunk(arena, total)) return NULL;
+  void *block = arena->next;
+  arena->next += total;
+  arena->left -= total;
+  return block;
+}
+
+void *ol_arena_copy(ol_arena *arena, const void *items, size_t count, size_t size) {
+  void *copy = ol_arena_alloc(arena, count, size);
+  if (copy && count && size) memcpy(copy, items, count * size);
+  return copy;
+}
+
+char *ol_arena_substring(ol_arena *arena, const char *text, size_t length) {
+  char *copy = ol_arena_alloc(arena, length + 1, 1);
+  if (copy && length) memcpy(copy, text, length);
+  return copy;
+}
+
+char *ol_arena_string(ol_arena *arena, const char *text) {
+  return ol_arena_substring(arena, text, strlen(text));
+}
+
+void ol_arena_release(ol_arena *arena) {
+  while (arena->chunks) {
+    struct ol_arena_chunk *previous = arena->chunks->previous;
+    ol_free(arena->chunks);
+    arena->chunks = previous;
+  }
+  *arena = (ol_arena){0};
+}
+
+bool ol_list_grow(ol_arena *arena, void *items_pointer, size_t *capacity, size_t item_size) {
+  size_t larger = *capacity ? *capacity * 2 : 4;
+  void *grown = ol_arena_alloc(arena, larger, item_size);
+  if (!grown) return false;
+  void *items;
+  memcpy((void *)&items, items_pointer, sizeof items);
+  if (*capacity) memcpy(grown, items, *capacity * item_size);
+  memcpy(items_pointer, (void *)&grown, sizeof grown);
+  *capacity = larger;
+  return true;
+}

@@ -1,0 +1,14 @@
+/* Reading files by mapping them. */
+#ifndef OL_BASE_FILE_H
+#define OL_BASE_FILE_H
+
+#include "base/status.h"
+
+/* Maps a whole regular file, read-only. An empty file gives a size of zero. */
+ol_status ol_file_map(const char *path, ol_bytes *mapping);
+void ol_file_unmap(ol_bytes mapping);
+
+/* Gives the pages of part of a mapping back to the system. They come back if they are read. */
+void ol_file_evict(ol_bytes part);
+
+#endif

@@ -1,0 +1,74 @@
+#include "base/memory.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define HUGE_PAGE ((size_t)2 << 20)
+
+/* No machine has this much, and sums of a few such sizes cannot overflow. */
+#define LARGEST_BLOCK (SIZE_MAX >> 2)
+
+/* AddressSanitizer guards only what malloc returns. */
+#if defined(__SANITIZE_ADDRESS__)
+#define SMALLEST_MAPPED_BLOCK SIZE_MAX
+#else
+#define SMALLEST_MAPPED_BLOCK HUGE_PAGE
+#endif
+
+static atomic_long successes_left = -1;
+
+bool ol_fail_allocation_after(long successes) {
+  return atomic_exchange(&successes_left, successes) < 0;
+}
+
+static bool may_allocate(size_t size) {
+  if (size > LARGEST_BLOCK) return false;
+  if (atomic_load_explicit(&successes_left, memory_order_relaxed) < 0) return true;
+  return atomic_fetch_sub(&successes_left, 1) != 0;
+}
+
+void *ol_alloc(size_t count, size_t size) {
+  size_t total;
+  if (!OL_CHECKED_MUL(count, size, &total) || !may_allocate(total)) return NULL;
+  return calloc(1, total ? total : 1);
+}
+
+void *ol_realloc(void *block, size_t size) {
+  return may_allocate(size) ? realloc(block, size ? size : 1) : NULL;
+}
+
+void ol_free(void *block) {
+  free(block);
+}
+
+/* Maps one huge page too many and trims both ends, since only aligned ranges get huge pages. */
+static void *map_block(size_t size) {
+  size = ol_round_up(size, (size_t)sysconf(_SC_PAGESIZE));
+  char *start =
+      mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return NULL;
+  size_t lead = ol_round_up((uintptr_t)start, HUGE_PAGE) - (uintptr_t)start;
+  if (lead) munmap(start, lead);
+  munmap(start + lead + size, HUGE_PAGE - lead);
+#ifdef MADV_HUGEPAGE
+  madvise(start + lead, size, MADV_HUGEPAGE);
+#endif
+  return start + lead;
+}
+
+void *ol_alloc_aligned(size_t size) {
+  if (!may_allocate(size)) return NULL;
+  if (size >= SMALLEST_MAPPED_BLOCK) return map_block(size);
+  void *block = NULL;
+  return posix_memalign(&block, OL_ALIGNMENT, size ? size : 1) == 0 ? block : NULL;
+}
+
+void ol_free_aligned(void *block, size_t size) {
+  if (block && size >= SMALLEST_MAPPED_BLOCK) {
+    munmap(block, size);
+  } else {
+    free(block);
+  }
+}

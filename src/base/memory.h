@@ -1,0 +1,25 @@
+/* All of the library's heap memory comes from here. Each function returns NULL on failure or
+ * overflow, and never for a size of zero. */
+#ifndef OL_BASE_MEMORY_H
+#define OL_BASE_MEMORY_H
+
+#include "base/common.h"
+
+/* Zeroed. */
+void *ol_alloc(size_t count, size_t size);
+
+/* On failure `block` is still valid. */
+void *ol_realloc(void *block, size_t size);
+
+void ol_free(void *block);
+
+/* Uninitialized and aligned to OL_ALIGNMENT, for tensors. Large blocks come straight from the
+ * system, on huge pages where it has them, and go straight back. */
+void *ol_alloc_aligned(size_t size);
+void ol_free_aligned(void *block, size_t size);
+
+/* For tests: lets `successes` allocations pass, and fails the next one only. A negative number
+ * switches this off. Returns whether the failure that was last asked for has happened. */
+bool ol_fail_allocation_after(long successes);
+
+#endif

@@ -1,0 +1,113 @@
+#include "base/sink.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+void ol_sink_fail(ol_sink *sink, ol_status status) {
+  if (sink->status) {
+    ol_status_free(status);
+  } else {
+    sink->status = status;
+  }
+}
+
+static void cannot_write(ol_sink *sink, const char *reason) {
+  ol_sink_fail(sink, ol_error(ORLOP_IO_ERROR, "cannot write '%s': %s", sink->path, reason));
+}
+
+static bool name_files(ol_sink *sink, const char *path) {
+  static atomic_uint serial;
+  ol_text final = {0};
+  ol_text temporary = {0};
+  ol_text_add(&final, "%s", path);
+  ol_text_add(&temporary, "%s.%ld-%u.tmp", path, (long)getpid(), atomic_fetch_add(&serial, 1));
+  sink->path = final.chars;
+  sink->temporary_path = temporary.chars;
+  return !final.failed && !temporary.failed;
+}
+
+void ol_sink_open_file(ol_sink *sink, const char *path) {
+  *sink = (ol_sink){0};
+  if (!name_files(sink, path)) {
+    sink->status = ol_out_of_memory();
+    return;
+  }
+  struct stat existing;
+  bool exists = stat(path, &existing) == 0;
+  if (exists && !S_ISREG(existing.st_mode)) {
+    cannot_write(sink, S_ISDIR(existing.st_mode) ? "it is a folder" : "it is not a regular file");
+    return;
+  }
+  sink->file = fopen(sink->temporary_path, "wbxe");
+  if (!sink->file) {
+    cannot_write(sink, strerror(errno));
+  } else if (exists) {
+    fchmod(fileno(sink->file), existing.st_mode & 0777); /* a private file stays private */
+  }
+}
+
+void ol_sink_reserve(ol_sink *sink, size_t more) {
+  if (sink->status || sink->file || (sink->bytes && more <= sink->capacity - sink->size)) return;
+  size_t capacity;
+  char *bytes = NULL;
+  if (OL_CHECKED_ADD(sink->size, more, &capacity)) {
+    capacity = OL_MAX(capacity, sink->capacity * 2);
+    bytes = ol_realloc(sink->bytes, capacity);
+  }
+  if (!bytes) {
+    sink->status = ol_out_of_memory();
+    return;
+  }
+  sink->bytes = bytes;
+  sink->capacity = capacity;
+}
+
+void ol_sink_write(ol_sink *sink, const void *bytes, size_t size) {
+  ol_sink_reserve(sink, size);
+  if (sink->status || size == 0) return;
+  if (!sink->file) {
+    memcpy(sink->bytes + sink->size, bytes, size);
+  } else if (fwrite(bytes, 1, size, sink->file) != size) {
+    cannot_write(sink, strerror(errno));
+  }
+  sink->size += size;
+}
+
+void ol_sink_flush(ol_sink *sink) {
+  if (sink->status || !sink->file) return;
+  if (fflush(sink->file) != 0 || fsync(fileno(sink->file)) != 0) {
+    cannot_write(sink, strerror(errno));
+  }
+}
+
+ol_status ol_sink_finish_file(ol_sink *sink) {
+  if (sink->file) {
+    ol_sink_flush(sink);
+    if (fclose(sink->file) != 0) cannot_write(sink, strerror(errno));
+    if (!sink->status && rename(sink->temporary_path, sink->path) != 0) {
+      cannot_write(sink, strerror(errno));
+    }
+    if (sink->status) unlink(sink->temporary_path);
+  }
+  ol_status status = sink->status;
+  ol_free(sink->path);
+  ol_free(sink->temporary_path);
+  *sink = (ol_sink){0};
+  return status;
+}
+
+ol_status ol_sink_finish_memory(ol_sink *sink, void **bytes, size_t *size) {
+  ol_sink_reserve(sink, 0);
+  ol_status status = sink->status;
+  if (status) ol_free(sink->bytes);
+  *bytes = status ? NULL : sink->bytes;
+  *size = status ? 0 : (size_t)sink->size;
+  *sink = (ol_sink){0};
+  return status;
+}

@@ -1,0 +1,40 @@
+/* Errors. NULL is success; anything else is owned by whoever holds it, and gathers context on its
+ * way up. */
+#ifndef OL_BASE_STATUS_H
+#define OL_BASE_STATUS_H
+
+#include <stdarg.h>
+
+#include "base/common.h"
+#include "orlop.h"
+
+struct orlop_status {
+  orlop_code code;
+  const char *message;
+};
+
+typedef orlop_status *ol_status;
+
+#define OL_NEVER_NULL __attribute__((returns_nonnull))
+
+OL_NEVER_NULL OL_PRINTF(2) ol_status ol_error(orlop_code code, const char *format, ...);
+OL_NEVER_NULL ol_status ol_verror(orlop_code code, const char *format, va_list arguments);
+
+/* Needs no memory itself. */
+OL_NEVER_NULL ol_status ol_out_of_memory(void);
+
+OL_NEVER_NULL OL_PRINTF(2) ol_status ol_add_context(ol_status status, const char *format, ...);
+
+/* Puts "context: " before the message of the variable `status`, if it holds an error. */
+#define OL_ANNOTATE(status, ...) ((status) ? ol_add_context(status, __VA_ARGS__) : NULL)
+
+void ol_status_free(ol_status status);
+
+/* Returns the error, if there is one. For code that owns nothing yet. */
+#define OL_TRY(call)               \
+  do {                             \
+    ol_status failure_ = (call);   \
+    if (failure_) return failure_; \
+  } while (0)
+
+#endif

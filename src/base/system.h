@@ -1,0 +1,34 @@
+/* What the machine and the process offer. */
+#ifndef OL_BASE_SYSTEM_H
+#define OL_BASE_SYSTEM_H
+
+#include <pthread.h>
+
+#include "base/common.h"
+
+enum { OL_CPU_AVX2 = 1, OL_CPU_FMA = 2 };
+
+/* The OL_CPU_ features that both the CPU and the operating system support. */
+unsigned ol_cpu_features(void);
+
+/* How many CPUs the affinity mask and the cgroup quota allow; at least 1. */
+int ol_cpu_count(void);
+
+/* NULL if the variable is unset or empty. */
+const char *ol_environment(const char *name);
+
+uint64_t ol_monotonic_nanoseconds(void);
+
+typedef pthread_mutex_t ol_mutex;
+
+#define OL_MUTEX_INIT ((ol_mutex)PTHREAD_MUTEX_INITIALIZER)
+
+static inline void ol_lock(ol_mutex *mutex) {
+  pthread_mutex_lock(mutex);
+}
+
+static inline void ol_unlock(ol_mutex *mutex) {
+  pthread_mutex_unlock(mutex);
+}
+
+#endif

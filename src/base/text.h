@@ -1,0 +1,25 @@
+/* Strings: building messages piece by piece, and matching names. */
+#ifndef OL_BASE_TEXT_H
+#define OL_BASE_TEXT_H
+
+#include "base/status.h"
+
+/* A zeroed text is empty. It remembers running out of memory, so appends need no checks. */
+typedef struct {
+  char *chars;
+  size_t length;
+  size_t capacity;
+  bool failed;
+} ol_text;
+
+OL_PRINTF(2) void ol_text_add(ol_text *text, const char *format, ...);
+
+/* Makes an error of the text, and frees the text. */
+OL_NEVER_NULL ol_status ol_text_to_error(ol_text *text, orlop_code code);
+
+void ol_text_release(ol_text *text);
+
+/* In `pattern`, '*' stands for any characters and '?' for one. */
+bool ol_glob_matches(const char *pattern, const char *name);
+
+#endif

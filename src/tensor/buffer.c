@@ -1,0 +1,50 @@
+#include "tensor/buffer.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+
+static ol_status wrap(ol_buffer_kind kind, const void *data, size_t size, ol_buffer **buffer) {
+  *buffer = ol_alloc(1, sizeof **buffer);
+  if (!*buffer) return ol_out_of_memory();
+  **buffer = (ol_buffer){.references = 1, .kind = kind, .data = (void *)data, .size = size};
+  return NULL;
+}
+
+ol_status ol_buffer_create(size_t size, ol_buffer **buffer) {
+  *buffer = NULL;
+  void *data = ol_alloc_aligned(size);
+  if (!data) return ol_error(ORLOP_OUT_OF_MEMORY, "out of memory for %zu bytes", size);
+  ol_status status = wrap(OL_BUFFER_OWNED, data, size, buffer);
+  if (status) ol_free_aligned(data, size);
+  return status;
+}
+
+ol_status ol_buffer_borrow(const void *data, size_t size, orlop_release_fn *release, void *context,
+                           ol_buffer **buffer) {
+  OL_TRY(wrap(OL_BUFFER_BORROWED, data, size, buffer));
+  (*buffer)->release = release;
+  (*buffer)->release_context = context;
+  return NULL;
+}
+
+ol_status ol_buffer_map(const char *path, ol_buffer **buffer) {
+  *buffer = NULL;
+  ol_bytes mapping;
+  OL_TRY(ol_file_map(path, &mapping));
+  ol_status status = wrap(OL_BUFFER_MAPPED, mapping.data, mapping.size, buffer);
+  if (status) ol_file_unmap(mapping);
+  return status;
+}
+
+ol_buffer *ol_buffer_retain(ol_buffer *buffer) {
+  if (buffer) atomic_fetch_add(&buffer->references, 1);
+  return buffer;
+}
+
+void ol_buffer_release(ol_buffer *buffer) {
+  if (!buffer || atomic_fetch_sub(&buffer->references, 1) != 1) return;
+  if (buffer->kind == OL_BUFFER_OWNED) ol_free_aligned(buffer->data, buffer->size);
+  if (buffer->kind == OL_BUFFER_MAPPED) ol_file_unmap((ol_bytes){buffer->data, buffer->size});
+  if (buffer->release) buffer->release(buffer->release_context);
+  ol_free(buffer);
+}

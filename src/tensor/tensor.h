@@ -1,0 +1,42 @@
+/* Counted tensors: a concrete type, and elements inside a buffer. */
+#ifndef OL_TENSOR_TENSOR_H
+#define OL_TENSOR_TENSOR_H
+
+#include "tensor/buffer.h"
+#include "tensor/type.h"
+
+struct orlop_tensor {
+  atomic_size_t references;
+  uint64_t serial; /* never used twice in a process */
+  ol_type type;
+  void *data; /* may be unaligned if it lies in a model's file; NULL if only the type matters */
+  ol_buffer *buffer;
+  bool read_only;
+};
+
+typedef orlop_tensor ol_tensor;
+
+/* Uninitialized. */
+ol_status ol_tensor_create(const ol_type *type, ol_tensor **tensor);
+
+/* Holds a copy of `data`, or zeros if that is NULL. Strings are copied with their bytes. */
+ol_status ol_tensor_from_data(const ol_type *type, const void *data, ol_tensor **tensor);
+
+/* Over `data`, which lies in `buffer`. The buffer is retained, and may be NULL. */
+ol_status ol_tensor_view(const ol_type *type, ol_buffer *buffer, const void *data,
+                         ol_tensor **tensor);
+
+/* A new reference to `tensor` if its elements are aligned, and otherwise a copy. */
+ol_status ol_tensor_aligned(ol_tensor *tensor, ol_tensor **aligned);
+
+/* If the elements are mapped from a file, gives their pages back until they are read again. */
+void ol_tensor_evict(const ol_tensor *tensor);
+
+/* Both accept NULL. */
+ol_tensor *ol_tensor_retain(ol_tensor *tensor);
+void ol_tensor_release(ol_tensor *tensor);
+
+/* Releases each tensor, and sets its place to NULL. */
+void ol_tensors_release(ol_tensor **tensors, size_t count);
+
+#endif
