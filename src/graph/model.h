@@ -1,0 +1,52 @@
+/* A model: a graph and what ONNX stores around it. It is immutable once it is finished. */
+#ifndef OL_GRAPH_MODEL_H
+#define OL_GRAPH_MODEL_H
+
+#include "graph/constant_cache.h"
+#include "graph/graph.h"
+
+typedef struct {
+  const char *domain; /* "" for the standard's */
+  int64_t version;
+} ol_opset;
+
+typedef struct {
+  const char *key, *value;
+} ol_metadata;
+
+/* Everything here lies in the graph's arena. */
+struct orlop_model {
+  atomic_size_t references;
+  ol_graph *graph;
+  int64_t ir_version;
+  const char *producer;
+  OL_LIST(ol_opset) opsets;
+  OL_LIST(ol_metadata) metadata;
+  ol_bytes extra; /* protobuf fields that are only carried along */
+
+  /* Set by ol_model_finish. */
+  OL_LIST(ol_node *) nodes;
+  ol_value_list required_inputs; /* the inputs that have no initializer */
+
+  ol_constant_cache *constants; /* packed weights and the like, shared by all of its programs */
+};
+
+typedef orlop_model ol_model;
+
+/* An empty model; NULL if memory ran out. */
+ol_model *ol_model_create(void);
+
+ol_model *ol_model_retain(const ol_model *model);
+void ol_model_release(ol_model *model);
+
+/* Orders the nodes, links subgraphs to the values that they capture, and checks that each value
+ * which is read is defined and that there is no cycle. */
+ol_status ol_model_finish(ol_model *model);
+
+/* An unfinished copy that can be edited, and that shares only tensors with `model`. */
+ol_status ol_model_copy(const ol_model *model, ol_model **copy);
+
+/* The version at which the model imports `domain`; 0 if it does not. */
+int64_t ol_model_opset(const ol_model *model, const char *domain);
+
+#endif

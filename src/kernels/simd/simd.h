@@ -1,0 +1,94 @@
+/* Vectors of floats for the instruction set that this file is being compiled for.
+ *
+ * Arithmetic and comparisons are the compiler's vector operators; a comparison gives a vint of all
+ * ones or zeros. Each instruction set's header supplies LANES, ISA_NAME, the two types, and:
+ *
+ *   vsplat(x)              x in every lane
+ *   vload_part(p, n)       n < LANES elements and then zeros; reads nothing else
+ *   vstore_part(p, v, n)   writes only n < LANES elements
+ *   vfma(a, b, c)          a * b + c
+ *   vmax(a, b), vmin(a, b) b where either is NaN
+ *   vselect(mask, a, b)    a where the mask is set
+ *   vsqrt(a)
+ *   vtranspose(rows)       of LANES vectors, in place */
+#ifndef OL_KERNELS_SIMD_SIMD_H
+#define OL_KERNELS_SIMD_SIMD_H
+
+#include <string.h>
+
+#include "base/common.h"
+
+/* For functions whose constant arguments must fold away, as a template's would. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 16")
+
+#if defined(OL_ISA_AVX2)
+#include "kernels/simd/avx2.h"
+#else
+#include "kernels/simd/baseline.h"
+#endif
+
+ALWAYS_INLINE vfloat vzero(void) {
+  return vsplat(0.0f);
+}
+
+ALWAYS_INLINE vfloat vload(const float *from) {
+  vfloat v;
+  memcpy(&v, from, sizeof v);
+  return v;
+}
+
+ALWAYS_INLINE void vstore(float *to, vfloat v) {
+  memcpy(to, &v, sizeof v);
+}
+
+/* For a loop with `left` elements to go. The tail takes the same arithmetic as the rest, so no
+ * result depends on where an array was cut. */
+ALWAYS_INLINE vfloat vload_upto(const float *from, size_t left) {
+  return __builtin_expect(left >= LANES, 1) ? vload(from) : vload_part(from, left);
+}
+
+ALWAYS_INLINE void vstore_upto(float *to, vfloat v, size_t left) {
+  if (__builtin_expect(left >= LANES, 1)) {
+    vstore(to, v);
+  } else {
+    vstore_part(to, v, left);
+  }
+}
+
+/* `v` in the first `left` lanes, and `rest` in the others. */
+ALWAYS_INLINE vfloat vfirst(vfloat v, size_t left, vfloat rest) {
+  if (__builtin_expect(left >= LANES, 1)) return v;
+  vint lane;
+  UNROLL for (int i = 0; i < (int)LANES; i++) lane[i] = i;
+  return vselect(lane < (int32_t)left, v, rest);
+}
+
+/* NaN stays NaN. */
+ALWAYS_INLINE vfloat vclamp(vfloat v, vfloat low, vfloat high) {
+  return vmin(high, vmax(low, v));
+}
+
+/* The gradient of vclamp: `v` where `clamped` lies strictly between the bounds, and otherwise 0. */
+ALWAYS_INLINE vfloat vgate(vfloat v, vfloat clamped, vfloat low, vfloat high) {
+  return (vfloat)((vint)v & (clamped > low) & (clamped < high));
+}
+
+ALWAYS_INLINE vfloat vabs(vfloat v) {
+  return (vfloat)((vint)v & INT32_MAX);
+}
+
+ALWAYS_INLINE float vsum(vfloat v) {
+  UNROLL for (size_t half = LANES / 2; half > 0; half /= 2) {
+    UNROLL for (size_t i = 0; i < half; i++) v[i] += v[i + half];
+  }
+  return v[0];
+}
+
+ALWAYS_INLINE float vlargest(vfloat v) {
+  float largest = v[0];
+  UNROLL for (size_t i = 1; i < LANES; i++) largest = v[i] > largest ? v[i] : largest;
+  return largest;
+}
+
+#endif
