@@ -1,0 +1,32 @@
+/* What many operators' files share. */
+#ifndef OL_OPS_COMMON_H
+#define OL_OPS_COMMON_H
+
+#include "ops/formulas.h"
+#include "ops/ops.h"
+
+/* An error about the shapes or elements that a node was given. */
+#define OL_BAD_INPUT(...) ol_error(ORLOP_INVALID_ARGUMENT, __VA_ARGS__)
+
+/* Checks that `axis` lies in [-rank, rank), and counts it from the front. */
+ol_status ol_resolve_axis(int64_t axis, int rank, int *resolved);
+
+/* For expansions and gradient rules. If the rank of `value` is unknown, the builder fails. */
+bool ol_need_rank(ol_builder *b, const ol_value *value);
+
+/* ol_resolve_axis for them, likewise. */
+bool ol_need_axis(ol_builder *b, const ol_value *value, int64_t axis, int *resolved);
+
+/* An `infer` that gives the first output the first input's shape. */
+ol_status ol_infer_same_shape(ol_infer *c);
+
+/* A `bind` for an operator that only gives its first input another shape. */
+ol_status ol_bind_alias(ol_bind *c);
+
+/* Fails unless two shapes may be equal. */
+ol_status ol_check_same_shape(const ol_type *a, const ol_type *b);
+
+/* Fails unless `type` is NULL or may be a vector of `length` elements. */
+ol_status ol_check_vector(const char *name, const ol_type *type, int64_t length);
+
+#endif

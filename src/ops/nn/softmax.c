@@ -1,0 +1,143 @@
+/* Softmax and LogSoftmax, on one kernel that works along the last axis. */
+#include "kernels/softmax.h"
+
+#include "ops/common.h"
+
+typedef struct {
+  int64_t axis;
+  bool flattens; /* before opset 13, a row spans every axis from `axis` on */
+} softmax_params;
+
+static void softmax_parse(ol_attr_reader *reader, void *params) {
+  softmax_params *p = params;
+  p->flattens = reader->opset < 13;
+  p->axis = ol_attr_int(reader, "axis", p->flattens ? 1 : -1);
+}
+
+typedef ol_value *row_formula(ol_builder *b, ol_value *rows);
+
+static ol_value *along_axis(ol_builder *b, const ol_node *node, row_formula *formula) {
+  const softmax_params *p = node->params;
+  ol_value *x = node->in[0];
+  if (p->axis == -1 || (x->type.rank > 0 && p->axis == x->type.rank - 1)) return formula(b, x);
+  if (p->flattens) return ol_reshape_like(b, formula(b, ol_flatten(b, x, p->axis)), x);
+  int axis;
+  if (!ol_need_axis(b, x, p->axis, &axis)) return NULL;
+  int last = x->type.rank - 1;
+  return ol_move_axis(b, formula(b, ol_move_axis(b, x, axis, last)), last, axis);
+}
+
+static ol_value *softmax_rows(ol_builder *b, ol_value *rows) {
+  return ol_unary(b, &ol_op_row_softmax, rows);
+}
+
+static ol_value *log_softmax_rows(ol_builder *b, ol_value *rows) {
+  ol_value *shifted = ol_sub(b, rows, ol_reduce_axis(b, &ol_op_reduce_max, rows, -1));
+  ol_value *sum = ol_reduce_axis(b, &ol_op_reduce_sum, ol_unary(b, &ol_op_exp, shifted), -1);
+  return ol_sub(b, shifted, ol_unary(b, &ol_op_log, sum));
+}
+
+static void softmax_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  out[0] = along_axis(b, node, softmax_rows);
+}
+
+static void log_softmax_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  out[0] = along_axis(b, node, log_softmax_rows);
+}
+
+const ol_op ol_op_softmax = {
+    .name = "Softmax",
+    .since = 1,
+    .inputs = OL_INPUTS({"input", OL_F32_TYPE}),
+    .params_size = sizeof(softmax_params),
+    .parse = softmax_parse,
+    .expand = softmax_expand,
+};
+
+const ol_op ol_op_log_softmax = {
+    .name = "LogSoftmax",
+    .since = 1,
+    .inputs = OL_INPUTS({"input", OL_FLOAT_TYPES}),
+    .params_size = sizeof(softmax_params),
+    .parse = softmax_parse,
+    .expand = log_softmax_expand,
+};
+
+typedef struct {
+  size_t rows, length;
+  const ol_softmax_kernels *kernels;
+} row_args;
+
+static ol_status rows_infer(ol_infer *c) {
+  if (c->in[0]->rank == 0) return OL_BAD_INPUT("the input is a scalar, which has no axis");
+  return ol_infer_same_shape(c);
+}
+
+static ol_status rows_bind(ol_bind *c) {
+  const ol_type *x = c->in[0];
+  *(row_args *)c->args = (row_args){.rows = ol_type_span(x, 0, x->rank - 1),
+                                    .length = (size_t)x->dims[x->rank - 1],
+                                    .kernels = c->kernels->softmax};
+  c->may_overwrite = 1;
+  return NULL;
+}
+
+static void forward_rows(const void *context, size_t begin, size_t end, size_t thread) {
+  const ol_run *r = context;
+  const row_args *a = r->args;
+  const float *x = r->in[0];
+  float *y = r->out[0];
+  for (size_t at = begin * a->length; at < end * a->length; at += a->length) {
+    a->kernels->row(a->length, x + at, y + at);
+  }
+}
+
+static ol_status row_softmax_run(const ol_run *r) {
+  const row_args *a = r->args;
+  ol_parallel_ranges(r->pool, a->rows, ol_grain(a->length * 4), forward_rows, r);
+  return NULL;
+}
+
+static void row_softmax_grad(ol_builder *b, ol_grad *g) {
+  g->d_in[0] = ol_binary(b, &ol_op_row_softmax_grad, g->d_out[0], g->out[0]);
+}
+
+const ol_op ol_op_row_softmax = {
+    .name = "RowSoftmax",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"x", OL_F32_TYPE}),
+    .flags = OL_PARTIAL_SHAPES,
+    .infer = rows_infer,
+    .args_size = sizeof(row_args),
+    .bind = rows_bind,
+    .run = row_softmax_run,
+    .grad = row_softmax_grad,
+};
+
+static void backward_rows(const void *context, size_t begin, size_t end, size_t thread) {
+  const ol_run *r = context;
+  const row_args *a = r->args;
+  const float *dy = r->in[0];
+  const float *y = r->in[1];
+  float *dx = r->out[0];
+  for (size_t at = begin * a->length; at < end * a->length; at += a->length) {
+    a->kernels->row_grad(a->length, dy + at, y + at, dx + at);
+  }
+}
+
+static ol_status row_softmax_grad_run(const ol_run *r) {
+  const row_args *a = r->args;
+  ol_parallel_ranges(r->pool, a->rows, ol_grain(a->length * 2), backward_rows, r);
+  return NULL;
+}
+
+const ol_op ol_op_row_softmax_grad = {
+    .name = "RowSoftmaxGrad",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"dy", OL_F32_TYPE}, {"y", OL_LIKE(0)}),
+    .flags = OL_PARTIAL_SHAPES,
+    .infer = rows_infer,
+    .args_size = sizeof(row_args),
+    .bind = rows_bind,
+    .run = row_softmax_grad_run,
+};

@@ -1,0 +1,23 @@
+/* From a model's graph to a working graph. */
+#ifndef OL_PASSES_IMPORT_H
+#define OL_PASSES_IMPORT_H
+
+#include "graph/builder.h"
+#include "graph/model.h"
+
+/* Emits the part of the model that the `wanted` values need. `mapped` is indexed by the ids of the
+ * model's values. Entries that are set beforehand are where the graph is cut; the others are set as
+ * their values are emitted. Errors go to the builder. */
+void ol_import(ol_builder *b, const ol_model *model, ol_values wanted, ol_value **mapped);
+
+/* The record for one of the model's nodes; NULL if there is none. */
+const ol_op *ol_record_of(const ol_model *model, const ol_node *node);
+
+/* Lists every operator that Orlop lacks, or else names the first node that is inconsistent. */
+ol_status ol_check_model(const ol_model *model);
+
+/* The same, and gives each output that has no element type its inferred type and shape, with the
+ * names of the input dimensions that reach it. For a model that no other thread has yet. */
+ol_status ol_infer_outputs(ol_model *model);
+
+#endif
