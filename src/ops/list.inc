@@ -14,11 +14,16 @@ OL_OP(reshape)
 OL_OP(reshape_like)
 OL_OP(flatten)
 OL_OP(squeeze)
+OL_OP(squeeze_1)
 OL_OP(unsqueeze)
+OL_OP(unsqueeze_1)
 OL_OP(identity)
 
 /* shape/expand.c */
+OL_OP(expand)
 OL_OP(expand_like)
+OL_OP(tile)
+OL_OP(tile_grad)
 
 /* shape/shape.c */
 OL_OP(shape)
@@ -26,6 +31,13 @@ OL_OP(size)
 
 /* shape/concat.c */
 OL_OP(concat)
+OL_OP(split)
+OL_OP(split_2)
+OL_OP(split_like)
+
+/* shape/constant.c */
+OL_OP(constant)
+OL_OP(constant_of_shape)
 
 /* math/arithmetic.c */
 OL_OP(add)
