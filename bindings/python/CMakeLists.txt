@@ -1,0 +1,26 @@
+# Lays the package out in <build>/python/orlop. The extension uses the stable ABI, so that one build
+# serves every Python from 3.11 on.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+set(package ${PROJECT_BINARY_DIR}/python/orlop)
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.c)
+add_library(orlop_python MODULE ${sources})
+target_compile_definitions(orlop_python PRIVATE Py_LIMITED_API=0x030B0000)
+target_link_libraries(orlop_python PRIVATE orlop::orlop_static Python::Module)
+set_target_properties(orlop_python PROPERTIES
+  OUTPUT_NAME _native PREFIX "" SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})
+if(NOT APPLE)
+  # Keeps this copy of the library apart from any other in the process.
+  target_link_options(orlop_python PRIVATE LINKER:--exclude-libs,ALL)
+endif()
+
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS orlop/*.py orlop/*.pyi orlop/py.typed)
+foreach(module ${modules})
+  cmake_path(GET module FILENAME name)
+  file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS orlop_python LIBRARY DESTINATION orlop COMPONENT python)
+endif()

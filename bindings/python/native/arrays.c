@@ -1,0 +1,198 @@
+/* NumPy arrays as tensors and back, through the buffer protocol. Ordinary arrays cross here with no
+ * copy and no Python code; _arrays.py converts the rest. */
+#include "native.h"
+
+enum { MAX_RANK = 64 }; /* NumPy's limit */
+
+static PyObject *ndarray_type, *storage_type;
+static PyObject *whole_byte_dtypes, *pack, *unpack; /* from _arrays.py */
+
+/* ---- Tensors to arrays ---- */
+
+/* The base of an array: owns a tensor and lends its bytes. */
+typedef struct {
+  PyObject base;
+  orlop_tensor *tensor;
+} storage;
+
+static int storage_get_buffer(PyObject *self, Py_buffer *view, int flags) {
+  orlop_tensor *tensor = ((storage *)self)->tensor;
+  return PyBuffer_FillInfo(view, self, (void *)orlop_tensor_data(tensor),
+                           (Py_ssize_t)orlop_tensor_size(tensor),
+                           !orlop_tensor_mutable_data(tensor), flags);
+}
+
+static void storage_destroy(PyObject *self) {
+  orlop_tensor_release(((storage *)self)->tensor);
+  PyObject_Free(self);
+  Py_DECREF(storage_type);
+}
+
+static PyObject *shape_of(const orlop_tensor *tensor) {
+  Py_ssize_t rank = (Py_ssize_t)orlop_tensor_rank(tensor);
+  PyObject *shape = PyTuple_New(rank);
+  for (Py_ssize_t i = 0; shape && i < rank; i++) {
+    PyObject *dim = PyLong_FromLongLong(orlop_tensor_dims(tensor)[i]);
+    if (!dim || PyTuple_SetItem(shape, i, dim) < 0) Py_CLEAR(shape);
+  }
+  return shape;
+}
+
+PyObject *array_from_tensor(orlop_tensor *tensor) {
+  PyObject *bytes = PyType_GenericAlloc((PyTypeObject *)storage_type, 0);
+  if (!bytes) {
+    orlop_tensor_release(tensor);
+    return NULL;
+  }
+  ((storage *)bytes)->tensor = tensor;
+  PyObject *shape = shape_of(tensor), *array = NULL;
+  PyObject *code = shape ? PyLong_FromLong(orlop_tensor_dtype(tensor)) : NULL;
+  if (code) {
+    PyObject *dtype = PyDict_GetItem(whole_byte_dtypes, code);
+    array = dtype ? PyObject_CallFunctionObjArgs(ndarray_type, shape, dtype, bytes, NULL)
+                  : PyObject_CallFunctionObjArgs(unpack, shape, code, bytes, NULL);
+  }
+  Py_XDECREF(code);
+  Py_XDECREF(shape);
+  Py_DECREF(bytes);
+  return array;
+}
+
+/* ---- Arrays to tensors ---- */
+
+/* Knows only the plain formats in the machine's byte order. */
+static orlop_dtype dtype_of(const Py_buffer *view) {
+  if (!view->format[0] || view->format[1]) return ORLOP_UNDEFINED;
+  switch (view->format[0]) {
+    case 'f':
+      return ORLOP_FLOAT32;
+    case 'd':
+      return ORLOP_FLOAT64;
+    case 'e':
+      return ORLOP_FLOAT16;
+    case '?':
+      return ORLOP_BOOL;
+    case 'b':
+      return ORLOP_INT8;
+    case 'B':
+      return ORLOP_UINT8;
+    case 'h':
+      return ORLOP_INT16;
+    case 'H':
+      return ORLOP_UINT16;
+    case 'i':
+    case 'l':
+    case 'q':
+      return view->itemsize == 8 ? ORLOP_INT64 : ORLOP_INT32;
+    case 'I':
+    case 'L':
+    case 'Q':
+      return view->itemsize == 8 ? ORLOP_UINT64 : ORLOP_UINT32;
+    default:
+      return ORLOP_UNDEFINED;
+  }
+}
+
+/* Fills `view` and returns the element type if Orlop can read `value` where it lies. */
+static orlop_dtype view_in_place(PyObject *value, Py_buffer *view) {
+  if ((PyObject *)Py_TYPE(value) != ndarray_type) return ORLOP_UNDEFINED;
+  if (PyObject_GetBuffer(value, view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) < 0) {
+    PyErr_Clear();
+    return ORLOP_UNDEFINED;
+  }
+  orlop_dtype dtype = dtype_of(view);
+  if (dtype && view->ndim <= MAX_RANK && (uintptr_t)view->buf % (size_t)view->itemsize == 0)
+    return dtype;
+  PyBuffer_Release(view);
+  return ORLOP_UNDEFINED;
+}
+
+static bool borrow_view(borrowed_array *array, orlop_dtype dtype, const int64_t *dims,
+                        Py_ssize_t rank) {
+  return succeeded(
+      orlop_tensor_borrow(dtype, dims, (size_t)rank, array->view.buf, NULL, NULL, &array->tensor));
+}
+
+static bool borrow_packed(PyObject *value, PyObject *wanted, borrowed_array *array) {
+  PyObject *packed = PyObject_CallFunctionObjArgs(pack, value, wanted, NULL), *shape;
+  if (!packed) return false;
+  int dtype;
+  bool ok = PyArg_ParseTuple(packed, "iO!y*", &dtype, &PyTuple_Type, &shape, &array->view);
+  int64_t dims[MAX_RANK];
+  Py_ssize_t rank = 0;
+  for (; ok && rank < PyTuple_Size(shape) && rank < MAX_RANK; rank++)
+    dims[rank] = PyLong_AsLongLong(PyTuple_GetItem(shape, rank));
+  Py_DECREF(packed);
+  return ok && borrow_view(array, (orlop_dtype)dtype, dims, rank);
+}
+
+bool array_borrow(PyObject *value, PyObject *wanted, borrowed_array *array) {
+  orlop_dtype dtype = view_in_place(value, &array->view);
+  if (!dtype) return borrow_packed(value, wanted, array);
+  int64_t dims[MAX_RANK];
+  for (int i = 0; i < array->view.ndim; i++) dims[i] = array->view.shape[i];
+  return borrow_view(array, dtype, dims, array->view.ndim);
+}
+
+void array_release(borrowed_array *array) {
+  orlop_tensor_release(array->tensor);
+  PyBuffer_Release(&array->view);
+}
+
+bool feeds_borrow(PyObject *mapping, PyObject *input_types, feed_list *feeds) {
+  if (!PyDict_Check(mapping) && !PyObject_HasAttrString(mapping, "items")) {
+    PyErr_Format(PyExc_TypeError, "the feeds must map input names to arrays, but are a %R",
+                 (PyObject *)Py_TYPE(mapping));
+    return false;
+  }
+  /* A snapshot, since another thread may change the mapping during the call. */
+  PyObject *items = PyMapping_Items(mapping);
+  feeds->items = items ? PyList_AsTuple(items) : NULL;
+  Py_XDECREF(items);
+  if (!feeds->items) return false;
+
+  size_t count = (size_t)PyTuple_Size(feeds->items);
+  feeds->names = (const char **)PyMem_Calloc(count, sizeof(const char *));
+  feeds->tensors = (orlop_tensor **)PyMem_Calloc(count, sizeof(orlop_tensor *));
+  feeds->arrays = PyMem_Calloc(count, sizeof(borrowed_array));
+  if (!feeds->names || !feeds->tensors || !feeds->arrays) {
+    PyErr_NoMemory();
+    return false;
+  }
+  feeds->count = count;
+  for (size_t i = 0; i < count; i++) {
+    PyObject *item = PyTuple_GetItem(feeds->items, (Py_ssize_t)i), *name, *value;
+    if (!PyArg_UnpackTuple(item, "feed", 2, 2, &name, &value)) return false;
+    feeds->names[i] = name_of(name);
+    if (!feeds->names[i]) return false;
+    if (!array_borrow(value, PyDict_GetItem(input_types, name), &feeds->arrays[i])) return false;
+    feeds->tensors[i] = feeds->arrays[i].tensor;
+  }
+  return true;
+}
+
+void feeds_release(feed_list *feeds) {
+  for (size_t i = 0; i < feeds->count; i++) array_release(&feeds->arrays[i]);
+  PyMem_Free((void *)feeds->names);
+  PyMem_Free((void *)feeds->tensors);
+  PyMem_Free(feeds->arrays);
+  Py_XDECREF(feeds->items);
+}
+
+bool arrays_init(void) {
+  static PyType_Slot slots[] = {
+      {Py_bf_getbuffer, (void *)storage_get_buffer},
+      {Py_tp_dealloc, (void *)storage_destroy},
+      {0},
+  };
+  static PyType_Spec spec = {.name = "orlop._native.Storage",
+                             .basicsize = sizeof(storage),
+                             .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                             .slots = slots};
+  storage_type = PyType_FromSpec(&spec);
+  if (storage_type) ndarray_type = import_attribute("numpy", "ndarray");
+  if (ndarray_type) whole_byte_dtypes = import_attribute("orlop._arrays", "WHOLE_BYTE_DTYPES");
+  if (whole_byte_dtypes) pack = import_attribute("orlop._arrays", "pack");
+  if (pack) unpack = import_attribute("orlop._arrays", "unpack");
+  return unpack != NULL;
+}

@@ -1,0 +1,132 @@
+/* Loading, saving and describing models. */
+#include "native.h"
+
+static void model_destroy(PyObject *capsule) {
+  orlop_model_release(PyCapsule_GetPointer(capsule, MODEL_CAPSULE));
+}
+
+PyObject *model_capsule(orlop_model *model) {
+  PyObject *capsule = PyCapsule_New(model, MODEL_CAPSULE, model_destroy);
+  if (!capsule) orlop_model_release(model);
+  return capsule;
+}
+
+static PyObject *model_load(PyObject *module, PyObject *args) {
+  const char *path;
+  if (!PyArg_ParseTuple(args, "y", &path)) return NULL;
+  orlop_model *model;
+  orlop_status *status;
+  WITHOUT_GIL(status, orlop_model_load(path, &model));
+  return succeeded(status) ? model_capsule(model) : NULL;
+}
+
+static void release_bytes(void *bytes) {
+  PyGILState_STATE gil = PyGILState_Ensure();
+  Py_DECREF((PyObject *)bytes);
+  PyGILState_Release(gil);
+}
+
+/* A bytes object cannot change, so the weights can stay in it. */
+static PyObject *model_from_bytes(PyObject *module, PyObject *bytes) {
+  char *data;
+  Py_ssize_t size;
+  if (PyBytes_AsStringAndSize(bytes, &data, &size) < 0) return NULL;
+  Py_INCREF(bytes);
+  orlop_model *model;
+  orlop_status *status;
+  WITHOUT_GIL(status, orlop_model_borrow_buffer(data, (size_t)size, release_bytes, bytes, &model));
+  return succeeded(status) ? model_capsule(model) : NULL;
+}
+
+static PyObject *model_save(PyObject *module, PyObject *args) {
+  PyObject *capsule;
+  const char *path;
+  if (!PyArg_ParseTuple(args, "Oy", &capsule, &path)) return NULL;
+  const orlop_model *model = PyCapsule_GetPointer(capsule, MODEL_CAPSULE);
+  if (!model) return NULL;
+  orlop_status *status;
+  WITHOUT_GIL(status, orlop_model_save(model, path));
+  return succeeded(status) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *model_to_bytes(PyObject *module, PyObject *capsule) {
+  const orlop_model *model = PyCapsule_GetPointer(capsule, MODEL_CAPSULE);
+  if (!model) return NULL;
+  void *data;
+  size_t size;
+  orlop_status *status;
+  WITHOUT_GIL(status, orlop_model_save_buffer(model, &data, &size));
+  if (!succeeded(status)) return NULL;
+  PyObject *bytes = PyBytes_FromStringAndSize(data, (Py_ssize_t)size);
+  orlop_free(data);
+  return bytes;
+}
+
+static PyObject *describe_dim(const orlop_value_info *value, size_t axis) {
+  int64_t size = orlop_value_dim(value, axis);
+  if (size >= 0) return PyLong_FromLongLong(size);
+  const char *name = orlop_value_dim_name(value, axis);
+  return name ? text_of(name) : Py_NewRef(Py_None);
+}
+
+static PyObject *describe_value(const orlop_value_info *value) {
+  int rank = orlop_value_rank(value);
+  PyObject *shape = PyList_New(rank > 0 ? rank : 0);
+  for (int axis = 0; shape && axis < rank; axis++) {
+    PyObject *dim = describe_dim(value, (size_t)axis);
+    if (!dim || PyList_SetItem(shape, axis, dim) < 0) Py_CLEAR(shape);
+  }
+  if (!shape) return NULL;
+  return Py_BuildValue("NiN", text_of(orlop_value_name(value)), (int)orlop_value_dtype(value),
+                       shape);
+}
+
+static PyObject *describe_values(PyObject *capsule, size_t (*count)(const orlop_model *),
+                                 const orlop_value_info *(*at)(const orlop_model *, size_t)) {
+  const orlop_model *model = PyCapsule_GetPointer(capsule, MODEL_CAPSULE);
+  if (!model) return NULL;
+  PyObject *values = PyList_New((Py_ssize_t)count(model));
+  for (size_t i = 0; values && i < count(model); i++) {
+    PyObject *value = describe_value(at(model, i));
+    if (!value || PyList_SetItem(values, (Py_ssize_t)i, value) < 0) Py_CLEAR(values);
+  }
+  return values;
+}
+
+static PyObject *model_inputs(PyObject *module, PyObject *capsule) {
+  return describe_values(capsule, orlop_model_input_count, orlop_model_input);
+}
+
+static PyObject *model_outputs(PyObject *module, PyObject *capsule) {
+  return describe_values(capsule, orlop_model_output_count, orlop_model_output);
+}
+
+static PyObject *model_producer(PyObject *module, PyObject *capsule) {
+  const orlop_model *model = PyCapsule_GetPointer(capsule, MODEL_CAPSULE);
+  return model ? text_of(orlop_model_producer(model)) : NULL;
+}
+
+static PyObject *model_metadata(PyObject *module, PyObject *capsule) {
+  const orlop_model *model = PyCapsule_GetPointer(capsule, MODEL_CAPSULE);
+  if (!model) return NULL;
+  size_t count = orlop_model_metadata_count(model);
+  PyObject *entries = PyList_New((Py_ssize_t)count);
+  for (size_t i = 0; entries && i < count; i++) {
+    const char *value, *key = orlop_model_metadata(model, i, &value);
+    PyObject *entry = Py_BuildValue("NN", text_of(key), text_of(value));
+    if (!entry || PyList_SetItem(entries, (Py_ssize_t)i, entry) < 0) Py_CLEAR(entries);
+  }
+  return entries;
+}
+
+PyMethodDef model_functions[] = {
+    {"model_load", model_load, METH_VARARGS},
+    {"model_from_bytes", model_from_bytes, METH_O},
+    {"model_save", model_save, METH_VARARGS},
+    {"model_to_bytes", model_to_bytes, METH_O},
+    {"model_inputs", model_inputs, METH_O},
+    {"model_outputs", model_outputs, METH_O},
+    {"model_producer", model_producer, METH_O},
+    {"model_metadata", model_metadata, METH_O},
+    {0},
+};

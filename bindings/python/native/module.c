@@ -1,0 +1,82 @@
+/* The module itself, errors and strings. */
+#include "native.h"
+
+static PyObject *make_error;
+
+PyObject *import_attribute(const char *module, const char *name) {
+  PyObject *imported = PyImport_ImportModule(module);
+  PyObject *attribute = imported ? PyObject_GetAttrString(imported, name) : NULL;
+  Py_XDECREF(imported);
+  return attribute;
+}
+
+const char *name_of(PyObject *text) {
+  if (!PyUnicode_Check(text)) {
+    PyErr_Format(PyExc_TypeError, "a name must be a str, not %R", (PyObject *)Py_TYPE(text));
+    return NULL;
+  }
+  Py_ssize_t size;
+  const char *name = PyUnicode_AsUTF8AndSize(text, &size);
+  if (name && strlen(name) != (size_t)size) {
+    PyErr_Format(PyExc_ValueError, "the name %R contains a zero byte", text);
+    return NULL;
+  }
+  return name;
+}
+
+PyObject *text_of(const char *name) {
+  return PyUnicode_DecodeUTF8(name, (Py_ssize_t)strlen(name), "replace");
+}
+
+bool succeeded(orlop_status *status) {
+  if (!status) return true;
+  PyObject *error = PyObject_CallFunction(make_error, "iN", (int)orlop_status_code(status),
+                                          text_of(orlop_status_message(status)));
+  orlop_status_free(status);
+  if (error) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+  Py_XDECREF(error);
+  return false;
+}
+
+static PyObject *version(PyObject *module, PyObject *unused) {
+  return text_of(orlop_version());
+}
+
+static PyObject *isa(PyObject *module, PyObject *unused) {
+  const char *name;
+  return succeeded(orlop_isa(&name)) ? text_of(name) : NULL;
+}
+
+static PyObject *rewrites(PyObject *module, PyObject *unused) {
+  PyObject *names = PyList_New(0);
+  for (size_t i = 0; names && orlop_rewrite_name(i); i++) {
+    PyObject *name = text_of(orlop_rewrite_name(i));
+    if (!name || PyList_Append(names, name) < 0) Py_CLEAR(names);
+    Py_XDECREF(name);
+  }
+  return names;
+}
+
+static PyMethodDef library_functions[] = {
+    {"version", version, METH_NOARGS},
+    {"isa", isa, METH_NOARGS},
+    {"rewrites", rewrites, METH_NOARGS},
+    {0},
+};
+
+/* The state is global, as NumPy's is. */
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "orlop._native", .m_size = -1,
+                                 .m_methods = library_functions};
+
+PyMODINIT_FUNC PyInit__native(void);
+
+PyMODINIT_FUNC PyInit__native(void) {
+  make_error = import_attribute("orlop._errors", "from_code");
+  if (!make_error || !arrays_init()) return NULL;
+  PyObject *module = PyModule_Create(&definition);
+  if (module && (PyModule_AddFunctions(module, model_functions) < 0 ||
+                 PyModule_AddFunctions(module, session_functions) < 0 ||
+                 PyModule_AddFunctions(module, trainer_functions) < 0))
+    Py_CLEAR(module);
+  return module;
+}

@@ -1,0 +1,60 @@
+"""Opening a model, and the descriptions of it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias, runtime_checkable
+
+from orlop import _native
+from orlop._arrays import ELEMENT_TYPES
+
+
+@runtime_checkable
+class ModelProto(Protocol):
+    """An `onnx.ModelProto`, without depending on that package."""
+
+    def SerializeToString(self) -> bytes: ...
+
+
+FilePath: TypeAlias = str | os.PathLike[str]
+ModelSource: TypeAlias = FilePath | bytes | bytearray | memoryview | ModelProto
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    """An input or output. A dynamic dimension is its name, or None if it has none."""
+
+    name: str
+    type: str
+    shape: list[int | str | None]
+
+
+@dataclass(frozen=True)
+class ModelMetadata:
+    """What a model says about itself."""
+
+    producer_name: str
+    custom_metadata_map: dict[str, str]
+
+
+def load(source: ModelSource) -> _native.Model:
+    if isinstance(source, str | os.PathLike):
+        return _native.model_load(os.fsencode(source))
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _native.model_from_bytes(bytes(source))
+    if isinstance(source, ModelProto):
+        return _native.model_from_bytes(source.SerializeToString())
+    raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {type(source).__name__}")
+
+
+def describe(values: list[_native.Value]) -> list[NodeArg]:
+    return [NodeArg(name, _type_name(code), shape) for name, code, shape in values]
+
+
+def input_types(model: _native.Model) -> dict[str, int]:
+    return {name: code for name, code, _ in _native.model_inputs(model)}
+
+
+def _type_name(code: int) -> str:
+    return f"tensor({ELEMENT_TYPES[code].onnx_name if code in ELEMENT_TYPES else 'undefined'})"

@@ -1,0 +1,65 @@
+"""Running a model, with ONNX Runtime's names and arguments."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+
+from numpy.typing import ArrayLike
+
+from orlop import _model, _native, _options
+from orlop._arrays import Array
+from orlop._model import ModelMetadata, ModelSource, NodeArg
+from orlop._options import SessionOptions
+
+
+def get_available_providers() -> list[str]:
+    """Where models can run, by ONNX Runtime's names."""
+    return ["CPUExecutionProvider"]
+
+
+class InferenceSession:
+    """A model that is ready to run. Any number of threads may run it at once.
+
+    Args:
+        path_or_bytes: A path, the bytes of a .onnx file, or an `onnx.ModelProto`.
+        sess_options: Threads and rewrites.
+        providers: One that is not available gets a warning, and the model runs on the CPU.
+    """
+
+    def __init__(
+        self,
+        path_or_bytes: ModelSource,
+        sess_options: SessionOptions | None = None,
+        providers: Sequence[str | tuple[str, Mapping[str, object]]] | None = None,
+    ) -> None:
+        for provider in [providers] if isinstance(providers, str) else providers or []:
+            name = provider if isinstance(provider, str) else provider[0]
+            if name not in get_available_providers():
+                warnings.warn(f"{name} is not available; running on the CPU", stacklevel=2)
+        self._model = _model.load(path_or_bytes)
+        self._session = _native.session_create(self._model, _options.settings(sess_options))
+        self._input_types = _model.input_types(self._model)
+        self._output_names = tuple(output.name for output in self.get_outputs())
+
+    def run(
+        self, output_names: Sequence[str] | None, input_feed: Mapping[str, ArrayLike]
+    ) -> list[Array]:
+        """Computes the named values, which may be any in the graph; by default, its outputs."""
+        names = _options.as_names(output_names) if output_names else self._output_names
+        return _native.session_run(self._session, names, input_feed, self._input_types)
+
+    def get_inputs(self) -> list[NodeArg]:
+        """The inputs that a run must feed."""
+        return _model.describe(_native.model_inputs(self._model))
+
+    def get_outputs(self) -> list[NodeArg]:
+        """The graph's outputs."""
+        return _model.describe(_native.model_outputs(self._model))
+
+    def get_modelmeta(self) -> ModelMetadata:
+        """The model's producer and metadata entries."""
+        entries = dict(_native.model_metadata(self._model))
+        return ModelMetadata(_native.model_producer(self._model), entries)
+
+    def get_providers(self) -> list[str]:
+        """Where this session runs."""
+        return get_available_providers()

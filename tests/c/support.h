@@ -1,0 +1,47 @@
+/* cmocka, with the headers that it needs first, and checks of statuses. */
+#ifndef OL_TESTS_SUPPORT_H
+#define OL_TESTS_SUPPORT_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "base/memory.h"
+#include "orlop.h"
+
+#define assert_ok(call) check_status(call, ORLOP_OK, "", __FILE__, __LINE__)
+
+/* `call` must fail with `code`, and with a message that contains `text`. Frees the status. */
+#define assert_error(call, code, text) check_status(call, code, text, __FILE__, __LINE__)
+
+static inline void check_status(orlop_status *status, orlop_code code, const char *text,
+                                const char *file, int line) {
+  bool matches = orlop_status_code(status) == code && strstr(orlop_status_message(status), text);
+  if (!matches)
+    print_error("expected code %d with \"%s\", but got code %d: %s\n", (int)code, text,
+                (int)orlop_status_code(status), orlop_status_message(status));
+  orlop_status_free(status);
+  if (!matches) _fail(file, line);
+}
+
+/* Calls `attempt` again and again, failing each of its allocations in turn, until it needs no more.
+ * It must free all that it makes, which the sanitizer build checks. */
+static inline void fail_each_allocation(orlop_status *(*attempt)(void *context), void *context) {
+  for (long successes = 0;; successes++) {
+    ol_fail_allocation_after(successes);
+    orlop_status *status = attempt(context);
+    if (!ol_fail_allocation_after(-1)) {
+      assert_ok(status);
+      assert_true(successes > 0);
+      return;
+    }
+    /* Some allocations, such as a cache's, are ones that the library can do without. */
+    if (status) assert_error(status, ORLOP_OUT_OF_MEMORY, "");
+  }
+}
+
+#endif

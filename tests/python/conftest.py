@@ -1,0 +1,20 @@
+"""Puts the built package on the path: $ORLOP_BUILD/python, by default build/release/python."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = (ROOT / os.environ.get("ORLOP_BUILD", "build/release")).resolve()
+
+if not (BUILD / "python" / "orlop").is_dir():
+    raise pytest.UsageError(f"{BUILD} has no Python package; run `make build` first")
+sys.path.insert(0, str(BUILD / "python"))
+pytest.register_assert_rewrite("harness")
+
+
+@pytest.fixture(scope="session")
+def build_dir():
+    return BUILD
