@@ -1,0 +1,61 @@
+# Shortcuts over CMake, CTest and pytest.
+
+DATA ?= /usr/share/datasets/fashion-mnist
+PREFIX ?= /usr/local
+CMAKE_FLAGS ?=
+MODELS_FLAGS ?=
+
+BUILD := build/release
+VENV := .venv/bin
+C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.inc')
+
+.PHONY: build setup demo test test-models bench lint format install clean
+
+build: setup
+	cmake --preset release -DORLOP_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/python" \
+	  $(CMAKE_FLAGS)
+	cmake --build $(BUILD)
+
+setup:
+	@DATA="$(DATA)" tools/setup.sh library tests data
+
+demo: build
+	$(BUILD)/bin/fashion_mnist "$(DATA)" build/fashion-cnn.onnx
+
+test: build
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+	$(VENV)/python -m pytest -q tests/python
+
+test-models: build
+	tools/setup-models.sh
+	tests/models/run.sh $(MODELS_FLAGS)
+
+bench: build
+	tools/setup-models.sh
+	bench/run.sh
+
+lint: build
+	@tools/setup.sh lint
+	@echo clang-format; $(VENV)/clang-format --dry-run --Werror $(C_FILES)
+	$(VENV)/ruff format --check .
+	$(VENV)/ruff check .
+	$(VENV)/mypy
+	$(VENV)/python tools/check_layers.py
+	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
+	  xargs -n 4 -P "$$(getconf _NPROCESSORS_ONLN)" clang-tidy --quiet -p $(BUILD)
+
+format: setup
+	@echo clang-format; $(VENV)/clang-format -i $(C_FILES)
+	$(VENV)/ruff check --quiet --select I --fix .
+	$(VENV)/ruff format .
+
+# A build of its own, since installing needs neither Python nor the tests' tools.
+install:
+	@tools/setup.sh library
+	cmake --preset release -B build/install -DORLOP_TESTS=OFF -DCMAKE_INSTALL_PREFIX="$(PREFIX)" \
+	  $(CMAKE_FLAGS)
+	cmake --build build/install
+	cmake --install build/install
+
+clean:
+	rm -rf build dist

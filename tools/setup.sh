@@ -1,0 +1,111 @@
+#!/bin/sh
+# Installs what is missing for each group named, and does nothing when nothing is.
+#
+#   library  a C compiler, CMake, Ninja and the libraries that Orlop links
+#   tests    cmocka, Python, and .venv with tools/requirements.txt
+#   data     Fashion-MNIST, unless DATA names another folder
+#   lint     clang-tidy
+#
+# It uses apt-get on Debian and Ubuntu. Elsewhere it names what to install.
+# PYTHON chooses the interpreter that .venv is made from.
+set -eu
+cd "$(dirname "$0")/.."
+
+debian_data=/usr/share/datasets/fashion-mnist
+packages=""
+descriptions=""
+
+say() { echo "setup: $*"; }
+fail() { say "$@" >&2; exit 1; }
+have() { command -v "$1" >/dev/null; }
+wanted() { case " $groups " in *" $1 "*) true ;; *) false ;; esac; }
+
+# need PACKAGE DESCRIPTION TEST...: notes the Debian package as missing unless the test passes.
+need() {
+  package=$1 description=$2
+  shift 2
+  "$@" >/dev/null 2>&1 && return
+  packages="$packages $package"
+  descriptions="$descriptions
+  $description"
+}
+
+can_compile() { echo '#include <stdio.h>' | ${CC:-cc} -fsyntax-only -x c -; }
+
+python_has_headers() {
+  "$python" -c 'import os, sys, sysconfig
+sys.exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))'
+}
+
+is_recent_python() { "$1" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
+
+find_python() {
+  for candidate in .venv/bin/python ${PYTHON:-python3 python3.14 python3.13 python3.12 python3.11}; do
+    if is_recent_python "$candidate"; then echo "$candidate"; return; fi
+  done
+  echo "${PYTHON:-python3}"
+}
+
+install_packages() {
+  [ -n "$packages" ] || return 0
+  have apt-get || fail "install these with your package manager, then try again:$descriptions"
+  sudo=""
+  if [ "$(id -u)" != 0 ]; then
+    have sudo || fail "run this as root, then try again: apt-get install$packages"
+    sudo=sudo
+  fi
+  say "installing with ${sudo:+sudo }apt-get:$packages"
+  $sudo apt-get update -qq || say "some package lists could not be updated; going on"
+  $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $packages
+}
+
+make_environment() {
+  if ! .venv/bin/python -m pip --version >/dev/null 2>&1; then
+    is_recent_python "$python" ||
+      fail "Python 3.11 or later is needed; install it, and set PYTHON if it is not on the PATH"
+    say "making .venv with $python"
+    rm -f .venv/requirements.txt
+    "$python" -m venv .venv
+  fi
+  cmp -s tools/requirements.txt .venv/requirements.txt && return
+  say "installing tools/requirements.txt into .venv"
+  .venv/bin/python -m pip install --quiet --disable-pip-version-check -r tools/requirements.txt
+  cp tools/requirements.txt .venv/requirements.txt
+}
+
+groups=${*:-library tests data}
+for group in $groups; do
+  case $group in
+    library)
+      need build-essential "a C11 compiler (GCC or Clang)" can_compile
+      need cmake "CMake 3.21 or later" have cmake
+      need ninja-build "Ninja" have ninja
+      need pkg-config "pkg-config" have pkg-config
+      need zlib1g-dev "zlib, with its headers" pkg-config --exists zlib
+      need libzip-dev "libzip, with its headers" pkg-config --exists libzip
+      ;;
+    tests)
+      python=$(find_python)
+      need libcmocka-dev "cmocka, with its headers" pkg-config --exists cmocka
+      need python3-venv "Python 3.11 or later, with venv" "$python" -c "import ensurepip"
+      need python3-dev "Python's headers" python_has_headers
+      ;;
+    data)
+      if [ -d "${DATA:-$debian_data}" ]; then
+        continue
+      elif [ "${DATA:-$debian_data}" != $debian_data ]; then
+        fail "DATA is $DATA, which is not a folder"
+      elif have apt-get; then
+        need dataset-fashion-mnist "Fashion-MNIST" false
+      else
+        say "the demo needs the four .gz files of github.com/zalandoresearch/fashion-mnist:"
+        say "put them in a folder, and run 'make demo DATA=folder'"
+      fi
+      ;;
+    lint) need clang-tidy "clang-tidy" have clang-tidy ;;
+    *) fail "unknown group '$group'; choose among library, tests, data and lint" ;;
+  esac
+done
+
+install_packages
+if wanted tests; then make_environment; fi
