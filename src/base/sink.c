@@ -102,6 +102,49 @@ ol_status ol_sink_finish_file(ol_sink *sink) {
   return status;
 }
 
+/* Makes `sink` give up its file because of an error elsewhere. */
+static void abandon(ol_sink *sink) {
+  ol_sink_fail(sink, ol_error(ORLOP_IO_ERROR, "abandoned"));
+  ol_status_free(ol_sink_finish_file(sink));
+}
+
+ol_status ol_sink_finish_pair(ol_sink *file, ol_sink *companion) {
+  ol_sink_flush(file);
+  ol_sink_flush(companion);
+  ol_text path = {0};
+  ol_text backup = {0};
+  if (!companion->status) {
+    ol_text_add(&path, "%s", companion->path);
+    ol_text_add(&backup, "%s.old", companion->temporary_path);
+    if (path.failed || backup.failed) ol_sink_fail(companion, ol_out_of_memory());
+  }
+
+  /* Two renames are not one step, so the old companion is kept until both have succeeded. */
+  bool backed_up = false;
+  if (!file->status && !companion->status) {
+    backed_up = rename(path.chars, backup.chars) == 0;
+    if (!backed_up && errno != ENOENT) cannot_write(companion, strerror(errno));
+  }
+  bool placed = false;
+  if (file->status) {
+    abandon(companion);
+  } else {
+    file->status = ol_sink_finish_file(companion);
+    placed = !file->status;
+  }
+  ol_status status = ol_sink_finish_file(file);
+  if (backed_up && status) {
+    rename(backup.chars, path.chars);
+  } else if (backed_up) {
+    unlink(backup.chars);
+  } else if (placed && status) {
+    unlink(path.chars);
+  }
+  ol_text_release(&path);
+  ol_text_release(&backup);
+  return status;
+}
+
 ol_status ol_sink_finish_memory(ol_sink *sink, void **bytes, size_t *size) {
   ol_sink_reserve(sink, 0);
   ol_status status = sink->status;

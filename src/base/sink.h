@@ -35,6 +35,10 @@ void ol_sink_flush(ol_sink *sink);
 /* Ends a file sink: renames the file into place, or after an error, removes it. */
 ol_status ol_sink_finish_file(ol_sink *sink);
 
+/* Ends two file sinks, of which `file` refers to `companion`. After an error in either, both paths
+ * hold what they held before. */
+ol_status ol_sink_finish_pair(ol_sink *file, ol_sink *companion);
+
 /* Ends a memory sink. The caller frees *bytes with ol_free. */
 ol_status ol_sink_finish_memory(ol_sink *sink, void **bytes, size_t *size);
 

@@ -140,6 +140,7 @@ void ol_value_set_constant(ol_value *value, ol_tensor *tensor) {
   ol_tensor_retain(tensor);
   ol_tensor_release(value->constant);
   value->constant = tensor;
+  value->sparse_form = (ol_bytes){0};
   if (tensor) value->type = tensor->type;
 }
 

@@ -26,6 +26,7 @@ struct orlop_value_info {
   const char **dim_names; /* NULL, or for each dimension a name or NULL */
   ol_bytes declaration;   /* its ValueInfoProto, if the file had one */
   ol_bytes tensor_extra;  /* fields of an initializer that are only carried along */
+  ol_bytes sparse_form;   /* an initializer's SparseTensorProto, until its elements change */
 
   /* In a working graph. */
   bool is_constant;      /* the same on every run, even if not computed yet */

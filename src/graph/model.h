@@ -40,10 +40,20 @@ ol_model *ol_model_retain(const ol_model *model);
 void ol_model_release(ol_model *model);
 
 /* Orders the nodes, links subgraphs to the values that they capture, and checks that each value
- * which is read is defined and that there is no cycle. */
+ * which is read is defined once and that there is no cycle. Nodes that are in order keep their
+ * order. It sets each value's producer, and may be called again after an edit.
+ *
+ * A subgraph's `captures` are its own values that it reads but does not define. Each stands for the
+ * value of the same name in the enclosing graph, which may be a capture in turn. The node that
+ * holds subgraphs reads those values through its last `captured_count` inputs: each once, in the
+ * order of its attributes and then of their `captures`. */
 ol_status ol_model_finish(ol_model *model);
 
-/* An unfinished copy that can be edited, and that shares only tensors with `model`. */
+/* Removes the nodes and initializers that no output needs. The model is left unfinished. */
+ol_status ol_model_prune(ol_model *model);
+
+/* An unfinished copy that can be edited, and that shares only tensors with `model`. Values keep
+ * their ids. */
 ol_status ol_model_copy(const ol_model *model, ol_model **copy);
 
 /* The version at which the model imports `domain`; 0 if it does not. */

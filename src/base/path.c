@@ -1,0 +1,44 @@
+#include "base/path.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *ol_path_name(const char *path) {
+  const char *separator = strrchr(path, '/');
+  return separator ? separator + 1 : path;
+}
+
+const char *ol_path_folder(ol_arena *arena, const char *path) {
+  size_t length = (size_t)(ol_path_name(path) - path);
+  return length ? ol_arena_substring(arena, path, length) : "./";
+}
+
+const char *ol_path_append(ol_arena *arena, const char *head, const char *tail) {
+  size_t size = strlen(head) + strlen(tail) + 1;
+  char *path = OL_NEW(arena, char, size);
+  if (path) snprintf(path, size, "%s%s", head, tail);
+  return path;
+}
+
+bool ol_path_is_absolute(const char *path) {
+  return path[0] == '/';
+}
+
+ol_status ol_path_resolve(ol_arena *arena, const char *path, const char **resolved) {
+  char buffer[PATH_MAX];
+  *resolved = NULL;
+  if (!realpath(path, buffer)) {
+    return ol_error(ORLOP_IO_ERROR, "cannot open '%s': %s", path, strerror(errno));
+  }
+  *resolved = ol_arena_string(arena, buffer);
+  return *resolved ? NULL : ol_out_of_memory();
+}
+
+bool ol_path_is_below(const char *path, const char *folder) {
+  size_t length = strlen(folder);
+  if (length && folder[length - 1] == '/') length--;
+  return strncmp(path, folder, length) == 0 && path[length] == '/';
+}

@@ -1,0 +1,26 @@
+/* Paths of files. Results lie in the arena, and are NULL if memory ran out. */
+#ifndef OL_BASE_PATH_H
+#define OL_BASE_PATH_H
+
+#include "base/arena.h"
+#include "base/status.h"
+
+/* The part after the last separator. It points into `path`. */
+const char *ol_path_name(const char *path);
+
+/* The folder that holds `path`, with a separator at its end. */
+const char *ol_path_folder(ol_arena *arena, const char *path);
+
+/* `head` and then `tail`, with nothing between them. */
+const char *ol_path_append(ol_arena *arena, const char *head, const char *tail);
+
+bool ol_path_is_absolute(const char *path);
+
+/* The absolute path with no links, "." or ".." in it. Fails with ORLOP_IO_ERROR and the system's
+ * reason if nothing is there. */
+ol_status ol_path_resolve(ol_arena *arena, const char *path, const char **resolved);
+
+/* Whether `path` lies somewhere below `folder`. Both must be resolved. */
+bool ol_path_is_below(const char *path, const char *folder);
+
+#endif

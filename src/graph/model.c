@@ -1,0 +1,61 @@
+#include "graph/model.h"
+
+#include <string.h>
+
+#include "graph/link.h"
+
+ol_model *ol_model_create(void) {
+  ol_graph *graph = ol_graph_create();
+  ol_model *model = graph ? OL_NEW(&graph->arena, ol_model, 1) : NULL;
+  ol_constant_cache *constants = model ? ol_constant_cache_create() : NULL;
+  if (!constants) {
+    ol_graph_destroy(graph);
+    return NULL;
+  }
+  *model = (ol_model){.references = 1, .graph = graph, .producer = "", .constants = constants};
+  return model;
+}
+
+ol_model *ol_model_retain(const ol_model *model) {
+  ol_model *shared = (ol_model *)model;
+  if (shared) atomic_fetch_add(&shared->references, 1);
+  return shared;
+}
+
+void ol_model_release(ol_model *model) {
+  if (!model || atomic_fetch_sub(&model->references, 1) != 1) return;
+  ol_constant_cache_destroy(model->constants);
+  ol_graph_destroy(model->graph);
+}
+
+int64_t ol_model_opset(const ol_model *model, const char *domain) {
+  /* Of two imports of one domain the later counts, as in ONNX's checker. */
+  for (size_t i = model->opsets.count; i-- > 0;) {
+    if (strcmp(model->opsets.items[i].domain, domain) == 0) return model->opsets.items[i].version;
+  }
+  return 0;
+}
+
+ol_status ol_model_finish(ol_model *model) {
+  ol_graph *graph = model->graph;
+  OL_TRY(ol_graph_link(graph));
+  OL_TRY(ol_graph_check_defined(graph));
+  OL_TRY(ol_graph_sort(graph));
+
+  model->nodes.count = 0;
+  for (ol_node *node = graph->first; node; node = node->next) {
+    if (!OL_PUSH(&graph->arena, model->nodes, node)) return ol_out_of_memory();
+  }
+  model->required_inputs.count = 0;
+  for (size_t i = 0; i < graph->inputs.count; i++) {
+    ol_value *input = graph->inputs.items[i];
+    if (input->constant) continue;
+    if (!OL_PUSH(&graph->arena, model->required_inputs, input)) return ol_out_of_memory();
+  }
+  return NULL;
+}
+
+ol_status ol_model_prune(ol_model *model) {
+  OL_TRY(ol_graph_link(model->graph));
+  return ol_graph_prune(model->graph);
+}
