@@ -39,29 +39,95 @@ OL_OP(split_like)
 OL_OP(constant)
 OL_OP(constant_of_shape)
 
+/* math/activation.c */
+OL_OP(sigmoid)
+OL_OP(softplus)
+OL_OP(gelu)
+OL_OP(gelu_grad)
+OL_OP(hard_sigmoid)
+OL_OP(hard_swish)
+OL_OP(prelu)
+OL_OP(leaky_relu)
+
 /* math/arithmetic.c */
 OL_OP(add)
 OL_OP(sub)
 OL_OP(mul)
 OL_OP(div)
+OL_OP(mod)
 OL_OP(pow)
-
-/* math/unary.c */
-OL_OP(exp)
-OL_OP(log)
-OL_OP(sqrt)
-OL_OP(erf)
-
-/* math/activation.c */
-OL_OP(clamp)
-OL_OP(clamp_grad)
-OL_OP(gelu)
 
 /* math/cast.c */
 OL_OP(cast)
+OL_OP(cast_like)
+
+/* math/clamp.c */
+OL_OP(clamp)
+OL_OP(clamp_grad)
+OL_OP(relu)
+OL_OP(clip)
+OL_OP(clip_6)
+
+/* math/legacy.c */
+OL_OP(add_1)
+OL_OP(sub_1)
+OL_OP(mul_1)
+OL_OP(div_1)
+OL_OP(pow_1)
+OL_OP(equal_1)
+OL_OP(less_1)
+OL_OP(greater_1)
+OL_OP(and_1)
+OL_OP(or_1)
+OL_OP(xor_1)
+OL_OP(prelu_1)
+
+/* math/logic.c */
+OL_OP(equal)
+OL_OP(less)
+OL_OP(less_or_equal)
+OL_OP(greater)
+OL_OP(greater_or_equal)
+OL_OP(is_nan)
+OL_OP(is_inf)
+OL_OP(and)
+OL_OP(or)
+OL_OP(xor)
+OL_OP(not)
+OL_OP(where)
+
+/* math/unary.c */
+OL_OP(neg)
+OL_OP(abs)
+OL_OP(sign)
+OL_OP(floor)
+OL_OP(ceil)
+OL_OP(round)
+OL_OP(reciprocal)
+OL_OP(sqrt)
+OL_OP(exp)
+OL_OP(log)
+OL_OP(erf)
+OL_OP(tanh)
+
+/* math/variadic.c */
+OL_OP(sum)
+OL_OP(mean)
+OL_OP(min)
+OL_OP(max)
+
+/* reduce/arg.c */
+OL_OP(arg_max)
+OL_OP(arg_min)
 
 /* reduce/reduce.c */
 OL_OP(reduce_sum)
 OL_OP(reduce_mean)
 OL_OP(reduce_max)
+OL_OP(reduce_min)
+OL_OP(reduce_prod)
 OL_OP(sum_like)
+
+/* nn/dropout.c */
+OL_OP(dropout)
+OL_OP(dropout_mask)
