@@ -42,7 +42,8 @@ lint: build
 	$(VENV)/mypy
 	$(VENV)/python tools/check_layers.py
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
-	  xargs -n 4 -P "$$(getconf _NPROCESSORS_ONLN)" clang-tidy --quiet -p $(BUILD)
+	  xargs -n 1 -P "$$(getconf _NPROCESSORS_ONLN)" \
+	  clang-tidy --quiet -p $(BUILD) --extra-arg=-fno-caret-diagnostics
 
 format: setup
 	@echo clang-format; $(VENV)/clang-format -i $(C_FILES)

@@ -1,3 +1,4 @@
+#define OL_DEFINING_STATUS
 #include "base/status.h"
 
 #include <stdio.h>
