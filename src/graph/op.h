@@ -24,9 +24,11 @@ enum {
   OL_VARIADIC = 1 << 1,     /* the last input; it may repeat */
   OL_SHAPES = 1 << 2,       /* its elements decide shapes, so `infer` and `bind` get them */
   OL_SHAPE_ONLY = 1 << 3,   /* its elements are never read, so they need not exist */
-  OL_UNALIGNED_OK = 1 << 4, /* only read through memcpy, so it can stay in a model's file */
+  OL_UNALIGNED_OK = 1 << 4, /* only read by memcpy and never aliased, so it can stay in a file */
   OL_WEIGHT = 1 << 5,       /* an initializer here is a weight, even if it has one element */
-  OL_NOT_WEIGHT = 1 << 6    /* an initializer here is never trained */
+  OL_NOT_WEIGHT = 1 << 6,   /* an initializer here is never trained */
+  OL_NO_GRADIENT = 1 << 7,  /* differentiation treats it as a constant */
+  OL_STATISTIC = 1 << 8     /* an initializer here is a running statistic */
 };
 
 /* In place of a set of types: the type of an earlier input. */
@@ -109,7 +111,9 @@ enum {
   OL_RANDOM = 1 << 2,
   OL_VARIADIC_OUTPUTS = 1 << 3,
   /* Even the first output may be left out. */
-  OL_OPTIONAL_OUTPUTS = 1 << 4
+  OL_OPTIONAL_OUTPUTS = 1 << 4,
+  /* Later nodes can be fused into it; see ops/epilogue.h. */
+  OL_HAS_EPILOGUE = 1 << 5
 };
 
 struct ol_op {

@@ -10,6 +10,10 @@
  * their values are emitted. Errors go to the builder. */
 void ol_import(ol_builder *b, const ol_model *model, ol_values wanted, ol_value **mapped);
 
+/* Adds the model's required inputs, with the types that it declares. Returns the `mapped` array, or
+ * NULL if the builder has failed. */
+ol_value **ol_emit_declared_inputs(ol_builder *b, const ol_model *model);
+
 /* The record for one of the model's nodes; NULL if there is none. */
 const ol_op *ol_record_of(const ol_model *model, const ol_node *node);
 

@@ -1,0 +1,13 @@
+/* Reverse-mode differentiation of a working graph, into more nodes of the same graph. */
+#ifndef OL_AUTODIFF_AUTODIFF_H
+#define OL_AUTODIFF_AUTODIFF_H
+
+#include "graph/builder.h"
+
+/* Emits the gradients of sum(y * dy) with respect to each of `wrt`. A gradient is NULL where y does
+ * not depend on that value. The graph must be swept, and not fused. Errors go to the builder, and
+ * list every operator on the way that has no gradient. */
+void ol_differentiate(ol_builder *b, ol_value *y, ol_value *dy, ol_values wrt,
+                      ol_value **gradients);
+
+#endif

@@ -1,0 +1,14 @@
+/* Two values of a working graph with the same fingerprint have the same elements. A constant's
+ * fingerprint means the same in every graph made from its model. */
+#ifndef OL_PASSES_FINGERPRINT_H
+#define OL_PASSES_FINGERPRINT_H
+
+#include "graph/op.h"
+
+/* For a value that no node computes. */
+void ol_fingerprint_leaf(ol_value *value);
+
+/* Sets the fingerprints of the node's outputs, and returns its own. Visit nodes in order. */
+ol_hash ol_fingerprint_node(const ol_node *node);
+
+#endif

@@ -1,0 +1,118 @@
+/* Convolution and its neighbours expand into channels-last nodes between two Transposes. These
+ * rules push each Transpose down the graph until it meets its inverse. */
+#include "ops/common.h"
+#include "ops/reduce/reduce.h"
+#include "ops/shape/transpose.h"
+#include "passes/rules.h"
+
+/* The permutation that made `value`, or NULL. */
+static const ol_perm *transposed_by(const ol_value *value) {
+  const ol_node *transpose = ol_producer_if(value, &ol_op_transpose);
+  const ol_perm *perm = transpose ? transpose->params : NULL;
+  return perm && perm->rank > 0 ? perm : NULL;
+}
+
+static ol_value *permute(ol_builder *b, ol_value *x, const ol_perm *perm) {
+  return ol_transpose(b, x, perm->axes, perm->rank);
+}
+
+static ol_value *merge_transposes(ol_builder *b, const ol_node *node) {
+  const ol_perm *second = node->params;
+  if (second->rank < 0 || node->in[0]->type.rank != second->rank) return NULL;
+  ol_perm identity = ol_perm_identity(second->rank);
+  if (ol_perm_equal(second, &identity)) return node->in[0];
+  const ol_perm *first = transposed_by(node->in[0]);
+  if (!first) return NULL;
+  ol_perm both = ol_perm_compose(first, second);
+  return permute(b, node->in[0]->producer->in[0], &both);
+}
+
+static int long_axes(const ol_type *type) {
+  int count = 0;
+  for (int i = 0; i < type->rank; i++) count += type->dims[i] != 1;
+  return count;
+}
+
+/* The permutation of the node's main inputs, if the others can follow it at no cost: constants, and
+ * tensors with at most one long axis. */
+static const ol_perm *shared_perm(const ol_node *node) {
+  const ol_perm *shared = NULL;
+  int rank = node->out[0]->type.rank;
+  for (size_t i = 0; !shared && i < node->input_count; i++) {
+    const ol_perm *perm = transposed_by(node->in[i]);
+    if (perm && perm->rank == rank && !node->in[i]->is_constant) shared = perm;
+  }
+  for (size_t i = 0; shared && i < node->input_count; i++) {
+    const ol_value *input = node->in[i];
+    if (!input) continue;
+    if (input->type.rank < 0 || !ol_dtype_in(input->type.dtype, OL_PLAIN_TYPES)) return NULL;
+    const ol_perm *perm = transposed_by(input);
+    bool follows = perm && ol_perm_equal(perm, shared);
+    if (!follows && !input->is_constant && long_axes(&input->type) > 1) return NULL;
+  }
+  return shared;
+}
+
+/* What gives `value` when it is broadcast to the permutation's rank and transposed. */
+static ol_value *before_transpose(ol_builder *b, ol_value *value, const ol_perm *perm) {
+  const ol_perm *own = transposed_by(value);
+  if (own && ol_perm_equal(own, perm)) return value->producer->in[0];
+  if (!value || long_axes(&value->type) == 0) return value;
+  int missing = perm->rank - value->type.rank;
+  if (missing) {
+    ol_value *front = ol_int_vector(b, ol_perm_identity(missing).axes, (size_t)missing);
+    value = ol_binary(b, &ol_op_unsqueeze, value, front);
+  }
+  ol_perm inverse = ol_perm_inverse(perm);
+  return permute(b, value, &inverse);
+}
+
+static ol_value *sink(ol_builder *b, const ol_node *node, const ol_perm *perm, ol_attrs changes) {
+  ol_value **inputs = ol_copy_inputs(b, node);
+  if (!inputs) return NULL;
+  for (size_t i = 0; i < node->input_count; i++) inputs[i] = before_transpose(b, inputs[i], perm);
+  return permute(b, ol_emit_copy(b, node, (ol_values){inputs, node->input_count}, changes), perm);
+}
+
+static ol_value *sink_through_elementwise(ol_builder *b, const ol_node *node) {
+  unsigned flags = node->op->flags;
+  if (!(flags & OL_ELEMENTWISE) || (flags & OL_RANDOM) || node->output_count != 1) return NULL;
+  const ol_perm *perm = shared_perm(node);
+  if (!perm || !ol_dtype_in(node->out[0]->type.dtype, OL_PLAIN_TYPES)) return NULL;
+  return sink(b, node, perm, OL_NO_ATTRS);
+}
+
+static ol_value *sink_through_concat(ol_builder *b, const ol_node *node) {
+  const ol_perm *perm = shared_perm(node);
+  const ol_attr *axis = ol_attr_find(node->attrs, "axis");
+  if (!perm || !axis) return NULL;
+  int64_t moved = perm->axes[axis->i < 0 ? axis->i + perm->rank : axis->i];
+  return sink(b, node, perm, OL_ATTRS(OL_INT("axis", moved)));
+}
+
+static ol_value *sink_through_reduction(ol_builder *b, const ol_node *node) {
+  const ol_perm *perm = node->input_count ? transposed_by(node->in[0]) : NULL;
+  ol_reduction reduction;
+  if (!perm || !ol_known_reduction(node, &reduction) || !reduction.axes) return NULL;
+  int64_t inner_axes[OL_MAX_RANK];
+  int64_t outer_axes[OL_MAX_RANK];
+  size_t count = 0;
+  for (int i = 0; i < perm->rank; i++) {
+    if (!(reduction.axes & OL_BIT(i))) continue;
+    inner_axes[count] = perm->axes[i];
+    outer_axes[count++] = i;
+  }
+  ol_value *source = node->in[0]->producer->in[0];
+  ol_value *reduced =
+      permute(b, ol_binary(b, node->op, source, ol_int_vector(b, inner_axes, count)), perm);
+  if (reduction.keep_dims) return reduced;
+  return ol_binary(b, &ol_op_squeeze, reduced, ol_int_vector(b, outer_axes, count));
+}
+
+const ol_rule ol_layout_rules[] = {
+    {"merge-transposes", OL_STAGE_SIMPLIFY, &ol_op_transpose, merge_transposes},
+    {"sink-transposes", OL_STAGE_SIMPLIFY, NULL, sink_through_elementwise},
+    {"sink-transposes", OL_STAGE_SIMPLIFY, &ol_op_concat, sink_through_concat},
+    {"sink-transposes", OL_STAGE_SIMPLIFY, NULL, sink_through_reduction},
+    {0},
+};

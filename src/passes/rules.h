@@ -1,0 +1,11 @@
+/* The sets of rules, each ending in one with no name. */
+#ifndef OL_PASSES_RULES_H
+#define OL_PASSES_RULES_H
+
+#include "passes/rewrite.h"
+
+extern const ol_rule ol_layout_rules[];
+extern const ol_rule ol_pattern_rules[];
+extern const ol_rule ol_fusion_rules[];
+
+#endif
