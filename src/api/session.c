@@ -1,0 +1,72 @@
+#include "runtime/session.h"
+
+#include <string.h>
+
+#include "api/arguments.h"
+#include "base/memory.h"
+
+orlop_status *orlop_session_options_create(orlop_session_options **options) {
+  OL_REQUIRE_RESULT(options);
+  *options = ol_alloc(1, sizeof **options);
+  return *options ? NULL : ol_out_of_memory();
+}
+
+void orlop_session_options_release(orlop_session_options *options) {
+  ol_free(options);
+}
+
+orlop_status *orlop_session_options_set_threads(orlop_session_options *options, int threads) {
+  OL_REQUIRE(options);
+  if (threads < 0 || threads > OL_MAX_THREADS) {
+    return ol_error(ORLOP_INVALID_ARGUMENT, "the number of threads is %d, but must be from 0 to %d",
+                    threads, OL_MAX_THREADS);
+  }
+  options->threads = threads;
+  return NULL;
+}
+
+orlop_status *orlop_session_options_disable_rewrite(orlop_session_options *options,
+                                                    const char *name) {
+  OL_REQUIRE(options);
+  OL_REQUIRE(name);
+  ol_rewrites named = 0;
+  for (size_t i = 0; ol_rewrite_name(i); i++) {
+    if (strcmp(name, "all") == 0 || strcmp(name, ol_rewrite_name(i)) == 0) named |= OL_BIT(i);
+  }
+  if (!named) return ol_error(ORLOP_INVALID_ARGUMENT, "there is no rewrite called '%s'", name);
+  options->disabled_rewrites |= named;
+  return NULL;
+}
+
+const char *orlop_rewrite_name(size_t index) {
+  return ol_rewrite_name(index);
+}
+
+orlop_status *orlop_session_create(const orlop_model *model, const orlop_session_options *options,
+                                   orlop_session **session) {
+  OL_REQUIRE_RESULT(session);
+  OL_REQUIRE(model);
+  return ol_session_create(model, options, session);
+}
+
+void orlop_session_release(orlop_session *session) {
+  ol_session_destroy(session);
+}
+
+int orlop_session_threads(const orlop_session *session) {
+  return session ? (int)ol_pool_threads(session->engine.pool) : 0;
+}
+
+orlop_status *orlop_session_run(orlop_session *session, const char *const *input_names,
+                                orlop_tensor *const *inputs, size_t input_count,
+                                const char *const *output_names, orlop_tensor **outputs,
+                                size_t output_count) {
+  if (output_count) OL_REQUIRE(outputs);
+  for (size_t i = 0; i < output_count; i++) outputs[i] = NULL;
+  OL_REQUIRE(session);
+  OL_REQUIRE_EACH(input_names, input_count);
+  OL_REQUIRE_EACH(inputs, input_count);
+  OL_REQUIRE_EACH(output_names, output_count);
+  ol_feeds feeds = {input_names, inputs, input_count};
+  return ol_session_run(session, feeds, output_names, outputs, output_count);
+}

@@ -1,0 +1,42 @@
+#include "runtime/cache.h"
+
+void ol_cache_init(ol_cache *cache) {
+  *cache = (ol_cache){.mutex = OL_MUTEX_INIT};
+}
+
+void ol_cache_clear(ol_cache *cache) {
+  while (cache->count) ol_cached_release(cache->entries[--cache->count]);
+}
+
+/* Puts `entry` first, over the one at `place`. */
+static void move_to_front(ol_cache *cache, size_t place, ol_cached *entry) {
+  for (size_t i = place; i > 0; i--) cache->entries[i] = cache->entries[i - 1];
+  cache->entries[0] = entry;
+  atomic_fetch_add(&entry->references, 1);
+}
+
+void *ol_cache_find(ol_cache *cache, ol_hash key) {
+  ol_cached *found = NULL;
+  ol_lock(&cache->mutex);
+  for (size_t i = 0; !found && i < cache->count; i++) {
+    if (!ol_hash_equal(cache->entries[i]->key, key)) continue;
+    found = cache->entries[i];
+    move_to_front(cache, i, found);
+  }
+  ol_unlock(&cache->mutex);
+  return found;
+}
+
+void ol_cache_add(ol_cache *cache, ol_hash key, ol_cached *entry) {
+  entry->key = key;
+  ol_lock(&cache->mutex);
+  ol_cached *dropped = cache->count == OL_CACHE_CAPACITY ? cache->entries[--cache->count] : NULL;
+  move_to_front(cache, cache->count++, entry);
+  ol_unlock(&cache->mutex);
+  ol_cached_release(dropped);
+}
+
+void ol_cached_release(void *entry) {
+  ol_cached *cached = entry;
+  if (cached && atomic_fetch_sub(&cached->references, 1) == 1) cached->destroy(cached);
+}

@@ -1,0 +1,86 @@
+/* The executor. A workspace holds the current step's pointers, its scratch, and then the arena. */
+#include <string.h>
+
+#include "runtime/plan.h"
+
+#if defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)0)
+#endif
+
+typedef struct {
+  ol_tensor **table;
+  void **pointers;
+  char *scratch, *arena;
+} frame;
+
+static void *address_of(const frame *f, const ol_block *block) {
+  if (!block) return NULL;
+  if (block->home == OL_FIXED) return (void *)block->fixed;
+  if (block->home == OL_IN_TABLE) return f->table[block->place]->data;
+  ASAN_UNPOISON_MEMORY_REGION(f->arena + block->life.offset, block->life.size);
+  return f->arena + block->life.offset;
+}
+
+static ol_status create_results(const ol_plan *plan, const ol_segment *segment, ol_tensor **table) {
+  for (size_t i = 0; i < segment->outputs.count; i++) {
+    const ol_port *port = &segment->outputs.items[i];
+    const ol_type *type = &plan->results[i].type;
+    ol_tensor **tensor = &table[port->place];
+    if (*tensor) {
+      if ((*tensor)->type.dtype == type->dtype && ol_shapes_equal(&(*tensor)->type, type)) continue;
+      return ol_error(ORLOP_INVALID_ARGUMENT, "a result is %s, but the tensor for it is %s",
+                      ol_describe(type).text, ol_describe(&(*tensor)->type).text);
+    }
+    bool has_elements = segment->slots.items[port->slot].is_read;
+    OL_TRY(has_elements ? ol_tensor_create(type, tensor)
+                        : ol_tensor_view(type, NULL, NULL, tensor));
+  }
+  return NULL;
+}
+
+static ol_status run_steps(const ol_plan *plan, const frame *f, ol_pool *pool, uint64_t seed) {
+  for (size_t s = 0; s < plan->steps.count; s++) {
+    const ol_step *step = &plan->steps.items[s];
+    const ol_node *node = step->node;
+
+    /* Under AddressSanitizer, a step can touch only its own part of the workspace. */
+    ASAN_POISON_MEMORY_REGION(f->scratch, plan->scratch_size + plan->arena_size);
+    ASAN_UNPOISON_MEMORY_REGION(f->scratch, step->scratch_size);
+    for (size_t i = 0; i < node->input_count + node->output_count; i++) {
+      f->pointers[i] = address_of(f, step->operands[i]);
+    }
+    ol_run run = {.args = step->args,
+                  .in = (const void *const *)f->pointers,
+                  .out = f->pointers + node->input_count,
+                  .scratch = f->scratch,
+                  .pool = pool,
+                  .seed = seed ^ step->salt};
+    ol_status status = step->run(&run);
+    if (status) return ol_blame(status, node->origin);
+  }
+  return NULL;
+}
+
+ol_status ol_execute(const ol_plan *plan, const ol_segment *segment, ol_engine *engine,
+                     ol_tensor **table, uint64_t seed) {
+  OL_TRY(create_results(plan, segment, table));
+  size_t pointers_size = ol_round_up(segment->most_operands * sizeof(void *), OL_ALIGNMENT);
+  ol_workspace *workspace;
+  OL_TRY(ol_borrow_workspace(engine, pointers_size + plan->scratch_size + plan->arena_size,
+                             &workspace));
+  frame f = {table, workspace->buffer->data, (char *)workspace->buffer->data + pointers_size};
+  f.arena = f.scratch + plan->scratch_size;
+
+  ol_status status = run_steps(plan, &f, engine->pool, seed);
+  for (size_t i = 0; !status && i < segment->outputs.count; i++) {
+    const ol_block *source = plan->results[i].copy_of;
+    void *target = table[segment->outputs.items[i].place]->data;
+    if (source) memcpy(target, address_of(&f, source), source->life.size);
+  }
+  ASAN_UNPOISON_MEMORY_REGION(workspace->buffer->data, workspace->buffer->size);
+  ol_return_workspace(engine, workspace);
+  return status;
+}

@@ -1,0 +1,62 @@
+#include "runtime/feeds.h"
+
+#include "base/text.h"
+
+static ol_status unknown_name(const char *name, const char *role, const ol_value_list *choices) {
+  const size_t most_listed = 20;
+  ol_text text = {0};
+  ol_text_add(&text, "the model has no value called '%s'; its %s are:", name, role);
+  for (size_t i = 0; i < OL_MIN(choices->count, most_listed); i++) {
+    ol_text_add(&text, "%s '%s'", i ? "," : "", choices->items[i]->name);
+  }
+  if (choices->count == 0) ol_text_add(&text, " none");
+  if (choices->count > most_listed)
+    ol_text_add(&text, " and %zu more", choices->count - most_listed);
+  return ol_text_to_error(&text, ORLOP_INVALID_ARGUMENT);
+}
+
+ol_status ol_find_result(const ol_model *model, const char *name, ol_value **value) {
+  *value = ol_graph_find(model->graph, name);
+  return *value ? NULL : unknown_name(name, "outputs", &model->graph->outputs);
+}
+
+/* What a program may assume of a fed value. The declared shapes of computed values are only hints.
+ */
+static ol_type assumed_type(const ol_value *value, const ol_tensor *tensor) {
+  ol_type type = value->type;
+  if (type.dtype == ORLOP_UNDEFINED) type.dtype = tensor->type.dtype;
+  if (value->producer || type.rank < 0) ol_type_set_rank(&type, tensor->type.rank);
+  return type;
+}
+
+ol_status ol_check_feeds(const ol_model *model, ol_feeds feeds, ol_hash *key) {
+  ol_hash_word(key, feeds.count);
+  for (size_t i = 0; i < feeds.count; i++) {
+    const ol_value *value = ol_graph_find(model->graph, feeds.names[i]);
+    if (!value) return unknown_name(feeds.names[i], "inputs", &model->required_inputs);
+    const ol_type *given = &feeds.tensors[i]->type;
+    ol_type expected = assumed_type(value, feeds.tensors[i]);
+    if (given->dtype != expected.dtype || ol_shapes_differ(given, &expected)) {
+      return ol_error(ORLOP_INVALID_ARGUMENT, "input '%s' is %s, but the model expects %s",
+                      value->name, ol_describe(given).text, ol_describe(&expected).text);
+    }
+    ol_hash_word(key, value->id);
+    ol_hash_word(key, (uint64_t)given->dtype << 8 | (uint64_t)given->rank);
+  }
+  return NULL;
+}
+
+ol_value **ol_emit_feeds(ol_builder *b, const ol_model *model, ol_feeds feeds) {
+  if (b->status) return NULL;
+  ol_value **mapped = ol_builder_alloc(b, model->graph->values.count, sizeof(ol_value *));
+  for (size_t i = 0; mapped && i < feeds.count; i++) {
+    const ol_value *value = ol_graph_find(model->graph, feeds.names[i]);
+    if (mapped[value->id]) {
+      ol_builder_fail(b,
+                      ol_error(ORLOP_INVALID_ARGUMENT, "input '%s' is given twice", value->name));
+    }
+    ol_type type = assumed_type(value, feeds.tensors[i]);
+    mapped[value->id] = ol_emit_input(b, value->name, &type);
+  }
+  return b->status ? NULL : mapped;
+}

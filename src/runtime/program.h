@@ -1,0 +1,28 @@
+/* A working graph made ready to run: rewritten, with its constants computed, and split into
+ * segments that keep their plans. Thread-safe. */
+#ifndef OL_RUNTIME_PROGRAM_H
+#define OL_RUNTIME_PROGRAM_H
+
+#include "runtime/engine.h"
+#include "runtime/segment.h"
+
+typedef struct {
+  ol_cached cached;
+  ol_graph *graph;
+  ol_segments segments;
+} ol_program;
+
+/* Starts a working graph. If memory ran out, the builder has failed and its graph is NULL. */
+ol_builder ol_program_begin(const ol_engine *engine, ol_mode mode);
+
+void ol_program_add_output(ol_builder *b, ol_value *value);
+
+/* Takes the builder's graph and its error. Release *program with ol_cached_release. */
+ol_status ol_program_finish(ol_builder *b, const ol_engine *engine, ol_program **program);
+
+/* `inputs` have the types of the graph's. Each of `outputs` that is NULL is set to a new tensor,
+ * and the others are written in place. On failure `outputs` is unchanged. */
+ol_status ol_program_run(ol_program *program, ol_engine *engine, ol_tensor *const *inputs,
+                         ol_tensor **outputs, uint64_t seed);
+
+#endif

@@ -1,0 +1,24 @@
+/* A model ready to run, with a program for each recent choice of fed and requested values. */
+#ifndef OL_RUNTIME_SESSION_H
+#define OL_RUNTIME_SESSION_H
+
+#include "runtime/feeds.h"
+#include "runtime/program.h"
+
+struct orlop_session {
+  ol_engine engine;
+  ol_cache programs;
+  _Atomic uint64_t runs; /* seeds random operators */
+};
+
+typedef orlop_session ol_session;
+
+ol_status ol_session_create(const ol_model *model, const orlop_session_options *options,
+                            ol_session **session);
+void ol_session_destroy(ol_session *session);
+
+/* `results` start as NULL. */
+ol_status ol_session_run(ol_session *session, ol_feeds feeds, const char *const *result_names,
+                         ol_tensor **results, size_t result_count);
+
+#endif
