@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -63,6 +64,10 @@ void *ol_alloc_aligned(size_t size) {
   if (size >= SMALLEST_MAPPED_BLOCK) return map_block(size);
   void *block = NULL;
   return posix_memalign(&block, OL_ALIGNMENT, size ? size : 1) == 0 ? block : NULL;
+}
+
+void ol_zero_new_block(void *block, size_t size) {
+  if (size < SMALLEST_MAPPED_BLOCK) memset(block, 0, size);
 }
 
 void ol_free_aligned(void *block, size_t size) {

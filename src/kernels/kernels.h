@@ -7,9 +7,10 @@
 
 /* One entry for each file in vector/. The header of the same name declares its table. */
 #define OL_KERNEL_FAMILIES(X) \
-  X(binary) \
-  X(reduce) \
-  X(unary) \
+  X(binary)                   \
+  X(reduce)                   \
+  X(unary)                    \
+  X(optimizer)                \
   X(softmax)                  \
   X(transpose)
 

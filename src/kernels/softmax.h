@@ -4,9 +4,14 @@
 
 #include "base/common.h"
 
+/* y = exp(x - largest) / sum */
+typedef struct {
+  float largest, sum;
+} ol_softmax_norm;
+
 typedef struct ol_softmax_kernels {
-  /* Returns log(sum(exp(x))). Needs length >= 1. */
-  float (*row)(size_t length, const float *x, float *y);
+  /* Needs length >= 1. */
+  ol_softmax_norm (*row)(size_t length, const float *x, float *y);
 
   /* dx = y * (dy - sum(dy * y)) */
   void (*row_grad)(size_t length, const float *dy, const float *y, float *dx);

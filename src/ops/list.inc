@@ -1,5 +1,9 @@
 /* Every operator record, by the file that defines it. OL_OP(x) stands for the record ol_op_x. */
 
+/* nn/loss.c */
+OL_OP(cross_entropy)
+OL_OP(squared_error)
+
 /* nn/softmax.c */
 OL_OP(softmax)
 OL_OP(log_softmax)

@@ -19,6 +19,12 @@ ol_status ol_buffer_create(size_t size, ol_buffer **buffer) {
   return status;
 }
 
+ol_status ol_buffer_create_zeroed(size_t size, ol_buffer **buffer) {
+  OL_TRY(ol_buffer_create(size, buffer));
+  ol_zero_new_block((*buffer)->data, size);
+  return NULL;
+}
+
 ol_status ol_buffer_borrow(const void *data, size_t size, orlop_release_fn *release, void *context,
                            ol_buffer **buffer) {
   OL_TRY(wrap(OL_BUFFER_BORROWED, data, size, buffer));

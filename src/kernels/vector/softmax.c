@@ -4,7 +4,7 @@
 
 #include "kernels/simd/exp.h"
 
-static float softmax_row(size_t length, const float *x, float *y) {
+static ol_softmax_norm softmax_row(size_t length, const float *x, float *y) {
   const vfloat lowest = vsplat(-INFINITY);
   vfloat largest = lowest;
   for (size_t i = 0; i < length; i += LANES) {
@@ -25,7 +25,7 @@ static float softmax_row(size_t length, const float *x, float *y) {
   for (size_t i = 0; i < length; i += LANES) {
     vstore_upto(y + i, vload_upto(y + i, length - i) * scale, length - i);
   }
-  return shift + logf(sum);
+  return (ol_softmax_norm){shift, sum};
 }
 
 static void softmax_row_grad(size_t length, const float *dy, const float *y, float *dx) {
