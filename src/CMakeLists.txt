@@ -10,6 +10,23 @@ add_library(orlop_core OBJECT ${sources})
 target_link_libraries(orlop_core PRIVATE orlop_settings)
 set(objects $<TARGET_OBJECTS:orlop_core>)
 
+if(ORLOP_MINIMAL)
+  target_compile_definitions(orlop_settings INTERFACE OL_MINIMAL)
+else()
+  # minizip needs only zlib, whereas libzip would bring OpenSSL and bzip2 into every process.
+  find_package(ZLIB REQUIRED)
+  find_path(MINIZIP_INCLUDE_DIR minizip/zip.h)
+  find_library(MINIZIP_LIBRARY minizip)
+  if(NOT MINIZIP_INCLUDE_DIR OR NOT MINIZIP_LIBRARY)
+    message(FATAL_ERROR "minizip was not found. Install it (on Debian, libminizip-dev), or build "
+                        "without gzip and .npz by passing -DORLOP_MINIMAL=ON.")
+  endif()
+  target_include_directories(orlop_core SYSTEM PRIVATE ${ZLIB_INCLUDE_DIRS} ${MINIZIP_INCLUDE_DIR})
+  list(APPEND dependencies
+    $<BUILD_INTERFACE:${MINIZIP_LIBRARY}> $<BUILD_INTERFACE:ZLIB::ZLIB>
+    $<INSTALL_INTERFACE:minizip> $<INSTALL_INTERFACE:z>)
+endif()
+
 # The vector kernels are compiled once for each instruction set.
 file(GLOB vector_sources CONFIGURE_DEPENDS kernels/vector/*.c)
 macro(add_instruction_set name)

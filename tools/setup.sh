@@ -82,7 +82,7 @@ for group in $groups; do
       need ninja-build "Ninja" have ninja
       need pkg-config "pkg-config" have pkg-config
       need zlib1g-dev "zlib, with its headers" pkg-config --exists zlib
-      need libzip-dev "libzip, with its headers" pkg-config --exists libzip
+      need libminizip-dev "minizip, with its headers" pkg-config --exists minizip
       ;;
     tests)
       python=$(find_python)

@@ -1,0 +1,136 @@
+#include "formats/source.h"
+
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors are taken to be little-endian");
+
+ol_status ol_source_open(ol_source *source, ol_bytes bytes, ol_buffer *owner) {
+  *source = (ol_source){.bytes = bytes, .owner = owner};
+  return ol_is_gzip(bytes) ? ol_gzip_open(bytes, &source->gzip) : NULL;
+}
+
+void ol_source_close(ol_source *source) {
+  ol_gzip_close(source->gzip);
+}
+
+static const void *take(ol_bytes *bytes, size_t size) {
+  const char *start = bytes->data;
+  *bytes = (ol_bytes){start + size, bytes->size - size};
+  return start;
+}
+
+static ol_status read_up_to(ol_source *source, void *target, size_t size, size_t *count) {
+  if (source->gzip) return ol_gzip_read(source->gzip, target, size, count);
+  *count = OL_MIN(size, source->bytes.size);
+  memcpy(target, take(&source->bytes, *count), *count);
+  return NULL;
+}
+
+ol_status ol_source_read_header(ol_source *source, void *target, size_t size) {
+  size_t count;
+  OL_TRY(read_up_to(source, target, size, &count));
+  return count < size ? ol_error(ORLOP_INVALID_DATA, "the header is cut short") : NULL;
+}
+
+static ol_status cut_short(const ol_type *type) {
+  return ol_error(ORLOP_INVALID_DATA,
+                  "the data is cut short: its header promises %s, which takes %zu bytes",
+                  ol_describe(type).text, ol_type_size(type));
+}
+
+static ol_status expect_end(ol_source *source, const ol_type *type) {
+  char extra;
+  size_t count;
+  OL_TRY(read_up_to(source, &extra, 1, &count));
+  if (count == 0) return NULL;
+  return ol_error(ORLOP_INVALID_DATA, "the data goes on past the %s that its header promises",
+                  ol_describe(type).text);
+}
+
+static size_t swap_width(const ol_array_layout *layout) {
+  if (!layout->big_endian) return 1;
+  size_t size = ol_dtype_size(layout->type.dtype);
+  return ol_dtype_in(layout->type.dtype, OL_COMPLEX_TYPES) ? size / 2 : size;
+}
+
+static void swap_bytes(unsigned char *bytes, size_t size, size_t width) {
+  for (unsigned char *word = bytes; word < bytes + size; word += width) {
+    for (size_t low = 0, high = width - 1; low < high; low++, high--) {
+      unsigned char kept = word[low];
+      word[low] = word[high];
+      word[high] = kept;
+    }
+  }
+}
+
+/* Gives the elements in the order in which they are stored, in this machine's byte order. */
+static ol_status read_elements(ol_source *source, const ol_array_layout *layout,
+                               ol_tensor **tensor) {
+  const ol_type *type = &layout->type;
+  size_t size = ol_type_size(type);
+  size_t width = swap_width(layout);
+
+  /* A header alone must not be able to claim memory. */
+  size_t least_stored = source->gzip ? size / OL_GZIP_MAX_RATIO : size;
+  if (least_stored > source->bytes.size) return cut_short(type);
+
+  if (source->owner && !source->gzip && width == 1 &&
+      ol_dtype_aligned(type->dtype, source->bytes.data)) {
+    return ol_tensor_view(type, source->owner, take(&source->bytes, size), tensor);
+  }
+  size_t count;
+  OL_TRY(ol_tensor_create(type, tensor));
+  OL_TRY(read_up_to(source, (*tensor)->data, size, &count));
+  if (count < size) return cut_short(type);
+  if (width > 1) swap_bytes((*tensor)->data, size, width);
+  return NULL;
+}
+
+static ol_status check_booleans(const ol_tensor *tensor) {
+  const unsigned char *values = tensor->data;
+  size_t count = ol_type_count(&tensor->type);
+  for (size_t i = 0; i < count; i++) {
+    if (values[i] > 1) {
+      return ol_error(ORLOP_INVALID_DATA, "element %zu is %d, which is no bool", i, values[i]);
+    }
+  }
+  return NULL;
+}
+
+static ol_status to_row_major(const ol_tensor *stored, ol_tensor **tensor) {
+  const ol_type *type = &stored->type;
+  OL_TRY(ol_tensor_create(type, tensor));
+  size_t width = ol_dtype_size(type->dtype);
+  size_t count = ol_type_count(type);
+  size_t strides[OL_MAX_RANK];
+  ol_type_strides(type, strides);
+
+  int64_t position[OL_MAX_RANK] = {0};
+  size_t target = 0;
+  for (size_t i = 0; i < count; i++) {
+    memcpy((char *)(*tensor)->data + target * width, (const char *)stored->data + i * width, width);
+    for (int axis = 0; axis < type->rank; axis++) {
+      target += strides[axis];
+      if (++position[axis] < type->dims[axis]) break;
+      target -= strides[axis] * (size_t)position[axis];
+      position[axis] = 0;
+    }
+  }
+  return NULL;
+}
+
+ol_status ol_source_read_array(ol_source *source, const ol_array_layout *layout,
+                               ol_tensor **tensor) {
+  *tensor = NULL;
+  ol_tensor *stored = NULL;
+  ol_status status = read_elements(source, layout, &stored);
+  if (!status) status = expect_end(source, &layout->type);
+  if (!status && layout->type.dtype == ORLOP_BOOL) status = check_booleans(stored);
+  if (!status && layout->column_major && layout->type.rank > 1) {
+    status = to_row_major(stored, tensor);
+  } else if (!status) {
+    *tensor = ol_tensor_retain(stored);
+  }
+  ol_tensor_release(stored);
+  return status;
+}
