@@ -39,6 +39,39 @@ OL_OP(split)
 OL_OP(split_2)
 OL_OP(split_like)
 
+/* shape/slice.c */
+OL_OP(slice)
+OL_OP(slice_1)
+OL_OP(slice_grad)
+
+/* shape/pad.c */
+OL_OP(pad)
+OL_OP(pad_2)
+OL_OP(pad_grad)
+
+/* shape/trilu.c */
+OL_OP(trilu)
+
+/* shape/range.c */
+OL_OP(range)
+
+/* index/gather.c */
+OL_OP(gather)
+OL_OP(gather_elements)
+OL_OP(gather_nd)
+OL_OP(gather_grad)
+
+/* index/scatter.c */
+OL_OP(scatter)
+OL_OP(scatter_elements)
+OL_OP(scatter_nd)
+
+/* index/one_hot.c */
+OL_OP(one_hot)
+
+/* index/cumsum.c */
+OL_OP(cumsum)
+
 /* shape/constant.c */
 OL_OP(constant)
 OL_OP(constant_of_shape)

@@ -34,7 +34,7 @@ ol_status ol_resolve_axes(ol_list_operand *axes, int rank, uint64_t *set) {
 }
 
 ol_list_operand ol_first_axes(int count) {
-  ol_list_operand axes = {.count = count, .known = true};
+  ol_list_operand axes = {.count = count, .known = count >= 0};
   for (int i = 0; i < count; i++) axes.items[i] = i;
   return axes;
 }

@@ -28,7 +28,7 @@ ol_status ol_read_list(ol_operands operands, size_t index, const char *name, int
  * bit for each. */
 ol_status ol_resolve_axes(ol_list_operand *axes, int rank, uint64_t *set);
 
-/* The known list 0, 1, ..., count - 1. */
+/* The list 0, 1, ..., count - 1. `count` may be OL_UNKNOWN. */
 ol_list_operand ol_first_axes(int count);
 
 /* Fails if `rank` is more than a type can hold. */

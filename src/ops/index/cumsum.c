@@ -1,0 +1,103 @@
+/* CumSum: running sums along an axis. */
+#include <string.h>
+
+#include "ops/index/combine.h"
+#include "ops/shape/operands.h"
+
+typedef struct {
+  bool exclusive, reverse;
+} cumsum_params;
+
+static void cumsum_parse(ol_attr_reader *reader, void *params) {
+  cumsum_params *p = params;
+  p->exclusive = ol_attr_bool(reader, "exclusive", false);
+  p->reverse = ol_attr_bool(reader, "reverse", false);
+}
+
+/* Half floats are summed in float32. */
+static void cumsum_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  orlop_dtype dtype = node->in[0]->type.dtype;
+  if (!ol_dtype_in(dtype, OL_HALF_TYPES)) return;
+  ol_value *wide = ol_cast(b, node->in[0], ORLOP_FLOAT32);
+  out[0] = ol_cast(b, ol_emit_copy(b, node, OL_IN(wide, node->in[1]), OL_NO_ATTRS), dtype);
+}
+
+static ol_status read_axis(ol_operands operands, int *axis) {
+  int64_t given = ol_read_int(operands.types[1]->dtype, operands.values[1], 0);
+  return ol_resolve_axis(given, operands.types[0]->rank, axis);
+}
+
+static ol_status cumsum_infer(ol_infer *c) {
+  OL_TRY(ol_check_single("axis", c->in[1]));
+  int axis;
+  return c->values[1] ? read_axis(OL_OPERANDS(c, 0), &axis) : NULL;
+}
+
+/* The input is [outer, length, inner], and a row is `inner` elements. */
+typedef struct {
+  cumsum_params params;
+  size_t outer, length, inner, row_size;
+  ol_combine_fn *combine;
+} cumsum_args;
+
+static ol_status cumsum_bind(ol_bind *c) {
+  const ol_type *x = c->in[0];
+  int axis;
+  OL_TRY(read_axis(OL_OPERANDS(c, 0), &axis));
+  size_t inner = ol_type_span(x, axis + 1, x->rank);
+  *(cumsum_args *)c->args = (cumsum_args){.params = *(const cumsum_params *)c->params,
+                                          .outer = ol_type_span(x, 0, axis),
+                                          .length = (size_t)x->dims[axis],
+                                          .inner = inner,
+                                          .row_size = inner * ol_dtype_size(x->dtype),
+                                          .combine = ol_combiner(x->dtype)};
+  return NULL;
+}
+
+static void sum_blocks(const void *context, size_t begin, size_t end, size_t thread) {
+  const ol_run *r = context;
+  const cumsum_args *a = r->args;
+  ptrdiff_t step = a->params.reverse ? -(ptrdiff_t)a->row_size : (ptrdiff_t)a->row_size;
+  for (size_t outer = begin; outer < end; outer++) {
+    size_t first_row = outer * a->length + (a->params.reverse ? a->length - 1 : 0);
+    const char *x = (const char *)r->in[0] + first_row * a->row_size;
+    char *y = (char *)r->out[0] + first_row * a->row_size;
+    if (a->params.exclusive) {
+      memset(y, 0, a->row_size);
+    } else {
+      memcpy(y, x, a->row_size);
+    }
+    for (size_t i = 1; i < a->length; i++, x += step, y += step) {
+      a->combine(OL_COMBINE_ADD, a->inner, y, a->params.exclusive ? x : x + step, y + step);
+    }
+  }
+}
+
+static ol_status cumsum_run(const ol_run *r) {
+  const cumsum_args *a = r->args;
+  ol_parallel_ranges(r->pool, a->outer, ol_grain(a->length * a->inner), sum_blocks, r);
+  return NULL;
+}
+
+static void cumsum_grad(ol_builder *b, ol_grad *g) {
+  const cumsum_params *p = g->params;
+  g->d_in[0] = ol_emit_copy(b, g->node, OL_IN(g->d_out[0], g->in[1]),
+                            OL_ATTRS(OL_INT("reverse", !p->reverse)));
+}
+
+const ol_op ol_op_cumsum = {
+    .name = "CumSum",
+    .since = 11,
+    .inputs =
+        OL_INPUTS({"x", OL_NUMBER_TYPES | OL_HALF_TYPES}, {"axis", OL_INDEX_TYPES, OL_SHAPES}),
+    .flags = OL_PARTIAL_SHAPES,
+    .params_size = sizeof(cumsum_params),
+    .parse = cumsum_parse,
+    .expand = cumsum_expand,
+    .types = ol_infer_same_shape,
+    .infer = cumsum_infer,
+    .args_size = sizeof(cumsum_args),
+    .bind = cumsum_bind,
+    .run = cumsum_run,
+    .grad = cumsum_grad,
+};
