@@ -223,23 +223,27 @@ def run(case, feeds=None, *, threads=1, rewrites=True):
     return orlop.InferenceSession(case.model, options(threads, rewrites)).run(None, case.feeds)
 
 
-def _in_every_configuration(model, compute, check, dynamic):
-    """Checks `compute(model bytes, options)`, a list of arrays, for each way of running it."""
-    models = {"declared": model.SerializeToString()}
-    if dynamic:
-        models["dynamic"] = with_dynamic_shapes(model).SerializeToString()
-    for isa, shapes, rewrites in itertools.product(isas(), models, (True, False)):
+def _in_every_configuration(cases, compute, check):
+    """Checks `compute(case, options)`, a list of arrays, for each way of running each case."""
+    for isa, case, rewrites in itertools.product(isas(), cases, (True, False)):
         try:
             with using_isa(isa):
-                first, *others = [compute(models[shapes], options(n, rewrites)) for n in THREADS]
+                first, *others = [compute(case, options(n, rewrites)) for n in THREADS]
             check(first)
             for threads, other in zip(THREADS[1:], others, strict=True):
                 same = [a.tobytes() == b.tobytes() for a, b in zip(first, other, strict=True)]
                 assert all(same), f"the bits differ between 1 and {threads} threads"
         except Exception as error:
-            error.add_note(f"with ORLOP_ISA={isa}, {shapes} shapes, rewrites={rewrites}")
+            error.add_note(f"with ORLOP_ISA={isa}, {case}, rewrites={rewrites}")
             raise
     return first
+
+
+def _declared_and_dynamic(case, dynamic):
+    cases = [Case(case.model, case.feeds, "declared shapes")]
+    if dynamic and case.feeds:
+        cases.append(Case(with_dynamic_shapes(case.model), case.feeds, "dynamic shapes"))
+    return cases
 
 
 # ---- Forward ----
@@ -304,24 +308,24 @@ def check_forward(case, feeds=None, *, oracle="ort", rtol=None, atol=None, dynam
     expected = _expected(case, oracle)
     fed_bytes = [x.tobytes() for x in case.feeds.values()]
 
-    def compute(model, settings):
-        return orlop.InferenceSession(model, settings).run(None, case.feeds)
+    def compute(variant, settings):
+        return orlop.InferenceSession(variant.model, settings).run(None, variant.feeds)
 
     def check(outputs):
         assert [x.tobytes() for x in case.feeds.values()] == fed_bytes, "an input was changed"
         for value, actual, wanted in zip(case.model.graph.output, outputs, expected, strict=True):
             assert_close(actual, wanted, rtol, atol, f"output {value.name}")
 
-    return _in_every_configuration(case.model, compute, check, dynamic)
+    return _in_every_configuration(_declared_and_dynamic(case, dynamic), compute, check)
 
 
-def check_error(case, match, feeds=None, *, error=orlop.OrlopError):
+def check_error(case, match, feeds=None, *, error=orlop.OrlopError, dynamic=True):
     """Loading or running must raise `error`, with a message that the regex `match` is found in."""
     case = _case(case, feeds)
-    for model in (case.model, with_dynamic_shapes(case.model)):
+    for variant in _declared_and_dynamic(case, dynamic):
         for rewrites in (True, False):
             with pytest.raises(error, match=match):
-                run(model, case.feeds, rewrites=rewrites)
+                run(variant, rewrites=rewrites)
 
 
 # ---- Gradients ----
@@ -365,6 +369,24 @@ def _with_weights(model, weights):
     return model
 
 
+def _with_hidden_shapes(model, weights):
+    """A copy that reshapes each of `weights` like a new input, and the feeds for those inputs.
+
+    An initializer's shape is always known. Behind the Reshape it is not, as an activation's is not.
+    """
+    model = _copy(model)
+    feeds = {}
+    for name, value in weights.items():
+        like, shape, hidden = f"{name}.like", f"{name}.shape", f"{name}.hidden"
+        for reader in model.graph.node:
+            reader.input[:] = [hidden if read == name else read for read in reader.input]
+        model.graph.node.insert(0, node("Reshape", [name, shape], [hidden]))
+        model.graph.node.insert(0, node("Shape", [like], [shape]))
+        model.graph.input.append(helper.make_tensor_value_info(like, TensorProto.BOOL, value.shape))
+        feeds[like] = np.zeros(value.shape, bool)
+    return model, feeds
+
+
 def _directions(shape, rng, limit):
     """Unit vectors as rows: one for each element, or for big inputs a few random ones."""
     size = int(np.prod(shape))
@@ -374,7 +396,17 @@ def _directions(shape, rng, limit):
 
 
 def check_gradient(
-    case, feeds=None, *, wrt=None, output=0, function=None, rtol=1e-3, step=1e-6, limit=128, seed=0
+    case,
+    feeds=None,
+    *,
+    wrt=None,
+    output=0,
+    function=None,
+    rtol=1e-3,
+    step=1e-6,
+    limit=128,
+    seed=0,
+    dynamic=True,
 ):
     """Compares a Trainer's loss and gradients with central differences in float64.
 
@@ -425,9 +457,11 @@ def check_gradient(
     fed = {name: x for name, x in case.feeds.items() if name not in wrt}
     overall = max(np.abs(row).max(initial=0) for row in slopes.values())
 
-    def compute(model, settings):
-        trainer = orlop.Trainer(model, "mse", "sgd", 0, wrt, output=output, sess_options=settings)
-        loss = trainer.step(fed, target)
+    def compute(variant, settings):
+        trainer = orlop.Trainer(
+            variant.model, "mse", "sgd", 0, wrt, output=output, sess_options=settings
+        )
+        loss = trainer.step(variant.feeds, target)
         gradients = trainer.gradients()
         return [np.float64(loss), *(gradients[name] for name in wrt)]
 
@@ -443,5 +477,9 @@ def check_gradient(
             )
 
     trained = _with_weights(case.model, {name: values[name] for name in wrt})
-    results = _in_every_configuration(trained, compute, check, dynamic=bool(fed))
+    variants = [Case(trained, fed, "declared shapes")]
+    hidden, likes = _with_hidden_shapes(trained, {n: x for n, x in case.feeds.items() if n in wrt})
+    if dynamic and (fed or likes):
+        variants.append(Case(with_dynamic_shapes(hidden), fed | likes, "dynamic shapes"))
+    results = _in_every_configuration(variants, compute, check)
     return dict(zip(wrt, results[1:], strict=True))
