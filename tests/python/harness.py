@@ -335,13 +335,17 @@ def _widen(x):
     return x.astype(np.float64) if x.dtype.name in TOLERANCES else x
 
 
-def _in_float64(model, inputs):
-    """A copy that computes in float64, with `inputs` fed instead of stored."""
+def _drop(entries, names):
+    for index in reversed(range(len(entries))):
+        if entries[index].name in names:
+            del entries[index]
+
+
+def _in_float64(model):
+    """A copy that computes in float64, with every initializer fed instead of stored."""
     model = _copy(model)
-    tensors = [tensor for tensor in model.graph.initializer if tensor.name not in inputs]
     del model.graph.initializer[:]
-    model.graph.initializer.extend(tensors)
-    tensors = list(model.graph.initializer)
+    tensors = []
     for each in model.graph.node:
         for attribute in each.attribute:
             if attribute.HasField("t"):
@@ -356,16 +360,26 @@ def _in_float64(model, inputs):
     return model
 
 
+def _redirect(model, name, nodes):
+    """Puts `nodes` first, and makes what read `name` read their last output instead."""
+    for reader in model.graph.node:
+        reader.input[:] = [nodes[-1].output[0] if read == name else read for read in reader.input]
+    for index, each in enumerate(nodes):
+        model.graph.node.insert(index, each)
+
+
 def _with_weights(model, weights):
-    """A copy in which each of `weights` is an initializer and not an input."""
+    """A copy in which each of `weights` is an initializer that a Trainer can train."""
     model = _copy(model)
-    inputs = [value for value in model.graph.input if value.name not in weights]
-    del model.graph.input[:]
-    model.graph.input.extend(inputs)
-    stored = {tensor.name for tensor in model.graph.initializer}
+    _drop(model.graph.input, weights)
+    _drop(model.graph.initializer, weights)
     for name, value in weights.items():
-        if name not in stored:
-            model.graph.initializer.append(numpy_helper.from_array(value, name))
+        if value.size < 2:  # a Trainer takes a lone number for a constant, so pick it from three
+            picks = numpy_helper.from_array(np.zeros(value.shape, np.int64), f"{name}.picks")
+            model.graph.initializer.append(picks)
+            _redirect(model, name, [node("Gather", [name, picks.name], [f"{name}.picked"])])
+            value = np.resize(value, 3)
+        model.graph.initializer.append(numpy_helper.from_array(value, name))
     return model
 
 
@@ -378,10 +392,8 @@ def _with_hidden_shapes(model, weights):
     feeds = {}
     for name, value in weights.items():
         like, shape, hidden = f"{name}.like", f"{name}.shape", f"{name}.hidden"
-        for reader in model.graph.node:
-            reader.input[:] = [hidden if read == name else read for read in reader.input]
-        model.graph.node.insert(0, node("Reshape", [name, shape], [hidden]))
-        model.graph.node.insert(0, node("Shape", [like], [shape]))
+        nodes = [node("Shape", [like], [shape]), node("Reshape", [name, shape], [hidden])]
+        _redirect(model, name, nodes)
         model.graph.input.append(helper.make_tensor_value_info(like, TensorProto.BOOL, value.shape))
         feeds[like] = np.zeros(value.shape, bool)
     return model, feeds
@@ -421,7 +433,7 @@ def check_gradient(
     stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in case.model.graph.initializer}
     values = case.feeds | stored
     if wrt is None:
-        candidates = case.feeds if from_row else stored
+        candidates = case.feeds if from_row else {n: x for n, x in stored.items() if x.size > 1}
         wrt = [name for name, x in candidates.items() if x.dtype == np.float32]
     wrt = [f"x{name}" if isinstance(name, int) else name for name in wrt]
     assert wrt, "nothing to differentiate"
@@ -430,7 +442,7 @@ def check_gradient(
 
     point = {name: _widen(x) for name, x in values.items()}
     if function is None:
-        evaluator = ReferenceEvaluator(_in_float64(case.model, point))
+        evaluator = ReferenceEvaluator(_in_float64(case.model))
 
     def forward(inputs):
         if function is None:
@@ -463,6 +475,9 @@ def check_gradient(
         )
         loss = trainer.step(variant.feeds, target)
         gradients = trainer.gradients()
+        for name in wrt:
+            if values[name].size < 2:
+                gradients[name] = gradients[name][: values[name].size].reshape(values[name].shape)
         return [np.float64(loss), *(gradients[name] for name in wrt)]
 
     def check(results):
@@ -476,10 +491,11 @@ def check_gradient(
                 along, slopes[name], rtol, atol, False, f"gradient of {name}"
             )
 
-    trained = _with_weights(case.model, {name: values[name] for name in wrt})
-    variants = [Case(trained, fed, "declared shapes")]
-    hidden, likes = _with_hidden_shapes(trained, {n: x for n, x in case.feeds.items() if n in wrt})
+    weights = {name: values[name] for name in wrt}
+    variants = [Case(_with_weights(case.model, weights), fed, "declared shapes")]
+    hidden, likes = _with_hidden_shapes(case.model, {n: weights[n] for n in wrt if n in case.feeds})
     if dynamic and (fed or likes):
-        variants.append(Case(with_dynamic_shapes(hidden), fed | likes, "dynamic shapes"))
+        model = with_dynamic_shapes(_with_weights(hidden, weights))
+        variants.append(Case(model, fed | likes, "dynamic shapes"))
     results = _in_every_configuration(variants, compute, check)
     return dict(zip(wrt, results[1:], strict=True))
