@@ -1,0 +1,45 @@
+/* Printing, and ending the program on an error. Files appear whole or not at all, so there is
+ * nothing to undo, and no function here or above it returns a failure. */
+#ifndef CLI_CONSOLE_H
+#define CLI_CONSOLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "orlop.h"
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+/* Like printf, but control characters other than newlines are spelled out, so that a name from a
+ * file cannot drive the terminal. Error messages get the same treatment. */
+PRINTF(1) void say(const char *format, ...);
+
+/* Starts a line of a two-column listing. */
+PRINTF(2) void say_field(const char *label, const char *format, ...);
+
+/* The terminal's width, or 0 if standard output cannot redraw a line. */
+int terminal_width(void);
+
+/* Shows a line on the terminal until the next thing is printed. */
+void show_transient(const char *line);
+
+/* Fails if any output was lost. */
+void finish_output(void);
+
+/* Exits with 1. */
+PRINTF(1) _Noreturn void fail(const char *format, ...);
+
+/* Exits with 2, for a mistake in the command line. `command` may be NULL. */
+PRINTF(2) _Noreturn void fail_usage(const char *command, const char *format, ...);
+
+/* Fails if `status` is an error. */
+void check(orlop_status *status);
+
+/* Zeroed. */
+void *allocate(size_t count, size_t size);
+
+/* The ending of a regular noun for this many. */
+const char *plural(size_t count);
+
+#endif

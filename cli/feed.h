@@ -1,0 +1,30 @@
+/* The tensors for a model's inputs, and the NAME=VALUE arguments that say where they come from. */
+#ifndef CLI_FEED_H
+#define CLI_FEED_H
+
+#include "options.h"
+#include "orlop.h"
+
+/* One entry for each input, in the model's order. */
+typedef struct {
+  size_t count;
+  const char **names;
+  orlop_tensor **tensors;
+} feed;
+
+/* The tensors start as NULL. */
+feed feed_create(const orlop_model *model);
+void feed_release(feed *inputs);
+
+/* Sorts `[NAME=]VALUE` arguments of `flag` by input. Returns an array, which the caller frees, of
+ * each input's value. An input that has none is an error if `required`, and otherwise NULL. */
+const char **assign_to_inputs(const orlop_model *model, const string_list *arguments,
+                              const char *flag, bool required);
+
+/* Reads the files of -i, fits each to its input, and prints what it did. */
+feed feed_from_files(const orlop_model *model, const options *given, bool required);
+
+/* Runs the session for one value. */
+orlop_tensor *feed_run(const feed *inputs, orlop_session *session, const char *value);
+
+#endif

@@ -1,0 +1,48 @@
+/* The command line: one table of flags, from which come both the parser and the help. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+  const char **items;
+  size_t count;
+} string_list;
+
+/* What a flag that was not given leaves is zero, unless options_parse sets a default. */
+typedef struct {
+  const char *command;
+  const char *model;
+  const char *output;
+  string_list inputs, shapes, values;
+  string_list data, val_data;
+  const char *labels, *val_labels;
+  const char *loss, *compared_value, *optimizer;
+  string_list trainable;
+  double lr;
+  int epochs, batch_size, threads, runs;
+  uint64_t seed;
+  bool no_scale, train;
+} options;
+
+typedef enum { TRAIN = 1, EVAL = 2, RUN = 4, INFO = 8, BENCH = 16 } command_id;
+
+typedef struct {
+  command_id id;
+  const char *name;
+  const char *summary;
+  const char *usage; /* what follows the name */
+  const char *details;
+  void (*run)(const options *given);
+} command;
+
+/* `arguments` follow the command's name, and end in NULL. */
+options options_parse(const command *chosen, char *const *arguments);
+void options_release(options *given);
+
+bool is_help_flag(const char *argument);
+void print_help(const command *chosen);
+
+#endif
