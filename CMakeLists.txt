@@ -18,6 +18,13 @@ include(GNUInstallDirs)
 include(cmake/flags.cmake)
 add_subdirectory(src)
 
+# A wheel holds the Python package alone.
+if(NOT SKBUILD)
+  add_subdirectory(cli)
+  add_subdirectory(examples)
+  include(cmake/install.cmake)
+endif()
+
 if(ORLOP_PYTHON)
   add_subdirectory(bindings/python)
 endif()
