@@ -4,6 +4,7 @@ DATA ?= /usr/share/datasets/fashion-mnist
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 MODELS_FLAGS ?=
+BENCH_FLAGS ?=
 
 BUILD := build/release
 VENV := .venv/bin
@@ -28,11 +29,11 @@ test: build
 
 test-models: build
 	tools/setup-models.sh
-	tests/models/run.sh $(MODELS_FLAGS)
+	FASHION_MNIST="$(DATA)" tests/models/run.sh $(MODELS_FLAGS)
 
 bench: build
-	tools/setup-models.sh
-	bench/run.sh
+	tools/setup-models.sh --bench
+	bench/run.sh $(BENCH_FLAGS)
 
 lint: build
 	@tools/setup.sh lint
