@@ -1,0 +1,428 @@
+/* Reading and writing models when files are damaged, or memory or the disk runs out. The tests
+ * against the onnx package are in tests/python/test_model_files.py. */
+#include <dirent.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/random.h"
+#include "onnx/encoder.h"
+#include "onnx/fields.h"
+#include "onnx/onnx.h"
+#include "support.h"
+
+/* ---- A small model with one of nearly everything ---- */
+
+enum { DOC_STRING = 6, BRANCH_DEPTH = 2 };
+
+static void put_declaration(ol_encoder *e, uint32_t role, const char *name, orlop_dtype dtype) {
+  size_t value = ol_begin_message(e, role);
+  ol_put_string(e, VALUE_NAME, name);
+  if (dtype) {
+    size_t nested[4];
+    nested[0] = ol_begin_message(e, VALUE_TYPE);
+    nested[1] = ol_begin_message(e, TYPE_TENSOR);
+    ol_put_int(e, TENSOR_TYPE_DTYPE, dtype);
+    nested[2] = ol_begin_message(e, TENSOR_TYPE_SHAPE);
+    nested[3] = ol_begin_message(e, SHAPE_DIM);
+    ol_put_string(e, DIM_NAME, "n");
+    for (size_t i = OL_COUNT(nested); i-- > 0;) ol_end_message(e, nested[i]);
+  }
+  ol_end_message(e, value);
+}
+
+/* A vector of two elements, whose `data` goes in the field `encoding`. */
+static void put_pair(ol_encoder *e, uint32_t field, const char *name, orlop_dtype dtype,
+                     uint32_t encoding, ol_bytes data) {
+  size_t tensor = ol_begin_message(e, field);
+  ol_put_int(e, TENSOR_DIMS, 2);
+  ol_put_int(e, TENSOR_DTYPE, dtype);
+  ol_put_string(e, TENSOR_NAME, name);
+  ol_put_bytes(e, encoding, data);
+  if (dtype == ORLOP_STRING) ol_put_bytes(e, encoding, data);
+  ol_end_message(e, tensor);
+}
+
+static size_t begin_node(ol_encoder *e, const char *op_type, const char *input,
+                         const char *output) {
+  size_t node = ol_begin_message(e, GRAPH_NODE);
+  ol_put_string(e, NODE_INPUT, input);
+  ol_put_string(e, NODE_OUTPUT, output);
+  ol_put_string(e, NODE_OP_TYPE, op_type);
+  return node;
+}
+
+static size_t begin_attribute(ol_encoder *e, const char *name, ol_attr_kind kind) {
+  size_t attribute = ol_begin_message(e, NODE_ATTRIBUTE);
+  ol_put_string(e, ATTRIBUTE_NAME, name);
+  ol_put_int(e, ATTRIBUTE_KIND, kind);
+  return attribute;
+}
+
+/* A node that reads "x" and writes "y". Its innermost subgraph reads "late" from the main graph. */
+static void put_branch(ol_encoder *e, int depth) {
+  size_t node = begin_node(e, "Branch", depth ? "x" : "late", "y");
+  if (depth) {
+    size_t attribute = begin_attribute(e, "body", OL_ATTR_GRAPH);
+    size_t graph = ol_begin_message(e, ATTRIBUTE_GRAPH);
+    put_branch(e, depth - 1);
+    put_declaration(e, GRAPH_OUTPUT, "y", ORLOP_UNDEFINED);
+    ol_end_message(e, graph);
+    ol_end_message(e, attribute);
+  }
+  ol_end_message(e, node);
+}
+
+static void put_node_with_attributes(ol_encoder *e) {
+  size_t node = begin_node(e, "Mix", "raw", "late");
+  ol_put_string(e, DOC_STRING, "carried along");
+  size_t attribute = begin_attribute(e, "ints", OL_ATTR_INTS);
+  ol_put_int(e, ATTRIBUTE_INTS, -1);
+  ol_put_bytes(e, ATTRIBUTE_INTS, (ol_bytes){"\1\2", 2});
+  ol_end_message(e, attribute);
+  attribute = begin_attribute(e, "floats", OL_ATTR_FLOATS);
+  ol_put_float(e, ATTRIBUTE_FLOATS, 0.5f);
+  ol_end_message(e, attribute);
+  attribute = begin_attribute(e, "strings", OL_ATTR_STRINGS);
+  ol_put_string(e, ATTRIBUTE_STRINGS, "text");
+  ol_end_message(e, attribute);
+  attribute = begin_attribute(e, "tensor", OL_ATTR_TENSOR);
+  put_pair(e, ATTRIBUTE_TENSOR, "t", ORLOP_STRING, TENSOR_STRING_DATA, (ol_bytes){"ab", 2});
+  ol_end_message(e, attribute);
+  ol_end_message(e, node);
+}
+
+static void put_sample(ol_encoder *e, int depth) {
+  static const float pair[] = {1, 2};
+  const ol_bytes floats = {pair, sizeof pair};
+  const ol_bytes varints = {"\1\3", 2};
+  ol_put_int(e, MODEL_IR_VERSION, 8);
+  size_t graph = ol_begin_message(e, MODEL_GRAPH);
+  put_branch(e, depth);
+  put_node_with_attributes(e);
+  put_pair(e, GRAPH_INITIALIZER, "raw", ORLOP_FLOAT32, TENSOR_RAW_DATA, floats);
+  put_pair(e, GRAPH_INITIALIZER, "narrow", ORLOP_FLOAT6E2M3, TENSOR_INT32_DATA, varints);
+  size_t sparse = ol_begin_message(e, GRAPH_SPARSE_INITIALIZER);
+  put_pair(e, SPARSE_VALUES, "sparse", ORLOP_FLOAT32, TENSOR_FLOAT_DATA, floats);
+  put_pair(e, SPARSE_INDICES, "", ORLOP_INT64, TENSOR_INT64_DATA, varints);
+  ol_put_int(e, SPARSE_DIMS, 4);
+  ol_end_message(e, sparse);
+  put_declaration(e, GRAPH_INPUT, "x", ORLOP_FLOAT32);
+  put_declaration(e, GRAPH_OUTPUT, "y", ORLOP_FLOAT32);
+  put_declaration(e, GRAPH_VALUE_INFO, "late", ORLOP_FLOAT32);
+  ol_end_message(e, graph);
+  size_t opset = ol_begin_message(e, MODEL_OPSET);
+  ol_put_int(e, OPSET_VERSION, 17);
+  ol_end_message(e, opset);
+}
+
+typedef struct {
+  void *data;
+  size_t size;
+} file_bytes;
+
+static file_bytes sample(int depth) {
+  ol_encoder e = {0};
+  ol_sink sink = {0};
+  while (ol_encoder_next_pass(&e, &sink)) put_sample(&e, depth);
+  file_bytes file;
+  assert_ok(ol_sink_finish_memory(&sink, &file.data, &file.size));
+  return file;
+}
+
+/* Loads from a block of exactly the file's size, so that the sanitizer sees any read past it. */
+static orlop_status *load(const void *bytes, size_t size, orlop_model **model) {
+  void *copy = malloc(size ? size : 1);
+  assert_non_null(copy);
+  if (copy) memcpy(copy, bytes, size);
+  return orlop_model_borrow_buffer(copy, size, free, copy, model);
+}
+
+/* ---- Structure ---- */
+
+static void check_captures(const ol_model *model) {
+  assert_string_equal(model->nodes.items[0]->op_type, "Mix");
+  const ol_node *outer = model->nodes.items[1];
+  assert_int_equal(orlop_node_input_count(outer), 1);
+  assert_int_equal(outer->captured_count, 2);
+  assert_ptr_equal(outer->in[1], ol_graph_find(model->graph, "x"));
+  assert_ptr_equal(outer->in[2], ol_graph_find(model->graph, "late"));
+
+  const ol_graph *body = outer->attrs.items[0].graph;
+  assert_int_equal(body->captures.count, 2);
+  assert_int_equal(body->first->captured_count, 1);
+  assert_ptr_equal(body->first->in[1], body->captures.items[1]);
+}
+
+static void links_captures_through_nesting(void **state) {
+  file_bytes file = sample(BRANCH_DEPTH);
+  ol_model *model, *copy;
+  assert_ok(load(file.data, file.size, &model));
+  check_captures(model);
+  assert_ok(ol_model_finish(model));
+  check_captures(model);
+  assert_ok(ol_model_copy(model, &copy));
+  ol_model_release(model);
+  assert_ok(ol_model_prune(copy));
+  assert_ok(ol_model_finish(copy));
+  check_captures(copy);
+  assert_int_equal(copy->graph->initializers.count, 1);
+  ol_model_release(copy);
+  ol_free(file.data);
+}
+
+static void bounds_nesting(void **state) {
+  file_bytes file = sample(1000);
+  orlop_model *model;
+  assert_error(load(file.data, file.size, &model), ORLOP_UNSUPPORTED, "nested");
+  ol_free(file.data);
+}
+
+static void leaves_raw_data_in_place(void **state) {
+  file_bytes file = sample(BRANCH_DEPTH);
+  orlop_model *model;
+  assert_ok(orlop_model_borrow_buffer(file.data, file.size, ol_free, file.data, &model));
+  uintptr_t elements = (uintptr_t)ol_graph_find(model->graph, "raw")->constant->data;
+  assert_true(elements - (uintptr_t)file.data < file.size);
+  orlop_model_release(model);
+}
+
+/* ---- Damage ---- */
+
+static void refuses_every_truncation(void **state) {
+  file_bytes file = sample(BRANCH_DEPTH);
+  for (size_t size = 0; size < file.size; size++) {
+    orlop_model *model;
+    assert_error(load(file.data, size, &model), ORLOP_INVALID_MODEL, size ? "cut short" : "empty");
+    assert_null(model);
+  }
+  ol_free(file.data);
+}
+
+static file_bytes saved(const orlop_model *model) {
+  file_bytes file;
+  assert_ok(orlop_model_save_buffer(model, &file.data, &file.size));
+  return file;
+}
+
+static void assert_same_model(const orlop_model *a, const orlop_model *b) {
+  file_bytes first = saved(a);
+  file_bytes second = saved(b);
+  assert_int_equal(first.size, second.size);
+  assert_memory_equal(first.data, second.data, first.size);
+  ol_free(first.data);
+  ol_free(second.data);
+}
+
+/* Whatever still loads must be saved as something that loads again. */
+static void survives_corruption(void **state) {
+  enum { TRIALS = 20000 };
+  file_bytes file = sample(BRANCH_DEPTH);
+  uint8_t damaged[1024];
+  assert_true(file.size <= sizeof damaged);
+  size_t loaded = 0;
+  for (uint64_t trial = 0; trial < TRIALS; trial++) {
+    memcpy(damaged, file.data, file.size);
+    for (uint64_t hit = 0; hit <= trial % 3; hit++) {
+      uint64_t bits = ol_random_bits(trial, hit);
+      damaged[(bits >> 8) % file.size] ^= (uint8_t)(trial % 2 ? bits : OL_BIT(bits % 8));
+    }
+    orlop_model *model, *again;
+    orlop_status *status = load(damaged, file.size, &model);
+    assert_true((status == NULL) == (model != NULL));
+    orlop_status_free(status);
+    if (!model) continue;
+    loaded++;
+    file_bytes rewritten = saved(model);
+    assert_ok(load(rewritten.data, rewritten.size, &again));
+    assert_int_equal(orlop_model_node_count(again), orlop_model_node_count(model));
+    ol_free(rewritten.data);
+    orlop_model_release(again);
+    orlop_model_release(model);
+  }
+  assert_in_range(loaded, TRIALS / 100, TRIALS / 2);
+  ol_free(file.data);
+}
+
+static orlop_status *load_copy_and_save(void *context) {
+  const file_bytes *file = context;
+  ol_model *model;
+  ol_model *copy = NULL;
+  file_bytes rewritten = {0};
+  orlop_status *status = load(file->data, file->size, &model);
+  if (!status) status = ol_model_copy(model, &copy);
+  if (!status) status = ol_model_finish(copy);
+  if (!status) status = orlop_model_save_buffer(copy, &rewritten.data, &rewritten.size);
+  ol_free(rewritten.data);
+  ol_model_release(copy);
+  ol_model_release(model);
+  return status;
+}
+
+static void survives_each_failed_allocation(void **state) {
+  file_bytes file = sample(BRANCH_DEPTH);
+  fail_each_allocation(load_copy_and_save, &file);
+  ol_free(file.data);
+}
+
+/* ---- External data. These tests work in a folder of their own. ---- */
+
+enum { SMALL_LIMIT = 1000 };
+
+#define MODEL_PATH "model.onnx"
+#define DATA_PATH "model.onnx.data"
+
+static orlop_model *weights(uint64_t seed) {
+  static const struct {
+    const char *name;
+    int64_t count;
+  } tensors[] = {{"odd", 301}, {"tiny", 3}, {"large", 5000}};
+  orlop_builder *b;
+  orlop_model *model;
+  assert_ok(orlop_builder_create(17, &b));
+  for (size_t i = 0; i < OL_COUNT(tensors); i++) {
+    orlop_builder_set_random_initializer(b, tensors[i].name, &tensors[i].count, 1, 1, seed);
+    orlop_builder_add_output(b, tensors[i].name);
+  }
+  assert_ok(orlop_builder_finish(b, &model));
+  orlop_builder_release(b);
+  return model;
+}
+
+static size_t count_files(void) {
+  DIR *folder = opendir(".");
+  if (!folder) return SIZE_MAX;
+  size_t count = 0;
+  for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
+    count += entry->d_name[0] != '.';
+  }
+  closedir(folder);
+  return count;
+}
+
+static void assert_saved(const orlop_model *expected) {
+  orlop_model *model;
+  assert_ok(orlop_model_load(MODEL_PATH, &model));
+  assert_same_model(model, expected);
+  orlop_model_release(model);
+  assert_int_equal(count_files(), 2);
+}
+
+static int enter_new_folder(void **state) {
+  static char folder[sizeof "/tmp/orlop-XXXXXX"];
+  memcpy(folder, "/tmp/orlop-XXXXXX", sizeof folder);
+  *state = folder;
+  return mkdtemp(folder) ? chdir(folder) : -1;
+}
+
+static int remove_folder(void **state) {
+  remove(MODEL_PATH);
+  remove(DATA_PATH);
+  return chdir("/") || rmdir(*state);
+}
+
+static void moves_large_tensors_to_a_data_file(void **state) {
+  orlop_model *model = weights(1);
+  assert_ok(orlop_model_save(model, MODEL_PATH));
+  assert_int_equal(count_files(), 1);
+  assert_ok(ol_onnx_save(model, MODEL_PATH, SMALL_LIMIT));
+  assert_saved(model);
+  struct stat info;
+  assert_int_equal(stat(MODEL_PATH, &info), 0);
+  assert_true(info.st_size <= SMALL_LIMIT);
+
+  orlop_model *mapped;
+  assert_ok(orlop_model_load(MODEL_PATH, &mapped));
+  const ol_tensor *large = ol_graph_find(mapped->graph, "large")->constant;
+  assert_int_equal((uintptr_t)large->data % OL_ALIGNMENT, 0);
+  assert_ptr_equal(large->buffer, ol_graph_find(mapped->graph, "odd")->constant->buffer);
+  assert_ptr_not_equal(large->buffer, ol_graph_find(mapped->graph, "tiny")->constant->buffer);
+
+  assert_ok(ol_onnx_save(mapped, MODEL_PATH, SMALL_LIMIT)); /* over the files that it lies in */
+  assert_saved(model);
+  assert_same_model(mapped, model);
+  assert_error(ol_onnx_save(model, MODEL_PATH, 10), ORLOP_UNSUPPORTED, "limit");
+  orlop_model_release(mapped);
+  orlop_model_release(model);
+}
+
+static orlop_status *load_saved(void *context) {
+  orlop_model *model;
+  orlop_status *status = orlop_model_load(MODEL_PATH, &model);
+  orlop_model_release(model);
+  return status;
+}
+
+static void a_failed_save_keeps_the_previous_files(void **state) {
+  orlop_model *previous = weights(1);
+  orlop_model *next = weights(2);
+  assert_ok(ol_onnx_save(previous, MODEL_PATH, SMALL_LIMIT));
+  fail_each_allocation(load_saved, NULL);
+
+  /* A limit on the size of files acts as a full disk that has room for the model but not its data.
+   */
+  struct rlimit usual;
+  assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
+  signal(SIGXFSZ, SIG_IGN);
+  assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){SMALL_LIMIT, usual.rlim_max}), 0);
+  orlop_status *status = ol_onnx_save(next, MODEL_PATH, SMALL_LIMIT);
+  assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
+  assert_error(status, ORLOP_IO_ERROR, DATA_PATH);
+  assert_saved(previous);
+
+  for (long successes = 0;; successes++) {
+    ol_fail_allocation_after(successes);
+    status = ol_onnx_save(next, MODEL_PATH, SMALL_LIMIT);
+    ol_fail_allocation_after(-1);
+    if (!status) break;
+    assert_error(status, ORLOP_OUT_OF_MEMORY, "");
+    assert_saved(previous);
+  }
+  assert_saved(next);
+  orlop_model_release(previous);
+  orlop_model_release(next);
+}
+
+static void a_failed_last_rename_restores_the_data(void **state) {
+  orlop_model *previous = weights(1);
+  assert_ok(ol_onnx_save(previous, MODEL_PATH, SMALL_LIMIT));
+  ol_sink file, data;
+  ol_sink_open_file(&file, MODEL_PATH);
+  ol_sink_open_file(&data, DATA_PATH);
+  assert_int_equal(remove(file.temporary_path), 0);
+  assert_error(ol_sink_finish_pair(&file, &data), ORLOP_IO_ERROR, MODEL_PATH);
+  assert_saved(previous);
+  orlop_model_release(previous);
+}
+
+static void refuses_to_save_data_through_a_link_that_leaves(void **state) {
+  orlop_model *model = weights(1);
+  assert_ok(ol_onnx_save(model, MODEL_PATH, SMALL_LIMIT));
+  assert_int_equal(mkdir("inner", 0700), 0);
+  assert_int_equal(symlink("../" DATA_PATH, "inner/" DATA_PATH), 0);
+  assert_error(ol_onnx_save(model, "inner/" MODEL_PATH, SMALL_LIMIT), ORLOP_INVALID_ARGUMENT,
+               "inside the model's folder");
+  assert_int_equal(remove("inner/" DATA_PATH), 0);
+  assert_int_equal(rmdir("inner"), 0);
+  assert_saved(model);
+  orlop_model_release(model);
+}
+
+#define in_new_folder(test) cmocka_unit_test_setup_teardown(test, enter_new_folder, remove_folder)
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(links_captures_through_nesting),
+      cmocka_unit_test(bounds_nesting),
+      cmocka_unit_test(leaves_raw_data_in_place),
+      cmocka_unit_test(refuses_every_truncation),
+      cmocka_unit_test(survives_corruption),
+      cmocka_unit_test(survives_each_failed_allocation),
+      in_new_folder(moves_large_tensors_to_a_data_file),
+      in_new_folder(a_failed_save_keeps_the_previous_files),
+      in_new_folder(a_failed_last_rename_restores_the_data),
+      in_new_folder(refuses_to_save_data_through_a_link_that_leaves)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
