@@ -54,6 +54,16 @@ static ol_status keep_bytes(ol_arena *arena, ol_bytes bytes, ol_bytes *kept) {
   return kept->data ? NULL : ol_out_of_memory();
 }
 
+/* Ends a memory sink, and keeps its bytes. */
+static ol_status keep_written(ol_arena *arena, ol_sink *sink, ol_bytes *kept) {
+  void *bytes;
+  size_t size;
+  OL_TRY(ol_sink_finish_memory(sink, &bytes, &size));
+  ol_status status = keep_bytes(arena, (ol_bytes){bytes, size}, kept);
+  ol_free(bytes);
+  return status;
+}
+
 static ol_status read_domain(ol_bytes bytes, ol_arena *arena, const char **domain) {
   OL_TRY(ol_read_name(bytes, arena, domain));
   if (strcmp(*domain, "ai.onnx") == 0) *domain = "";
@@ -221,12 +231,7 @@ static ol_status read_tensor_attribute(ol_onnx_reader *reader, ol_bytes bytes, o
     ol_put_encoded(&e, stored.extra);
     ol_end_message(&e, tensor);
   }
-  void *extra;
-  size_t size;
-  OL_TRY(ol_sink_finish_memory(&sink, &extra, &size));
-  ol_status status = keep_bytes(&reader->scratch, (ol_bytes){extra, size}, &attr->extra);
-  ol_free(extra);
-  return status;
+  return keep_written(&reader->scratch, &sink, &attr->extra);
 }
 
 /* The first IR version left the kind out, and had it told by which field is there. */
@@ -357,11 +362,20 @@ static ol_status read_opset(ol_model *model, ol_bytes bytes) {
   return OL_PUSH(arena, model->opsets, opset) ? NULL : ol_out_of_memory();
 }
 
-static ol_status read_metadata(ol_model *model, ol_bytes bytes) {
+static bool has_zero_byte(ol_bytes text) {
+  return text.size && memchr(text.data, 0, text.size);
+}
+
+/* An entry with binary content cannot be listed as strings, so it goes to `extra`. */
+static ol_status read_metadata(ol_model *model, const ol_fields *field, ol_sink *extra) {
   ol_arena *arena = &model->graph->arena;
   ol_bytes key, value;
   ol_metadata entry;
-  OL_TRY(ol_read_entry(bytes, &key, &value));
+  OL_TRY(ol_read_entry(field->payload, &key, &value));
+  if (has_zero_byte(key) || has_zero_byte(value)) {
+    ol_sink_write(extra, field->whole.data, field->whole.size);
+    return NULL;
+  }
   OL_TRY(ol_read_name(key, arena, &entry.key));
   OL_TRY(ol_read_name(value, arena, &entry.value));
   return OL_PUSH(arena, model->metadata, entry) ? NULL : ol_out_of_memory();
@@ -379,11 +393,15 @@ static ol_status read_model(ol_onnx_reader *reader, ol_bytes bytes, ol_model *mo
   }
   model->ir_version = (int64_t)message.field[MODEL_IR_VERSION].value;
   OL_TRY(ol_read_name(message.field[MODEL_PRODUCER].payload, arena, &model->producer));
-  OL_TRY(ol_message_extra(&message, arena, &model->extra));
-  for (ol_fields f = ol_fields_of(bytes); ol_next_field(&f);) {
-    if (f.number == MODEL_OPSET) OL_TRY(read_opset(model, f.payload));
-    if (f.number == MODEL_METADATA) OL_TRY(read_metadata(model, f.payload));
+  ol_bytes unlisted;
+  OL_TRY(ol_message_extra(&message, &reader->scratch, &unlisted));
+  ol_sink extra = {0};
+  ol_sink_write(&extra, unlisted.data, unlisted.size);
+  for (ol_fields f = ol_fields_of(bytes); !extra.status && ol_next_field(&f);) {
+    if (f.number == MODEL_OPSET) ol_sink_fail(&extra, read_opset(model, f.payload));
+    if (f.number == MODEL_METADATA) ol_sink_fail(&extra, read_metadata(model, &f, &extra));
   }
+  OL_TRY(keep_written(arena, &extra, &model->extra));
   if (model->opsets.count == 0) {
     if (model->ir_version >= FIRST_IR_WITH_OPSETS) {
       return ol_error(ORLOP_INVALID_MODEL, "it imports no operator set; it may be cut short");

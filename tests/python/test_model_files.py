@@ -162,6 +162,7 @@ def test_what_is_not_interpreted_is_kept(c):
     model.producer_name, model.producer_version, model.model_version = "test", "1.2", 3
     model.opset_import.append(helper.make_opsetid("com.example", 1))
     model.metadata_props.add(key="labels", value="é, ü")
+    model.metadata_props.add(key="binary", value="a\0b")
     model.functions.append(helper.make_function("com.example", "F", [], [], body.node, []))
     unknown_field = b"\xc2\x3e\x03new"
     model.MergeFromString(unknown_field)
