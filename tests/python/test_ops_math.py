@@ -57,10 +57,14 @@ def quiet(function):
     return np.errstate(all="ignore")(function)
 
 
-def erf_formula(name):
-    """The reference computes erf in float32 only."""
+def exact_formula(name):
+    """For the operators that the reference computes with float32 in between."""
     erf = np.vectorize(math.erf)
-    return {"Erf": erf, "Gelu": lambda x: x * (1 + erf(x / math.sqrt(2))) / 2}.get(name)
+    return {
+        "Erf": erf,
+        "Gelu": lambda x: x * (1 + erf(x / math.sqrt(2))) / 2,
+        "HardSwish": lambda x: x * np.clip(x / 6 + 0.5, 0, 1),
+    }.get(name)
 
 
 # They cover each way of cutting blocks: whole, long rows, joined short rows, and several tasks.
@@ -134,7 +138,7 @@ def test_forward(case):
 
 @pytest.mark.parametrize("name", SMOOTH + PIECEWISE)
 def test_float64(name):
-    check_forward(op(name, "f64[37]:-8..8"), oracle=erf_formula(name) or "reference")
+    check_forward(op(name, "f64[37]:-8..8"), oracle=exact_formula(name) or "reference")
 
 
 def test_intermediates_are_overwritten_only_when_that_is_safe():
@@ -210,6 +214,12 @@ def test_scalar_exponents_agree_with_pow(exponent):
     check_forward(case, oracle=quiet(lambda x: exact(x).astype(np.float32)), rtol=1e-6, atol=0)
 
 
+def test_strings_compare_by_content():
+    words = np.array(["", "a", "ab", "b", "ab"], object)
+    (equal,) = run(op("Equal", const(words[:, None]), const(words)))
+    np.testing.assert_array_equal(equal, words[:, None] == words)
+
+
 def test_relu_keeps_nan():
     check_forward(op("Relu", SPECIALS), oracle=lambda x: np.maximum(x, 0))
 
@@ -278,12 +288,14 @@ def test_a_cast_through_an_integer_truncates():
 
 GRADIENTS = [
     *(op(name, "f32[2,1,5]", "f32[3,1]:0.5..2") for name in ("Add", "Sub", "Mul", "Div", "Mod")),
-    *(op(name, "f32[3,1]", "f32[5]", "f32[]") for name in ("Min", "Max", "Sum")),
+    *(op(name, "f32[3,1]", "f32[5]", "f32[2,1,1]") for name in ("Min", "Max", "Sum")),
     *(op(name, "f32[19]:0.3..3") for name in OF_POSITIVES),
     op("Mean", "f32[3,5]", "f32[5]"),
     op("Mul", "f32[300,7]", "f32[7]"),
     op("Max", f32([1, 2, 3]), f32([1, 0, 3])),
-    op("Pow", "f32[2,5]:0.5..2", "f32[5]"),
+    graph(
+        [node("Neg", "w", "e"), node("Pow", "x e", "y")], {"x": "f32[2,5]:0.5..2", "w": "f32[5]"}
+    ),
     op("Pow", "f32[19]", const(f32(2))),
     op("Pow", "f32[19]", const(np.int64(3))),
     op("Pow", f32([0, 1, 2]), const(f32(0))),
@@ -291,7 +303,14 @@ GRADIENTS = [
     op("Gelu", "f32[19]:-4..4", approximate="tanh"),
     op("PRelu", "f32[2,3,5]", "f32[3,1]"),
     op("Clip", "f32[19]", const(f32(-0.5)), const(f32(0.7))),
-    op("Clip", "f32[19]", f32(-0.5), f32(0.7)),
+    graph(
+        [
+            node("ReduceMin", "w", "low", keepdims=0),
+            node("ReduceMax", "w", "high", keepdims=0),
+            node("Clip", "x low high", "y"),
+        ],
+        {"x": "f32[19]", "w": f32([-0.5, 0.7])},
+    ),
     graph(
         [
             node("Cast", "x", "wide", to=TensorProto.DOUBLE),
@@ -310,7 +329,7 @@ def test_gradient(case):
 
 @pytest.mark.parametrize("name", SMOOTH + PIECEWISE)
 def test_unary_gradient(name):
-    check_gradient(op(name, "f32[19]:-4..4"), function=erf_formula(name))
+    check_gradient(op(name, "f32[19]:-4..4"), function=exact_formula(name))
 
 
 def test_dropout_in_training_drops_its_share_and_scales_the_rest():

@@ -53,7 +53,7 @@ def test_forward(case):
     check_forward(case)
 
 
-@pytest.mark.parametrize("chosen", itertools.product([False, True], repeat=5), ids=str)
+@pytest.mark.parametrize("chosen", list(itertools.product([False, True], repeat=5)), ids=str)
 def test_every_set_of_axes(chosen):
     listed = tuple(np.flatnonzero(chosen))
     case = op("ReduceSum", "f32[3,2,1,9,5]", axes(*listed), noop_with_empty_axes=1, keepdims=0)
@@ -124,10 +124,16 @@ def test_gradient(case):
     check_gradient(case)
 
 
-@pytest.mark.parametrize("weight", ["", "5", "3,1", "4,1,5", "1,1,1,1"])
+@pytest.mark.parametrize("weight", ["2", "2,5", "2,3,1", "2,4,1,5", "2,1,1,1,1"])
 def test_gradients_are_summed_back_through_dynamic_shapes(weight):
-    nodes = [node("Mul", "x w", "product"), node("ReduceMean", "product last", "y", keepdims=0)]
-    case = graph(nodes, {"x": "f32[4,3,5]", "w": f"f32[{weight}]", "last": axes(-1)})
+    nodes = [
+        node("ReduceSum", "w first", "factor", keepdims=0),
+        node("Mul", "x factor", "product"),
+        node("ReduceMean", "product last", "y", keepdims=0),
+    ]
+    case = graph(
+        nodes, {"x": "f32[4,3,5]", "w": f"f32[{weight}]", "first": axes(0), "last": axes(-1)}
+    )
     check_gradient(case, wrt=["w"])
 
 
