@@ -124,13 +124,11 @@ static ol_loop_fn *narrowing(orlop_dtype wide, orlop_dtype to) {
 OL_UNARY_LOOP(bool_to_f32, uint8_t, float, (float)OL_MIN(x, 1))
 OL_UNARY_LOOP(u8_to_f32, uint8_t, float, x)
 
-/* A single loop from one type to another, or NULL. Masks and pixels have their own. */
-static ol_loop_fn *direct_loop(orlop_dtype from, orlop_dtype to) {
+/* Masks and pixels skip the wide type. */
+static ol_loop_fn *shortcut(orlop_dtype from, orlop_dtype to) {
   if (from == ORLOP_BOOL && to == ORLOP_FLOAT32) return bool_to_f32;
   if (from == ORLOP_UINT8 && to == ORLOP_FLOAT32) return u8_to_f32;
-  orlop_dtype wide = ol_wide_dtype(from);
-  if (to == wide) return loops[from].widen;
-  return from == wide ? narrowing(wide, to) : NULL;
+  return NULL;
 }
 
 #define BLOCK ((size_t)256)
@@ -141,13 +139,17 @@ void ol_convert(size_t n, orlop_dtype from, const void *x, orlop_dtype to, void 
     memmove(y, x, n * to_size);
     return;
   }
-  ol_loop_fn *direct = direct_loop(from, to);
+  ol_loop_fn *direct = shortcut(from, to);
   if (direct) {
     direct(n, &x, y, NULL);
     return;
   }
   ol_loop_fn *widen = loops[from].widen;
   ol_loop_fn *narrow = narrowing(ol_wide_dtype(from), to);
+  if (!widen || !narrow) {
+    (widen ? widen : narrow)(n, &x, y, NULL);
+    return;
+  }
   union {
     double floats[BLOCK];
     int64_t integers[BLOCK];

@@ -17,7 +17,7 @@ typedef struct ol_unary_kernels {
   /* Within 3 units in the last place, except that results below 2e-38 may become 0. */
   ol_unary_fn *sigmoid, *softplus;
 
-  /* Within 1e-6 * max(1, |x|). */
+  /* Within 1e-6 * max(1, |x|). For |x| <= 4.5, `gelu` is also within 1e-4 of its own size. */
   ol_unary_fn *gelu, *gelu_tanh, *hard_swish;
 } ol_unary_kernels;
 

@@ -127,7 +127,8 @@ static void check(size_t n, const float *x) {
       apply(kernels, r, n, x, y);
       for (size_t i = 0; i < n; i++) {
         if (acceptable(r, x[i], y[i])) continue;
-        fail_msg("%s: %s(%.9g) is %.9g, but should be %.9g", kernels->name, r->name, x[i], y[i], r->exact(x[i]));
+        fail_msg("%s: %s(%.9g) is %.9g, but should be %.9g", kernels->name, r->name, x[i], y[i],
+                 r->exact(x[i]));
       }
     }
   }
@@ -145,8 +146,22 @@ static void test_every_magnitude(void **state) {
 }
 
 static void test_special_values(void **state) {
-  static const float sizes[] = {0,    FLT_TRUE_MIN, FLT_MIN, 0.49999997f, 0.5f, 0.625f, 1, 1.5f, 2.5f, 3, 4, 6.5f, 10, 87, 88.72283f, 88.72284f, 103.9f, 8388607.5f, 0x1p23f, FLT_MAX, INFINITY, NAN};
+  static const float sizes[] = {0,       FLT_TRUE_MIN, FLT_MIN,   0.49999997f, 0.5f,   0.625f,
+                                1,       1.5f,         2.5f,      3,           4,      6.5f,
+                                10,      87,           88.72283f, 88.72284f,   103.9f, 8388607.5f,
+                                0x1p23f, FLT_MAX,      INFINITY,  NAN};
   for (size_t i = 0; i < OL_COUNT(sizes); i++) check(2, (float[]){sizes[i], -sizes[i]});
+}
+
+static void test_gelu_keeps_its_small_negative_results(void **state) {
+  const ol_kernels *kernels;
+  for (size_t isa = 0; (kernels = ol_available_kernels(isa)) != NULL; isa++) {
+    for (int step = -4500; step <= 4500; step++) {
+      float x = (float)step / 1000, y;
+      kernels->unary->gelu(1, &x, &y);
+      assert_true(fabs(y - gelu(x)) <= 1e-4 * fabs(gelu(x)));
+    }
+  }
 }
 
 /* In place, and cut at any length, a kernel gives the same bits and writes nothing further. */
@@ -172,6 +187,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(test_every_magnitude),
       cmocka_unit_test(test_special_values),
+      cmocka_unit_test(test_gelu_keeps_its_small_negative_results),
       cmocka_unit_test(test_tails_in_place),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

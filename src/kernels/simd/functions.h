@@ -116,8 +116,9 @@ ALWAYS_INLINE vfloat vexp2_moderate(vfloat x) {
 /* The chance that a standard normal variable exceeds t, for 0 <= t <= NORMAL_LIMIT. One polynomial
  * for its logarithm covers the range, so there is no division and no second case. */
 ALWAYS_INLINE vfloat vnormal_tail(vfloat t) {
-  static const float log2_tail[] = {-0.000497317931f, 0.00728120701f, -0.0523657762f,
-                                    -0.459383756f,    -1.15106153f,   -1.00000143f};
+  static const float log2_tail[] = {3.17070117e-05f, -0.000745718018f, 0.00796530768f,
+                                    -0.0531831942f,  -0.45896703f,     -1.15113509f,
+                                    -0.999999464f};
   return vexp2_moderate(vpolynomial(t, log2_tail, OL_COUNT(log2_tail)));
 }
 

@@ -11,7 +11,8 @@ static double sigmoid(double x) {
 OL_UNARY_LOOP(sigmoid_f64, double, double, sigmoid(x))
 
 static ol_status sigmoid_bind(ol_bind *c) {
-  ol_loops loops = {.unary_f32 = &c->kernels->unary->sigmoid, .f64 = sigmoid_f64, .cost = OL_COST_FUNCTION};
+  ol_loops loops = {
+      .unary_f32 = &c->kernels->unary->sigmoid, .f64 = sigmoid_f64, .cost = OL_COST_FUNCTION};
   return ol_bind_loops(c, &loops);
 }
 
@@ -33,7 +34,8 @@ const ol_op ol_op_sigmoid = {
 OL_UNARY_LOOP(softplus_f64, double, double, fmax(x, 0) + log1p(exp(-fabs(x))))
 
 static ol_status softplus_bind(ol_bind *c) {
-  ol_loops loops = {.unary_f32 = &c->kernels->unary->softplus, .f64 = softplus_f64, .cost = OL_COST_FUNCTION};
+  ol_loops loops = {
+      .unary_f32 = &c->kernels->unary->softplus, .f64 = softplus_f64, .cost = OL_COST_FUNCTION};
   return ol_bind_loops(c, &loops);
 }
 
@@ -81,7 +83,9 @@ OL_BINARY_LOOP(gelu_grad_f64, double, double, gelu_slope(b, params) * a)
 static ol_status gelu_bind(ol_bind *c) {
   const gelu_params *p = c->params;
   const ol_unary_kernels *kernels = c->kernels->unary;
-  ol_loops loops = {.unary_f32 = p->tanh_form ? &kernels->gelu_tanh : &kernels->gelu, .f64 = gelu_f64, .cost = OL_COST_FUNCTION};
+  ol_loops loops = {.unary_f32 = p->tanh_form ? &kernels->gelu_tanh : &kernels->gelu,
+                    .f64 = gelu_f64,
+                    .cost = OL_COST_FUNCTION};
   return ol_bind_loops(c, &loops);
 }
 
@@ -103,7 +107,9 @@ const ol_op ol_op_gelu = {
 static ol_status gelu_grad_bind(ol_bind *c) {
   const gelu_params *p = c->params;
   const ol_binary_kernels *kernels = c->kernels->binary;
-  ol_loops loops = {.f32 = p->tanh_form ? kernels->gelu_tanh_grad : kernels->gelu_grad, .f64 = gelu_grad_f64, .cost = OL_COST_FUNCTION};
+  ol_loops loops = {.f32 = p->tanh_form ? kernels->gelu_tanh_grad : kernels->gelu_grad,
+                    .f64 = gelu_grad_f64,
+                    .cost = OL_COST_FUNCTION};
   return ol_bind_loops(c, &loops);
 }
 
@@ -179,7 +185,8 @@ static void prelu_expand(ol_builder *b, const ol_node *node, ol_value **out) {
 static ol_status prelu_infer(ol_infer *c) {
   OL_TRY(ol_infer_broadcast(c));
   if (!ol_shapes_differ(c->out, c->in[0])) return ol_infer_same_shape(c);
-  return OL_BAD_INPUT("the slope %s does not broadcast to %s", ol_describe(c->in[1]).text, ol_describe(c->in[0]).text);
+  return OL_BAD_INPUT("the slope %s does not broadcast to %s", ol_describe(c->in[1]).text,
+                      ol_describe(c->in[0]).text);
 }
 
 static ol_status prelu_bind(ol_bind *c) {
@@ -199,7 +206,7 @@ const ol_op ol_op_prelu = {
     .name = "PRelu",
     .since = 7,
     .inputs = OL_INPUTS({"X", OL_NUMBER_TYPES}, {"slope", OL_LIKE(0), OL_WEIGHT}),
-    .flags = OL_PARTIAL_SHAPES|OL_ELEMENTWISE,
+    .flags = OL_PARTIAL_SHAPES | OL_ELEMENTWISE,
     .expand = prelu_expand,
     .infer = prelu_infer,
     .args_size = sizeof(ol_broadcast),

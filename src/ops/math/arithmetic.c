@@ -225,7 +225,8 @@ static void pow_grad(ol_builder *b, ol_grad *g) {
 const ol_op ol_op_pow = {
     .name = "Pow",
     .since = 7,
-    .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES | OL_INDEX_TYPES}, {"Y", OL_NUMBER_TYPES, OL_NOT_WEIGHT}),
+    .inputs =
+        OL_INPUTS({"X", OL_FLOAT_TYPES | OL_INDEX_TYPES}, {"Y", OL_NUMBER_TYPES, OL_NOT_WEIGHT}),
     .flags = OL_PARTIAL_SHAPES | OL_ELEMENTWISE,
     .infer = ol_infer_broadcast,
     .args_size = sizeof(pow_args),

@@ -32,7 +32,7 @@ static void merge_axes(ol_broadcast *plan, const ol_bind *c) {
     ol_broadcast_axis axis = {(size_t)c->out->dims[c->out->rank - back], {0}, out_span};
     if (axis.size == 1) continue;
     out_span *= axis.size;
-    for (size_t k = 0; k < plan->operand_count; k++) {
+    for (size_t k = 0; k < OL_MIN(c->input_count, OL_MAX_OPERANDS); k++) {
       const ol_type *in = c->in[k];
       if (back > in->rank || in->dims[in->rank - back] == 1) continue;
       axis.strides[k] = spans[k];

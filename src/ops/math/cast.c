@@ -67,6 +67,7 @@ static void cast_like_expand(ol_builder *b, const ol_node *node, ol_value **out)
 const ol_op ol_op_cast_like = {
     .name = "CastLike",
     .since = 15,
-    .inputs = OL_INPUTS({"input", OL_CONVERTIBLE_TYPES}, {"target_type", OL_ANY_TYPE, OL_SHAPE_ONLY|OL_NOT_WEIGHT}),
+    .inputs = OL_INPUTS({"input", OL_CONVERTIBLE_TYPES},
+                        {"target_type", OL_ANY_TYPE, OL_SHAPE_ONLY | OL_NOT_WEIGHT}),
     .expand = cast_like_expand,
 };

@@ -14,7 +14,8 @@ static ol_status clamp_bind(ol_bind *c) {
 
 static void clamp_gradient(ol_builder *b, ol_grad *g) {
   const ol_bounds *bounds = g->params;
-  g->d_in[0] = ol_emit(b, &ol_op_clamp_grad, OL_IN(g->d_out[0], g->out[0]), OL_ATTRS(OL_BOUNDS_ATTRS(*bounds)));
+  g->d_in[0] = ol_emit(b, &ol_op_clamp_grad, OL_IN(g->d_out[0], g->out[0]),
+                       OL_ATTRS(OL_BOUNDS_ATTRS(*bounds)));
 }
 
 const ol_op ol_op_clamp = {
@@ -55,7 +56,8 @@ static bool fixed_bound(const ol_value *bound, float *number) {
 static ol_value *clip(ol_builder *b, ol_value *x, ol_value *low, ol_value *high) {
   if (!low && !high) return x;
   ol_bounds bounds = OL_UNBOUNDED;
-  if (x->type.dtype == ORLOP_FLOAT32 && fixed_bound(low, &bounds.min) && fixed_bound(high, &bounds.max)) {
+  if (x->type.dtype == ORLOP_FLOAT32 && fixed_bound(low, &bounds.min) &&
+      fixed_bound(high, &bounds.max)) {
     return ol_emit(b, &ol_op_clamp, OL_IN(x), OL_ATTRS(OL_BOUNDS_ATTRS(bounds)));
   }
   if (low) x = ol_binary(b, &ol_op_max, x, low);
@@ -69,7 +71,7 @@ static void relu_expand(ol_builder *b, const ol_node *node, ol_value **out) {
 const ol_op ol_op_relu = {
     .name = "Relu",
     .since = 6,
-    .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES|OL_SIGNED_TYPES}),
+    .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES | OL_SIGNED_TYPES}),
     .expand = relu_expand,
 };
 
@@ -77,7 +79,8 @@ const ol_op ol_op_relu = {
 static ol_value *scalar_bound(ol_builder *b, ol_value *bound) {
   if (!bound || bound->type.rank == 0) return bound;
   if (ol_type_concrete(&bound->type) && ol_type_count(&bound->type) != 1) {
-    return ol_builder_fail(b, OL_BAD_INPUT("a bound is %s, but must be a scalar", ol_describe(&bound->type).text));
+    return ol_builder_fail(
+        b, OL_BAD_INPUT("a bound is %s, but must be a scalar", ol_describe(&bound->type).text));
   }
   return ol_reshape(b, bound, NULL, 0);
 }
@@ -90,7 +93,9 @@ static void clip_expand(ol_builder *b, const ol_node *node, ol_value **out) {
 const ol_op ol_op_clip = {
     .name = "Clip",
     .since = 11,
-    .inputs = OL_INPUTS({"input", OL_NUMBER_TYPES}, {"min", OL_LIKE(0), OL_OPTIONAL|OL_NOT_WEIGHT}, {"max", OL_LIKE(0), OL_OPTIONAL|OL_NOT_WEIGHT}),
+    .inputs =
+        OL_INPUTS({"input", OL_NUMBER_TYPES}, {"min", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT},
+                  {"max", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT}),
     .expand = clip_expand,
 };
 
@@ -103,7 +108,8 @@ static void clip_6_expand(ol_builder *b, const ol_node *node, ol_value **out) {
 
 const ol_op ol_op_clip_6 = {
     .name = "Clip",
-    .since = 6, .until = 10,
+    .since = 6,
+    .until = 10,
     .inputs = OL_INPUTS({"input", OL_FLOAT_TYPES}),
     .params_size = sizeof(ol_bounds),
     .parse = bounds_parse,

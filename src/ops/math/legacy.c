@@ -20,7 +20,9 @@ static ol_value *line_up(ol_builder *b, ol_value *x, ol_value *y, int64_t axis) 
   if (y->type.rank == 0 || !ol_need_rank(b, y) || !ol_need_axis(b, x, axis, &first)) return y;
   int missing = x->type.rank - first - y->type.rank;
   if (missing < 0) {
-    return ol_builder_fail(b, OL_BAD_INPUT("%s does not fit into %s from axis %d", ol_describe(&y->type).text, ol_describe(&x->type).text, first));
+    return ol_builder_fail(
+        b, OL_BAD_INPUT("%s does not fit into %s from axis %d", ol_describe(&y->type).text,
+                        ol_describe(&x->type).text, first));
   }
   if (missing == 0) return y;
   int64_t axes[OL_MAX_RANK];
@@ -39,11 +41,15 @@ static void legacy_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   out[0] = ol_binary(b, ol_find_op("", node->op->name, OL_NEWEST_OPSET), x, y);
 }
 
-#define LEGACY_RECORD(op_name, dtypes, second_flags)                                          \
-  {                                                                                           \
-    .name = (op_name), .since = 1, .until = 6,                                                \
-    .inputs = OL_INPUTS({"A", dtypes}, {"B", OL_LIKE(0), second_flags}),                      \
-    .params_size = sizeof(legacy_params), .parse = legacy_parse, .expand = legacy_expand,     \
+#define LEGACY_RECORD(op_name, dtypes, second_flags)                       \
+  {                                                                        \
+      .name = (op_name),                                                   \
+      .since = 1,                                                          \
+      .until = 6,                                                          \
+      .inputs = OL_INPUTS({"A", dtypes}, {"B", OL_LIKE(0), second_flags}), \
+      .params_size = sizeof(legacy_params),                                \
+      .parse = legacy_parse,                                               \
+      .expand = legacy_expand,                                             \
   }
 
 const ol_op ol_op_add_1 = LEGACY_RECORD("Add", OL_NUMBER_TYPES, 0);
@@ -69,7 +75,8 @@ static void prelu_1_expand(ol_builder *b, const ol_node *node, ol_value **out) {
 
 const ol_op ol_op_prelu_1 = {
     .name = "PRelu",
-    .since = 1, .until = 6,
+    .since = 1,
+    .until = 6,
     .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES}, {"slope", OL_LIKE(0), OL_WEIGHT}),
     .expand = prelu_1_expand,
 };

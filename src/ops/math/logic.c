@@ -20,7 +20,8 @@ static ol_status equal_bind(ol_bind *c) {
 const ol_op ol_op_equal = {
     .name = "Equal",
     .since = 7,
-    .inputs = OL_INPUTS({"A", OL_NUMBER_TYPES|OL_BOOL_TYPE|OL_BIT(ORLOP_STRING)}, {"B", OL_LIKE(0)}),
+    .inputs =
+        OL_INPUTS({"A", OL_NUMBER_TYPES | OL_BOOL_TYPE | OL_BIT(ORLOP_STRING)}, {"B", OL_LIKE(0)}),
     .types = ol_types_bool,
     OL_ELEMENTWISE_RECORD,
     .bind = equal_bind,
@@ -31,7 +32,8 @@ OL_BINARY_LOOP(less_i64, int64_t, uint8_t, a < b)
 OL_BINARY_LOOP(less_u64, uint64_t, uint8_t, a < b)
 
 static ol_status less_bind(ol_bind *c) {
-  ol_loops loops = {.f32 = c->kernels->binary->less, .f64 = less_f64, .i64 = less_i64, .u64 = less_u64};
+  ol_loops loops = {
+      .f32 = c->kernels->binary->less, .f64 = less_f64, .i64 = less_i64, .u64 = less_u64};
   return ol_bind_loops(c, &loops);
 }
 
@@ -49,7 +51,10 @@ OL_BINARY_LOOP(at_most_i64, int64_t, uint8_t, a <= b)
 OL_BINARY_LOOP(at_most_u64, uint64_t, uint8_t, a <= b)
 
 static ol_status less_or_equal_bind(ol_bind *c) {
-  ol_loops loops = {.f32 = c->kernels->binary->less_or_equal, .f64 = at_most_f64, .i64 = at_most_i64, .u64 = at_most_u64};
+  ol_loops loops = {.f32 = c->kernels->binary->less_or_equal,
+                    .f64 = at_most_f64,
+                    .i64 = at_most_i64,
+                    .u64 = at_most_u64};
   return ol_bind_loops(c, &loops);
 }
 

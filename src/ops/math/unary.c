@@ -16,7 +16,7 @@ static void neg_grad(ol_builder *b, ol_grad *g) {
 const ol_op ol_op_neg = {
     .name = "Neg",
     .since = 6,
-    .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES|OL_SIGNED_TYPES}),
+    .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES | OL_SIGNED_TYPES}),
     OL_ELEMENTWISE_RECORD,
     .bind = neg_bind,
     .grad = neg_grad,
@@ -58,7 +58,8 @@ OL_UNARY_LOOP(sign_i64, int64_t, int64_t, (x > 0) - (x < 0))
 OL_UNARY_LOOP(sign_u64, uint64_t, uint64_t, x > 0)
 
 static ol_status sign_bind(ol_bind *c) {
-  ol_loops loops = {.unary_f32 = &c->kernels->unary->sign, .f64 = sign_f64, .i64 = sign_i64, .u64 = sign_u64};
+  ol_loops loops = {
+      .unary_f32 = &c->kernels->unary->sign, .f64 = sign_f64, .i64 = sign_i64, .u64 = sign_u64};
   return ol_bind_loops(c, &loops);
 }
 
@@ -225,7 +226,8 @@ const ol_op ol_op_erf = {
 OL_UNARY_LOOP(tanh_f64, double, double, tanh(x))
 
 static ol_status tanh_bind(ol_bind *c) {
-  ol_loops loops = {.unary_f32 = &c->kernels->unary->tanh, .f64 = tanh_f64, .cost = OL_COST_FUNCTION};
+  ol_loops loops = {
+      .unary_f32 = &c->kernels->unary->tanh, .f64 = tanh_f64, .cost = OL_COST_FUNCTION};
   return ol_bind_loops(c, &loops);
 }
 

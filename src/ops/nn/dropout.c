@@ -34,7 +34,8 @@ static ol_value *effective_ratio(ol_builder *b, const ol_node *node) {
   bool may_train = as_written ? p->trains || node->in[2] : b->mode == OL_MODE_TRAINING;
   if (!may_train) return NULL;
 
-  ol_value *ratio = node->in[1] ? as_scalar(b, "ratio", node->in[1]) : ol_scalar(b, ORLOP_FLOAT32, p->ratio);
+  ol_value *ratio =
+      node->in[1] ? as_scalar(b, "ratio", node->in[1]) : ol_scalar(b, ORLOP_FLOAT32, p->ratio);
   ratio = ol_cast(b, ratio, ORLOP_FLOAT64);
   if (as_written && node->in[2]) {
     ol_value *training = as_scalar(b, "training_mode", node->in[2]);
@@ -66,7 +67,9 @@ static void dropout_expand(ol_builder *b, const ol_node *node, ol_value **out) {
 const ol_op ol_op_dropout = {
     .name = "Dropout",
     .since = 6,
-    .inputs = OL_INPUTS({"data", OL_FLOAT_TYPES}, {"ratio", OL_FLOAT_TYPES|OL_HALF_TYPES, OL_OPTIONAL|OL_NOT_WEIGHT}, {"training_mode", OL_BOOL_TYPE, OL_OPTIONAL}),
+    .inputs = OL_INPUTS({"data", OL_FLOAT_TYPES},
+                        {"ratio", OL_FLOAT_TYPES | OL_HALF_TYPES, OL_OPTIONAL | OL_NOT_WEIGHT},
+                        {"training_mode", OL_BOOL_TYPE, OL_OPTIONAL}),
     .extra_outputs = 1,
     .params_size = sizeof(dropout_params),
     .parse = dropout_parse,
@@ -108,7 +111,8 @@ static void draw_mask(const void *context, size_t begin, size_t end, size_t thre
 static ol_status mask_run(const ol_run *r) {
   const mask_args *a = r->args;
   double ratio = *(const double *)r->in[1];
-  if (!(ratio >= 0 && ratio < 1)) return OL_BAD_INPUT("the ratio is %g, but must be in [0, 1)", ratio);
+  if (!(ratio >= 0 && ratio < 1))
+    return OL_BAD_INPUT("the ratio is %g, but must be in [0, 1)", ratio);
   mask_job job = {r->seed ^ a->salt, (uint32_t)(ratio * 0x1p32), r->out[0]};
   ol_parallel_ranges(r->pool, a->count, 2 * ol_grain(8), draw_mask, &job);
   return NULL;
@@ -119,7 +123,7 @@ const ol_op ol_op_dropout_mask = {
     .name = "DropoutMask",
     .domain = OL_INTERNAL,
     .inputs = OL_INPUTS({"like", OL_ANY_TYPE, OL_SHAPE_ONLY}, {"ratio", OL_BIT(ORLOP_FLOAT64)}),
-    .flags = OL_PARTIAL_SHAPES|OL_RANDOM,
+    .flags = OL_PARTIAL_SHAPES | OL_RANDOM,
     .params_size = sizeof(dropout_params),
     .parse = dropout_parse,
     .types = ol_types_bool,

@@ -40,18 +40,18 @@ static ol_status arg_infer(ol_infer *c) {
 /* The place of the first extreme among `length` elements that lie `step` apart. */
 typedef ptrdiff_t search_fn(const void *first, ptrdiff_t length, ptrdiff_t step, bool largest);
 
-#define SEARCH(name, type, is_nan)                                                            \
-  static ptrdiff_t name(const void *first, ptrdiff_t length, ptrdiff_t step, bool largest) {  \
-    type best = *(const type *)first;                                                         \
-    ptrdiff_t place = 0;                                                                      \
-    for (ptrdiff_t i = 0; i < length; i++) {                                                  \
-      type x = ((const type *)first)[i * step];                                               \
-      if (is_nan) return i;                                                                   \
-      if (largest ? x <= best : x >= best) continue;                                          \
-      best = x;                                                                               \
-      place = i;                                                                              \
-    }                                                                                         \
-    return place;                                                                             \
+#define SEARCH(name, type, is_nan)                                                           \
+  static ptrdiff_t name(const void *first, ptrdiff_t length, ptrdiff_t step, bool largest) { \
+    type best = *(const type *)first;                                                        \
+    ptrdiff_t place = 0;                                                                     \
+    for (ptrdiff_t i = 0; i < length; i++) {                                                 \
+      type x = ((const type *)first)[i * step];                                              \
+      if (is_nan) return i;                                                                  \
+      if (largest ? x <= best : x >= best) continue;                                         \
+      best = x;                                                                              \
+      place = i;                                                                             \
+    }                                                                                        \
+    return place;                                                                            \
   }
 
 SEARCH(search_f32, float, isnan(x))
@@ -66,7 +66,10 @@ typedef struct {
 } arg_args;
 
 static ol_status bind_search(ol_bind *c, bool largest) {
-  static search_fn *const searches[OL_DTYPE_COUNT] = {[ORLOP_FLOAT32] = search_f32, [ORLOP_FLOAT64] = search_f64, [ORLOP_INT64] = search_i64, [ORLOP_UINT64] = search_u64};
+  static search_fn *const searches[OL_DTYPE_COUNT] = {[ORLOP_FLOAT32] = search_f32,
+                                                      [ORLOP_FLOAT64] = search_f64,
+                                                      [ORLOP_INT64] = search_i64,
+                                                      [ORLOP_UINT64] = search_u64};
   const arg_params *p = c->params;
   const ol_type *x = c->in[0];
   int axis;

@@ -11,15 +11,15 @@
 #define BAND_WIDTH ((size_t)256)
 
 /* Defines an ol_reduce_fn from an expression in the total so far, `a`, and an element, `b`. */
-#define REDUCE_LOOP(name, type, expression)                                               \
-  static void name(size_t rows, size_t width, size_t stride, const void *x, void *y) {    \
-    memcpy(y, x, width * sizeof(type));                                                   \
-    for (size_t i = 1; i < rows; i++) {                                                   \
-      for (size_t j = 0; j < width; j++) {                                                \
-        type a = ((type *)y)[j], b = ((const type *)x)[i * stride + j];                   \
-        ((type *)y)[j] = (expression);                                                    \
-      }                                                                                   \
-    }                                                                                     \
+#define REDUCE_LOOP(name, type, expression)                                            \
+  static void name(size_t rows, size_t width, size_t stride, const void *x, void *y) { \
+    memcpy(y, x, width * sizeof(type));                                                \
+    for (size_t i = 1; i < rows; i++) {                                                \
+      for (size_t j = 0; j < width; j++) {                                             \
+        type a = ((type *)y)[j], b = ((const type *)x)[i * stride + j];                \
+        ((type *)y)[j] = (expression);                                                 \
+      }                                                                                \
+    }                                                                                  \
   }
 
 REDUCE_LOOP(sum_f64, double, a + b)
@@ -90,7 +90,10 @@ static void add_passes(ol_bind *c, size_t outer, size_t length, size_t inner) {
 ol_status ol_bind_reduction(ol_bind *c, ol_reducer reducer, uint32_t axes) {
   const ol_type *x = c->in[0];
   ol_reduce_args *a = c->args;
-  *a = (ol_reduce_args){.reducer = reducer, .dtype = x->dtype, .in_count = ol_type_count(x), .out_count = ol_type_count(c->out)};
+  *a = (ol_reduce_args){.reducer = reducer,
+                        .dtype = x->dtype,
+                        .in_count = ol_type_count(x),
+                        .out_count = ol_type_count(c->out)};
   if (a->in_count == a->out_count) return ol_bind_alias(c);
   if (a->in_count == 0) return NULL;
   choose_kernel(a, c->kernels->reduce);
@@ -171,7 +174,10 @@ ol_status ol_run_reduction(const ol_run *r) {
     reduce_nothing(a, r->out[0]);
     return NULL;
   }
-  job j = {.kernel = a->kernel, .element_size = ol_dtype_size(a->work_dtype), .x = r->in[0]};
+  job j = {.kernel = a->kernel,
+           .element_size = ol_dtype_size(a->work_dtype),
+           .x = r->in[0],
+           .y = r->out[0]};
   bool widened = a->work_dtype != a->dtype;
   if (widened) {
     ol_convert(a->in_count, a->dtype, r->in[0], a->work_dtype, r->scratch);

@@ -9,7 +9,13 @@
 #include "graph/op.h"
 #include "kernels/reduce.h"
 
-typedef enum { OL_REDUCE_SUM, OL_REDUCE_MEAN, OL_REDUCE_MAX, OL_REDUCE_MIN, OL_REDUCE_PRODUCT } ol_reducer;
+typedef enum {
+  OL_REDUCE_SUM,
+  OL_REDUCE_MEAN,
+  OL_REDUCE_MAX,
+  OL_REDUCE_MIN,
+  OL_REDUCE_PRODUCT
+} ol_reducer;
 
 typedef struct {
   size_t outer, length, inner;

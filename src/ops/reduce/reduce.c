@@ -18,7 +18,9 @@ static void reduce_parse(ol_attr_reader *reader, void *params) {
 
 static ol_value *emit_reduction(ol_builder *b, const ol_op *op, ol_value *x, ol_value *axes,
                                 bool keep_dims, const reduce_params *p) {
-  return ol_emit(b, op, OL_IN(x, axes), OL_ATTRS(OL_INT("keepdims", keep_dims), OL_INT("noop_with_empty_axes", p->empty_means_none)));
+  return ol_emit(
+      b, op, OL_IN(x, axes),
+      OL_ATTRS(OL_INT("keepdims", keep_dims), OL_INT("noop_with_empty_axes", p->empty_means_none)));
 }
 
 static void reduce_expand(ol_builder *b, const ol_node *node, ol_value **out) {
@@ -52,7 +54,8 @@ bool ol_known_reduction(const ol_node *node, ol_reduction *reduction) {
   const ol_value *axes = node->in[1];
   const int64_t *items = ol_small_constant(axes);
   if (axes && !items) return false;
-  ol_status status = resolve(node->params, node->in[0]->type.rank, axes ? &axes->type : NULL, items, reduction);
+  ol_status status =
+      resolve(node->params, node->in[0]->type.rank, axes ? &axes->type : NULL, items, reduction);
   bool valid = !status;
   ol_status_free(status);
   return valid;
@@ -62,7 +65,8 @@ void ol_reduce_shape(const ol_type *input, ol_reduction reduction, ol_type *outp
   output->rank = 0;
   for (int i = 0; i < input->rank; i++) {
     bool reduced = reduction.axes >> i & 1;
-    if (!reduced || reduction.keep_dims) output->dims[output->rank++] = reduced ? 1 : input->dims[i];
+    if (!reduced || reduction.keep_dims)
+      output->dims[output->rank++] = reduced ? 1 : input->dims[i];
   }
 }
 
@@ -108,10 +112,11 @@ static ol_value *reduce_alike(ol_builder *b, const ol_grad *g, const ol_op *op, 
   return emit_reduction(b, op, x, g->in[1], true, g->params);
 }
 
-#define REDUCTION_RECORD(dtypes) \
-  .since = 1, .inputs = OL_INPUTS({"data", dtypes}, {"axes", OL_BIT(ORLOP_INT64), OL_OPTIONAL | OL_SHAPES}), \
-  .flags = OL_PARTIAL_SHAPES, .params_size = sizeof(reduce_params), .parse = reduce_parse, \
-  .expand = reduce_expand, .types = reduce_types, .infer = reduce_infer, \
+#define REDUCTION_RECORD(dtypes)                                                                 \
+  .since = 1,                                                                                    \
+  .inputs = OL_INPUTS({"data", dtypes}, {"axes", OL_BIT(ORLOP_INT64), OL_OPTIONAL | OL_SHAPES}), \
+  .flags = OL_PARTIAL_SHAPES, .params_size = sizeof(reduce_params), .parse = reduce_parse,       \
+  .expand = reduce_expand, .types = reduce_types, .infer = reduce_infer,                         \
   .args_size = sizeof(ol_reduce_args), .run = ol_run_reduction
 
 static ol_status sum_bind(ol_bind *c) {
@@ -213,7 +218,8 @@ static ol_status sum_like_infer(ol_infer *c) {
   for (int back = 1; back <= like->rank; back++) {
     int64_t wanted = like->dims[like->rank - back];
     if (wanted != 1 && ol_dims_differ(wanted, back <= x->rank ? x->dims[x->rank - back] : 1)) {
-      return OL_BAD_INPUT("%s cannot be summed to the shape of %s", ol_describe(x).text, ol_describe(like).text);
+      return OL_BAD_INPUT("%s cannot be summed to the shape of %s", ol_describe(x).text,
+                          ol_describe(like).text);
     }
   }
   return NULL;
