@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from harness import array, check_error, check_forward, check_gradient, const, ints, op
 
 import orlop
+from harness import array, check_error, check_forward, check_gradient, const, ints, op
 
 LOWEST, HIGHEST = np.iinfo(np.int64).min, np.iinfo(np.int64).max
 REDUCTIONS = ["add", "mul", "max", "min"]

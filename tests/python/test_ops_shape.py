@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+
+import orlop
 from harness import (
     array,
     check_error,
@@ -14,8 +16,6 @@ from harness import (
     op,
     run,
 )
-
-import orlop
 
 LOWEST, HIGHEST = np.iinfo(np.int64).min, np.iinfo(np.int64).max
 ELEMENT_TYPES = ["bool", "u8", "f16", "i16", "f32", "i64", "f64"]
