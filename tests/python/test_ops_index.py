@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import orlop
-from harness import array, check_error, check_forward, check_gradient, const, ints, op
+from harness import array, check_error, check_forward, check_gradient, const, graph, ints, node, op
 
 LOWEST, HIGHEST = np.iinfo(np.int64).min, np.iinfo(np.int64).max
 REDUCTIONS = ["add", "mul", "max", "min"]
@@ -142,7 +142,10 @@ GRADIENTS = [
         for reduction in [*REDUCTIONS, "mean"]
     ],
     scatter_nd("f32[3]", [[0], [0], [1], [1]], np.float32([0, 2, 0, 0]), "mul"),
-    op("OneHot", "i64[2,3]:0..5", const(np.int64(4)), "f32[2]"),
+    graph(
+        [node("Neg", "w", "values"), node("OneHot", "x depth values", "y")],
+        {"x": "i64[2,3]:0..5", "depth": const(np.int64(4)), "w": "f32[2]"},
+    ),
     *[
         op("CumSum", "f32[2,4,3]", const(np.int64(1)), exclusive=exclusive, reverse=reverse)
         for exclusive in (0, 1)

@@ -264,7 +264,7 @@ ERRORS = [
     (op("Concat", "f32[]", "f32[]", axis=0), "axis 0"),
     *failing("adds up to 5", "Split", "f32[6]", ints(2, 3), outputs=2),
     *failing("-1", "Split", "f32[6]", ints(-1, 7), outputs=2),
-    *failing("out of range", "Split", "f32[6]", ints(HIGHEST, HIGHEST, 8), outputs=3),
+    (op("Split", "f32[6]", ints(HIGHEST, HIGHEST, 8), outputs=3), "out of range"),
     *failing("'split' is", "Split", "f32[6]", ints(6), outputs=2),
     (op("Split", "f32[7]", outputs=2, opset=13), "equal parts"),
     (op("Split", "f32[5]", num_outputs=4, outputs=4), "equal parts"),
@@ -303,7 +303,11 @@ GRADIENTS = [
     graph([node("Split", "x", ["", "y"], num_outputs=2)], {"x": "f32[5,2]"}),
     *both("Slice", "f32[5,6]", ints(1, 5), ints(4, 0), ints(0, 1), ints(1, -2)),
     op("Slice", "f32[5,6]", starts=[1], ends=[3], opset=9),
-    *both("Pad", "f32[3,4]", ints(1, 0, 2, 1), "f32[]"),
+    *both("Pad", "f32[3,4]", ints(1, 0, 2, 1)),
+    graph(
+        [node("Neg", "w", "value"), node("Pad", "x pads value", "y")],
+        {"x": "f32[3,4]", "pads": ints(1, 0, 2, 1), "w": "f32[]"},
+    ),
     *[
         row
         for mode in ("reflect", "edge", "wrap")

@@ -103,7 +103,7 @@ static ol_status one_hot_run(const ol_run *r) {
   return NULL;
 }
 
-/* The output is a step function of the indices and the depth, so only the values get a gradient. */
+/* Each of the two values gets the sum of `dy` over the places that show it. */
 static void one_hot_grad(ol_builder *b, ol_grad *g) {
   static const int64_t masks[2][2] = {{1, 0}, {0, 1}};
   ol_value *dy = g->d_out[0];
@@ -121,9 +121,10 @@ static void one_hot_grad(ol_builder *b, ol_grad *g) {
 const ol_op ol_op_one_hot = {
     .name = "OneHot",
     .since = 9,
-    .inputs = OL_INPUTS({"indices", OL_NUMBER_TYPES | OL_HALF_TYPES, OL_NOT_WEIGHT},
-                        {"depth", OL_NUMBER_TYPES | OL_HALF_TYPES, OL_SHAPES | OL_NOT_WEIGHT},
-                        {"values", OL_PLAIN_TYPES, OL_NOT_WEIGHT}),
+    .inputs = OL_INPUTS(
+        {"indices", OL_NUMBER_TYPES | OL_HALF_TYPES, OL_NOT_WEIGHT | OL_NO_GRADIENT},
+        {"depth", OL_NUMBER_TYPES | OL_HALF_TYPES, OL_SHAPES | OL_NOT_WEIGHT | OL_NO_GRADIENT},
+        {"values", OL_PLAIN_TYPES, OL_NOT_WEIGHT}),
     .flags = OL_PARTIAL_SHAPES,
     .params_size = sizeof(one_hot_params),
     .parse = one_hot_parse,

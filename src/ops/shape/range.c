@@ -4,6 +4,7 @@
 #include "ops/shape/operands.h"
 
 #define RANGE_TYPES (OL_FLOAT_TYPES | OL_HALF_TYPES | OL_INDEX_TYPES | OL_BIT(ORLOP_INT16))
+#define RANGE_FLAGS (OL_SHAPES | OL_NOT_WEIGHT | OL_NO_GRADIENT)
 
 enum { START, LIMIT, DELTA };
 
@@ -119,9 +120,8 @@ static ol_status range_run(const ol_run *r) {
 const ol_op ol_op_range = {
     .name = "Range",
     .since = 11,
-    .inputs = OL_INPUTS({"start", RANGE_TYPES, OL_SHAPES | OL_NOT_WEIGHT},
-                        {"limit", OL_LIKE(START), OL_SHAPES | OL_NOT_WEIGHT},
-                        {"delta", OL_LIKE(START), OL_SHAPES | OL_NOT_WEIGHT}),
+    .inputs = OL_INPUTS({"start", RANGE_TYPES, RANGE_FLAGS}, {"limit", OL_LIKE(START), RANGE_FLAGS},
+                        {"delta", OL_LIKE(START), RANGE_FLAGS}),
     .flags = OL_PARTIAL_SHAPES,
     .params_size = sizeof(orlop_dtype),
     .parse = range_parse,
