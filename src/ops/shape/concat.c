@@ -176,10 +176,9 @@ static ol_status split_infer(ol_infer *c) {
   }
   int axis;
   OL_TRY(ol_resolve_axis(p->axis, c->in[0]->rank, &axis));
-  for (size_t i = 0; i < c->output_count; i++) {
-    c->out[i] = *c->in[0];
-    c->out[i].dims[axis] = OL_UNKNOWN;
-  }
+  c->out[0] = *c->in[0];
+  c->out[0].dims[axis] = OL_UNKNOWN;
+  for (size_t i = 1; i < c->output_count; i++) c->out[i] = c->out[0];
   return c->in[1] ? split_as_listed(c, axis) : split_evenly(c, axis);
 }
 
