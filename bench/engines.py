@@ -101,6 +101,9 @@ def write_training_artifacts(path: str, folder: Path) -> None:
     from onnxruntime.training import artifacts
 
     model = onnx.load(path)
+    for node in model.graph.node:
+        if node.op_type == "LayerNormalization":  # its gradient needs the optional outputs
+            node.output.extend([f"{node.name}.mean", f"{node.name}.scale"])
     names = [tensor.name for tensor in model.graph.initializer]
     statistics = [name for name in names if name.endswith(("running_mean", "running_var"))]
     folder.mkdir()
