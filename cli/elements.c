@@ -8,7 +8,7 @@
 #define PLAIN_TYPES(X)      \
   X(ORLOP_FLOAT32, float)   \
   X(ORLOP_FLOAT64, double)  \
-  X(ORLOP_BOOL, uint8_t)    \
+  X(ORLOP_BOOL, bool)       \
   X(ORLOP_UINT8, uint8_t)   \
   X(ORLOP_UINT16, uint16_t) \
   X(ORLOP_UINT32, uint32_t) \

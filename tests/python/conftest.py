@@ -12,9 +12,16 @@ BUILD = (ROOT / os.environ.get("ORLOP_BUILD", "build/release")).resolve()
 if not (BUILD / "python" / "orlop").is_dir():
     raise pytest.UsageError(f"{BUILD} has no Python package; run `make build` first")
 sys.path.insert(0, str(BUILD / "python"))
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "cli_support")
 
 
 @pytest.fixture(scope="session")
 def build_dir():
     return BUILD
+
+
+@pytest.fixture
+def cli(build_dir, tmp_path):
+    from cli_support import Cli  # only now that its asserts are registered for rewriting
+
+    return Cli(build_dir / "bin" / "orlop", tmp_path)

@@ -1,0 +1,131 @@
+"""Runs the orlop program in a folder of its own, and makes small models and data for it."""
+
+import gzip
+import re
+import subprocess
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
+
+CLASSES = 3
+
+
+class Cli:
+    def __init__(self, program, folder):
+        self.program, self.folder = program, folder
+
+    def start(self, line, **settings):
+        settings = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | settings
+        return subprocess.Popen([self.program, *line.split()], cwd=self.folder, **settings)
+
+    def _finish(self, line):
+        with self.start(line) as process:
+            output, errors = process.communicate(timeout=120)
+        return process.returncode, output, errors
+
+    def __call__(self, line):
+        """The output of a command that must succeed."""
+        status, output, errors = self._finish(line)
+        assert (status, errors) == (0, "")
+        return output
+
+    def fails(self, line, complaint, status=1):
+        """The output of a command that must fail with this complaint, and change no file."""
+        before = self.files()
+        actual, output, errors = self._finish(line)
+        assert errors.startswith("orlop: ") and complaint in errors
+        assert actual == status
+        assert self.files() == before
+        return output
+
+    def files(self):
+        return {path.name: path.read_bytes() for path in self.folder.iterdir() if path.is_file()}
+
+    def save(self, **items):
+        """Writes each model as NAME.onnx and each array as NAME.npy."""
+        for name, item in items.items():
+            if isinstance(item, onnx.ModelProto):
+                onnx.save(item, self.folder / f"{name}.onnx")
+            else:
+                np.save(self.folder / f"{name}.npy", item)
+
+    def load(self, name):
+        return np.load(self.folder / name)
+
+    def weights(self, name):
+        model = onnx.load(self.folder / name)
+        return {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+
+    def predict(self, name, **feeds):
+        """What ONNX Runtime makes of a model's first output."""
+        return onnxruntime.InferenceSession(self.folder / name).run(None, feeds)[0]
+
+
+def figure(output, label):
+    """The last number that follows `label`."""
+    return float(re.findall(rf"{label} +(-?[\d.]+(?:e[-+]\d+)?)", output)[-1])
+
+
+def make_model(nodes, inputs, outputs, weights=None, dtype=TensorProto.FLOAT):
+    """Nodes are (operator, "inputs", "output"). Inputs and outputs map names to dimensions."""
+
+    def declare(values):
+        return [helper.make_tensor_value_info(name, dtype, dims) for name, dims in values.items()]
+
+    graph = helper.make_graph(
+        [helper.make_node(op, reads.split(), [writes]) for op, reads, writes in nodes],
+        "test",
+        declare(inputs),
+        declare(outputs),
+        [numpy_helper.from_array(value, name) for name, value in (weights or {}).items()],
+    )
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+
+
+def identity(dims, dtype=np.float32):
+    element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    return make_model([("Identity", "x", "y")], {"x": dims}, {"y": dims}, dtype=element)
+
+
+def linear(sample=(1, 4, 4), outputs=CLASSES, batch="batch", softmax=False):
+    """y = flat(x) @ w + b."""
+    rng = np.random.default_rng(0)
+    weights = {
+        "w": rng.normal(0, 0.1, (np.prod(sample), outputs)).astype(np.float32),
+        "b": rng.normal(0, 0.1, outputs).astype(np.float32),
+    }
+    nodes = [("Flatten", "x", "flat"), ("Gemm", "flat w b", "logits" if softmax else "y")]
+    nodes += [("Softmax", "logits", "y")] if softmax else []
+    return make_model(nodes, {"x": [batch, *sample]}, {"y": [batch, outputs]}, weights)
+
+
+def pictures(count, seed=0):
+    """Noisy 4x4 pictures with one bright row, and that row's number."""
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(0, CLASSES, count, np.uint8)
+    images = rng.integers(0, 200, (count, 4, 4), np.uint8)
+    images[np.arange(count), labels] += 55
+    return images, labels
+
+
+def scaled(images):
+    return images[:, None].astype(np.float32) / 255
+
+
+def idx_bytes(array, compress=False):
+    code = {"u1": 0x08, "i1": 0x09, "i2": 0x0B, "i4": 0x0C, "f4": 0x0D, "f8": 0x0E}
+    header = bytes([0, 0, code[array.dtype.str[1:]], array.ndim])
+    elements = array.astype(array.dtype.newbyteorder(">")).tobytes()
+    plain = header + np.array(array.shape, ">u4").tobytes() + elements
+    return gzip.compress(plain) if compress else plain
+
+
+def log_softmax(logits, axis=-1):
+    shifted = logits.astype(np.float64) - logits.max(axis, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
+
+
+def cross_entropy(logits, labels, axis=-1):
+    return -np.take_along_axis(log_softmax(logits, axis), np.expand_dims(labels, axis), axis).mean()
