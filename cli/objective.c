@@ -103,7 +103,8 @@ objective objective_choose(const orlop_model *model, const options *given, orlop
     goal.value = orlop_value_name(orlop_model_output(model, 0));
   }
   goal.prediction = predict_shape(session, goal.value, example, example_size);
-  goal.class_axis = goal.prediction.rank - 1;
+  int last = goal.prediction.rank - 1;
+  goal.class_axis = last > 0 && goal.prediction.dims[last] > 1 ? last : 0;
 
   if (!wants_mse) choose_classes(&goal, labels, wants_classes);
   if (wants_classes && (goal.kind == TARGETS || objective_class_count(&goal) < 2)) {
@@ -128,6 +129,17 @@ static void check_class_indices(const objective *goal, const array *labels) {
   }
 }
 
+static void check_probabilities(const array *labels) {
+  size_t count = orlop_tensor_count(labels->tensor);
+  size_t per_sample = count / (size_t)labels->stored.dims[0];
+  for (size_t i = 0; i < count; i++) {
+    double label = label_at(labels, i);
+    if (label >= 0 && label <= 1) continue;
+    fail("sample %zu of '%s' holds %g, but one-hot rows must lie between 0 and 1", i / per_sample,
+         labels->path, label);
+  }
+}
+
 void objective_fit_labels(const objective *goal, array *labels, bool scale_pixels) {
   shape wanted = objective_label_shape(goal);
   if (!array_fit_samples(labels, &wanted)) {
@@ -137,6 +149,7 @@ void objective_fit_labels(const objective *goal, array *labels, bool scale_pixel
   }
   array_check_finite(labels);
   if (goal->kind == CLASS_INDICES) check_class_indices(goal, labels);
+  if (goal->kind == ONE_HOT_ROWS) check_probabilities(labels);
   array_convert_to(labels, wanted.dtype, scale_pixels && goal->kind == TARGETS);
 }
 

@@ -4,7 +4,6 @@ import contextlib
 import os
 import pty
 import re
-import signal
 import termios
 
 import numpy as np
@@ -166,7 +165,7 @@ def test_eval_matches_onnx_runtime(cli, batch):
 
 
 @pytest.mark.parametrize(
-    ("dims", "axis"), [((5, 3), -1), ((3, 3), -1), ((3, 4, 5), 1), ((3, 3, 3), -1)]
+    ("dims", "axis"), [((5, 3), -1), ((3, 3), -1), ((3, 4, 5), 1), ((3, 3, 3), -1), ((3, 1, 1), 1)]
 )
 def test_several_inputs_and_several_labels_for_each_sample(cli, dims, axis):
     rng = np.random.default_rng(0)
@@ -205,6 +204,7 @@ def with_last(array, value):
         ({"y": np.zeros((150, 5))}, "", "does not fit 'y'"),
         ({"m": linear(batch=1)}, "--batch-size 8", "fixes the batch size"),
         ({"m": linear(outputs=1)}, "--loss cross_entropy", "two classes or more"),
+        ({"y": with_last(ONE_HOT, 2.0)}, "--loss cross_entropy", "sample 149 of 'y.npy' holds 2"),
         ({}, "--loss mse", "needs targets of that shape"),
         ({}, "--optimizer lion", "lion"),
         ({}, "--trainable absent.*", "absent.*"),
@@ -228,11 +228,11 @@ def test_divergence_keeps_the_old_output(cli):
     cli.fails(f"{TRAIN} --optimizer sgd --lr 1e20 --epochs 5", "try a lower --lr")
 
 
-def test_an_interrupt_leaves_no_file(cli):
+def test_being_stopped_leaves_no_file(cli):
     before = cli.files()
     with cli.start(f"{TRAIN} --epochs 1000000000") as process:
         assert any(line.startswith("epoch") for line in process.stdout)
-        process.send_signal(signal.SIGTERM)
+        process.terminate()
         process.wait(60)
     assert cli.files() == before
 
