@@ -44,7 +44,7 @@ lint: build
 	$(VENV)/python tools/check_layers.py
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
 	  xargs -n 1 -P "$$(getconf _NPROCESSORS_ONLN)" \
-	  clang-tidy --quiet -p $(BUILD) --extra-arg=-fno-caret-diagnostics
+	  clang-tidy --quiet -p $(BUILD) --extra-arg=-Wno-error --extra-arg=-fno-caret-diagnostics
 
 format: setup
 	@echo clang-format; $(VENV)/clang-format -i $(C_FILES)

@@ -27,14 +27,11 @@ OL_NEVER_NULL OL_PRINTF(2) ol_status ol_add_context(ol_status status, const char
 
 /* Before version 15, Clang's analyzer ignores OL_NEVER_NULL and takes errors for successes. */
 #if defined(__clang_analyzer__) && !defined(OL_DEFINING_STATUS)
-static inline ol_status ol_assume_error(ol_status status) {
-  if (!status) __builtin_unreachable();
-  return status;
-}
-#define ol_error(...) ol_assume_error(ol_error(__VA_ARGS__))
-#define ol_verror(...) ol_assume_error(ol_verror(__VA_ARGS__))
-#define ol_out_of_memory() ol_assume_error(ol_out_of_memory())
-#define ol_add_context(...) ol_assume_error(ol_add_context(__VA_ARGS__))
+#define OL_ASSUME_ERROR(call) ((call) ?: (__builtin_unreachable(), (ol_status)NULL))
+#define ol_error(...) OL_ASSUME_ERROR(ol_error(__VA_ARGS__))
+#define ol_verror(...) OL_ASSUME_ERROR(ol_verror(__VA_ARGS__))
+#define ol_out_of_memory() OL_ASSUME_ERROR(ol_out_of_memory())
+#define ol_add_context(...) OL_ASSUME_ERROR(ol_add_context(__VA_ARGS__))
 #endif
 
 /* Puts "context: " before the message of the variable `status`, if it holds an error. */

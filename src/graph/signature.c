@@ -27,10 +27,11 @@ static ol_status check_input(const ol_op *op, ol_value *const *inputs, size_t in
   /* The repeats of a variadic input have the type of its first. */
   size_t other = like_another ? (size_t)(declared->dtypes & ~OL_LIKE_BIT)
                               : OL_MIN(index, op->inputs.count - 1);
-  if (!inputs[other] || inputs[other]->type.dtype == dtype) return NULL;
+  orlop_dtype expected = inputs[other] ? inputs[other]->type.dtype : dtype;
+  if (dtype == expected) return NULL;
   return ol_error(ORLOP_INVALID_MODEL, "input %zu ('%s') is %s, but input %zu ('%s') is %s", index,
                   declared->name, ol_dtype_name(dtype), other, ol_op_input(op, other)->name,
-                  ol_dtype_name(inputs[other]->type.dtype));
+                  ol_dtype_name(expected));
 }
 
 ol_status ol_check_signature(const ol_op *op, ol_value *const *inputs, size_t input_count,
