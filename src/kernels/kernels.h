@@ -10,6 +10,11 @@
   X(binary)                   \
   X(reduce)                   \
   X(unary)                    \
+  X(depthwise)                \
+  X(matrix)                   \
+  X(norm)                     \
+  X(patches)                  \
+  X(pooling)                  \
   X(optimizer)                \
   X(softmax)                  \
   X(transpose)

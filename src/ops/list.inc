@@ -1,5 +1,40 @@
 /* Every operator record, by the file that defines it. OL_OP(x) stands for the record ol_op_x. */
 
+/* conv/conv.c */
+OL_OP(conv)
+OL_OP(convolve)
+OL_OP(convolve_input_grad)
+OL_OP(convolve_weight_grad)
+
+/* conv/pool.c */
+OL_OP(max_pool)
+OL_OP(average_pool)
+OL_OP(global_average_pool)
+OL_OP(global_max_pool)
+OL_OP(pool)
+OL_OP(pool_grad)
+
+/* linear/matmul.c */
+OL_OP(matmul)
+OL_OP(gemm)
+
+/* linear/pack.c */
+OL_OP(pack_matrix)
+
+/* linear/product.c */
+OL_OP(product)
+
+/* nn/batch_norm.c */
+OL_OP(batch_normalization)
+OL_OP(column_moments)
+OL_OP(column_norm)
+OL_OP(column_norm_grad)
+
+/* nn/layer_norm.c */
+OL_OP(layer_normalization)
+OL_OP(row_norm)
+OL_OP(row_norm_grad)
+
 /* nn/loss.c */
 OL_OP(cross_entropy)
 OL_OP(squared_error)

@@ -56,6 +56,20 @@ ALWAYS_INLINE void vstore_upto(float *to, vfloat v, size_t left) {
   }
 }
 
+/* For runs too short for memcpy to pay off. The last vector overlaps the one before it. */
+ALWAYS_INLINE void vcopy(float *to, const float *from, size_t count) {
+  if (count < LANES) {
+    vstore_part(to, vload_part(from, count), count);
+    return;
+  }
+  for (size_t i = 0; i + LANES < count; i += LANES) vstore(to + i, vload(from + i));
+  vstore(to + count - LANES, vload(from + count - LANES));
+}
+
+ALWAYS_INLINE void vclear(float *to, size_t count) {
+  for (size_t i = 0; i < count; i += LANES) vstore_upto(to + i, vzero(), count - i);
+}
+
 /* `v` in the first `left` lanes, and `rest` in the others. */
 ALWAYS_INLINE vfloat vfirst(vfloat v, size_t left, vfloat rest) {
   if (__builtin_expect(left >= LANES, 1)) return v;
@@ -76,6 +90,10 @@ ALWAYS_INLINE vfloat vgate(vfloat v, vfloat clamped, vfloat low, vfloat high) {
 
 ALWAYS_INLINE vfloat vabs(vfloat v) {
   return (vfloat)((vint)v & INT32_MAX);
+}
+
+ALWAYS_INLINE vint visnan(vfloat v) {
+  return ((vint)v & INT32_MAX) > 0x7f800000;
 }
 
 ALWAYS_INLINE float vsum(vfloat v) {

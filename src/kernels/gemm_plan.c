@@ -1,0 +1,114 @@
+/* How a product is cut up: into tasks for the threads, and into blocks for the caches. */
+#include "kernels/gemm.h"
+
+/* A panel of b stays in the L1 cache, and a block of a in the L2 cache. */
+#define BLOCK_DEPTH ((size_t)288)
+#define BLOCK_ROWS ((size_t)144)
+#define BLOCK_COLUMNS ((size_t)512)
+
+/* A long sum with few results is split. */
+#define SHORTEST_SPLIT ((size_t)512)
+#define MOST_SPLITS ((size_t)32)
+#define LARGEST_SPLIT_RESULT ((size_t)65536)
+
+#define LINE (OL_ALIGNMENT / sizeof(float))
+
+/* Rough costs in cycles, for choosing among ways to cut the work. */
+#define MULTIPLY_COST (1.0 / 16)
+#define READ_COST 0.1
+#define COPY_COST 0.4
+#define TASK_COST 300.0
+#define PARALLEL_COST 3000.0
+
+/* The size of each of the fewest equal parts that are at most `largest`. */
+static size_t even_part(size_t total, size_t largest, size_t multiple) {
+  size_t parts = OL_MAX(ol_ceil_div(total, largest), 1);
+  return ol_round_up(ol_ceil_div(total, parts), multiple);
+}
+
+static void split_depth(ol_gemm *g) {
+  const size_t multiple = 4; /* so that two or four threads get equal shares */
+  size_t splits = OL_MIN(g->k / SHORTEST_SPLIT, MOST_SPLITS) / multiple * multiple;
+  if (splits == 0 || g->m * g->n * g->matrices > LARGEST_SPLIT_RESULT) splits = 1;
+  g->splits = splits;
+  g->split_depth = ol_round_up(ol_ceil_div(g->k, splits), LINE);
+  g->block_depth = OL_MAX(even_part(g->split_depth, BLOCK_DEPTH, LINE), LINE);
+  g->partials = splits > 1 ? ol_round_up(splits * g->matrices * g->m * g->n, LINE) : 0;
+}
+
+/* Rows a multiple of 2 KB apart compete for the same few cache sets. */
+static bool should_copy_a(const ol_gemm *g) {
+  if (g->a.gather || g->a.column_stride != 1) return true;
+  return g->a.row_stride % 512 == 0 && g->n >= 128 && g->m > g->kernels->matrix->tile_rows;
+}
+
+static double estimate_time(const ol_gemm *g, size_t rows, size_t columns, size_t threads) {
+  size_t tasks = ol_ceil_div(g->m, rows) * ol_ceil_div(g->n, columns) * g->matrices * g->splits;
+  double a_cost = (double)rows * (g->copies_a ? COPY_COST : READ_COST);
+  double b_cost = (double)columns * (g->b.packed ? READ_COST : COPY_COST);
+  double multiply_cost = (double)OL_MAX(rows, 4) * (double)columns * MULTIPLY_COST;
+  double task = TASK_COST + (multiply_cost + a_cost + b_cost) * (double)g->split_depth;
+  if (tasks == 1) return task;
+
+  /* Threads rarely keep the same pace, and smaller tasks let one help another at the end. */
+  const double imbalance = 0.15;
+  return PARALLEL_COST + task * ((double)ol_ceil_div(tasks, threads) + imbalance);
+}
+
+static size_t next_part_count(size_t parts) {
+  return parts < 4 ? parts + 1 : parts + parts / 2 / 2 * 2;
+}
+
+static void choose_tasks(ol_gemm *g, size_t threads) {
+  const ol_matrix_kernels *matrix = g->kernels->matrix;
+  const size_t most_tasks = threads > 1 ? threads * 16 : 1;
+  double best = 0;
+  for (size_t down = 1; down <= most_tasks; down = next_part_count(down)) {
+    size_t rows = ol_round_up(ol_ceil_div(g->m, down), matrix->tile_rows);
+    for (size_t across = 1; down * across <= most_tasks; across = next_part_count(across)) {
+      size_t columns = ol_round_up(ol_ceil_div(g->n, across), matrix->panel_width);
+      double time = estimate_time(g, OL_MIN(rows, g->m), OL_MIN(columns, g->n), threads);
+      if (best == 0 || time < best) {
+        best = time;
+        g->task_rows = rows;
+        g->task_columns = columns;
+      }
+      if (columns == matrix->panel_width) break;
+    }
+    if (rows == matrix->tile_rows) break;
+  }
+  g->row_tasks = ol_ceil_div(g->m, g->task_rows);
+  g->column_tasks = ol_ceil_div(g->n, g->task_columns);
+}
+
+static void choose_blocks(ol_gemm *g) {
+  const ol_matrix_kernels *matrix = g->kernels->matrix;
+  g->block_rows = even_part(g->task_rows, BLOCK_ROWS, matrix->tile_rows);
+
+  /* When few rows will read a block of b, it pays to keep it in the L2 cache from packing to use.
+   */
+  size_t widest = g->task_rows > 2 * BLOCK_ROWS ? BLOCK_COLUMNS : BLOCK_COLUMNS / 2;
+  g->block_columns =
+      even_part(g->task_columns, g->b.packed ? BLOCK_COLUMNS : widest, matrix->panel_width);
+
+  /* The extra line keeps rows and panels out of each other's cache sets. */
+  g->a_buffer = g->copies_a ? g->block_rows * (g->block_depth + LINE) : 0;
+  size_t panels = g->block_columns / matrix->panel_width;
+  g->b_buffer = g->b.packed ? 0 : panels * (g->block_depth * matrix->panel_width + LINE);
+}
+
+void ol_gemm_plan(ol_gemm *gemm, const ol_kernels *kernels, size_t threads) {
+  gemm->kernels = kernels;
+  gemm->matrices = 1;
+  for (int i = 0; i < gemm->batch_rank; i++) gemm->matrices *= gemm->batch[i].size;
+  gemm->copies_a = should_copy_a(gemm);
+  split_depth(gemm);
+  choose_tasks(gemm, threads);
+  choose_blocks(gemm);
+  gemm->scratch_size =
+      (gemm->partials + threads * (gemm->a_buffer + gemm->b_buffer)) * sizeof(float);
+}
+
+size_t ol_gemm_packed_count(const ol_kernels *kernels, size_t k, size_t n) {
+  return k * ol_round_up(n, kernels->matrix->panel_width);
+}

@@ -1,0 +1,167 @@
+#include "ops/conv/conv.h"
+
+#include <inttypes.h>
+
+#include "ops/common.h"
+
+static void parse_geometry(ol_attr_reader *reader, void *params) {
+  ol_conv_params *p = params;
+  p->window = ol_attr_window(reader);
+  p->groups = ol_attr_int(reader, "group", 1);
+  if (p->groups < 1) ol_attr_reject(reader, "attribute 'group' must be at least 1");
+}
+
+static ol_value *depthwise_weights(ol_builder *b, ol_value *weights, int rank) {
+  int64_t perm[OL_MAX_RANK];
+  for (int i = 0; i < rank; i++) perm[i] = i + 2 < rank ? i + 2 : rank - 1 - i;
+  return ol_transpose(b, weights, perm, rank);
+}
+
+static void conv_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  const ol_conv_params *p = node->params;
+  ol_value *x = node->in[0];
+  ol_value *weights = node->in[1];
+  ol_value *bias = node->in[2];
+  if (!ol_need_rank(b, weights)) return;
+  const ol_type *w = &weights->type;
+  ol_builder_fail(b, ol_check_image_rank(w->rank));
+  if (x->type.rank >= 0 && x->type.rank != w->rank) {
+    ol_builder_fail(b, OL_BAD_INPUT("the input is %s, but the weights are %s",
+                                    ol_describe(&x->type).text, ol_describe(w).text));
+  }
+  if (bias) ol_builder_fail(b, ol_check_vector("B", &bias->type, w->dims[0]));
+  if (b->status) return;
+
+  bool depthwise = p->groups > 1 && w->dims[0] == p->groups && w->dims[1] == 1;
+  ol_value *image = ol_channels_last(b, x, w->rank);
+  weights =
+      depthwise ? depthwise_weights(b, weights, w->rank) : ol_channels_last(b, weights, w->rank);
+  ol_attrs attrs = ol_window_attrs(
+      b, node, OL_ATTRS(OL_INT("group", p->groups), OL_INT("depthwise", depthwise)));
+  ol_value *y = ol_emit(b, &ol_op_convolve, OL_IN(image, weights), attrs);
+  out[0] = ol_channels_first(b, bias ? ol_add(b, y, bias) : y, w->rank);
+}
+
+const ol_op ol_op_conv = {
+    .name = "Conv",
+    .since = 1,
+    .inputs = OL_INPUTS({"X", OL_F32_TYPE}, {"W", OL_LIKE(0), OL_WEIGHT},
+                        {"B", OL_LIKE(0), OL_OPTIONAL | OL_WEIGHT}),
+    .params_size = sizeof(ol_conv_params),
+    .parse = parse_geometry,
+    .expand = conv_expand,
+};
+
+static void convolve_parse(ol_attr_reader *reader, void *params) {
+  ol_conv_params *p = params;
+  parse_geometry(reader, params);
+  p->epilogue = ol_attr_epilogue(reader);
+  p->depthwise = ol_attr_bool(reader, "depthwise", false);
+}
+
+static ol_status resolve(const ol_conv_params *p, const ol_type *x, const ol_type *weights,
+                         ol_conv_shape *shape, ol_type *output) {
+  int last = x->rank - 1;
+  int64_t channels = x->dims[last];
+  int64_t filters = p->depthwise ? p->groups : weights->dims[0];
+  int64_t group_channels = p->depthwise ? 1 : weights->dims[last];
+  if (ol_known(channels) && ol_known(group_channels) &&
+      (channels % p->groups || channels / p->groups != group_channels)) {
+    return OL_BAD_INPUT("the input has %" PRId64 " channels, but the weights take %" PRId64
+                        " in each of %" PRId64 " groups",
+                        channels, group_channels, p->groups);
+  }
+  if (ol_known(filters) && filters % p->groups) {
+    return OL_BAD_INPUT("%" PRId64 " filters do not divide into %" PRId64 " groups", filters,
+                        p->groups);
+  }
+  OL_TRY(ol_resolve_window(&p->window, x, weights->dims + !p->depthwise, &shape->window, output));
+  output->dims[last] = filters;
+  shape->groups = (size_t)p->groups;
+  shape->filters = (size_t)filters;
+  return NULL;
+}
+
+static const ol_conv_method *method_of(const ol_conv_params *p) {
+  return p->depthwise ? &ol_conv_depthwise : &ol_conv_by_gemm;
+}
+
+static ol_status convolve_infer(ol_infer *c) {
+  ol_conv_shape shape;
+  return resolve(c->params, c->in[OL_DATA], ol_weights_type(c->in), &shape, &c->out[0]);
+}
+
+static ol_status convolve_bind(ol_bind *c) {
+  ol_conv_shape shape;
+  ol_type output;
+  OL_TRY(resolve(c->params, c->in[OL_DATA], ol_weights_type(c->in), &shape, &output));
+  return method_of(c->params)->forward(c, &shape);
+}
+
+static void convolve_grad(ol_builder *b, ol_grad *g) {
+  ol_value *x = g->in[OL_DATA];
+  ol_value *weights = g->in[OL_WEIGHTS];
+  ol_value *dy = g->d_out[0];
+  g->d_in[OL_WEIGHTS] =
+      ol_emit(b, &ol_op_convolve_weight_grad, OL_IN(dy, x, weights), g->node->attrs);
+  g->d_in[OL_DATA] = ol_emit(b, &ol_op_convolve_input_grad, OL_IN(dy, weights, x), g->node->attrs);
+}
+
+const ol_op ol_op_convolve = {
+    .name = "Convolve",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"x", OL_F32_TYPE}, {"weights", OL_LIKE(0)},
+                        {"unpacked", OL_LIKE(0), OL_OPTIONAL | OL_SHAPE_ONLY}, OL_EPILOGUE_INPUTS),
+    .flags = OL_PARTIAL_SHAPES | OL_HAS_EPILOGUE,
+    .params_size = sizeof(ol_conv_params),
+    .parse = convolve_parse,
+    .infer = convolve_infer,
+    .bind = convolve_bind,
+    .grad = convolve_grad,
+};
+
+/* Each gradient has the shape of its third input. */
+static ol_status gradient_infer(ol_infer *c) {
+  c->out[0] = *c->in[2];
+  return NULL;
+}
+
+static ol_status input_grad_bind(ol_bind *c) {
+  ol_conv_shape shape;
+  ol_type output;
+  OL_TRY(resolve(c->params, c->in[2], c->in[1], &shape, &output));
+  OL_TRY(ol_check_same_shape(c->in[0], &output));
+  return method_of(c->params)->input_grad(c, &shape);
+}
+
+const ol_op ol_op_convolve_input_grad = {
+    .name = "ConvolveInputGrad",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"dy", OL_F32_TYPE}, {"weights", OL_LIKE(0)},
+                        {"x", OL_LIKE(0), OL_SHAPE_ONLY}, OL_EPILOGUE_INPUTS),
+    .flags = OL_PARTIAL_SHAPES | OL_HAS_EPILOGUE,
+    .params_size = sizeof(ol_conv_params),
+    .parse = convolve_parse,
+    .infer = gradient_infer,
+    .bind = input_grad_bind,
+};
+
+static ol_status weight_grad_bind(ol_bind *c) {
+  ol_conv_shape shape;
+  ol_type output;
+  OL_TRY(resolve(c->params, c->in[1], c->in[2], &shape, &output));
+  OL_TRY(ol_check_same_shape(c->in[0], &output));
+  return method_of(c->params)->weight_grad(c, &shape);
+}
+
+const ol_op ol_op_convolve_weight_grad = {
+    .name = "ConvolveWeightGrad",
+    .domain = OL_INTERNAL,
+    .inputs =
+        OL_INPUTS({"dy", OL_F32_TYPE}, {"x", OL_LIKE(0)}, {"weights", OL_LIKE(0), OL_SHAPE_ONLY}),
+    .flags = OL_PARTIAL_SHAPES,
+    .params_size = sizeof(ol_conv_params),
+    .parse = convolve_parse,
+    .infer = gradient_infer,
+    .bind = weight_grad_bind,
+};

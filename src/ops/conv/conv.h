@@ -1,0 +1,36 @@
+/* Channels-last convolution and its two gradients, which Conv expands into.
+ *
+ * Weights are [filters, taps..., channels of a group], and go through the matrix product. With the
+ * attribute "depthwise" they are [taps..., 1, channels], and have kernels of their own. */
+#ifndef OL_OPS_CONV_CONV_H
+#define OL_OPS_CONV_CONV_H
+
+#include "ops/conv/geometry.h"
+#include "ops/linear/product.h"
+
+typedef struct {
+  ol_epilogue_params epilogue;
+  ol_window_params window;
+  int64_t groups;
+  bool depthwise;
+} ol_conv_params;
+
+/* A convolution with concrete shapes. */
+typedef struct {
+  ol_window window;
+  size_t groups, filters;
+} ol_conv_shape;
+
+/* Each binds a node whose inputs are:
+ *   forward          x, weights, unpacked, epilogue...
+ *   input gradient   dy, weights, x, epilogue...
+ *   weight gradient  dy, x, weights */
+typedef struct {
+  ol_status (*forward)(ol_bind *c, const ol_conv_shape *shape);
+  ol_status (*input_grad)(ol_bind *c, const ol_conv_shape *shape);
+  ol_status (*weight_grad)(ol_bind *c, const ol_conv_shape *shape);
+} ol_conv_method;
+
+extern const ol_conv_method ol_conv_by_gemm, ol_conv_depthwise;
+
+#endif

@@ -1,0 +1,34 @@
+/* The attributes and shapes that convolution and pooling share. Tensors are channels-last. */
+#ifndef OL_OPS_CONV_GEOMETRY_H
+#define OL_OPS_CONV_GEOMETRY_H
+
+#include "graph/builder.h"
+#include "kernels/window.h"
+
+typedef enum { OL_PAD_EXPLICIT, OL_PAD_VALID, OL_PAD_SAME_UPPER, OL_PAD_SAME_LOWER } ol_auto_pad;
+
+typedef struct {
+  ol_int_list kernel_shape, strides, dilations, pads;
+  ol_auto_pad auto_pad;
+  bool ceil_mode;
+} ol_window_params;
+
+ol_window_params ol_attr_window(ol_attr_reader *reader);
+
+/* Checks the attributes against the image `x` and the kernel's sizes, and sets the output's shape,
+ * with the input's channels. Any dimension may be unknown; `window` is of use only if none is. */
+ol_status ol_resolve_window(const ol_window_params *params, const ol_type *x, const int64_t *kernel,
+                            ol_window *window, ol_type *output);
+
+/* Fails unless an image of this rank has one to OL_WINDOW_AXES spatial axes. */
+ol_status ol_check_image_rank(int rank);
+
+/* Between ONNX's layout and channels-last, for a tensor of the given rank. */
+ol_value *ol_channels_last(ol_builder *b, ol_value *x, int rank);
+ol_value *ol_channels_first(ol_builder *b, ol_value *x, int rank);
+
+/* The attributes of a model's node that decide its window, and `extra`. Others, which could be
+ * mistaken for those of an internal operator, are left behind. */
+ol_attrs ol_window_attrs(ol_builder *b, const ol_node *node, ol_attrs extra);
+
+#endif

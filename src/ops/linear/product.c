@@ -1,0 +1,166 @@
+#include "ops/linear/product.h"
+
+#include "kernels/gemm.h"
+#include "ops/common.h"
+
+static void product_parse(ol_attr_reader *reader, void *params) {
+  ol_product_params *p = params;
+  p->epilogue = ol_attr_epilogue(reader);
+  p->scale = ol_attr_float(reader, "scale", 1);
+  p->perm_a = ol_attr_perm(reader, "perm_a");
+  p->perm_b = ol_attr_perm(reader, "perm_b");
+  p->perm_out = ol_attr_perm(reader, "perm_out");
+}
+
+static ol_type permuted(const ol_type *type, const ol_perm *perm) {
+  return perm->rank < 0 ? *type : ol_permute_type(type, perm);
+}
+
+static ol_status product_infer(ol_infer *c) {
+  const ol_product_params *p = c->params;
+  ol_type a = permuted(c->in[OL_DATA], &p->perm_a);
+  ol_type b = permuted(ol_weights_type(c->in), &p->perm_b);
+  if (a.rank < 2 || b.rank < 2 || ol_dims_differ(a.dims[a.rank - 1], b.dims[b.rank - 2])) {
+    return OL_BAD_INPUT("%s and %s cannot be multiplied as matrices", ol_describe(&a).text,
+                        ol_describe(&b).text);
+  }
+  int64_t rows = a.dims[a.rank - 2];
+  int64_t columns = b.dims[b.rank - 1];
+  a.rank -= 2;
+  b.rank -= 2;
+  ol_type result = a;
+  ol_status status = ol_broadcast_shapes(&a, &b, &result);
+  if (status) return ol_add_context(status, "in the axes before the matrices");
+  result.dims[result.rank++] = rows;
+  result.dims[result.rank++] = columns;
+  c->out[0] = permuted(&result, &p->perm_out);
+  return NULL;
+}
+
+typedef struct {
+  ol_gemm gemm;
+  ol_bound_epilogue epilogue;
+  bool swapped; /* it computes the transpose, as b' * a' */
+} product_args;
+
+/* A tensor as the product sees it. Axes are counted from the last. */
+typedef struct {
+  size_t sizes[OL_MAX_RANK], strides[OL_MAX_RANK];
+} view;
+
+static view view_of(const ol_type *type, const ol_perm *perm) {
+  size_t strides[OL_MAX_RANK];
+  ol_type_strides(type, strides);
+  view v = {0};
+  for (int back = 0; back < OL_MAX_RANK; back++) {
+    v.sizes[back] = 1;
+    if (back >= type->rank) continue;
+    int axis = type->rank - 1 - back;
+    if (perm->rank >= 0) axis = (int)perm->axes[axis];
+    v.sizes[back] = (size_t)type->dims[axis];
+    v.strides[back] = back >= 2 && v.sizes[back] == 1 ? 0 : strides[axis];
+  }
+  return v;
+}
+
+static view transposed(view v) {
+  view result = v;
+  for (int i = 0; i < 2; i++) {
+    result.sizes[i] = v.sizes[1 - i];
+    result.strides[i] = v.strides[1 - i];
+  }
+  return result;
+}
+
+/* Batch axes that share one b and continue the rows of a and c become more rows. */
+static void describe_gemm(const view *a, const view *b, const view *c, ol_gemm *gemm) {
+  *gemm = (ol_gemm){.m = c->sizes[1],
+                    .n = c->sizes[0],
+                    .k = a->sizes[0],
+                    .a = {a->strides[1], a->strides[0]},
+                    .b = {b->strides[1], b->strides[0]},
+                    .c_stride = c->strides[1]};
+  int back = 2;
+  for (; back < OL_MAX_RANK && b->strides[back] == 0; back++) {
+    if (c->sizes[back] == 1) continue;
+    if (a->strides[back] != gemm->m * a->strides[1] || c->strides[back] != gemm->m * c->strides[1])
+      break;
+    gemm->m *= c->sizes[back];
+  }
+  for (int axis = OL_MAX_RANK - 1; axis >= back; axis--) {
+    if (c->sizes[axis] == 1) continue;
+    gemm->batch[gemm->batch_rank++] =
+        (ol_gemm_axis){c->sizes[axis], a->strides[axis], b->strides[axis], c->strides[axis]};
+  }
+}
+
+static ol_status product_bind(ol_bind *c) {
+  const ol_product_params *p = c->params;
+  product_args *args = c->args;
+  ol_perm undo_out = ol_perm_inverse(&p->perm_out);
+  view a = view_of(c->in[OL_DATA], &p->perm_a);
+  view b = view_of(ol_weights_type(c->in), &p->perm_b);
+  view out = view_of(&c->out[0], &undo_out);
+
+  args->swapped = out.strides[0] != 1 && out.sizes[0] > 1;
+  if (args->swapped) {
+    view a_transposed = transposed(a);
+    a = transposed(b);
+    b = a_transposed;
+    out = transposed(out);
+  }
+  describe_gemm(&a, &b, &out, &args->gemm);
+  args->gemm.scale = p->scale;
+  args->gemm.b.packed = c->in[OL_UNPACKED] != NULL;
+  ol_gemm_plan(&args->gemm, c->kernels, c->threads);
+  args->epilogue = ol_bind_epilogue(c);
+  c->scratch_size = args->gemm.scratch_size;
+  return NULL;
+}
+
+static ol_status product_run(const ol_run *r) {
+  const product_args *args = r->args;
+  ol_epilogue epilogue = ol_run_epilogue(&args->epilogue, r);
+  ol_gemm_run(&args->gemm, r->in[args->swapped ? OL_WEIGHTS : OL_DATA],
+              r->in[args->swapped ? OL_DATA : OL_WEIGHTS], r->out[0], &epilogue, r->scratch,
+              r->pool);
+  return NULL;
+}
+
+static ol_value *product(ol_builder *b, ol_value *left, ol_value *right) {
+  return ol_binary(b, &ol_op_product, left, right);
+}
+
+static ol_value *transpose_matrices(ol_builder *b, ol_value *x) {
+  return ol_move_axis(b, x, -2, -1);
+}
+
+static void product_grad(ol_builder *b, ol_grad *g) {
+  ol_value *left = g->in[OL_DATA];
+  ol_value *right = g->in[OL_WEIGHTS];
+  ol_value *dy = g->d_out[0];
+  ol_value *d_left = product(b, dy, transpose_matrices(b, right));
+  if (right->type.rank == 2) { /* the sum over the batch becomes part of one product */
+    g->d_in[OL_DATA] = d_left;
+    g->d_in[OL_WEIGHTS] =
+        product(b, transpose_matrices(b, ol_flatten(b, left, -1)), ol_flatten(b, dy, -1));
+  } else {
+    g->d_in[OL_DATA] = ol_sum_like(b, d_left, left);
+    g->d_in[OL_WEIGHTS] = ol_sum_like(b, product(b, transpose_matrices(b, left), dy), right);
+  }
+}
+
+const ol_op ol_op_product = {
+    .name = "Product",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"A", OL_F32_TYPE}, {"B", OL_LIKE(0)},
+                        {"unpacked", OL_LIKE(0), OL_OPTIONAL | OL_SHAPE_ONLY}, OL_EPILOGUE_INPUTS),
+    .flags = OL_PARTIAL_SHAPES | OL_HAS_EPILOGUE,
+    .params_size = sizeof(ol_product_params),
+    .parse = product_parse,
+    .infer = product_infer,
+    .args_size = sizeof(product_args),
+    .bind = product_bind,
+    .run = product_run,
+    .grad = product_grad,
+};
