@@ -1,0 +1,112 @@
+"""Normalization, softmax and Transpose."""
+
+import itertools
+
+import numpy as np
+import pytest
+from harness import check_error, check_forward, check_gradient, const, op, run
+
+
+def batch_norm(*dims, **attributes):
+    vector = f"f32[{dims[1]}]"
+    x = f"f32[{','.join(map(str, dims))}]"
+    statistics = const(vector), const(f"{vector}:0.5..2")
+    return op("BatchNormalization", x, vector, vector, *statistics, **attributes)
+
+
+def normalize_batch(x, scale, bias, *statistics):
+    last = np.moveaxis(x, 1, -1)
+    axes = tuple(range(x.ndim - 1))
+    normal = (last - last.mean(axes)) / np.sqrt(last.var(axes) + 1e-5)
+    return np.moveaxis(normal * scale + bias, -1, 1)
+
+
+BATCHES = [(4, 3), (2, 5, 7), (3, 43, 4, 5), (5, 70, 9, 11), (2, 3, 2, 3, 4)]
+
+
+@pytest.mark.parametrize("dims", BATCHES, ids=str)
+def test_batch_norm(dims):
+    check_forward(batch_norm(*dims, epsilon=1e-3))
+    check_forward(batch_norm(*dims, training_mode=1, outputs=3, momentum=0.8))
+    check_gradient(batch_norm(*dims), function=normalize_batch, limit=16)
+
+
+def test_batch_statistics_survive_a_large_mean():
+    case = batch_norm(3000, 9, training_mode=1, outputs=3)
+    case.feeds["x0"] += 1000
+    expected = normalize_batch(*(x.astype(np.float64) for x in case.feeds.values()))
+    np.testing.assert_allclose(run(case)[0], expected, atol=2e-3)
+
+
+def normalize_layer(axis):
+    def compute(x, scale, bias=0):
+        axes = tuple(range(axis % x.ndim, x.ndim))
+        centred = x - x.mean(axes, keepdims=True)
+        return centred / np.sqrt(x.var(axes, keepdims=True) + 1e-5) * scale + bias
+
+    return compute
+
+
+@pytest.mark.parametrize(
+    ("inputs", "axis"),
+    [
+        (["f32[3,19]", "f32[19]", "f32[19]"], -1),
+        (["f32[2,3,8]", "f32[8]"], 2),
+        (["f32[2,3,5]", "f32[3,5]", "f32[3,5]"], 1),
+        (["f32[3,5]", "f32[3,5]"], 0),
+        (["f32[300,70]", "f32[70]", "f32[70]"], -1),
+    ],
+    ids=str,
+)
+def test_layer_norm(inputs, axis):
+    check_forward(op("LayerNormalization", *inputs, axis=axis, outputs=3))
+    case = op("LayerNormalization", *inputs, axis=axis, opset=17)
+    check_gradient(case, function=normalize_layer(axis))
+
+
+def test_layer_norm_survives_a_large_mean():
+    x = np.float32([[40000, 40001, 40002, 40003]])
+    [y] = run(op("LayerNormalization", x, np.ones(4, np.float32)))
+    np.testing.assert_allclose(y, [[-1.3416, -0.4472, 0.4472, 1.3416]], atol=1e-4)
+
+
+@pytest.mark.parametrize("op_type", ["Softmax", "LogSoftmax"])
+@pytest.mark.parametrize(
+    ("x", "axis"), [("f32[3,17]", -1), ("f32[2,5,3]", 1), ("f32[4]", 0), ("f32[90,130]", 1)]
+)
+def test_softmax(op_type, x, axis):
+    check_forward(op(op_type, x, axis=axis))
+    check_forward(op(op_type, x, axis=axis, opset=11))
+    check_gradient(op(op_type, x, axis=axis))
+
+
+def test_softmax_of_extreme_scores():
+    x = np.float32([[1e4, 1e4 + 1, -1e4], [-np.inf, 0, 0], [-3e38, -3e38, -3e38]])
+    check_forward(op("Softmax", x))
+
+
+def test_log_softmax_keeps_a_tiny_log_probability():
+    [y] = run(op("LogSoftmax", np.float32([0, -18, -18])))
+    np.testing.assert_allclose(y[0], -2 * np.exp(-18), rtol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["f32", "u8", "f16", "i64"])
+def test_every_transpose(dtype):
+    for perm in itertools.permutations(range(4)):
+        check_forward(op("Transpose", f"{dtype}[3,1,70,9]", perm=perm), dynamic=False)
+    check_forward(op("Transpose", f"{dtype}[2,3,4,5,6]"))
+
+
+@pytest.mark.parametrize(
+    ("case", "message"),
+    [
+        (op("Softmax", "f32[2,3]", axis=2), "axis 2 is out of range"),
+        (op("Transpose", "f32[2,3]", perm=[0, 0]), "not a permutation"),
+        (op("Transpose", "f32[2,3]", perm=[0, 2, 1]), "'perm' has 3 axes"),
+        (op("LayerNormalization", "f32[2,3]", "f32[4]"), "do not broadcast"),
+        (op("BatchNormalization", "f32[2,3]", *["f32[4]"] * 4), "must be|do not broadcast"),
+    ],
+    ids=str,
+)
+def test_bad_input(case, message):
+    check_error(case, message)
