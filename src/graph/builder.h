@@ -71,7 +71,8 @@ void ol_emit_outputs(ol_builder *b, const ol_op *op, ol_values inputs, ol_attrs 
 void ol_emit_like(ol_builder *b, const ol_op *op, int opset, const ol_node *like, ol_values inputs,
                   ol_attrs changes, ol_value **outputs);
 
-/* Adds a copy of a working node that has one output, with other inputs and changed attributes. */
+/* Adds a copy of a working node that has one output, with other inputs and changed attributes.
+ * Its errors name the same node of the model. */
 ol_value *ol_emit_copy(ol_builder *b, const ol_node *node, ol_values inputs, ol_attrs changes);
 
 void ol_emit_state_update(ol_builder *b, ol_value *state, ol_value *next);

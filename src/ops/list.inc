@@ -43,6 +43,7 @@ OL_OP(squared_error)
 OL_OP(softmax)
 OL_OP(log_softmax)
 OL_OP(row_softmax)
+OL_OP(row_log_softmax)
 OL_OP(row_softmax_grad)
 
 /* shape/transpose.c */

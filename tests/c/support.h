@@ -13,6 +13,11 @@
 #include "base/memory.h"
 #include "orlop.h"
 
+/* An array and its length, as two arguments. */
+#define NAMES(...) \
+  (const char *const[]){__VA_ARGS__}, OL_COUNT(((const char *const[]){__VA_ARGS__}))
+#define DIMS(...) (const int64_t[]){__VA_ARGS__}, OL_COUNT(((const int64_t[]){__VA_ARGS__}))
+
 #define assert_ok(call) check_status(call, ORLOP_OK, "", __FILE__, __LINE__)
 
 /* `call` must fail with `code`, and with a message that contains `text`. Frees the status. */

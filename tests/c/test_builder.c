@@ -3,10 +3,6 @@
 
 #include "support.h"
 
-#define NAMES(...) \
-  (const char *const[]){__VA_ARGS__}, OL_COUNT(((const char *const[]){__VA_ARGS__}))
-#define DIMS(...) (const int64_t[]){__VA_ARGS__}, OL_COUNT(((const int64_t[]){__VA_ARGS__}))
-
 enum { FEATURES = 4, HIDDEN = 6, CLASSES = 3, NEW_CLASSES = 5 };
 
 static void add_features(orlop_builder *b) {

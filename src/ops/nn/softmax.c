@@ -1,4 +1,4 @@
-/* Softmax and LogSoftmax, on one kernel that works along the last axis. */
+/* Softmax and LogSoftmax, on kernels that work along the last axis. */
 #include "kernels/softmax.h"
 
 #include "ops/common.h"
@@ -32,9 +32,7 @@ static ol_value *softmax_rows(ol_builder *b, ol_value *rows) {
 }
 
 static ol_value *log_softmax_rows(ol_builder *b, ol_value *rows) {
-  ol_value *shifted = ol_sub(b, rows, ol_reduce_axis(b, &ol_op_reduce_max, rows, -1));
-  ol_value *sum = ol_reduce_axis(b, &ol_op_reduce_sum, ol_unary(b, &ol_op_exp, shifted), -1);
-  return ol_sub(b, shifted, ol_unary(b, &ol_op_log, sum));
+  return ol_unary(b, &ol_op_row_log_softmax, rows);
 }
 
 static void softmax_expand(ol_builder *b, const ol_node *node, ol_value **out) {
@@ -57,7 +55,7 @@ const ol_op ol_op_softmax = {
 const ol_op ol_op_log_softmax = {
     .name = "LogSoftmax",
     .since = 1,
-    .inputs = OL_INPUTS({"input", OL_FLOAT_TYPES}),
+    .inputs = OL_INPUTS({"input", OL_F32_TYPE}),
     .params_size = sizeof(softmax_params),
     .parse = softmax_parse,
     .expand = log_softmax_expand,
@@ -112,6 +110,37 @@ const ol_op ol_op_row_softmax = {
     .bind = rows_bind,
     .run = row_softmax_run,
     .grad = row_softmax_grad,
+};
+
+static void logarithm_rows(const void *context, size_t begin, size_t end, size_t thread) {
+  const ol_run *r = context;
+  const row_args *a = r->args;
+  for (size_t at = begin * a->length; at < end * a->length; at += a->length) {
+    a->kernels->log_row(a->length, (const float *)r->in[0] + at, (float *)r->out[0] + at);
+  }
+}
+
+static ol_status row_log_softmax_run(const ol_run *r) {
+  const row_args *a = r->args;
+  ol_parallel_ranges(r->pool, a->rows, ol_grain(a->length * 4), logarithm_rows, r);
+  return NULL;
+}
+
+static void row_log_softmax_grad(ol_builder *b, ol_grad *g) { /* dx = dy - exp(y) * sum(dy) */
+  ol_value *total = ol_reduce_axis(b, &ol_op_reduce_sum, g->d_out[0], -1);
+  g->d_in[0] = ol_sub(b, g->d_out[0], ol_mul(b, ol_unary(b, &ol_op_exp, g->out[0]), total));
+}
+
+const ol_op ol_op_row_log_softmax = {
+    .name = "RowLogSoftmax",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"x", OL_F32_TYPE}),
+    .flags = OL_PARTIAL_SHAPES,
+    .infer = rows_infer,
+    .args_size = sizeof(row_args),
+    .bind = rows_bind,
+    .run = row_log_softmax_run,
+    .grad = row_log_softmax_grad,
 };
 
 static void backward_rows(const void *context, size_t begin, size_t end, size_t thread) {
