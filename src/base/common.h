@@ -15,6 +15,8 @@
 /* The alignment of every buffer that Orlop allocates: a cache line, and the widest vector. */
 #define OL_ALIGNMENT ((size_t)64)
 
+#define OL_LINE_FLOATS (OL_ALIGNMENT / sizeof(float))
+
 /* Bytes that something else owns. */
 typedef struct {
   const void *data;

@@ -4,8 +4,6 @@
 
 #include "kernels/transpose.h"
 
-#define LINE (OL_ALIGNMENT / sizeof(float))
-
 static void copy_region(const ol_kernels *kernels, const ol_gemm_operand *matrix, const float *data,
                         ol_region region, float *to, size_t to_stride) {
   if (matrix->gather) {
@@ -91,13 +89,13 @@ static ol_epilogue block_epilogue(const product *p, size_t offset, size_t column
 static void prepare_b(const product *p, ol_region region, ol_matrix_block *block) {
   const ol_gemm *g = p->gemm;
   size_t width = g->kernels->matrix->panel_width;
-  if (g->b.packed) {
+  if (ol_gemm_reads_panels(g)) {
     block->panel_stride = g->k * width;
     block->b = p->b + region.column * g->k + region.row * width;
     bool more = region.row + 2 * region.rows <= g->k;
     block->next_b = more ? block->b + region.rows * width : block->b;
   } else {
-    block->panel_stride = g->block_depth * width + LINE;
+    block->panel_stride = g->block_depth * width + OL_LINE_FLOATS;
     block->b = block->next_b = p->b_buffer;
     ol_gemm_pack(g->kernels, &g->b, p->b, region, p->b_buffer, block->panel_stride);
   }
@@ -107,7 +105,7 @@ static void prepare_a(const product *p, ol_region region, ol_matrix_block *block
   const ol_gemm *g = p->gemm;
   if (g->copies_a) {
     block->a = p->a_buffer;
-    block->a_stride = ol_round_up(region.columns, LINE) | LINE;
+    block->a_stride = ol_round_up(region.columns, OL_LINE_FLOATS) | OL_LINE_FLOATS;
     copy_region(g->kernels, &g->a, p->a, region, p->a_buffer, block->a_stride);
   } else {
     block->a = p->a + region.row * g->a.row_stride + region.column;
@@ -147,7 +145,7 @@ static void run_task(const void *context, size_t task, size_t thread) {
   product p = select_matrix(j, task / g->splits);
   p.first_depth = OL_MIN(task % g->splits * g->split_depth, g->k);
   p.end_depth = OL_MIN(p.first_depth + g->split_depth, g->k);
-  p.a_buffer = j->scratch + g->partials + thread * (g->a_buffer + g->b_buffer);
+  p.a_buffer = j->scratch + g->partials + g->shared_b + thread * (g->a_buffer + g->b_buffer);
   p.b_buffer = p.a_buffer + g->a_buffer;
   if (g->splits > 1) {
     p.c = j->scratch + task * g->m * g->n;
@@ -156,7 +154,7 @@ static void run_task(const void *context, size_t task, size_t thread) {
   }
 
   /* With nothing to pack, short strips keep c in the cache from one block of depth to the next. */
-  size_t strip_rows = g->b.packed ? g->block_rows : g->task_rows;
+  size_t strip_rows = ol_gemm_reads_panels(g) ? g->block_rows : g->task_rows;
   size_t end_row = OL_MIN(first_row + g->task_rows, g->m);
   size_t end_column = OL_MIN(first_column + g->task_columns, g->n);
   for (size_t column = first_column; column < end_column; column += g->block_columns) {
@@ -181,9 +179,36 @@ static void sum_partials(const void *context, size_t begin, size_t end, size_t t
   }
 }
 
+/* A task takes a block that is long in the direction in which b is contiguous. */
+static ol_region packing_block(const ol_gemm *g) {
+  bool transposed = !g->b.gather && g->b.column_stride != 1;
+  return transposed ? (ol_region){.rows = 1024, .columns = 32}
+                    : (ol_region){.rows = 64, .columns = 512};
+}
+
+static void pack_shared_b(const void *context, size_t task, size_t thread) {
+  const job *j = context;
+  const ol_gemm *g = j->gemm;
+  ol_region block = packing_block(g);
+  size_t across = ol_ceil_div(g->n, block.columns);
+  block.row = task / across * block.rows;
+  block.column = task % across * block.columns;
+  block.rows = OL_MIN(block.rows, g->k - block.row);
+  block.columns = OL_MIN(block.columns, g->n - block.column);
+  size_t width = g->kernels->matrix->panel_width;
+  float *panels = j->scratch + g->partials + block.column * g->k + block.row * width;
+  ol_gemm_pack(g->kernels, &g->b, j->b, block, panels, g->k * width);
+}
+
 void ol_gemm_run(const ol_gemm *gemm, const float *a, const float *b, float *c,
                  const ol_epilogue *epilogue, void *scratch, ol_pool *pool) {
   job j = {gemm, a, b, c, epilogue, scratch};
+  if (gemm->shares_b) {
+    ol_region block = packing_block(gemm);
+    size_t blocks = ol_ceil_div(gemm->k, block.rows) * ol_ceil_div(gemm->n, block.columns);
+    ol_parallel_tasks(pool, blocks, pack_shared_b, &j);
+    j.b = j.scratch + gemm->partials;
+  }
   size_t tasks = gemm->matrices * gemm->splits * gemm->row_tasks * gemm->column_tasks;
   ol_parallel_tasks(pool, tasks, run_task, &j);
   if (gemm->splits == 1) return;

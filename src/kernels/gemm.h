@@ -48,9 +48,15 @@ typedef struct {
   size_t task_rows, task_columns, row_tasks, column_tasks;
   size_t block_rows, block_columns, block_depth;
   bool copies_a;
-  size_t a_buffer, b_buffer, partials; /* scratch elements: for each thread, and shared */
-  size_t scratch_size;                 /* in bytes */
+  bool shares_b; /* b is packed once before the tasks start, instead of by each that reads it */
+  size_t partials, shared_b; /* elements of scratch */
+  size_t a_buffer, b_buffer; /* the same for each thread */
+  size_t scratch_size;       /* in bytes */
 } ol_gemm;
+
+static inline bool ol_gemm_reads_panels(const ol_gemm *gemm) {
+  return gemm->b.packed || gemm->shares_b;
+}
 
 void ol_gemm_plan(ol_gemm *gemm, const ol_kernels *kernels, size_t threads);
 

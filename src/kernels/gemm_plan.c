@@ -2,8 +2,8 @@
 #include "kernels/gemm.h"
 
 /* A panel of b stays in the L1 cache, and a block of a in the L2 cache. */
-#define BLOCK_DEPTH ((size_t)288)
-#define BLOCK_ROWS ((size_t)144)
+#define BLOCK_DEPTH ((size_t)384)
+#define BLOCK_ROWS ((size_t)96)
 #define BLOCK_COLUMNS ((size_t)512)
 
 /* A long sum with few results is split. */
@@ -11,12 +11,13 @@
 #define MOST_SPLITS ((size_t)32)
 #define LARGEST_SPLIT_RESULT ((size_t)65536)
 
-#define LINE (OL_ALIGNMENT / sizeof(float))
+/* In elements: what fits the last-level cache with room to spare. */
+#define LARGEST_SHARED_B ((size_t)2 << 20)
 
 /* Rough costs in cycles, for choosing among ways to cut the work. */
 #define MULTIPLY_COST (1.0 / 16)
 #define READ_COST 0.1
-#define COPY_COST 0.4
+#define COPY_COST 1.0
 #define TASK_COST 300.0
 #define PARALLEL_COST 3000.0
 
@@ -31,9 +32,9 @@ static void split_depth(ol_gemm *g) {
   size_t splits = OL_MIN(g->k / SHORTEST_SPLIT, MOST_SPLITS) / multiple * multiple;
   if (splits == 0 || g->m * g->n * g->matrices > LARGEST_SPLIT_RESULT) splits = 1;
   g->splits = splits;
-  g->split_depth = ol_round_up(ol_ceil_div(g->k, splits), LINE);
-  g->block_depth = OL_MAX(even_part(g->split_depth, BLOCK_DEPTH, LINE), LINE);
-  g->partials = splits > 1 ? ol_round_up(splits * g->matrices * g->m * g->n, LINE) : 0;
+  g->split_depth = ol_round_up(ol_ceil_div(g->k, splits), OL_LINE_FLOATS);
+  g->block_depth = OL_MAX(even_part(g->split_depth, BLOCK_DEPTH, OL_LINE_FLOATS), OL_LINE_FLOATS);
+  g->partials = splits > 1 ? ol_round_up(splits * g->matrices * g->m * g->n, OL_LINE_FLOATS) : 0;
 }
 
 /* Rows a multiple of 2 KB apart compete for the same few cache sets. */
@@ -45,7 +46,7 @@ static bool should_copy_a(const ol_gemm *g) {
 static double estimate_time(const ol_gemm *g, size_t rows, size_t columns, size_t threads) {
   size_t tasks = ol_ceil_div(g->m, rows) * ol_ceil_div(g->n, columns) * g->matrices * g->splits;
   double a_cost = (double)rows * (g->copies_a ? COPY_COST : READ_COST);
-  double b_cost = (double)columns * (g->b.packed ? READ_COST : COPY_COST);
+  double b_cost = (double)columns * (ol_gemm_reads_panels(g) ? READ_COST : COPY_COST);
   double multiply_cost = (double)OL_MAX(rows, 4) * (double)columns * MULTIPLY_COST;
   double task = TASK_COST + (multiply_cost + a_cost + b_cost) * (double)g->split_depth;
   if (tasks == 1) return task;
@@ -59,7 +60,8 @@ static size_t next_part_count(size_t parts) {
   return parts < 4 ? parts + 1 : parts + parts / 2 / 2 * 2;
 }
 
-static void choose_tasks(ol_gemm *g, size_t threads) {
+/* Returns the estimated time. */
+static double choose_tasks(ol_gemm *g, size_t threads) {
   const ol_matrix_kernels *matrix = g->kernels->matrix;
   const size_t most_tasks = threads > 1 ? threads * 16 : 1;
   double best = 0;
@@ -79,6 +81,18 @@ static void choose_tasks(ol_gemm *g, size_t threads) {
   }
   g->row_tasks = ol_ceil_div(g->m, g->task_rows);
   g->column_tasks = ol_ceil_div(g->n, g->task_columns);
+  return best;
+}
+
+static void choose_packing(ol_gemm *g, size_t threads) {
+  double apart = choose_tasks(g, threads);
+  size_t packed_count = ol_gemm_packed_count(g->kernels, g->k, g->n);
+  if (g->b.packed || g->matrices > 1 || packed_count > LARGEST_SHARED_B || threads == 1) return;
+  ol_gemm shared = *g;
+  shared.shares_b = true;
+  shared.shared_b = ol_round_up(packed_count, OL_LINE_FLOATS);
+  double packing = PARALLEL_COST + (double)packed_count * (COPY_COST + READ_COST) / (double)threads;
+  if (packing + choose_tasks(&shared, threads) < apart) *g = shared;
 }
 
 static void choose_blocks(ol_gemm *g) {
@@ -88,13 +102,15 @@ static void choose_blocks(ol_gemm *g) {
   /* When few rows will read a block of b, it pays to keep it in the L2 cache from packing to use.
    */
   size_t widest = g->task_rows > 2 * BLOCK_ROWS ? BLOCK_COLUMNS : BLOCK_COLUMNS / 2;
-  g->block_columns =
-      even_part(g->task_columns, g->b.packed ? BLOCK_COLUMNS : widest, matrix->panel_width);
+  g->block_columns = even_part(
+      g->task_columns, ol_gemm_reads_panels(g) ? 2 * BLOCK_COLUMNS : widest, matrix->panel_width);
 
   /* The extra line keeps rows and panels out of each other's cache sets. */
-  g->a_buffer = g->copies_a ? g->block_rows * (g->block_depth + LINE) : 0;
+  g->a_buffer = g->copies_a ? g->block_rows * (g->block_depth + OL_LINE_FLOATS) : 0;
   size_t panels = g->block_columns / matrix->panel_width;
-  g->b_buffer = g->b.packed ? 0 : panels * (g->block_depth * matrix->panel_width + LINE);
+  g->b_buffer = ol_gemm_reads_panels(g)
+                    ? 0
+                    : panels * (g->block_depth * matrix->panel_width + OL_LINE_FLOATS);
 }
 
 void ol_gemm_plan(ol_gemm *gemm, const ol_kernels *kernels, size_t threads) {
@@ -103,10 +119,11 @@ void ol_gemm_plan(ol_gemm *gemm, const ol_kernels *kernels, size_t threads) {
   for (int i = 0; i < gemm->batch_rank; i++) gemm->matrices *= gemm->batch[i].size;
   gemm->copies_a = should_copy_a(gemm);
   split_depth(gemm);
-  choose_tasks(gemm, threads);
+  choose_packing(gemm, threads);
   choose_blocks(gemm);
   gemm->scratch_size =
-      (gemm->partials + threads * (gemm->a_buffer + gemm->b_buffer)) * sizeof(float);
+      (gemm->partials + gemm->shared_b + threads * (gemm->a_buffer + gemm->b_buffer)) *
+      sizeof(float);
 }
 
 size_t ol_gemm_packed_count(const ol_kernels *kernels, size_t k, size_t n) {

@@ -15,12 +15,18 @@ ol_status ol_engine_init(ol_engine *engine, const ol_model *model,
   return ol_pool_create(options->threads, &engine->pool);
 }
 
+static void destroy_workspace(ol_workspace *workspace) {
+  for (size_t i = 0; i < OL_COUNT(workspace->results); i++)
+    ol_buffer_release(workspace->results[i]);
+  ol_buffer_release(workspace->buffer);
+  ol_free(workspace);
+}
+
 void ol_engine_release(ol_engine *engine) {
   while (engine->idle) {
     ol_workspace *workspace = engine->idle;
     engine->idle = workspace->next;
-    ol_buffer_release(workspace->buffer);
-    ol_free(workspace);
+    destroy_workspace(workspace);
   }
   ol_pool_destroy(engine->pool);
   ol_constant_cache_trim(engine->model->constants);
@@ -42,11 +48,29 @@ ol_status ol_borrow_workspace(ol_engine *engine, size_t size, ol_workspace **wor
     ol_buffer_release(taken->buffer);
     ol_status status = ol_buffer_create(size + room, &taken->buffer);
     if (status) {
-      ol_free(taken);
+      destroy_workspace(taken);
       return status;
     }
   }
   *workspace = taken;
+  return NULL;
+}
+
+ol_status ol_create_result(ol_workspace *workspace, const ol_type *type, ol_tensor **tensor) {
+  const size_t smallest_kept = (size_t)1 << 20;
+  const size_t largest_kept = (size_t)32 << 20;
+  size_t size = ol_type_size(type);
+  if (size < smallest_kept || size > largest_kept) return ol_tensor_create(type, tensor);
+  for (size_t i = 0; i < OL_COUNT(workspace->results); i++) {
+    ol_buffer *buffer = workspace->results[i];
+    if (buffer && buffer->size == size && atomic_load(&buffer->references) == 1) {
+      return ol_tensor_view(type, buffer, buffer->data, tensor);
+    }
+  }
+  OL_TRY(ol_tensor_create(type, tensor));
+  ol_buffer **oldest = &workspace->results[workspace->next_result++ % OL_COUNT(workspace->results)];
+  ol_buffer_release(*oldest);
+  *oldest = ol_buffer_retain((*tensor)->buffer);
   return NULL;
 }
 

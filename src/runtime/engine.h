@@ -16,6 +16,8 @@ struct orlop_session_options {
 typedef struct ol_workspace {
   struct ol_workspace *next;
   ol_buffer *buffer;
+  ol_buffer *results[4]; /* of recent runs; see ol_create_result */
+  size_t next_result;
 } ol_workspace;
 
 typedef struct {
@@ -33,6 +35,10 @@ ol_status ol_engine_init(ol_engine *engine, const ol_model *model,
 void ol_engine_release(ol_engine *engine);
 
 ol_status ol_borrow_workspace(ol_engine *engine, size_t size, ol_workspace **workspace);
+/* An uninitialized tensor. Fresh pages from the system have to be faulted in and zeroed, so a large
+ * one takes the memory of a recent result, if the caller has released that. */
+ol_status ol_create_result(ol_workspace *workspace, const ol_type *type, ol_tensor **tensor);
+
 void ol_return_workspace(ol_engine *engine, ol_workspace *workspace);
 
 #endif

@@ -24,7 +24,8 @@ static void *address_of(const frame *f, const ol_block *block) {
   return f->arena + block->life.offset;
 }
 
-static ol_status create_results(const ol_plan *plan, const ol_segment *segment, ol_tensor **table) {
+static ol_status create_results(const ol_plan *plan, const ol_segment *segment,
+                                ol_workspace *workspace, ol_tensor **table) {
   for (size_t i = 0; i < segment->outputs.count; i++) {
     const ol_port *port = &segment->outputs.items[i];
     const ol_type *type = &plan->results[i].type;
@@ -35,7 +36,7 @@ static ol_status create_results(const ol_plan *plan, const ol_segment *segment, 
                       ol_describe(type).text, ol_describe(&(*tensor)->type).text);
     }
     bool has_elements = segment->slots.items[port->slot].is_read;
-    OL_TRY(has_elements ? ol_tensor_create(type, tensor)
+    OL_TRY(has_elements ? ol_create_result(workspace, type, tensor)
                         : ol_tensor_view(type, NULL, NULL, tensor));
   }
   return NULL;
@@ -66,7 +67,6 @@ static ol_status run_steps(const ol_plan *plan, const frame *f, ol_pool *pool, u
 
 ol_status ol_execute(const ol_plan *plan, const ol_segment *segment, ol_engine *engine,
                      ol_tensor **table, uint64_t seed) {
-  OL_TRY(create_results(plan, segment, table));
   size_t pointers_size = ol_round_up(segment->most_operands * sizeof(void *), OL_ALIGNMENT);
   ol_workspace *workspace;
   OL_TRY(ol_borrow_workspace(engine, pointers_size + plan->scratch_size + plan->arena_size,
@@ -74,7 +74,8 @@ ol_status ol_execute(const ol_plan *plan, const ol_segment *segment, ol_engine *
   frame f = {table, workspace->buffer->data, (char *)workspace->buffer->data + pointers_size};
   f.arena = f.scratch + plan->scratch_size;
 
-  ol_status status = run_steps(plan, &f, engine->pool, seed);
+  ol_status status = create_results(plan, segment, workspace, table);
+  if (!status) status = run_steps(plan, &f, engine->pool, seed);
   for (size_t i = 0; !status && i < segment->outputs.count; i++) {
     const ol_block *source = plan->results[i].copy_of;
     void *target = table[segment->outputs.items[i].place]->data;

@@ -1,6 +1,7 @@
 """MatMul and Gemm."""
 
 import pytest
+
 from harness import check_error, check_forward, check_gradient, const, op
 
 # Long sums round differently from ONNX Runtime's, so the oracle is NumPy in float64.

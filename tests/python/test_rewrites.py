@@ -7,9 +7,9 @@ import itertools
 
 import numpy as np
 import pytest
-from harness import check_forward, check_gradient, const, graph, ints, node, options, run
 
 import orlop
+from harness import check_forward, check_gradient, const, graph, ints, node, options, run
 
 
 def number(value):

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from harness import array, check_forward, const, graph, ints, node, run_ort
 
 import orlop
+from harness import array, check_forward, const, graph, ints, node, run_ort
 
 
 def layer():
@@ -84,3 +84,13 @@ def test_errors_name_the_node_that_the_user_wrote():
     case = layer()
     with pytest.raises(orlop.InvalidArgumentError, match="MatMul node that writes 'p'"):
         orlop.InferenceSession(case.model).run(None, {"x": array("f32[3,21]")})
+
+
+def test_large_results_keep_their_memory_while_they_live():
+    session = orlop.InferenceSession(graph([node("Neg", "x", "y")], {"x": "f32[300000]"}).model)
+    kept = []
+    for value in range(12):
+        [y] = session.run(None, {"x": np.full(300000, value, np.float32)})
+        if value % 3 == 0:
+            kept.append(y[5:])
+    assert [set(y) for y in kept] == [{0}, {-3}, {-6}, {-9}]

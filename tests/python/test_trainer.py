@@ -3,10 +3,10 @@
 import numpy as np
 import onnx
 import pytest
-from harness import array, const, graph, node, run_ort
 from onnx import numpy_helper
 
 import orlop
+from harness import array, const, graph, node, run_ort
 
 X = array("f32[6,5]")
 LABELS = np.array([0, 3, 1, 2, 3, 0])

@@ -39,6 +39,14 @@ ALWAYS_INLINE vfloat vfma(vfloat a, vfloat b, vfloat c) {
   return _mm256_fmadd_ps(a, b, c);
 }
 
+/* Left to choose among the instruction's three forms, GCC rotates the sums through the registers,
+ * and spills some. */
+ALWAYS_INLINE void vaccumulate(vfloat *sum, vfloat a, vfloat b) {
+  vfloat total = *sum;
+  __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(total) : "x"(a), "x"(b));
+  *sum = total;
+}
+
 ALWAYS_INLINE vfloat vmax(vfloat a, vfloat b) {
   return _mm256_max_ps(a, b);
 }

@@ -26,6 +26,10 @@ ALWAYS_INLINE vfloat vfma(vfloat a, vfloat b, vfloat c) {
   return a * b + c;
 }
 
+ALWAYS_INLINE void vaccumulate(vfloat *sum, vfloat a, vfloat b) {
+  *sum += a * b;
+}
+
 ALWAYS_INLINE vfloat vselect(vint mask, vfloat a, vfloat b) {
   return (vfloat)(((vint)a & mask) | ((vint)b & ~mask));
 }

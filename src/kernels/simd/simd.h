@@ -7,6 +7,7 @@
  *   vload_part(p, n)       n < LANES elements and then zeros; reads nothing else
  *   vstore_part(p, v, n)   writes only n < LANES elements
  *   vfma(a, b, c)          a * b + c
+ *   vaccumulate(s, a, b)   *s += a * b, for loops that need every register
  *   vmax(a, b), vmin(a, b) b where either is NaN
  *   vselect(mask, a, b)    a where the mask is set
  *   vsqrt(a)
@@ -27,6 +28,10 @@
 #else
 #include "kernels/simd/baseline.h"
 #endif
+
+/* Hides an integer or pointer from the optimizer, which would otherwise work out every address of
+ * an unrolled loop beforehand, and keep them on the stack. */
+#define KEEP_IN_REGISTER(variable) __asm__ volatile("" : "+r"(variable))
 
 ALWAYS_INLINE vfloat vzero(void) {
   return vsplat(0.0f);

@@ -14,86 +14,94 @@
 /* A b this small stays in the L1 cache, so the block can be walked row by row, as memory likes. */
 #define L1_RESIDENT_ELEMENTS ((size_t)4096)
 
-ALWAYS_INLINE void multiply_step(vtile sums, tile_place place, const float *a, size_t a_stride,
-                                 const float *b) {
-  vfloat b_row[2];
-  UNROLL for (size_t v = 0; v < place.vectors; v++) b_row[v] = vload(b + v * LANES);
+ALWAYS_INLINE void multiply_steps(vtile sums, tile_place place, size_t steps, const float **a_rows,
+                                  const float *b) {
+  UNROLL for (size_t k = 0; k < steps; k++) {
+    vfloat b_row[2];
+    UNROLL for (size_t v = 0; v < place.vectors; v++) b_row[v] = vload(b + k * PANEL + v * LANES);
+    UNROLL for (size_t r = 0; r < place.rows; r++) {
+      vfloat factor = vsplat(a_rows[r][k]);
+      UNROLL for (size_t v = 0; v < place.vectors; v++) vaccumulate(&sums[r][v], factor, b_row[v]);
+    }
+  }
   UNROLL for (size_t r = 0; r < place.rows; r++) {
-    vfloat factor = vsplat(a[r * a_stride]);
-    UNROLL for (size_t v = 0; v < place.vectors; v++) sums[r][v] =
-        vfma(factor, b_row[v], sums[r][v]);
+    a_rows[r] += steps;
+    KEEP_IN_REGISTER(a_rows[r]);
   }
 }
 
-ALWAYS_INLINE void multiply_tile(const ol_matrix_block *block, tile_place place, const float *a,
+ALWAYS_INLINE void prefetch_rows(const float *matrix, tile_place place) {
+  const float *row = matrix + place.offset;
+  UNROLL for (size_t r = 0; r < place.rows; r++) {
+    KEEP_IN_REGISTER(row);
+    __builtin_prefetch(row);
+    row += place.stride;
+  }
+}
+
+ALWAYS_INLINE void multiply_tile(const ol_matrix_block *block, tile_place place, size_t row,
                                  const float *b, const float *ahead) {
+  const float *addend = block->epilogue.addend;
+  prefetch_rows(block->c, place);
+  if (addend && addend != block->c) prefetch_rows(addend, place);
+  if (block->epilogue.gate) prefetch_rows(block->epilogue.gate, place);
+
   vtile sums;
   FOR_EACH_VECTOR(place, r, v) {
     sums[r][v] = vzero();
   }
-  UNROLL for (size_t r = 0; r < place.rows; r++) {
-    __builtin_prefetch(block->c + place.offset + r * place.stride, 1);
-  }
-  if (block->epilogue.addend && block->epilogue.addend != block->c) {
-    UNROLL for (size_t r = 0; r < place.rows; r++) {
-      __builtin_prefetch(block->epilogue.addend + place.offset + r * place.stride);
-    }
-  }
-
-  const size_t a_stride = block->a_stride;
+  const float *a_rows[TILE_ROWS] = {block->a + row * block->a_stride};
+  UNROLL for (size_t r = 1; r < place.rows; r++) a_rows[r] = a_rows[r - 1] + block->a_stride;
   size_t left = block->depth;
-  for (; left >= DEPTH_GROUP; left -= DEPTH_GROUP) {
+  for (; left >= DEPTH_GROUP; left -= DEPTH_GROUP, b += DEPTH_GROUP * PANEL, ahead += PANEL) {
     __builtin_prefetch(ahead, 0, 2);
-    UNROLL for (size_t k = 0; k < DEPTH_GROUP; k++) {
-      multiply_step(sums, place, a + k, a_stride, b + k * PANEL);
-    }
-    ahead += PANEL;
-    a += DEPTH_GROUP;
-    b += DEPTH_GROUP * PANEL;
+    multiply_steps(sums, place, DEPTH_GROUP, a_rows, b);
   }
-  for (; left > 0; left--, a++, b += PANEL) multiply_step(sums, place, a, a_stride, b);
+  for (; left > 0; left--, b += PANEL) multiply_steps(sums, place, 1, a_rows, b);
 
   if (block->scale != 1) {
     FOR_EACH_VECTOR(place, r, v) {
       sums[r][v] *= block->scale;
     }
   }
+  KEEP_IN_REGISTER(place.stride);
   finish_tile(sums, place, &block->epilogue, block->c);
 }
 
 typedef void tile_fn(const ol_matrix_block *block, size_t row, size_t column, const float *b,
                      const float *ahead);
 
-ALWAYS_INLINE void multiply_rows(size_t rows, const ol_matrix_block *block, size_t row,
-                                 size_t column, const float *b, const float *ahead) {
+#define DEFINE_TILE(name, rows, vectors, last_lanes)                                        \
+  static void name##_##rows(const ol_matrix_block *block, size_t row, size_t column,        \
+                            const float *b, const float *ahead) {                           \
+    tile_place place = {rows,   vectors,        last_lanes, row * block->c_stride + column, \
+                        column, block->c_stride};                                           \
+    multiply_tile(block, place, row, b, ahead);                                             \
+  }
+
+#define DEFINE_TILES(rows)                                      \
+  DEFINE_TILE(narrow, rows, 1, block->columns - column)         \
+  DEFINE_TILE(ragged, rows, 2, block->columns - column - LANES) \
+  DEFINE_TILE(whole, rows, 2, LANES)
+
+DEFINE_TILES(1)
+DEFINE_TILES(2)
+DEFINE_TILES(3)
+DEFINE_TILES(4)
+DEFINE_TILES(5)
+DEFINE_TILES(6)
+
+/* The tiles for the panel that starts at `column`, by their number of rows. */
+static tile_fn *const *tiles_for(const ol_matrix_block *block, size_t column) {
+  static tile_fn *const narrow[] = {NULL,     narrow_1, narrow_2, narrow_3,
+                                    narrow_4, narrow_5, narrow_6};
+  static tile_fn *const ragged[] = {NULL,     ragged_1, ragged_2, ragged_3,
+                                    ragged_4, ragged_5, ragged_6};
+  static tile_fn *const whole[] = {NULL, whole_1, whole_2, whole_3, whole_4, whole_5, whole_6};
   size_t width = block->columns - column;
-  size_t offset = row * block->c_stride + column;
-  const float *a = block->a + row * block->a_stride;
-  if (width >= PANEL) {
-    multiply_tile(block, (tile_place){rows, 2, LANES, offset, column, block->c_stride}, a, b,
-                  ahead);
-  } else if (width > LANES) {
-    multiply_tile(block, (tile_place){rows, 2, width - LANES, offset, column, block->c_stride}, a,
-                  b, ahead);
-  } else {
-    multiply_tile(block, (tile_place){rows, 1, width, offset, column, block->c_stride}, a, b,
-                  ahead);
-  }
+  if (width >= PANEL) return whole;
+  return width > LANES ? ragged : narrow;
 }
-
-#define DEFINE_TILE(rows)                                                                          \
-  static void tile_##rows(const ol_matrix_block *block, size_t row, size_t column, const float *b, \
-                          const float *ahead) {                                                    \
-    multiply_rows(rows, block, row, column, b, ahead);                                             \
-  }
-DEFINE_TILE(1)
-DEFINE_TILE(2)
-DEFINE_TILE(3)
-DEFINE_TILE(4)
-DEFINE_TILE(5)
-DEFINE_TILE(6)
-
-static tile_fn *const tiles[TILE_ROWS + 1] = {NULL, tile_1, tile_2, tile_3, tile_4, tile_5, tile_6};
 
 /* Shares the last rows out evenly, instead of leaving a thin tile at the end. */
 static size_t next_tile_rows(size_t left) {
@@ -110,6 +118,7 @@ static void multiply_by_panels(const ol_matrix_block *block) {
   const float *b = block->b;
   for (size_t column = 0; column < block->columns; column += PANEL) {
     const float *next = column + PANEL < block->columns ? b + block->panel_stride : block->next_b;
+    tile_fn *const *tiles = tiles_for(block, column);
     size_t fetched = 0;
     for (size_t row = 0; row < block->rows; fetched += share) {
       size_t rows = next_tile_rows(block->rows - row);
@@ -125,7 +134,7 @@ static void multiply_by_rows(const ol_matrix_block *block) {
     size_t rows = next_tile_rows(block->rows - row);
     for (size_t panel = 0; panel * PANEL < block->columns; panel++) {
       const float *b = block->b + panel * block->panel_stride;
-      tiles[rows](block, row, panel * PANEL, b, b);
+      tiles_for(block, panel * PANEL)[rows](block, row, panel * PANEL, b, b);
     }
     row += rows;
   }

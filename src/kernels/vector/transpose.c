@@ -14,22 +14,36 @@ ALWAYS_INLINE void transpose_tile(size_t rows, size_t columns, const float *from
   }
 }
 
-/* Takes a cache line's worth of rows at a time, so that each line written is finished at once. */
+/* A square of whole cache lines, so that strides which share cache sets do no harm. */
+ALWAYS_INLINE void transpose_square(size_t rows, size_t columns, const float *from,
+                                    size_t from_stride, float *to, size_t to_stride) {
+  for (size_t r = 0; r < rows; r += LANES) {
+    for (size_t c = 0; c < columns; c += LANES) {
+      const float *source = from + r * from_stride + c;
+      float *target = to + c * to_stride + r;
+      if (rows - r >= LANES && columns - c >= LANES) {
+        transpose_tile(LANES, LANES, source, from_stride, target, to_stride);
+      } else {
+        transpose_tile(rows - r, columns - c, source, from_stride, target, to_stride);
+      }
+    }
+  }
+}
+
 static void transpose_matrix(size_t rows, size_t columns, const float *from, size_t from_stride,
                              float *to, size_t to_stride) {
-  const size_t band = OL_ALIGNMENT / sizeof(float);
-  for (size_t first = 0; first < rows; first += band) {
-    size_t last = OL_MIN(first + band, rows);
-    for (size_t c = 0; c < columns; c += LANES) {
-      for (size_t r = first; r < last; r += LANES) {
-        const float *source = from + r * from_stride + c;
-        float *target = to + c * to_stride + r;
-        if (last - r >= LANES && columns - c >= LANES) {
-          transpose_tile(LANES, LANES, source, from_stride, target, to_stride);
-        } else {
-          transpose_tile(last - r, columns - c, source, from_stride, target, to_stride);
-        }
+  for (size_t r = 0; r < rows; r += OL_LINE_FLOATS) {
+    for (size_t c = 0; c < columns; c += OL_LINE_FLOATS) {
+      /* So many short streams are more than the hardware prefetcher follows. */
+      bool wraps = c + 4 * OL_LINE_FLOATS >= columns;
+      size_t ahead_row = wraps ? r + OL_LINE_FLOATS : r;
+      size_t ahead_column = wraps ? c + 4 * OL_LINE_FLOATS - OL_MAX(columns, 4 * OL_LINE_FLOATS)
+                                  : c + 4 * OL_LINE_FLOATS;
+      for (size_t i = ahead_row; i < OL_MIN(ahead_row + OL_LINE_FLOATS, rows); i++) {
+        __builtin_prefetch(from + i * from_stride + ahead_column, 0, 2);
       }
+      transpose_square(OL_MIN(OL_LINE_FLOATS, rows - r), OL_MIN(OL_LINE_FLOATS, columns - c),
+                       from + r * from_stride + c, from_stride, to + c * to_stride + r, to_stride);
     }
   }
 }

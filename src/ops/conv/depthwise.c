@@ -130,7 +130,7 @@ static ol_status weight_grad_bind(ol_bind *c, const ol_conv_shape *shape) {
   a->window = shape->window;
   a->tasks = OL_MIN(tasks, MOST_PARTIAL_SUMS);
   a->weight_count = ol_type_count(&c->out[0]);
-  a->partial_stride = ol_round_up(a->weight_count, OL_ALIGNMENT / sizeof(float));
+  a->partial_stride = ol_round_up(a->weight_count, OL_LINE_FLOATS);
   a->walk_scratch = ol_window_walk_scratch(&a->window);
   a->kernels = c->kernels;
   c->scratch_size = a->tasks * a->partial_stride * sizeof(float) + c->threads * a->walk_scratch;
