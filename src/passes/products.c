@@ -72,7 +72,7 @@ static ol_attr scale_attr(const ol_node *product, double factor) {
 
 static ol_value *absorb_input_scale(ol_builder *b, const ol_node *node) {
   for (size_t side = 0; side < 2; side++) {
-    double factor;
+    double factor = 1;
     ol_value *operand = scaled_operand(node->in[side]->producer, &factor);
     if (operand) return with_input(b, node, side, operand, OL_ATTRS(scale_attr(node, factor)));
   }
@@ -80,7 +80,7 @@ static ol_value *absorb_input_scale(ol_builder *b, const ol_node *node) {
 }
 
 static ol_value *absorb_output_scale(ol_builder *b, const ol_node *node) {
-  double factor;
+  double factor = 1;
   const ol_node *product = ol_sole_producer_if(scaled_operand(node, &factor), &ol_op_product);
   if (!product || has_epilogue(product)) return NULL;
   return ol_emit_copy(b, product, (ol_values){product->in, product->input_count},

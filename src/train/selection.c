@@ -10,7 +10,7 @@
 #include "runtime/feeds.h"
 #include "runtime/program.h"
 
-enum { READ_AS_WEIGHT = 1, READ_AS_STATISTIC = 2 };
+enum { READ_AS_WEIGHT = 1, READ_AS_NUMBER = 2, READ_AS_STATISTIC = 4 };
 
 /* The initializer that `value` is, or NULL. Exporters put Identity nodes after some. */
 static const ol_value *initializer_behind(const ol_value *value) {
@@ -36,7 +36,7 @@ static unsigned role_of(const ol_node *node, unsigned flags, const ol_type *type
   if (flags & (OL_NOT_WEIGHT | OL_SHAPE_ONLY | OL_SHAPES)) return 0;
   bool is_weight =
       ol_type_count(type) > 1 || (flags & OL_WEIGHT) || (type->rank && adds_bias(node));
-  return is_weight ? READ_AS_WEIGHT : 0;
+  return is_weight ? READ_AS_WEIGHT : READ_AS_NUMBER;
 }
 
 static void find_roles(const ol_model *model, unsigned char *roles) {
@@ -57,6 +57,13 @@ static bool matches_any(const ol_patterns *patterns, const char *name) {
   return patterns->count == 0;
 }
 
+static bool is_named(const ol_patterns *patterns, const char *name) {
+  for (size_t i = 0; i < patterns->count; i++) {
+    if (strcmp(patterns->items[i], name) == 0) return true;
+  }
+  return false;
+}
+
 static ol_status find_candidates(const ol_model *model, const ol_patterns *trainable,
                                  ol_selection *s) {
   unsigned char *roles = OL_NEW(&s->arena, unsigned char, model->graph->values.count);
@@ -67,7 +74,9 @@ static ol_status find_candidates(const ol_model *model, const ol_patterns *train
     ol_value_list *list = NULL;
     if (roles[value->id] & READ_AS_STATISTIC) {
       list = &s->statistics;
-    } else if (roles[value->id] && matches_any(trainable, value->name)) {
+    } else if ((roles[value->id] & READ_AS_WEIGHT)
+                   ? matches_any(trainable, value->name)
+                   : roles[value->id] && is_named(trainable, value->name)) {
       list = &s->parameters;
     }
     if (list && !OL_PUSH(&s->arena, *list, value)) return ol_out_of_memory();

@@ -145,6 +145,14 @@ def test_dropout_is_seeded_in_training_and_off_in_the_export():
     assert len({*masks(1), *masks(2)}) == 4
 
 
+def test_a_lone_number_trains_only_if_it_is_named():
+    assert list(orlop.Trainer(classifier(), trainable=["*"]).parameters()) == ["w", "b"]
+    assert list(orlop.Trainer(classifier(), trainable=["b", "scale"]).parameters()) == [
+        "b",
+        "scale",
+    ]
+
+
 def test_frozen_weights_stay():
     before = orlop.Trainer(classifier()).parameters()
     trainer = orlop.Trainer(classifier(), trainable=["b*"])

@@ -17,9 +17,12 @@ typedef struct {
   size_t offset, column, stride;
 } tile_place;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): r and v are names being declared. */
 #define FOR_EACH_VECTOR(place, r, v)               \
   UNROLL for (size_t r = 0; r < (place).rows; r++) \
       UNROLL for (size_t v = 0; v < (place).vectors; v++)
+#define FOR_EACH_OF(place, v) UNROLL for (size_t v = 0; v < (place).vectors; v++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 ALWAYS_INLINE size_t lanes_of(tile_place place, size_t v) {
   return v + 1 == place.vectors ? place.last_lanes : LANES;

@@ -3,7 +3,6 @@
 #include "kernels/simd/finish.h"
 
 #define WIDE (TILE_VECTORS * LANES)
-#define FOR_EACH_OF(place, v) UNROLL for (size_t v = 0; v < (place).vectors; v++)
 
 /* The tiles here are one row of vectors, which moves down the matrix. */
 ALWAYS_INLINE tile_place wide_tile(ol_norm_block block, size_t column) {
