@@ -33,14 +33,18 @@ static int long_axes(const ol_type *type) {
   return count;
 }
 
-/* The permutation of the node's main inputs, if the others can follow it at no cost: constants, and
- * tensors with at most one long axis. */
+/* The permutation of the node's main input, if the others can follow it at no cost: constants,
+ * single numbers and vectors. A vector cannot lead another, since the two would pass the Transpose
+ * back and forth for ever. */
 static const ol_perm *shared_perm(const ol_node *node) {
   const ol_perm *shared = NULL;
   int rank = node->out[0]->type.rank;
-  for (size_t i = 0; !shared && i < node->input_count; i++) {
+  int most_long_axes = 0; /* that a follower may have */
+  for (size_t i = 0; most_long_axes == 0 && i < node->input_count; i++) {
     const ol_perm *perm = transposed_by(node->in[i]);
-    if (perm && perm->rank == rank && !node->in[i]->is_constant) shared = perm;
+    if (!perm || perm->rank != rank || node->in[i]->is_constant) continue;
+    most_long_axes = long_axes(&node->in[i]->type) > 1;
+    if (!shared || most_long_axes) shared = perm;
   }
   for (size_t i = 0; shared && i < node->input_count; i++) {
     const ol_value *input = node->in[i];
@@ -48,7 +52,7 @@ static const ol_perm *shared_perm(const ol_node *node) {
     if (input->type.rank < 0 || !ol_dtype_in(input->type.dtype, OL_PLAIN_TYPES)) return NULL;
     const ol_perm *perm = transposed_by(input);
     bool follows = perm && ol_perm_equal(perm, shared);
-    if (!follows && !input->is_constant && long_axes(&input->type) > 1) return NULL;
+    if (!follows && !input->is_constant && long_axes(&input->type) > most_long_axes) return NULL;
   }
   return shared;
 }

@@ -189,3 +189,15 @@ def test_random_networks_have_the_same_gradients_without_rewrites(seed):
     for name, expected in plain.items():
         noise = 4 * np.abs(nudged[name] - expected).max() + 1e-5 * largest
         np.testing.assert_allclose(fused[name], expected, 1e-3, noise, err_msg=name)
+
+
+@pytest.mark.parametrize("op_type", ["Add", "Concat"])
+@pytest.mark.parametrize("other", ["v", "transposed_v"])
+def test_two_vectors_do_not_pass_a_transpose_back_and_forth(op_type, other):
+    nodes = [
+        node("Conv", "x w", "features"),
+        node("Transpose", "v", "transposed_v", perm=[2, 1, 0, 3]),
+        node(op_type, ["features", other], "y", axis=1 if op_type == "Concat" else None),
+    ]
+    inputs = {"x": "f32[1,3,1,1]", "w": const("f32[4,3,1,1]"), "v": "f32[1,4,1,1]"}
+    check_forward(graph(nodes, inputs))
