@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from harness import check_error, check_forward, check_gradient, const, op, run
+from harness import check_error, check_forward, check_gradient, const, graph, node, op, run
 
 
 def batch_norm(*dims, **attributes):
@@ -63,6 +63,13 @@ def test_layer_norm(inputs, axis):
     check_forward(op("LayerNormalization", *inputs, axis=axis, outputs=3))
     case = op("LayerNormalization", *inputs, axis=axis, opset=17)
     check_gradient(case, function=normalize_layer(axis))
+
+
+@pytest.mark.parametrize("axis", [-1, -2])
+def test_layer_norm_of_an_unknown_rank(axis):
+    nodes = [node("Squeeze", "x", "s"), node("LayerNormalization", "s scale", "y", axis=axis)]
+    scale = const("f32[5]" if axis == -1 else "f32[3,5]")
+    check_forward(graph(nodes, {"x": "f32[2,1,3,5]", "scale": scale}))
 
 
 def test_layer_norm_survives_a_large_mean():

@@ -36,7 +36,7 @@ static void layer_norm_expand(ol_builder *b, const ol_node *node, ol_value **out
   ol_value *x = node->in[0];
   int axis;
   if (x->type.rank >= 0 && !ol_need_axis(b, x, p->axis, &axis)) return;
-  bool along_last = p->axis == -1 || p->axis == x->type.rank - 1;
+  bool along_last = p->axis == -1 || (x->type.rank > 0 && p->axis == x->type.rank - 1);
   ol_value *rows = along_last ? x : ol_flatten(b, x, p->axis);
   ol_value *y = ol_emit(b, &ol_op_row_norm, OL_IN(rows), OL_ATTRS(OL_FLOAT("epsilon", p->epsilon)));
   y = ol_mul(b, along_last ? y : ol_reshape_like(b, y, x), node->in[1]);
