@@ -6,6 +6,7 @@
 
 static void copy_region(const ol_kernels *kernels, const ol_gemm_operand *matrix, const float *data,
                         ol_region region, float *to, size_t to_stride) {
+  if (region.rows == 0 || region.columns == 0) return;
   if (matrix->gather) {
     matrix->gather(matrix->view, data, region, to, to_stride);
     return;

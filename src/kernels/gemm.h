@@ -16,7 +16,7 @@ typedef struct {
   size_t row, rows, column, columns;
 } ol_region;
 
-/* Copies a region of a matrix that exists only as a view of `data` to row-major `to`. */
+/* Copies a nonempty region of a matrix that exists only as a view of `data` to row-major `to`. */
 typedef void ol_gather_fn(const void *view, const float *data, ol_region region, float *to,
                           size_t to_stride);
 

@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 import pytest
 
-from harness import check_error, check_forward, check_gradient, const, op, run
+import orlop
+from harness import check_error, check_forward, check_gradient, const, graph, node, op, run
 
 
 def spec(*dims):
@@ -138,6 +139,18 @@ POOL = {"kernel_shape": [3, 2], "strides": [2, 3]}
 )
 def test_forward(case):
     check_forward(case)
+
+
+def test_images_without_pixels_give_filters_no_gradient():
+    nodes = [
+        node("Conv", "x w", "features", auto_pad="SAME_UPPER"),
+        node("Concat", "features margin", "y", axis=3),
+    ]
+    inputs = {"x": "f32[1,2,4,0]", "w": const("f32[3,2,3,3]"), "margin": "f32[1,3,4,1]"}
+    case = graph(nodes, inputs)
+    trainer = orlop.Trainer(case.model, "mse")
+    trainer.step(case.feeds, np.zeros((1, 3, 4, 1), np.float32))
+    assert not trainer.gradients()["w"].any()
 
 
 def test_average_pool_counts_automatic_padding():
