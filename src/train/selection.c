@@ -64,6 +64,14 @@ static bool is_named(const ol_patterns *patterns, const char *name) {
   return false;
 }
 
+static ol_status refuse_shared_statistic(const char *sharers, const char *name) {
+  return ol_error(ORLOP_UNSUPPORTED,
+                  "%s share the running statistic '%s'. Exporters merge initializers that are "
+                  "equal; export the model in training mode and without optimization to keep them "
+                  "apart",
+                  sharers, name);
+}
+
 static ol_status find_candidates(const ol_model *model, const ol_patterns *trainable,
                                  ol_selection *s) {
   unsigned char *roles = OL_NEW(&s->arena, unsigned char, model->graph->values.count);
@@ -72,6 +80,9 @@ static ol_status find_candidates(const ol_model *model, const ol_patterns *train
   for (size_t i = 0; i < model->graph->initializers.count; i++) {
     ol_value *value = model->graph->initializers.items[i];
     ol_value_list *list = NULL;
+    if ((roles[value->id] & READ_AS_STATISTIC) && (roles[value->id] & READ_AS_WEIGHT)) {
+      return refuse_shared_statistic("a weight and a BatchNormalization node", value->name);
+    }
     if (roles[value->id] & READ_AS_STATISTIC) {
       list = &s->statistics;
     } else if ((roles[value->id] & READ_AS_WEIGHT)
@@ -100,12 +111,7 @@ static void check_updates(ol_builder *b) {
     const ol_value *state = b->updates.items[i].state;
     if (!state->is_input) continue;
     if (updated[state->id]) {
-      ol_builder_fail(b,
-                      ol_error(ORLOP_UNSUPPORTED,
-                               "several BatchNormalization nodes share the running statistic '%s'. "
-                               "Exporters merge initializers that are equal; export the model in "
-                               "training mode and without optimization to keep them apart",
-                               state->name));
+      ol_builder_fail(b, refuse_shared_statistic("several BatchNormalization nodes", state->name));
     }
     updated[state->id] = true;
   }

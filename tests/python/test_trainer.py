@@ -126,6 +126,22 @@ def test_batch_norm_statistics(training_mode):
     np.testing.assert_allclose(predictions, run_ort(exported, case.feeds)[0], rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    "layers",
+    [
+        ["x ones zeros zeros ones"],
+        ["x scale bias zeros ones", "h0 scale bias zeros ones"],
+    ],
+    ids=["with a weight", "with another node"],
+)
+def test_merged_statistics_are_refused(layers):
+    nodes = [node("Mul", "input w", "x")]
+    nodes += [node("BatchNormalization", names, f"h{i}") for i, names in enumerate(layers)]
+    inputs = {name: const("f32[5]:1..2") for name in ("w", "scale", "bias", "zeros", "ones")}
+    with pytest.raises(orlop.UnsupportedError, match="Exporters merge initializers"):
+        orlop.Trainer(graph(nodes, {"input": X, **inputs}).model)
+
+
 def test_dropout_is_seeded_in_training_and_off_in_the_export():
     inputs = {"w": const("f32[400]"), "ratio": const(np.float32(0.5)), "on": const(np.True_)}
     model = graph([node("Dropout", "w ratio on", "y")], inputs).model
