@@ -105,7 +105,12 @@ typedef enum orlop_dtype {
   ORLOP_UINT2 = 25,
   ORLOP_INT2 = 26,
   ORLOP_FLOAT6E2M3 = 27,
-  ORLOP_FLOAT6E3M2 = 28
+  ORLOP_FLOAT6E3M2 = 28,
+
+  /* Values that are not arrays travel as tensors of rank 1 with these types. */
+  ORLOP_SEQUENCE = 60, /* its items are tensors or maps */
+  ORLOP_MAP = 61,      /* its two items are a vector of keys and a vector of values */
+  ORLOP_NONE = 62      /* an optional value that is absent; one that is present is just itself */
 } orlop_dtype;
 
 /* A name such as "float32"; "undefined" for a number that is no type. A static string. */
@@ -124,6 +129,23 @@ ORLOP_API orlop_status *orlop_tensor_create(orlop_dtype dtype, const int64_t *di
 ORLOP_API orlop_status *orlop_tensor_borrow(orlop_dtype dtype, const int64_t *dims, size_t rank,
                                             void *data, orlop_release_fn *release, void *context,
                                             orlop_tensor **tensor);
+
+/* Makes a tensor of strings, with copies of them. `sizes` gives their lengths in bytes, or is NULL
+ * if each ends in a zero byte. *tensor is owned. */
+ORLOP_API orlop_status *orlop_tensor_create_strings(const int64_t *dims, size_t rank,
+                                                    const char *const *strings, const size_t *sizes,
+                                                    orlop_tensor **tensor);
+
+/* Makes a sequence that retains `items`, which all have one type. *sequence is owned. */
+ORLOP_API orlop_status *orlop_sequence_create(orlop_tensor *const *items, size_t count,
+                                              orlop_tensor **sequence);
+
+/* Makes a map that retains two vectors of one length. Keys are int64 or strings. *map is owned. */
+ORLOP_API orlop_status *orlop_map_create(orlop_tensor *keys, orlop_tensor *values,
+                                         orlop_tensor **map);
+
+/* Makes the value for an optional input that is absent. *none is owned. */
+ORLOP_API orlop_status *orlop_none_create(orlop_tensor **none);
 
 /* Adds a reference, which the caller owns, and returns `tensor`. */
 ORLOP_API orlop_tensor *orlop_tensor_retain(orlop_tensor *tensor);
@@ -146,7 +168,14 @@ ORLOP_API size_t orlop_tensor_count(const orlop_tensor *tensor);
 /* The size of the elements in bytes. */
 ORLOP_API size_t orlop_tensor_size(const orlop_tensor *tensor);
 
-/* The elements, aligned for their type. Borrowed. */
+/* One string of a string tensor, with a zero byte after it, or NULL if there is no such string.
+ * `size` may be NULL. Borrowed. */
+ORLOP_API const char *orlop_tensor_string(const orlop_tensor *tensor, size_t index, size_t *size);
+
+/* One item of a sequence or map, or NULL if there is no such item. Borrowed. */
+ORLOP_API orlop_tensor *orlop_tensor_item(const orlop_tensor *tensor, size_t index);
+
+/* The elements, aligned for their type; NULL for strings, sequences and maps. Borrowed. */
 ORLOP_API const void *orlop_tensor_data(const orlop_tensor *tensor);
 
 /* The elements for writing, or NULL if they are read-only, as a mapped file's are. Borrowed. */
@@ -256,6 +285,10 @@ ORLOP_API const char *orlop_value_name(const orlop_value_info *value);
 
 /* Its element type; ORLOP_UNDEFINED if unknown. */
 ORLOP_API orlop_dtype orlop_value_dtype(const orlop_value_info *value);
+
+/* Nonzero if it is declared optional. The other functions then describe it as if it were present.
+ */
+ORLOP_API int orlop_value_is_optional(const orlop_value_info *value);
 
 /* Its number of dimensions; -1 if unknown. */
 ORLOP_API int orlop_value_rank(const orlop_value_info *value);

@@ -181,6 +181,10 @@ orlop_dtype orlop_value_dtype(const orlop_value_info *value) {
   return value ? value->type.dtype : ORLOP_UNDEFINED;
 }
 
+int orlop_value_is_optional(const orlop_value_info *value) {
+  return value && value->is_optional;
+}
+
 int orlop_value_rank(const orlop_value_info *value) {
   return value ? value->type.rank : OL_UNKNOWN;
 }

@@ -19,6 +19,12 @@ void ol_attr_reject(ol_attr_reader *reader, const char *format, ...) {
   va_end(arguments);
 }
 
+void *ol_attr_alloc(ol_attr_reader *reader, size_t count, size_t size) {
+  void *block = ol_arena_alloc(reader->arena, count, size);
+  if (!block && !reader->status) reader->status = ol_out_of_memory();
+  return block;
+}
+
 void ol_attr_require(ol_attr_reader *reader, const char *name) {
   if (!ol_attr_find(reader->attrs, name)) ol_attr_reject(reader, "attribute '%s' is missing", name);
 }

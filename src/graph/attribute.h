@@ -2,6 +2,7 @@
 #ifndef OL_GRAPH_ATTRIBUTE_H
 #define OL_GRAPH_ATTRIBUTE_H
 
+#include "base/arena.h"
 #include "tensor/tensor.h"
 
 typedef struct ol_graph ol_graph;
@@ -58,7 +59,8 @@ const ol_attr *ol_attr_find(ol_attrs attrs, const char *name);
 /* Keeps its first error, so that an operator's parser needs no checks. */
 typedef struct {
   ol_attrs attrs;
-  int opset; /* the version of the operator's domain that the node was written for */
+  int opset;       /* the version of the operator's domain that the node was written for */
+  ol_arena *arena; /* lives as long as the parameters */
   ol_status status;
 } ol_attr_reader;
 
@@ -69,6 +71,9 @@ typedef struct {
 } ol_int_list;
 
 OL_PRINTF(2) void ol_attr_reject(ol_attr_reader *reader, const char *format, ...);
+
+/* Zeroed memory for parameters. On NULL, the reader has failed. */
+void *ol_attr_alloc(ol_attr_reader *reader, size_t count, size_t size);
 
 /* Fails if the attribute is absent. */
 void ol_attr_require(ol_attr_reader *reader, const char *name);

@@ -108,7 +108,7 @@ static ol_status parse_params(ol_builder *b, ol_node *node) {
   if (!node->op->parse) return NULL;
   void *params = ol_arena_alloc(&b->graph->arena, 1, node->op->params_size);
   if (!params) return ol_out_of_memory();
-  ol_attr_reader reader = {.attrs = node->attrs, .opset = node->opset};
+  ol_attr_reader reader = {.attrs = node->attrs, .opset = node->opset, .arena = &b->graph->arena};
   node->op->parse(&reader, params);
   node->params = params;
   return reader.status;
@@ -183,7 +183,7 @@ static bool computes_constants(const ol_node *node) {
         ol_reads(node, i) ? node->in[i]->is_constant : ol_type_concrete(&node->in[i]->type);
     if (!fixed) return false;
   }
-  return !(node->op->flags & OL_RANDOM);
+  return !(node->op->flags & OL_RANDOM) && !node->op->evaluate;
 }
 
 static bool all_small(const ol_node *node, const operands *o) {

@@ -22,7 +22,7 @@ ol_status ol_infer_node(const ol_node *node, const ol_type *const *in, const voi
   }
   ol_infer context = {node->params, node->input_count, node->output_count, in, values, out};
   ol_status status = op->types ? op->types(&context) : NULL;
-  if (!status && can_infer(node, in, values)) status = op->infer(&context);
+  if (!status && op->infer && can_infer(node, in, values)) status = op->infer(&context);
   for (size_t i = 0; !status && i < node->output_count; i++) status = ol_type_check_size(&out[i]);
   return ol_blame(status, node->origin);
 }
@@ -85,6 +85,12 @@ static ol_status run_bound(evaluation *e, const ol_bind *bind, ol_pool *pool, ol
   ol_run run = {bind->args, e->in_data, e->out_data, scratch, pool, /*seed=*/0};
   ol_status status = bind->run(&run);
   ol_free_aligned(scratch, bind->scratch_size);
+  for (size_t i = 0; !status && i < e->node->output_count; i++) {
+    if (!out[i] || out[i]->type.dtype != ORLOP_STRING) continue;
+    ol_tensor *pointing_into_inputs = out[i];
+    status = ol_tensor_from_data(&e->out_types[i], e->out_data[i], &out[i]);
+    ol_tensor_release(pointing_into_inputs);
+  }
   return ol_blame(status, e->node->origin);
 }
 

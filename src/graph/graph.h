@@ -23,6 +23,8 @@ struct orlop_value_info {
   bool is_input;
 
   /* In a model's graph. */
+  bool is_optional;
+  size_t outer_input;     /* of a capture: its place among the inputs of the node that holds it */
   const char **dim_names; /* NULL, or for each dimension a name or NULL */
   ol_bytes declaration;   /* its ValueInfoProto, if the file had one */
   ol_bytes tensor_extra;  /* fields of an initializer that are only carried along */

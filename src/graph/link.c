@@ -60,6 +60,21 @@ static ol_status find_captures(ol_graph *subgraph, ol_arena *scratch) {
 
 static ol_status link_graph(ol_graph *graph, ol_arena *scratch);
 
+/* The outer values may be captures themselves, so their own numbers are only borrowed here; the
+ * enclosing node sets those afterwards. */
+static void number_captures(ol_graph *graph, const ol_node *node, const ol_value_list *captured) {
+  for (size_t i = 0; i < captured->count; i++)
+    captured->items[i]->outer_input = node->input_count + i;
+  for (size_t i = 0; i < node->attrs.count; i++) {
+    const ol_graph *subgraph = subgraph_at(node, i);
+    for (size_t j = 0; subgraph && j < subgraph->captures.count; j++) {
+      ol_value *capture = subgraph->captures.items[j];
+      capture->outer_input =
+          ((const ol_value *)ol_map_get(&graph->names, capture->name))->outer_input;
+    }
+  }
+}
+
 static ol_status link_subgraphs(ol_graph *graph, ol_node *node, ol_arena *scratch) {
   node->input_count -= node->captured_count;
   node->captured_count = 0;
@@ -79,6 +94,7 @@ static ol_status link_subgraphs(ol_graph *graph, ol_node *node, ol_arena *scratc
     }
   }
   if (captured.count == 0) return NULL;
+  number_captures(graph, node, &captured);
 
   ol_value **inputs = OL_NEW(&graph->arena, ol_value *, node->input_count + captured.count);
   if (!inputs) return ol_out_of_memory();

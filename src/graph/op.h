@@ -28,7 +28,8 @@ enum {
   OL_WEIGHT = 1 << 5,       /* an initializer here is a weight, even if it has one element */
   OL_NOT_WEIGHT = 1 << 6,   /* an initializer here is never trained */
   OL_NO_GRADIENT = 1 << 7,  /* differentiation treats it as a constant */
-  OL_STATISTIC = 1 << 8     /* an initializer here is a running statistic */
+  OL_STATISTIC = 1 << 8,    /* an initializer here is a running statistic */
+  OL_MIXED = 1 << 9         /* the repeats of a variadic input may differ in type */
 };
 
 /* In place of a set of types: the type of an earlier input. */
@@ -91,6 +92,29 @@ typedef struct {
       may_overwrite; /* bit i: the first output may be written over input i, if equal in size */
 } ol_bind;
 
+/* Given to `evaluate`. Inputs are aligned; an OL_SHAPE_ONLY one may have no elements. */
+typedef struct ol_call {
+  const ol_node *node; /* an output is wanted if the node has it */
+  const void *params;
+  size_t input_count, output_count;
+  ol_tensor *const *in;
+
+  /* Set each to a new tensor, or to a new reference to an input or an item of one, but never to a
+   * view of an input's memory. The runtime releases what is unwanted, or left after a failure. */
+  ol_tensor **out;
+
+  const ol_kernels *kernels;
+  ol_pool *pool;
+  ol_arena *scratch; /* released after the call */
+  uint64_t seed;
+
+  /* Runs one of the node's subgraphs, with its captures. `in` has a tensor for each of its required
+   * inputs, and each of its outputs gives a reference in `out`. */
+  ol_status (*run_subgraph)(const struct ol_call *c, const ol_graph *subgraph, ol_tensor *const *in,
+                            ol_tensor **out, uint64_t seed);
+  void *runtime;
+} ol_call;
+
 /* Given to `grad`, which sets `d_in` for the inputs that have a gradient. What nobody needs of them
  * is removed later. At least one of `d_out` is not NULL. */
 typedef struct {
@@ -123,6 +147,7 @@ struct ol_op {
   ol_inputs inputs;
   size_t extra_outputs; /* how many may follow the first */
   unsigned flags;
+  uint32_t float32_outputs; /* bit i: output i stays float32 when the inputs are OL_NARROW_TYPES */
 
   size_t params_size;
   void (*parse)(ol_attr_reader *reader, void *params);
@@ -144,6 +169,13 @@ struct ol_op {
 
   /* Allocates nothing, and fails only on bad elements, such as an index out of range. */
   ol_run_fn *run;
+
+  /* In place of `bind` and `run`, where the sizes of the outputs depend on elements, or they hold
+   * new strings or sequences. `infer` is then optional, and is called only while the graph is
+   * built, so this must check all shapes itself. The node splits the plan around it. If `types`
+   * leaves an output's type or rank unknown, what reads that output is only built once it is known.
+   */
+  ol_status (*evaluate)(ol_call *c);
 
   void (*grad)(ol_builder *b, ol_grad *g);
 };

@@ -24,6 +24,8 @@ static ol_status check_input(const ol_op *op, ol_value *const *inputs, size_t in
     return unsupported_type(declared, dtype);
   }
 
+  if (declared->flags & OL_MIXED) return NULL;
+
   /* The repeats of a variadic input have the type of its first. */
   size_t other = like_another ? (size_t)(declared->dtypes & ~OL_LIKE_BIT)
                               : OL_MIN(index, op->inputs.count - 1);

@@ -41,7 +41,10 @@ static const ol_schema attribute_schema = {
 
 static const ol_schema value_schema = {"a value's declaration",
                                        .bytes = OL_BIT(VALUE_NAME) | OL_BIT(VALUE_TYPE)};
-static const ol_schema type_schema = {"a type", .bytes = OL_BIT(TYPE_TENSOR)};
+static const ol_schema type_schema = {"a type", .bytes = OL_BIT(TYPE_TENSOR) |
+                                                         OL_BIT(TYPE_SEQUENCE) | OL_BIT(TYPE_MAP) |
+                                                         OL_BIT(TYPE_OPTIONAL)};
+static const ol_schema optional_type_schema = {"a type", .bytes = OL_BIT(OPTIONAL_TYPE_ELEMENT)};
 static const ol_schema tensor_type_schema = {"a type", .varint = OL_BIT(TENSOR_TYPE_DTYPE),
                                              .bytes = OL_BIT(TENSOR_TYPE_SHAPE)};
 static const ol_schema shape_schema = {"a shape", .bytes = OL_BIT(SHAPE_DIM)};
@@ -106,10 +109,21 @@ static ol_status read_shape(ol_arena *arena, ol_bytes bytes, ol_value *value) {
   return status;
 }
 
-/* A type that is not a tensor's leaves the value's unknown. */
+/* Of a sequence or map, only that is kept: what it holds is known when it is fed. */
 static ol_status read_type(ol_arena *arena, ol_bytes bytes, ol_value *value) {
   ol_message type, tensor;
   OL_TRY(ol_message_open(bytes, &type_schema, &type));
+  if (type.field[TYPE_OPTIONAL].count && !value->is_optional) {
+    ol_message optional;
+    OL_TRY(ol_message_open(type.field[TYPE_OPTIONAL].payload, &optional_type_schema, &optional));
+    value->is_optional = true;
+    return read_type(arena, optional.field[OPTIONAL_TYPE_ELEMENT].payload, value);
+  }
+  if (type.field[TYPE_SEQUENCE].count || type.field[TYPE_MAP].count) {
+    value->type.dtype = type.field[TYPE_MAP].count ? ORLOP_MAP : ORLOP_SEQUENCE;
+    ol_type_set_rank(&value->type, 1);
+    return NULL;
+  }
   OL_TRY(ol_message_open(type.field[TYPE_TENSOR].payload, &tensor_type_schema, &tensor));
   int64_t dtype = (int64_t)tensor.field[TENSOR_TYPE_DTYPE].value;
   if (!ol_dtype_valid(dtype)) return NULL;

@@ -246,7 +246,8 @@ static ol_status expand(const ol_message *message, const ol_tensor *values,
   ol_type type;
   OL_TRY(read_type(values->type.dtype, ol_numbers_of(message->bytes, SPARSE_DIMS, OL_WIRE_VARINT),
                    &type));
-  if (!ol_dtype_in(type.dtype, OL_PLAIN_TYPES) || ol_type_size(&type) > LARGEST_EXPANDED_SIZE) {
+  if (!ol_dtype_in(type.dtype, OL_PLAIN_TYPES & ~OL_STRING_TYPE) ||
+      ol_type_size(&type) > LARGEST_EXPANDED_SIZE) {
     return ol_error(ORLOP_UNSUPPORTED, "a sparse %s is not supported", ol_describe(&type).text);
   }
   size_t count = ol_type_count(&values->type);

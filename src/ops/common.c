@@ -32,6 +32,11 @@ ol_status ol_infer_same_shape(ol_infer *c) {
   return NULL;
 }
 
+ol_status ol_types_unknown(ol_infer *c) {
+  for (size_t i = 0; i < c->output_count; i++) c->out[i].dtype = ORLOP_UNDEFINED;
+  return NULL;
+}
+
 ol_status ol_bind_alias(ol_bind *c) {
   c->aliases = true;
   return NULL;

@@ -20,6 +20,9 @@ bool ol_need_axis(ol_builder *b, const ol_value *value, int64_t axis, int *resol
 /* An `infer` that gives the first output the first input's shape. */
 ol_status ol_infer_same_shape(ol_infer *c);
 
+/* A `types` for outputs of which nothing is known before a run. */
+ol_status ol_types_unknown(ol_infer *c);
+
 /* A `bind` for an operator that only gives its first input another shape. */
 ol_status ol_bind_alias(ol_bind *c);
 

@@ -204,3 +204,16 @@ OL_OP(sum_like)
 /* nn/dropout.c */
 OL_OP(dropout)
 OL_OP(dropout_mask)
+
+/* control/sequence.c */
+OL_OP(optional)
+OL_OP(optional_has_element)
+OL_OP(optional_get_element)
+OL_OP(sequence_empty)
+OL_OP(sequence_construct)
+OL_OP(sequence_length)
+OL_OP(sequence_at)
+OL_OP(sequence_insert)
+OL_OP(sequence_erase)
+OL_OP(concat_from_sequence)
+OL_OP(split_to_sequence)

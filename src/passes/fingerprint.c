@@ -10,7 +10,7 @@ static void hash_type(ol_hash *hash, const ol_type *type) {
 static void hash_tensor(ol_hash *hash, const ol_tensor *tensor) {
   size_t size = ol_type_size(&tensor->type);
   hash_type(hash, &tensor->type);
-  if (size <= OL_SMALL_CONSTANT_BYTES && ol_dtype_in(tensor->type.dtype, OL_PLAIN_TYPES)) {
+  if (size <= OL_SMALL_CONSTANT_BYTES && !ol_dtype_in(tensor->type.dtype, OL_POINTER_TYPES)) {
     ol_hash_bytes(hash, tensor->data, size);
   } else {
     ol_hash_word(hash, tensor->serial);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "ops/formulas.h"
 #include "ops/ops.h"
 
 const ol_op *ol_record_of(const ol_model *model, const ol_node *node) {
@@ -44,6 +45,26 @@ static void import_leaves(ol_builder *b, const ol_graph *graph, const bool *need
   }
 }
 
+static ol_dtypes accepted_types(const ol_op *op, size_t input) {
+  ol_dtypes dtypes = ol_op_input(op, input)->dtypes;
+  return dtypes & OL_LIKE_BIT ? accepted_types(op, dtypes & ~OL_LIKE_BIT) : dtypes;
+}
+
+/* Casts to float32 the narrow inputs that the operator lacks. Returns the type that its float32
+ * outputs should have in the end. */
+static orlop_dtype widen_inputs(ol_builder *b, const ol_op *op, ol_value **in, size_t count) {
+  orlop_dtype first_float = ORLOP_UNDEFINED;
+  for (size_t i = 0; op->inputs.count && i < count; i++) {
+    if (!in[i]) continue;
+    orlop_dtype dtype = in[i]->type.dtype;
+    ol_dtypes accepted = accepted_types(op, i);
+    bool widens = ol_dtype_in(dtype, OL_NARROW_TYPES & ~accepted) && (accepted & OL_F32_TYPE);
+    if (!first_float && (widens || dtype == ORLOP_FLOAT32)) first_float = dtype;
+    if (widens) in[i] = ol_cast(b, in[i], ORLOP_FLOAT32);
+  }
+  return first_float ? first_float : ORLOP_FLOAT32;
+}
+
 static void import_node(ol_builder *b, const ol_model *model, const ol_node *node,
                         ol_value **mapped) {
   const ol_op *op = ol_record_of(model, node);
@@ -56,26 +77,57 @@ static void import_node(ol_builder *b, const ol_model *model, const ol_node *nod
   ol_value **out = in + node->input_count;
   for (size_t i = 0; i < node->input_count; i++)
     in[i] = node->in[i] ? mapped[node->in[i]->id] : NULL;
+  orlop_dtype narrow = widen_inputs(b, op, in, node->input_count);
 
   int64_t opset = ol_model_opset(model, node->domain);
   ol_emit_like(b, op, (int)OL_MIN(opset, INT32_MAX), node, (ol_values){in, node->input_count},
                OL_NO_ATTRS, out);
   for (size_t i = 0; i < node->output_count; i++) {
-    if (node->out[i] && !mapped[node->out[i]->id]) mapped[node->out[i]->id] = out[i];
+    if (!node->out[i] || mapped[node->out[i]->id]) continue;
+    bool stays = out[i]->type.dtype != ORLOP_FLOAT32 || (i < 32 && op->float32_outputs & OL_BIT(i));
+    mapped[node->out[i]->id] = stays ? out[i] : ol_cast(b, out[i], narrow);
   }
 }
 
-void ol_import(ol_builder *b, const ol_model *model, ol_values wanted, ol_value **mapped) {
-  const ol_graph *graph = model->graph;
+static bool is_typed(const ol_value *value) {
+  return value && value->type.dtype != ORLOP_UNDEFINED && value->type.rank >= 0;
+}
+
+static bool must_wait(const ol_node *node, ol_value *const *mapped) {
+  for (size_t i = 0; i < node->input_count; i++) {
+    if (node->in[i] && !is_typed(mapped[node->in[i]->id])) return true;
+  }
+  return false;
+}
+
+/* With `waiting` NULL, nothing waits. */
+static void import_graph(ol_builder *b, const ol_model *model, const ol_graph *graph,
+                         ol_values wanted, ol_value **mapped, ol_waiting *waiting) {
   bool *needed = ol_builder_alloc(b, graph->values.count, sizeof(bool));
   if (!needed) return;
   mark_needed(graph, wanted, mapped, needed);
   import_leaves(b, graph, needed, mapped);
   for (const ol_node *node = graph->first; node && !b->status; node = node->next) {
     b->origin = node;
-    if (writes_needed(node, needed)) import_node(b, model, node, mapped);
+    if (!writes_needed(node, needed)) continue;
+    if (!waiting || !must_wait(node, mapped)) {
+      import_node(b, model, node, mapped);
+    } else if (!OL_PUSH(&b->graph->arena, *waiting, node)) {
+      ol_builder_fail(b, ol_out_of_memory());
+    }
   }
   b->origin = NULL;
+}
+
+void ol_import(ol_builder *b, const ol_model *model, ol_values wanted, ol_value **mapped) {
+  import_graph(b, model, model->graph, wanted, mapped, NULL);
+}
+
+ol_waiting ol_import_stage(ol_builder *b, const ol_model *model, const ol_graph *graph,
+                           ol_values wanted, ol_value **mapped) {
+  ol_waiting waiting = {0};
+  import_graph(b, model, graph, wanted, mapped, &waiting);
+  return waiting;
 }
 
 typedef struct {
@@ -156,10 +208,6 @@ ol_value **ol_emit_declared_inputs(ol_builder *b, const ol_model *model) {
   if (!mapped) return NULL;
   for (size_t i = 0; i < model->required_inputs.count; i++) {
     const ol_value *input = model->required_inputs.items[i];
-    if (input->type.dtype == ORLOP_UNDEFINED) {
-      ol_builder_fail(b, ol_error(ORLOP_UNSUPPORTED, "input '%s' is not a tensor of a known type",
-                                  input->name));
-    }
     ol_builder_fail(b, ol_type_check_size(&input->type));
     mapped[input->id] = ol_emit_input(b, input->name, &input->type);
   }
@@ -180,7 +228,8 @@ static ol_status adopt_output_types(ol_model *model, ol_value *const *mapped) {
   ol_graph *graph = model->graph;
   for (size_t i = 0; i < graph->outputs.count; i++) {
     ol_value *output = graph->outputs.items[i];
-    if (output->type.dtype != ORLOP_UNDEFINED) continue;
+    if (output->type.dtype != ORLOP_UNDEFINED || !mapped[output->id]) continue;
+    if (!ol_dtype_valid(mapped[output->id]->type.dtype)) continue;
     output->dim_names = OL_NEW(&graph->arena, const char *, OL_MAX_RANK);
     if (!output->dim_names) return ol_out_of_memory();
     output->type = mapped[output->id]->type;
@@ -193,7 +242,8 @@ static ol_status adopt_output_types(ol_model *model, ol_value *const *mapped) {
   return NULL;
 }
 
-/* `to_complete` is NULL, or the model itself. */
+/* Checks the nodes whose inputs' types are known before a run. `to_complete` is NULL, or the model
+ * itself. */
 static ol_status check(const ol_model *model, ol_model *to_complete) {
   OL_TRY(check_operators(model));
   ol_graph *graph = ol_graph_create();
@@ -201,7 +251,8 @@ static ol_status check(const ol_model *model, ol_model *to_complete) {
   ol_builder b = ol_builder_make(graph, ol_available_kernels(0), OL_MODE_AS_WRITTEN);
   ol_value **mapped = ol_emit_declared_inputs(&b, model);
   const ol_value_list *outputs = &model->graph->outputs;
-  if (mapped) ol_import(&b, model, (ol_values){outputs->items, outputs->count}, mapped);
+  if (mapped)
+    ol_import_stage(&b, model, model->graph, (ol_values){outputs->items, outputs->count}, mapped);
   ol_status status = b.status;
   if (mapped && !status && to_complete) status = adopt_output_types(to_complete, mapped);
   ol_graph_destroy(graph);

@@ -5,10 +5,17 @@
 #include "graph/builder.h"
 #include "graph/model.h"
 
+typedef OL_LIST(const ol_node *) ol_waiting;
+
 /* Emits the part of the model that the `wanted` values need. `mapped` is indexed by the ids of the
  * model's values. Entries that are set beforehand are where the graph is cut; the others are set as
  * their values are emitted. Errors go to the builder. */
 void ol_import(ol_builder *b, const ol_model *model, ol_values wanted, ol_value **mapped);
+
+/* The same for the model's graph or one of its subgraphs, but it stops at values whose element type
+ * or rank only a run can tell. Returns the nodes that have to wait for that, in order. */
+ol_waiting ol_import_stage(ol_builder *b, const ol_model *model, const ol_graph *graph,
+                           ol_values wanted, ol_value **mapped);
 
 /* Adds the model's required inputs, with the types that it declares. Returns the `mapped` array, or
  * NULL if the builder has failed. */

@@ -73,7 +73,7 @@ ol_value **ol_copy_inputs(ol_builder *b, const ol_node *node) {
 
 typedef struct {
   ol_builder *b;
-  ol_stage stage;
+  ol_rule_stage stage;
   ol_rewrites disabled;
   rule_list rules;
   ol_arena arena;
@@ -139,7 +139,7 @@ static bool run_round(rewriter *r) {
   return changed;
 }
 
-void ol_rewrite(ol_builder *b, ol_stage last, ol_rewrites disabled) {
+void ol_rewrite(ol_builder *b, ol_rule_stage last, ol_rewrites disabled) {
   rewriter r = {.b = b, .disabled = disabled};
   list_rules(&r.rules);
   if (!b->status) ol_builder_fail(b, ol_sweep(b->graph));

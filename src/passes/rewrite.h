@@ -10,12 +10,12 @@ typedef enum {
   OL_STAGE_SIMPLIFY, /* emits only nodes that have gradient rules */
   OL_STAGE_FUSE,
   OL_STAGE_FINISH
-} ol_stage;
+} ol_rule_stage;
 
 typedef struct {
-  const char *name; /* by which users switch it off; related rules share one */
-  ol_stage stage;   /* the first in which it runs */
-  const ol_op *op;  /* of the node that it looks at; NULL for any */
+  const char *name;    /* by which users switch it off; related rules share one */
+  ol_rule_stage stage; /* the first in which it runs */
+  const ol_op *op;     /* of the node that it looks at; NULL for any */
 
   /* Returns the replacement of the node's first output, or NULL, having emitted nothing. It
    * replaces any other outputs itself. */
@@ -29,7 +29,7 @@ typedef uint64_t ol_rewrites;
 const char *ol_rewrite_name(size_t index);
 
 /* Runs each stage up to `last` until nothing changes. Errors go to the builder. */
-void ol_rewrite(ol_builder *b, ol_stage last, ol_rewrites disabled);
+void ol_rewrite(ol_builder *b, ol_rule_stage last, ol_rewrites disabled);
 
 /* For rules. */
 

@@ -41,7 +41,7 @@ ol_status ol_sweep(ol_graph *graph) {
       gives_shapes = gives_shapes || shape_needed[output->id];
     }
     if (runs || gives_shapes) {
-      node->shape_only = !runs;
+      node->shape_only = !runs && !node->op->evaluate;
       ol_follow_replacements(node);
       mark_inputs(node, shape_needed);
       continue;

@@ -35,6 +35,7 @@ static ol_status create_results(const ol_plan *plan, const ol_segment *segment,
       return ol_error(ORLOP_INVALID_ARGUMENT, "a result is %s, but the tensor for it is %s",
                       ol_describe(type).text, ol_describe(&(*tensor)->type).text);
     }
+    if (plan->results[i].copy_of && ol_dtype_in(type->dtype, OL_POINTER_TYPES)) continue;
     bool has_elements = segment->slots.items[port->slot].is_read;
     OL_TRY(has_elements ? ol_create_result(workspace, type, tensor)
                         : ol_tensor_view(type, NULL, NULL, tensor));
@@ -65,6 +66,21 @@ static ol_status run_steps(const ol_plan *plan, const frame *f, ol_pool *pool, u
   return NULL;
 }
 
+/* Strings and sequences get their tensors only now, with what they point to. */
+static ol_status copy_results(const ol_plan *plan, const ol_segment *segment, const frame *f) {
+  for (size_t i = 0; i < segment->outputs.count; i++) {
+    const ol_block *source = plan->results[i].copy_of;
+    ol_tensor **target = &f->table[segment->outputs.items[i].place];
+    if (!source) continue;
+    if (*target) {
+      memcpy((*target)->data, address_of(f, source), source->life.size);
+    } else {
+      OL_TRY(ol_tensor_from_data(&plan->results[i].type, address_of(f, source), target));
+    }
+  }
+  return NULL;
+}
+
 ol_status ol_execute(const ol_plan *plan, const ol_segment *segment, ol_engine *engine,
                      ol_tensor **table, uint64_t seed) {
   size_t pointers_size = ol_round_up(segment->most_operands * sizeof(void *), OL_ALIGNMENT);
@@ -76,11 +92,7 @@ ol_status ol_execute(const ol_plan *plan, const ol_segment *segment, ol_engine *
 
   ol_status status = create_results(plan, segment, workspace, table);
   if (!status) status = run_steps(plan, &f, engine->pool, seed);
-  for (size_t i = 0; !status && i < segment->outputs.count; i++) {
-    const ol_block *source = plan->results[i].copy_of;
-    void *target = table[segment->outputs.items[i].place]->data;
-    if (source) memcpy(target, address_of(&f, source), source->life.size);
-  }
+  if (!status) status = copy_results(plan, segment, &f);
   ASAN_UNPOISON_MEMORY_REGION(workspace->buffer->data, workspace->buffer->size);
   ol_return_workspace(engine, workspace);
   return status;

@@ -23,25 +23,30 @@ ol_status ol_find_result(const ol_model *model, const char *name, ol_value **val
 /* What a program may assume of a fed value. The declared shapes of computed values are only hints.
  */
 static ol_type assumed_type(const ol_value *value, const ol_tensor *tensor) {
+  if (value->is_optional && tensor->type.dtype == ORLOP_NONE) return tensor->type;
   ol_type type = value->type;
   if (type.dtype == ORLOP_UNDEFINED) type.dtype = tensor->type.dtype;
   if (value->producer || type.rank < 0) ol_type_set_rank(&type, tensor->type.rank);
   return type;
 }
 
+ol_status ol_check_feed(const ol_model *model, const char *name, ol_tensor *tensor,
+                        ol_given *given) {
+  const ol_value *value = ol_graph_find(model->graph, name);
+  if (!value) return unknown_name(name, "inputs", &model->required_inputs);
+  *given = (ol_given){value, tensor, assumed_type(value, tensor)};
+  if (tensor->type.dtype == given->type.dtype && !ol_shapes_differ(&tensor->type, &given->type))
+    return NULL;
+  return ol_error(ORLOP_INVALID_ARGUMENT, "input '%s' is %s, but the model expects %s", name,
+                  ol_describe(&tensor->type).text, ol_describe(&given->type).text);
+}
+
 ol_status ol_check_feeds(const ol_model *model, ol_feeds feeds, ol_hash *key) {
   ol_hash_word(key, feeds.count);
   for (size_t i = 0; i < feeds.count; i++) {
-    const ol_value *value = ol_graph_find(model->graph, feeds.names[i]);
-    if (!value) return unknown_name(feeds.names[i], "inputs", &model->required_inputs);
-    const ol_type *given = &feeds.tensors[i]->type;
-    ol_type expected = assumed_type(value, feeds.tensors[i]);
-    if (given->dtype != expected.dtype || ol_shapes_differ(given, &expected)) {
-      return ol_error(ORLOP_INVALID_ARGUMENT, "input '%s' is %s, but the model expects %s",
-                      value->name, ol_describe(given).text, ol_describe(&expected).text);
-    }
-    ol_hash_word(key, value->id);
-    ol_hash_word(key, (uint64_t)given->dtype << 8 | (uint64_t)given->rank);
+    ol_given given;
+    OL_TRY(ol_check_feed(model, feeds.names[i], feeds.tensors[i], &given));
+    ol_hash_given(key, &given);
   }
   return NULL;
 }
@@ -51,12 +56,8 @@ ol_value **ol_emit_feeds(ol_builder *b, const ol_model *model, ol_feeds feeds) {
   ol_value **mapped = ol_builder_alloc(b, model->graph->values.count, sizeof(ol_value *));
   for (size_t i = 0; mapped && i < feeds.count; i++) {
     const ol_value *value = ol_graph_find(model->graph, feeds.names[i]);
-    if (mapped[value->id]) {
-      ol_builder_fail(b,
-                      ol_error(ORLOP_INVALID_ARGUMENT, "input '%s' is given twice", value->name));
-    }
-    ol_type type = assumed_type(value, feeds.tensors[i]);
-    mapped[value->id] = ol_emit_input(b, value->name, &type);
+    ol_emit_given(b, &(ol_given){value, feeds.tensors[i], assumed_type(value, feeds.tensors[i])},
+                  mapped);
   }
   return b->status ? NULL : mapped;
 }

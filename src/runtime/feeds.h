@@ -2,14 +2,17 @@
 #ifndef OL_RUNTIME_FEEDS_H
 #define OL_RUNTIME_FEEDS_H
 
-#include "graph/builder.h"
-#include "graph/model.h"
+#include "runtime/stage.h"
 
 typedef struct {
   const char *const *names;
   ol_tensor *const *tensors;
   size_t count;
 } ol_feeds;
+
+/* Checks one feed against what the model declares. */
+ol_status ol_check_feed(const ol_model *model, const char *name, ol_tensor *tensor,
+                        ol_given *given);
 
 /* Checks the feeds against what the model declares, and adds to `key` all that a program made for
  * them relies on. */

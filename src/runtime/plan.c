@@ -139,9 +139,7 @@ static ol_status add_step(binder *b, const ol_bind *bind) {
   }
   if (!bind->run) return NULL;
 
-  /* The salt comes from the model, so that rewrites do not change which numbers are drawn. */
-  ol_step step = {node, bind->run, bind->args, operands, bind->scratch_size};
-  if (node->origin && node->origin->out[0]) step.salt = ol_mix(node->origin->out[0]->id + 1);
+  ol_step step = {node, bind->run, bind->args, operands, bind->scratch_size, ol_salt_of(node)};
   plan->scratch_size = OL_MAX(plan->scratch_size, ol_round_up(bind->scratch_size, OL_ALIGNMENT));
   return OL_PUSH(&plan->memory, plan->steps, step) ? NULL : ol_out_of_memory();
 }
@@ -182,7 +180,8 @@ static void bind_results(binder *b) {
     ol_block *block = b->slots[port->slot].block;
     b->plan->results[i].type = *b->slots[port->slot].type;
     if (!b->segment->slots.items[port->slot].is_read) continue;
-    if (block->home == OL_IN_ARENA) {
+    bool points_elsewhere = ol_dtype_in(b->plan->results[i].type.dtype, OL_POINTER_TYPES);
+    if (block->home == OL_IN_ARENA && !points_elsewhere) {
       block->home = OL_IN_TABLE;
       block->place = port->place;
     } else {
@@ -243,7 +242,7 @@ static ol_hash plan_key(const ol_segment *segment, ol_tensor *const *table) {
 ol_status ol_plan_for(ol_segment *segment, const ol_engine *engine, ol_tensor *const *table,
                       ol_plan **plan) {
   ol_hash key = plan_key(segment, table);
-  *plan = ol_cache_find(&segment->plans, key);
+  *plan = ol_cache_find(&segment->cache, key);
   if (*plan) return NULL;
 
   binder b = {segment, engine, ol_alloc(1, sizeof(ol_plan))};
@@ -255,7 +254,7 @@ ol_status ol_plan_for(ol_segment *segment, const ol_engine *engine, ol_tensor *c
     ol_cached_release(b.plan);
     return status;
   }
-  ol_cache_add(&segment->plans, key, &b.plan->cached);
+  ol_cache_add(&segment->cache, key, &b.plan->cached);
   *plan = b.plan;
   return NULL;
 }

@@ -17,13 +17,19 @@ typedef struct {
   const void *fixed; /* OL_FIXED: a constant, or what was computed while binding */
 } ol_block;
 
+/* Makes a node's random numbers its own. It comes from the model, so that rewrites do not change
+ * which numbers are drawn. */
+static inline uint64_t ol_salt_of(const ol_node *node) {
+  return node->origin && node->origin->out[0] ? ol_mix(node->origin->out[0]->id + 1) : 0;
+}
+
 typedef struct {
   const ol_node *node;
   ol_run_fn *run;
   const void *args;
   ol_block **operands; /* the node's inputs and then its outputs; NULL where there are no bytes */
   size_t scratch_size;
-  uint64_t salt; /* makes the node's random numbers its own */
+  uint64_t salt;
 } ol_step;
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "passes/constants.h"
+#include "runtime/call.h"
 #include "runtime/plan.h"
 
 ol_builder ol_program_begin(const ol_engine *engine, ol_mode mode) {
@@ -19,7 +20,7 @@ void ol_program_add_output(ol_builder *b, ol_value *value) {
 static void destroy_program(ol_cached *cached) {
   ol_program *program = (ol_program *)cached;
   for (size_t i = 0; i < program->segments.items.count; i++) {
-    ol_cache_clear(&program->segments.items.items[i]->plans);
+    ol_cache_clear(&program->segments.items.items[i]->cache);
   }
   ol_graph_destroy(program->graph);
   ol_free(program);
@@ -44,12 +45,19 @@ ol_status ol_program_finish(ol_builder *b, const ol_engine *engine, ol_program *
   return status;
 }
 
-static ol_status run_segment(ol_segment *segment, ol_engine *engine, ol_tensor **table,
+static ol_status follow_plan(ol_segment *segment, ol_engine *engine, ol_tensor **table,
                              uint64_t seed) {
   ol_plan *plan;
   OL_TRY(ol_plan_for(segment, engine, table, &plan));
   ol_status status = ol_execute(plan, segment, engine, table, seed);
   ol_cached_release(plan);
+  return status;
+}
+
+static ol_status run_segment(ol_segment *segment, ol_engine *engine, ol_tensor **table,
+                             uint64_t seed) {
+  ol_status status = segment->evaluates ? ol_call_segment(segment, engine, table, seed)
+                                        : follow_plan(segment, engine, table, seed);
   for (size_t i = 0; i < segment->inputs.count; i++) {
     const ol_port *port = &segment->inputs.items[i];
     if (port->is_last) ol_tensors_release(&table[port->place], 1);

@@ -23,12 +23,13 @@ typedef struct {
 static bool start_segment(splitter *s) {
   s->current = OL_NEW(s->arena, ol_segment, 1);
   if (!s->current) return false;
-  ol_cache_init(&s->current->plans);
+  ol_cache_init(&s->current->cache);
   return OL_PUSH(s->arena, s->segments->items, s->current);
 }
 
 static bool is_bindable(const splitter *s, const ol_value *value) {
   const value_state *state = &s->values[value->id];
+  if (ol_dtype_in(value->type.dtype, OL_POINTER_TYPES)) return false;
   if (value->constant) return true;
   if (state->home == s->current) return state->bindable;
   return ol_type_concrete(&value->type) && ol_type_count(&value->type) <= LARGEST_KEY_ELEMENTS;
@@ -81,8 +82,10 @@ static size_t use(splitter *s, const ol_value *value, bool reads, size_t reader_
 }
 
 static bool add_node(splitter *s, const ol_node *node) {
-  if (must_wait(s, node) && !start_segment(s)) return false;
+  bool needs_own = node->op->evaluate && s->current->nodes.count;
+  if ((needs_own || s->current->evaluates || must_wait(s, node)) && !start_segment(s)) return false;
   ol_segment *segment = s->current;
+  segment->evaluates = node->op->evaluate != NULL;
   size_t operands = node->input_count + node->output_count;
   segment->most_operands = OL_MAX(segment->most_operands, operands);
   size_t *in = OL_NEW(s->arena, size_t, operands);
@@ -110,6 +113,7 @@ static bool add_node(splitter *s, const ol_node *node) {
 /* An output leaves from the segment that computes it. Others are copied by the last segment. */
 static bool add_output(splitter *s, const ol_value *value, size_t place) {
   const value_state *state = &s->values[value->id];
+  if (!state->home && s->current->evaluates && !start_segment(s)) return false;
   ol_segment *segment = state->home ? state->home : s->current;
   size_t slot = state->home ? state->home_slot : use(s, value, true, segment->nodes.count);
   if (slot == OL_NO_SLOT) return false;

@@ -1,6 +1,7 @@
 /* A segment is a stretch of a program whose shapes all follow from its inputs, so that it can be
  * planned before it runs. Most programs are one segment. Another starts where a shape depends on
- * elements that have to be computed first. */
+ * elements that have to be computed first. A node that has `evaluate` is a segment by itself, and
+ * has no plan. */
 #ifndef OL_RUNTIME_SEGMENT_H
 #define OL_RUNTIME_SEGMENT_H
 
@@ -34,7 +35,8 @@ typedef struct {
   OL_LIST(ol_slot) slots;
   OL_LIST(ol_port) inputs, outputs;
   size_t most_operands; /* of any node, inputs and outputs together */
-  ol_cache plans;
+  bool evaluates;
+  ol_cache cache; /* of plans, or of the stages of its node's subgraphs */
 } ol_segment;
 
 /* The table of a run starts with the graph's inputs, and then its outputs. */

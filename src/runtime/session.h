@@ -7,7 +7,7 @@
 
 struct orlop_session {
   ol_engine engine;
-  ol_cache programs;
+  ol_cache stages;
   _Atomic uint64_t runs; /* seeds random operators */
 };
 

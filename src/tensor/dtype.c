@@ -33,14 +33,21 @@ static const struct {
     [ORLOP_INT2] = {"int2", 2},
     [ORLOP_FLOAT6E2M3] = {"float6_e2m3fn", 6},
     [ORLOP_FLOAT6E3M2] = {"float6_e3m2fn", 6},
+    [ORLOP_SEQUENCE] = {"sequence", 8 * sizeof(void *)},
+    [ORLOP_MAP] = {"map", 8 * sizeof(void *)},
+    [ORLOP_NONE] = {"none", 8},
 };
 
+static bool is_listed(orlop_dtype dtype) {
+  return (unsigned)dtype < OL_DTYPE_COUNT && dtypes[dtype].name;
+}
+
 const char *ol_dtype_name(orlop_dtype dtype) {
-  return dtypes[ol_dtype_valid(dtype) ? dtype : ORLOP_UNDEFINED].name;
+  return dtypes[is_listed(dtype) ? dtype : ORLOP_UNDEFINED].name;
 }
 
 size_t ol_dtype_bits(orlop_dtype dtype) {
-  return ol_dtype_valid(dtype) ? dtypes[dtype].bits : 0;
+  return is_listed(dtype) ? dtypes[dtype].bits : 0;
 }
 
 bool ol_dtype_aligned(orlop_dtype dtype, const void *data) {

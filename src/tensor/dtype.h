@@ -5,7 +5,7 @@
 #include "base/common.h"
 #include "orlop.h"
 
-#define OL_DTYPE_COUNT (ORLOP_FLOAT6E3M2 + 1)
+#define OL_DTYPE_COUNT (ORLOP_NONE + 1)
 
 /* One element of a string tensor. The tensor's buffer owns the bytes. */
 typedef ol_bytes ol_string;
@@ -28,12 +28,33 @@ typedef uint64_t ol_dtypes;
    OL_BIT(ORLOP_FLOAT8E5M2FNUZ) | OL_BIT(ORLOP_FLOAT8E8M0))
 #define OL_COMPLEX_TYPES (OL_BIT(ORLOP_COMPLEX64) | OL_BIT(ORLOP_COMPLEX128))
 
-/* Types whose elements are whole bytes that memcpy can move. */
-#define OL_PLAIN_TYPES \
-  (OL_NUMBER_TYPES | OL_BOOL_TYPE | OL_HALF_TYPES | OL_FLOAT8_TYPES | OL_COMPLEX_TYPES)
+#define OL_STRING_TYPE OL_BIT(ORLOP_STRING)
+#define OL_SEQUENCE_TYPE OL_BIT(ORLOP_SEQUENCE)
+#define OL_MAP_TYPE OL_BIT(ORLOP_MAP)
 
+/* Narrower than a byte. */
+#define OL_PACKED_TYPES                                                                        \
+  (OL_BIT(ORLOP_UINT4) | OL_BIT(ORLOP_INT4) | OL_BIT(ORLOP_FLOAT4E2M1) | OL_BIT(ORLOP_UINT2) | \
+   OL_BIT(ORLOP_INT2) | OL_BIT(ORLOP_FLOAT6E2M3) | OL_BIT(ORLOP_FLOAT6E3M2))
+
+/* Float32 holds each of their values exactly. An operator that lacks one of these works in float32
+ * instead, between Casts. */
+#define OL_NARROW_TYPES (OL_HALF_TYPES | OL_FLOAT8_TYPES | OL_PACKED_TYPES)
+
+/* Their elements point to other memory. */
+#define OL_POINTER_TYPES (OL_STRING_TYPE | OL_SEQUENCE_TYPE | OL_MAP_TYPE)
+
+/* Types whose elements are whole bytes that memcpy can move. Strings are among them: they go on
+ * pointing into a step's inputs, and the runtime copies their bytes when they leave a segment. */
+#define OL_PLAIN_TYPES                                                                   \
+  (OL_NUMBER_TYPES | OL_BOOL_TYPE | OL_HALF_TYPES | OL_FLOAT8_TYPES | OL_COMPLEX_TYPES | \
+   OL_STRING_TYPE)
+
+#define OL_TENSOR_TYPES (OL_PLAIN_TYPES | OL_PACKED_TYPES)
+
+/* Whether ONNX has an element type of this number. */
 static inline bool ol_dtype_valid(int64_t number) {
-  return number > ORLOP_UNDEFINED && number < OL_DTYPE_COUNT;
+  return number > ORLOP_UNDEFINED && number <= ORLOP_FLOAT6E3M2;
 }
 
 static inline bool ol_dtype_in(orlop_dtype dtype, ol_dtypes set) {

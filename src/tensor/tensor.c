@@ -55,7 +55,60 @@ static ol_status copy_strings(const ol_type *type, const ol_string *strings, ol_
   return NULL;
 }
 
+typedef struct {
+  size_t count;
+  ol_tensor *items[];
+} item_list;
+
+static void release_items(void *context) {
+  item_list *list = context;
+  ol_tensors_release(list->items, list->count);
+  ol_free(list);
+}
+
+ol_status ol_tensor_from_items(orlop_dtype dtype, ol_tensor *const *items, size_t count,
+                               ol_tensor **tensor) {
+  *tensor = NULL;
+  size_t size = count * sizeof(ol_tensor *);
+  item_list *list = ol_alloc(1, sizeof *list + size);
+  if (!list) return ol_out_of_memory();
+  for (; list->count < count; list->count++)
+    list->items[list->count] = ol_tensor_retain(items[list->count]);
+
+  ol_buffer *buffer;
+  ol_status status = ol_buffer_borrow((void *)list->items, size, release_items, list, &buffer);
+  if (status) {
+    release_items(list);
+    return status;
+  }
+  status = ol_tensor_view(&(ol_type){dtype, 1, {(int64_t)count}}, buffer, buffer->data, tensor);
+  ol_buffer_release(buffer);
+  return status;
+}
+
+static bool has_items(orlop_dtype dtype) {
+  return dtype == ORLOP_SEQUENCE || dtype == ORLOP_MAP;
+}
+
+ol_status ol_tensor_detach(ol_tensor **tensor) {
+  const ol_tensor *old = *tensor;
+  bool owns_memory =
+      has_items(old->type.dtype) || (old->buffer && old->buffer->kind == OL_BUFFER_OWNED);
+  if (atomic_load(&old->references) > 1 || old->read_only || !owns_memory) {
+    ol_tensor *copy;
+    OL_TRY(ol_tensor_from_data(&old->type, old->data, &copy));
+    ol_tensor_release(*tensor);
+    *tensor = copy;
+  }
+  for (size_t i = 0; has_items((*tensor)->type.dtype) && i < ol_type_count(&(*tensor)->type); i++) {
+    OL_TRY(ol_tensor_detach((ol_tensor **)(*tensor)->data + i));
+  }
+  return NULL;
+}
+
 ol_status ol_tensor_from_data(const ol_type *type, const void *data, ol_tensor **tensor) {
+  if (has_items(type->dtype))
+    return ol_tensor_from_items(type->dtype, (ol_tensor *const *)data, ol_type_count(type), tensor);
   if (data && type->dtype == ORLOP_STRING) return copy_strings(type, data, tensor);
   OL_TRY(ol_tensor_create(type, tensor));
   if (data) {

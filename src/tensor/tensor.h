@@ -19,8 +19,21 @@ typedef orlop_tensor ol_tensor;
 /* Uninitialized. */
 ol_status ol_tensor_create(const ol_type *type, ol_tensor **tensor);
 
-/* Holds a copy of `data`, or zeros if that is NULL. Strings are copied with their bytes. */
+/* Holds a copy of `data`, or zeros if that is NULL. Strings are copied with their bytes, and the
+ * items of a sequence or map are retained. */
 ol_status ol_tensor_from_data(const ol_type *type, const void *data, ol_tensor **tensor);
+
+/* A sequence or map that retains `items`. */
+ol_status ol_tensor_from_items(orlop_dtype dtype, ol_tensor *const *items, size_t count,
+                               ol_tensor **tensor);
+
+static inline ol_tensor *const *ol_tensor_items(const ol_tensor *tensor) {
+  return (ol_tensor *const *)tensor->data;
+}
+
+/* Exchanges *tensor for a copy, and likewise its items, unless it is its only holder's to change.
+ */
+ol_status ol_tensor_detach(ol_tensor **tensor);
 
 /* Over `data`, which lies in `buffer`. The buffer is retained, and may be NULL. */
 ol_status ol_tensor_view(const ol_type *type, ol_buffer *buffer, const void *data,

@@ -20,6 +20,8 @@ typedef struct {
   int64_t dims[OL_MAX_RANK];
 } ol_type;
 
+#define OL_NONE_TYPE ((ol_type){ORLOP_NONE, 1, {0}})
+
 static inline bool ol_known(int64_t dim) {
   return dim >= 0;
 }

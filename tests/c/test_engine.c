@@ -96,8 +96,8 @@ static orlop_session *session_after_a_run(fixture *f) {
   return session;
 }
 
-static const ol_graph *latest_graph(const ol_cache *programs) {
-  return ((const ol_program *)programs->entries[0])->graph;
+static const ol_graph *session_graph(const orlop_session *session) {
+  return ((const ol_stage *)session->stages.entries[0])->program->graph;
 }
 
 /* The nodes that run and whose first input has at least that rank. */
@@ -113,7 +113,7 @@ static void assert_nodes(const ol_graph *graph, int rank, const char *expected) 
 
 static void test_inference_is_fused(void **state) {
   orlop_session *session = session_after_a_run(*state);
-  assert_nodes(latest_graph(&session->programs), 0,
+  assert_nodes(session_graph(session), 0,
                "Transpose Convolve Convolve Pool ReduceMean Transpose Flatten Product");
   orlop_session_release(session);
 }
@@ -124,7 +124,7 @@ static void test_training_is_fused(void **state) {
   assert_ok(orlop_trainer_create(f->model, NULL, NULL, &trainer));
   assert_ok(orlop_trainer_step(trainer, &input_name, &f->x, 1, f->labels, NULL));
   /* No Add or Clamp is left. Only the input, the weights and the pooled features are transposed. */
-  assert_nodes(latest_graph(&trainer->programs), 4,
+  assert_nodes(((const ol_program *)trainer->programs.entries[0])->graph, 4,
                "Transpose Transpose Convolve ColumnMoments ColumnNorm Transpose Convolve Pool "
                "ReduceMean Transpose Flatten "
                "Size Size Div Transpose ExpandLike ClampGrad PoolGrad ConvolveWeightGrad "
@@ -133,7 +133,7 @@ static void test_training_is_fused(void **state) {
 }
 
 static const ol_tensor *first_packed_weights(const orlop_session *session) {
-  const ol_node *node = latest_graph(&session->programs)->first;
+  const ol_node *node = session_graph(session)->first;
   while (strcmp(node->op_type, "Convolve") != 0) node = node->next;
   assert_non_null(node->in[1]->constant);
   assert_non_null(node->in[2]);

@@ -1,0 +1,109 @@
+#include "runtime/call.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "runtime/plan.h"
+#include "runtime/stage.h"
+
+typedef struct {
+  ol_engine *engine;
+  ol_segment *segment;
+} caller;
+
+static ol_status run_subgraph(const ol_call *c, const ol_graph *subgraph, ol_tensor *const *in,
+                              ol_tensor **out, uint64_t seed) {
+  const caller *from = c->runtime;
+  ol_given *given = ol_alloc(subgraph->inputs.count + subgraph->captures.count, sizeof *given);
+  if (!given) return ol_out_of_memory();
+  size_t count = 0;
+  for (size_t i = 0; i < subgraph->inputs.count; i++) {
+    const ol_value *input = subgraph->inputs.items[i];
+    if (!input->constant) given[count++] = ol_given_as_it_is(input, *in++);
+  }
+  for (size_t i = 0; i < subgraph->captures.count; i++, count++) {
+    const ol_value *capture = subgraph->captures.items[i];
+    given[count] = ol_given_as_it_is(capture, c->in[capture->outer_input]);
+    given[count].is_constant = c->node->in[capture->outer_input]->constant != NULL;
+  }
+
+  ol_request request = {subgraph, given, count, {subgraph->outputs.items, subgraph->outputs.count}};
+  ol_status status = ol_run_graph(from->engine, &from->segment->cache, &request, out, seed);
+  ol_free(given);
+  return status;
+}
+
+/* Later segments were built on what `types` and `infer` promised. */
+static ol_status check_output(const ol_value *value, const ol_tensor *tensor) {
+  if (!tensor) return ol_error(ORLOP_UNSUPPORTED, "one of its outputs is not supported");
+  bool other_type = value->type.dtype != ORLOP_UNDEFINED && value->type.dtype != tensor->type.dtype;
+  if (!other_type && !ol_shapes_differ(&value->type, &tensor->type)) return NULL;
+  return ol_error(ORLOP_INVALID_ARGUMENT, "it gave %s, but should give %s",
+                  ol_describe(&tensor->type).text, ol_describe(&value->type).text);
+}
+
+static ol_status store_outputs(const ol_segment *segment, ol_tensor *const *by_slot,
+                               ol_tensor **table) {
+  for (size_t i = 0; i < segment->outputs.count; i++) {
+    const ol_port *port = &segment->outputs.items[i];
+    ol_tensor *result = by_slot[port->slot];
+    ol_tensor *target = table[port->place];
+    OL_TRY(check_output(segment->slots.items[port->slot].value, result));
+    if (!target) {
+      OL_TRY(ol_tensor_aligned(result, &table[port->place]));
+      continue;
+    }
+    OL_TRY(check_output(&(ol_value){.type = target->type}, result));
+    memcpy(target->data, result->data, ol_type_size(&result->type));
+  }
+  return NULL;
+}
+
+static ol_status call_node(caller *from, ol_arena *scratch, ol_tensor **table, uint64_t seed) {
+  const ol_segment *segment = from->segment;
+  const ol_segment_node *entry = &segment->nodes.items[0];
+  const ol_node *node = entry->node;
+  ol_tensor **by_slot = OL_NEW(scratch, ol_tensor *, segment->slots.count + segment->most_operands);
+  if (!by_slot) return ol_out_of_memory();
+  ol_tensor **in = by_slot + segment->slots.count;
+  ol_tensor **out = in + node->input_count;
+  for (size_t i = 0; i < segment->inputs.count; i++) {
+    by_slot[segment->inputs.items[i].slot] = table[segment->inputs.items[i].place];
+  }
+  for (size_t i = 0; i < node->input_count; i++) {
+    if (!node->in[i]) continue;
+    in[i] = by_slot[entry->in[i]] ? by_slot[entry->in[i]] : node->in[i]->constant;
+    if (in[i]) continue;
+    in[i] = OL_NEW(scratch, ol_tensor, 1); /* only its shape is read, and that is known */
+    if (!in[i]) return ol_out_of_memory();
+    in[i]->type = node->in[i]->type;
+  }
+
+  ol_call call = {.node = node,
+                  .params = node->params,
+                  .input_count = node->input_count,
+                  .output_count = node->output_count,
+                  .in = in,
+                  .out = out,
+                  .kernels = from->engine->kernels,
+                  .pool = from->engine->pool,
+                  .scratch = scratch,
+                  .seed = seed ^ ol_salt_of(node),
+                  .run_subgraph = run_subgraph,
+                  .runtime = from};
+  ol_status status = node->op->evaluate(&call);
+  for (size_t i = 0; i < node->output_count; i++) {
+    if (node->out[i]) by_slot[entry->out[i]] = out[i];
+  }
+  if (!status) status = store_outputs(segment, by_slot, table);
+  ol_tensors_release(out, node->output_count);
+  return ol_blame(status, node->origin);
+}
+
+ol_status ol_call_segment(ol_segment *segment, ol_engine *engine, ol_tensor **table,
+                          uint64_t seed) {
+  ol_arena scratch = {0};
+  ol_status status = call_node(&(caller){engine, segment}, &scratch, table, seed);
+  ol_arena_release(&scratch);
+  return status;
+}
