@@ -205,6 +205,15 @@ OL_OP(sum_like)
 OL_OP(dropout)
 OL_OP(dropout_mask)
 
+/* control/flow.c */
+OL_OP(if)
+OL_OP(loop)
+OL_OP(sequence_map)
+
+/* control/scan.c */
+OL_OP(scan)
+OL_OP(scan_8)
+
 /* control/sequence.c */
 OL_OP(optional)
 OL_OP(optional_has_element)

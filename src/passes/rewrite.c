@@ -9,6 +9,9 @@
 /* A round sees the nodes that it adds, so a few are enough. Stopping early is always correct. */
 #define MAX_ROUNDS 8
 
+/* Far above what any rules need, so that two which undo each other cannot run for ever. */
+#define MAX_REWRITES_PER_VALUE 64
+
 /* The rewrite at index 0 is the driver's own, since it needs to see the whole graph. */
 #define MERGE_DUPLICATES "merge-duplicates"
 
@@ -115,7 +118,8 @@ static bool merge_duplicate(rewriter *r, ol_node *node) {
 
 static bool run_round(rewriter *r) {
   ol_builder *b = r->b;
-  bool changed = false;
+  const size_t budget = MAX_REWRITES_PER_VALUE * b->graph->values.count;
+  size_t changes = 0;
   ol_node *node = b->graph->first;
   while (node && !b->status) {
     ol_follow_replacements(node);
@@ -124,8 +128,8 @@ static bool run_round(rewriter *r) {
     b->origin = node->origin;
     if (node->shape_only) {
       ol_fingerprint_node(node);
-    } else if (apply_a_rule(r, node) || merge_duplicate(r, node)) {
-      changed = true;
+    } else if (changes < budget && (apply_a_rule(r, node) || merge_duplicate(r, node))) {
+      changes++;
       ol_graph_remove(b->graph, node);
       node = before ? before->next : b->graph->first; /* the first new node, if there is one */
       continue;
@@ -136,7 +140,7 @@ static bool run_round(rewriter *r) {
   b->origin = NULL;
   ol_arena_release(&r->arena);
   r->seen = (ol_map){0};
-  return changed;
+  return changes > 0;
 }
 
 void ol_rewrite(ol_builder *b, ol_rule_stage last, ol_rewrites disabled) {
