@@ -49,7 +49,7 @@ static double estimate_time(const ol_gemm *g, size_t rows, size_t columns, size_
   double b_cost = (double)columns * (ol_gemm_reads_panels(g) ? READ_COST : COPY_COST);
   double multiply_cost = (double)OL_MAX(rows, 4) * (double)columns * MULTIPLY_COST;
   double task = TASK_COST + (multiply_cost + a_cost + b_cost) * (double)g->split_depth;
-  if (tasks == 1) return task;
+  if (tasks == 1 || threads < 2) return task * (double)tasks;
 
   /* Threads rarely keep the same pace, and smaller tasks let one help another at the end. */
   const double imbalance = 0.15;
@@ -87,7 +87,7 @@ static double choose_tasks(ol_gemm *g, size_t threads) {
 static void choose_packing(ol_gemm *g, size_t threads) {
   double apart = choose_tasks(g, threads);
   size_t packed_count = ol_gemm_packed_count(g->kernels, g->k, g->n);
-  if (g->b.packed || g->matrices > 1 || packed_count > LARGEST_SHARED_B || threads == 1) return;
+  if (g->b.packed || g->matrices > 1 || packed_count > LARGEST_SHARED_B || threads < 2) return;
   ol_gemm shared = *g;
   shared.shares_b = true;
   shared.shared_b = ol_round_up(packed_count, OL_LINE_FLOATS);

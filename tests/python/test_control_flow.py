@@ -102,7 +102,9 @@ def test_scan_axes_and_directions():
 
 
 def test_batched_scan_with_lengths():
-    scan = node("Scan", "lens s0 xs ys", "last all", body=STEP, num_scan_inputs=2, directions=[0, 1])
+    scan = node(
+        "Scan", "lens s0 xs ys", "last all", body=STEP, num_scan_inputs=2, directions=[0, 1]
+    )
     inputs = {"lens": ints(4, 2), "s0": "f32[2,2,3]", "xs": "f32[2,4,2,3]", "ys": "f32[2,4,2,3]"}
     check_forward(graph([scan], inputs | {"bias": const("f32[3]")}, opset=8))
 
@@ -148,7 +150,9 @@ def test_an_error_inside_a_body_names_both_nodes():
     bad = body([node("Reshape", "x shape", "r")], {}, {"r": FLOAT})
     only = node("If", "c", "y", then_branch=bad, else_branch=bad)
     case = graph([only], {"c": np.True_, "x": "f32[6]", "shape": ints(4, 2)})
-    with pytest.raises(orlop.OrlopError, match="If node that writes 'y': Reshape node that writes 'r'"):
+    with pytest.raises(
+        orlop.OrlopError, match="If node that writes 'y': Reshape node that writes 'r'"
+    ):
         run(case)
 
 
