@@ -71,6 +71,9 @@ set -- onnx onnxruntime onnxscript transformers pytest huggingface_hub ml_dtypes
 if $bench; then set -- "$@" openvino; fi
 has "$models" "$@" || pip_install "$models" "$@"
 
+# Only its model files are used, so its audio libraries are not needed.
+has "$models" silero-vad || pip_install "$models" --no-deps silero-vad
+
 if $bench && ! has "$trainer" onnxruntime-training-cpu onnx; then
   if ! { python=$(python_for_trainer) &&
     "$python" -m venv --clear "$trainer" &&
