@@ -94,3 +94,13 @@ def test_large_results_keep_their_memory_while_they_live():
         if value % 3 == 0:
             kept.append(y[5:])
     assert [set(y) for y in kept] == [{0}, {-3}, {-6}, {-9}]
+
+
+def test_newer_versions_and_unused_imports_are_no_reason_to_refuse():
+    case = layer()
+    [expected] = run_ort(case.model, case.feeds)
+    case.model.ir_version = 99
+    case.model.opset_import[0].version = 99
+    case.model.opset_import.add(domain="org.example", version=7)
+    [actual] = orlop.InferenceSession(case.model).run(None, case.feeds)
+    np.testing.assert_allclose(actual, expected, atol=1e-5)

@@ -1,0 +1,123 @@
+/* Strings, sequences, maps and control flow through the C API: who owns what, and running out of
+ * memory at every point. */
+#include "graph/model.h"
+#include "support.h"
+
+static ol_value *value(ol_graph *graph, const char *name) {
+  ol_value *named = *name ? ol_graph_named_value(graph, name) : NULL;
+  assert_true(named || !*name);
+  return named;
+}
+
+static void add_input(ol_graph *graph, const char *name) {
+  value(graph, name)->is_input = true;
+  assert_true(OL_PUSH(&graph->arena, graph->inputs, value(graph, name)));
+}
+
+static void add_output(ol_graph *graph, const char *name) {
+  assert_true(OL_PUSH(&graph->arena, graph->outputs, value(graph, name)));
+}
+
+static void add_node(ol_graph *graph, const char *op_type, const char *const *in, size_t in_count,
+                     const char *const *out, size_t out_count, ol_attrs attrs) {
+  ol_node *node = ol_graph_new_node(graph, in_count, out_count);
+  assert_non_null(node);
+  node->op_type = op_type;
+  for (size_t i = 0; i < in_count; i++) node->in[i] = value(graph, in[i]);
+  for (size_t i = 0; i < out_count; i++) node->out[i] = value(graph, out[i]);
+  assert_true(ol_node_set_attrs(graph, node, attrs));
+  ol_graph_insert(graph, node, NULL);
+}
+
+/* Turn i appends words[i] to a sequence, and also gives it as a scan output. The result is the
+ * sequence, and the scan output joined with the words. */
+static orlop_model *make_model(void) {
+  ol_model *model = ol_model_create();
+  ol_graph *graph = model->graph;
+  assert_true(OL_PUSH(&graph->arena, model->opsets, ((ol_opset){"", 17})));
+  ol_graph *body = ol_graph_add_subgraph(graph);
+  add_input(body, "i");
+  add_input(body, "going");
+  add_input(body, "so_far");
+  add_node(body, "Gather", NAMES("words", "i"), NAMES("word"), OL_NO_ATTRS);
+  add_node(body, "SequenceInsert", NAMES("so_far", "word"), NAMES("longer"), OL_NO_ATTRS);
+  add_output(body, "going");
+  add_output(body, "longer");
+  add_output(body, "word");
+
+  add_input(graph, "words");
+  add_input(graph, "start");
+  add_node(graph, "Size", NAMES("words"), NAMES("count"), OL_NO_ATTRS);
+  ol_attr attr = {.name = "body", .kind = OL_ATTR_GRAPH, .graph = body};
+  add_node(graph, "Loop", NAMES("count", "", "start"), NAMES("sequence", "stacked"),
+           OL_ATTRS(attr));
+  add_node(graph, "Concat", NAMES("stacked", "words"), NAMES("twice"), OL_ATTRS(OL_INT("axis", 0)));
+  add_output(graph, "sequence");
+  add_output(graph, "twice");
+  assert_ok(ol_model_finish(model));
+  return model;
+}
+
+static orlop_status *run_once(const orlop_model *model, orlop_tensor **results) {
+  orlop_session *session = NULL;
+  orlop_tensor *inputs[2] = {NULL};
+  orlop_status *status = orlop_tensor_create_strings(DIMS(3), (const char *[]){"fore", "", "a\0t"},
+                                                     (size_t[]){4, 0, 3}, &inputs[0]);
+  if (!status) status = orlop_sequence_create(NULL, 0, &inputs[1]);
+  if (!status) status = orlop_session_create(model, NULL, &session);
+  if (!status) {
+    status = orlop_session_run(session, (const char *[]){"words", "start"}, inputs, 2,
+                               (const char *[]){"sequence", "twice"}, results, 2);
+  }
+  orlop_session_release(session);
+  ol_tensors_release(inputs, 2);
+  return status;
+}
+
+/* The results are read after the inputs and the session are gone. */
+static orlop_status *run_and_check(void *model) {
+  orlop_tensor *results[2] = {NULL};
+  orlop_status *status = run_once(model, results);
+  if (status) return status;
+  size_t size;
+  assert_int_equal(orlop_tensor_dtype(results[0]), ORLOP_SEQUENCE);
+  assert_int_equal(orlop_tensor_count(results[0]), 3);
+  assert_string_equal(orlop_tensor_string(orlop_tensor_item(results[0], 0), 0, NULL), "fore");
+  assert_null(orlop_tensor_item(results[0], 3));
+  assert_string_equal(orlop_tensor_string(results[1], 4, NULL), "");
+  assert_memory_equal(orlop_tensor_string(results[1], 5, &size), "a\0t", 4);
+  assert_int_equal(size, 3);
+  assert_null(orlop_tensor_string(results[1], 6, NULL));
+  assert_null(orlop_tensor_data(results[1]));
+  ol_tensors_release(results, 2);
+  return NULL;
+}
+
+static void test_a_loop_over_strings(void **state) {
+  orlop_model *model = make_model();
+  fail_each_allocation(run_and_check, model);
+  orlop_model_release(model);
+}
+
+static void test_containers_check_their_items(void **state) {
+  orlop_tensor *items[2];
+  orlop_tensor *made;
+  assert_ok(orlop_tensor_create(ORLOP_INT64, DIMS(2), NULL, &items[0]));
+  assert_ok(orlop_tensor_create(ORLOP_FLOAT32, DIMS(2), NULL, &items[1]));
+  assert_error(orlop_sequence_create(items, 2, &made), ORLOP_INVALID_ARGUMENT, "item 1 is float32");
+  assert_error(orlop_map_create(items[1], items[0], &made), ORLOP_INVALID_ARGUMENT, "keys");
+  assert_error(orlop_tensor_create(ORLOP_SEQUENCE, DIMS(2), NULL, &made), ORLOP_INVALID_ARGUMENT,
+               "not an element type");
+  assert_ok(orlop_map_create(items[0], items[1], &made));
+  ol_tensors_release(items, 2);
+  assert_int_equal(orlop_tensor_dtype(orlop_tensor_item(made, 1)), ORLOP_FLOAT32);
+  orlop_tensor_release(made);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(test_a_loop_over_strings),
+      cmocka_unit_test(test_containers_check_their_items),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
