@@ -62,7 +62,7 @@ ORLOP_API const char *orlop_status_message(const orlop_status *status);
 /* Frees a status. */
 ORLOP_API void orlop_status_free(orlop_status *status);
 
-/* Frees bytes that a function ending in _save_buffer returned. */
+/* Frees what orlop_value_describe_type or a function ending in _save_buffer returned. */
 ORLOP_API void orlop_free(void *bytes);
 
 /* Called once, from any thread, when Orlop no longer needs memory that it borrowed. */
@@ -189,6 +189,22 @@ ORLOP_API orlop_status *orlop_tensor_load(const char *path, orlop_tensor **tenso
 ORLOP_API orlop_status *orlop_tensor_load_buffer(const void *bytes, size_t size,
                                                  orlop_tensor **tensor);
 
+/* ONNX's messages for a value by itself. Their bytes do not tell which one they are. */
+typedef enum orlop_proto {
+  ORLOP_TENSOR_PROTO = 1,
+  ORLOP_SEQUENCE_PROTO = 2,
+  ORLOP_MAP_PROTO = 3,
+  ORLOP_OPTIONAL_PROTO = 4
+} orlop_proto;
+
+/* Reads a .pb file, as in ONNX's test data. *tensor is owned, and may be read-only. */
+ORLOP_API orlop_status *orlop_tensor_load_proto(const char *path, orlop_proto kind,
+                                                orlop_tensor **tensor);
+
+/* The same from bytes, which are not needed after the call. */
+ORLOP_API orlop_status *orlop_tensor_load_proto_buffer(const void *bytes, size_t size,
+                                                       orlop_proto kind, orlop_tensor **tensor);
+
 typedef enum orlop_tensor_format {
   ORLOP_FORMAT_NPY = 1, /* exactly one tensor; its name is not stored */
   ORLOP_FORMAT_NPZ = 2  /* not in the minimal build */
@@ -289,6 +305,11 @@ ORLOP_API orlop_dtype orlop_value_dtype(const orlop_value_info *value);
 /* Nonzero if it is declared optional. The other functions then describe it as if it were present.
  */
 ORLOP_API int orlop_value_is_optional(const orlop_value_info *value);
+
+/* Its whole type as ONNX writes it, such as "tensor(float)" or "seq(map(int64,tensor(float)))".
+ * *description is owned: free it with orlop_free. */
+ORLOP_API orlop_status *orlop_value_describe_type(const orlop_value_info *value,
+                                                  char **description);
 
 /* Its number of dimensions; -1 if unknown. */
 ORLOP_API int orlop_value_rank(const orlop_value_info *value);

@@ -13,6 +13,9 @@
 An input is an array or a spec, "type[dims]" with an optional range ":low..high" that excludes
 `high`. Specs draw seeded values: by default floats are standard normal, signed integers lie in
 -9..10 and unsigned ones in 0..10. Inputs are fed, unless `const` makes them initializers.
+An object or str array is a string tensor. In `graph` and `op`, `seq(...)` is a sequence, a dict is
+a map, and `optional(x)` or `optional(x, present=False)` an optional. `opset` is the standard's
+version, or a dict of versions by domain; ai.onnx.ml defaults to its newest, and others to 1.
 With `pytest.mark.parametrize("case", rows, ids=str)`, a row is named after what it holds.
 """
 
@@ -37,6 +40,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as Missin
 import orlop
 
 OPSET = 21
+ML_OPSET = 5
 THREADS = (1, 2, 5)
 
 DTYPES = {
@@ -64,7 +68,8 @@ TOLERANCES = {
 def array(spec, seed=0):
     """Seeded values for a spec such as "f32[3,17]" or "i64[4]:0..5"; an array stays as it is."""
     if not isinstance(spec, str):
-        return np.asarray(spec)
+        given = np.asarray(spec)
+        return given.astype(object) if given.dtype.kind == "U" else given
     kind, dims, low, high = re.fullmatch(r"(\w+)\[([\d, ]*)\](?::(.+?)\.\.(.+))?", spec).groups()
     shape = tuple(int(dim) for dim in dims.split(",") if dim.strip())
     rng = np.random.default_rng([seed, zlib.crc32(spec.encode())])
@@ -88,6 +93,50 @@ class const:
     """Marks an input as an initializer."""
 
     value: object
+
+
+class seq(list):
+    """A sequence of arrays or specs. An empty one is declared to hold float32."""
+
+    def __init__(self, *items):
+        super().__init__(array(item, seed) for seed, item in enumerate(items))
+
+
+@dataclass
+class optional:
+    """An optional input with the type of `value`."""
+
+    value: object
+    present: bool = True
+
+
+def _feed(given, seed):
+    if isinstance(given, optional):
+        return _feed(given.value, seed) if given.present else None
+    if isinstance(given, seq):
+        return list(given)
+    return given if isinstance(given, dict) else array(given, seed)
+
+
+def _type_of(given, with_shape=True):
+    if isinstance(given, optional):
+        return helper.make_optional_type_proto(_type_of(given.value))
+    if isinstance(given, seq):
+        return helper.make_sequence_type_proto(_type_of(given[0] if given else "f32[]", False))
+    if isinstance(given, dict):
+        key, value = next(iter(given.items()))
+        key_type = TensorProto.STRING if isinstance(key, str) else TensorProto.INT64
+        value = np.float32(value) if type(value) is float else np.asarray(value)
+        return helper.make_map_type_proto(key_type, _type_of(value))
+    x = array(given)
+    element = helper.np_dtype_to_tensor_dtype(x.dtype)
+    return helper.make_tensor_type_proto(element, x.shape if with_shape else None)
+
+
+def _imports(nodes, opset):
+    versions = {n.domain: ML_OPSET if n.domain == "ai.onnx.ml" else 1 for n in nodes}
+    versions |= {"": OPSET} | (opset if isinstance(opset, dict) else {"": opset})
+    return [helper.make_opsetid(domain, version) for domain, version in sorted(versions.items())]
 
 
 @dataclass
@@ -123,20 +172,16 @@ def graph(nodes, inputs, outputs=None, *, opset=OPSET, seed=0, dynamic=False, na
         if isinstance(given, const):
             initializers.append(numpy_helper.from_array(array(given.value, seed + index), key))
         else:
-            feeds[key] = array(given, seed + index)
+            feeds[key] = _feed(given, seed + index)
     if outputs is None:
         outputs = [output for output in nodes[-1].output if output]
-    declared = [
-        helper.make_tensor_value_info(key, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
-        for key, x in feeds.items()
-    ]
+    declared = [helper.make_value_info(key, _type_of(inputs[key])) for key in feeds]
     results = [
         helper.make_empty_tensor_value_info(key)
         for key in (outputs.split() if isinstance(outputs, str) else outputs)
     ]
-    imports = [helper.make_opsetid("", opset)]
-    ir_version = max(helper.find_min_ir_version_for(imports), 4)
-    imports += [helper.make_opsetid(domain, 1) for domain in {n.domain for n in nodes} - {""}]
+    imports = _imports(nodes, opset)
+    ir_version = max(helper.find_min_ir_version_for(imports, ignore_unknown=True), 4)
     body = helper.make_graph(nodes, "test", declared, results, initializers)
     model = helper.make_model(body, opset_imports=imports, ir_version=ir_version)
     with contextlib.suppress(onnx.shape_inference.InferenceError):  # rows may be wrong on purpose
@@ -188,7 +233,8 @@ def _case(case, feeds):
     if isinstance(case, Case):
         return case
     given = enumerate((feeds or {}).items())
-    return Case(case, {name: array(value, seed) for seed, (name, value) in given})
+    kept = list | dict | None  # sequences, maps and absent values
+    return Case(case, {k: x if isinstance(x, kept) else _feed(x, seed) for seed, (k, x) in given})
 
 
 # ---- Running them in every configuration ----
@@ -223,6 +269,15 @@ def run(case, feeds=None, *, threads=1, rewrites=True):
     return orlop.InferenceSession(case.model, options(threads, rewrites)).run(None, case.feeds)
 
 
+def _bits(value):
+    """Something that is equal for two values only if all their bits are."""
+    if isinstance(value, list):
+        return [_bits(item) for item in value]
+    if value is None or isinstance(value, dict):
+        return repr(value)
+    return value.tolist() if value.dtype == object else value.tobytes()
+
+
 def _in_every_configuration(cases, compute, check):
     """Checks `compute(case, options)`, a list of arrays, for each way of running each case."""
     for isa, case, rewrites in itertools.product(isas(), cases, (True, False)):
@@ -231,8 +286,8 @@ def _in_every_configuration(cases, compute, check):
                 first, *others = [compute(case, options(n, rewrites)) for n in THREADS]
             check(first)
             for threads, other in zip(THREADS[1:], others, strict=True):
-                same = [a.tobytes() == b.tobytes() for a, b in zip(first, other, strict=True)]
-                assert all(same), f"the bits differ between 1 and {threads} threads"
+                same = _bits(first) == _bits(other)
+                assert same, f"the bits differ between 1 and {threads} threads"
         except Exception as error:
             error.add_note(f"with ORLOP_ISA={isa}, {case}, rewrites={rewrites}")
             raise
@@ -249,9 +304,15 @@ def _declared_and_dynamic(case, dynamic):
 # ---- Forward ----
 
 
+def _as_result(y):
+    if isinstance(y, list):
+        return [_as_result(item) for item in y]
+    return y if y is None or isinstance(y, dict) else array(np.asarray(y))
+
+
 def run_reference(model, feeds):
     with np.errstate(all="ignore"):
-        return [np.asarray(y) for y in ReferenceEvaluator(model).run(None, feeds)]
+        return _as_result(list(ReferenceEvaluator(model).run(None, feeds)))
 
 
 def run_ort(model, feeds):
@@ -269,7 +330,7 @@ def _ort_can_exchange(model):
 
 
 def _as_list(result):
-    return [np.asarray(y) for y in (result if isinstance(result, list | tuple) else [result])]
+    return _as_result(list(result) if isinstance(result, list | tuple) else [result])
 
 
 def _expected(case, oracle):
@@ -282,11 +343,28 @@ def _expected(case, oracle):
     return run_reference(case.model, case.feeds)
 
 
+def _assert_items_close(actual, expected, rtol, atol, name):
+    assert type(actual) is type(expected), name
+    if isinstance(expected, dict):
+        assert actual.keys() == expected.keys(), name
+        values = [array([each[key] for key in expected]) for each in (actual, expected)]
+        # Python's floats do not say that they were float32.
+        narrowed = [x.astype(np.float32) if x.dtype == np.float64 else x for x in values]
+        assert_close(*narrowed, rtol, atol, name)
+    elif expected is not None:
+        assert len(actual) == len(expected), name
+        for index, pair in enumerate(zip(actual, expected, strict=True)):
+            assert_close(*pair, rtol, atol, f"{name}[{index}]")
+
+
 def assert_close(actual, expected, rtol=None, atol=None, name="the result"):
     """Equal types and shapes, and values within the tolerance of the type."""
+    if expected is None or isinstance(expected, list | dict):
+        _assert_items_close(actual, expected, rtol, atol, name)
+        return
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), name
     default_rtol, default_atol = TOLERANCES.get(expected.dtype.name, (0, 0))
-    if expected.dtype.kind in "biuc":
+    if expected.dtype.kind in "biucO":
         np.testing.assert_array_equal(actual, expected, err_msg=name)
         return
     np.testing.assert_allclose(
@@ -306,13 +384,13 @@ def check_forward(case, feeds=None, *, oracle="ort", rtol=None, atol=None, dynam
     """
     case = _case(case, feeds)
     expected = _expected(case, oracle)
-    fed_bytes = [x.tobytes() for x in case.feeds.values()]
+    fed_bytes = _bits(list(case.feeds.values()))
 
     def compute(variant, settings):
         return orlop.InferenceSession(variant.model, settings).run(None, variant.feeds)
 
     def check(outputs):
-        assert [x.tobytes() for x in case.feeds.values()] == fed_bytes, "an input was changed"
+        assert _bits(list(case.feeds.values())) == fed_bytes, "an input was changed"
         for value, actual, wanted in zip(case.model.graph.output, outputs, expected, strict=True):
             assert_close(actual, wanted, rtol, atol, f"output {value.name}")
 

@@ -1,11 +1,9 @@
 /* NumPy arrays as tensors and back, through the buffer protocol. Ordinary arrays cross here with no
- * copy and no Python code; _arrays.py converts the rest. */
+ * copy and no Python code; _values.py converts the rest. */
 #include "native.h"
 
-enum { MAX_RANK = 64 }; /* NumPy's limit */
-
 static PyObject *ndarray_type, *storage_type;
-static PyObject *whole_byte_dtypes, *pack, *unpack; /* from _arrays.py */
+static PyObject *whole_byte_dtypes, *pack, *unpack; /* from _arrays.py and _values.py */
 
 /* ---- Tensors to arrays ---- */
 
@@ -38,23 +36,26 @@ static PyObject *shape_of(const orlop_tensor *tensor) {
   return shape;
 }
 
-PyObject *array_from_tensor(orlop_tensor *tensor) {
+static PyObject *storage_of(orlop_tensor *tensor) {
   PyObject *bytes = PyType_GenericAlloc((PyTypeObject *)storage_type, 0);
-  if (!bytes) {
-    orlop_tensor_release(tensor);
-    return NULL;
-  }
-  ((storage *)bytes)->tensor = tensor;
-  PyObject *shape = shape_of(tensor), *array = NULL;
+  if (bytes) ((storage *)bytes)->tensor = orlop_tensor_retain(tensor);
+  return bytes;
+}
+
+PyObject *array_from_tensor(orlop_tensor *tensor) {
+  PyObject *contents =
+      is_numeric(orlop_tensor_dtype(tensor)) ? storage_of(tensor) : contents_of(tensor);
+  PyObject *shape = contents ? shape_of(tensor) : NULL, *array = NULL;
   PyObject *code = shape ? PyLong_FromLong(orlop_tensor_dtype(tensor)) : NULL;
   if (code) {
     PyObject *dtype = PyDict_GetItem(whole_byte_dtypes, code);
-    array = dtype ? PyObject_CallFunctionObjArgs(ndarray_type, shape, dtype, bytes, NULL)
-                  : PyObject_CallFunctionObjArgs(unpack, shape, code, bytes, NULL);
+    array = dtype ? PyObject_CallFunctionObjArgs(ndarray_type, shape, dtype, contents, NULL)
+                  : PyObject_CallFunctionObjArgs(unpack, shape, code, contents, NULL);
   }
   Py_XDECREF(code);
   Py_XDECREF(shape);
-  Py_DECREF(bytes);
+  Py_XDECREF(contents);
+  orlop_tensor_release(tensor);
   return array;
 }
 
@@ -114,16 +115,17 @@ static bool borrow_view(borrowed_array *array, orlop_dtype dtype, const int64_t 
 }
 
 static bool borrow_packed(PyObject *value, PyObject *wanted, borrowed_array *array) {
-  PyObject *packed = PyObject_CallFunctionObjArgs(pack, value, wanted, NULL), *shape;
-  if (!packed) return false;
-  int dtype;
-  bool ok = PyArg_ParseTuple(packed, "iO!y*", &dtype, &PyTuple_Type, &shape, &array->view);
-  int64_t dims[MAX_RANK];
-  Py_ssize_t rank = 0;
-  for (; ok && rank < PyTuple_Size(shape) && rank < MAX_RANK; rank++)
-    dims[rank] = PyLong_AsLongLong(PyTuple_GetItem(shape, rank));
-  Py_DECREF(packed);
-  return ok && borrow_view(array, (orlop_dtype)dtype, dims, rank);
+  PyObject *triple = PyObject_CallFunctionObjArgs(pack, value, wanted, NULL);
+  packed_value packed;
+  bool ok = triple && packed_parse(triple, &packed);
+  if (ok && is_numeric(packed.dtype)) {
+    ok = PyObject_GetBuffer(packed.contents, &array->view, PyBUF_SIMPLE) == 0 &&
+         borrow_view(array, packed.dtype, packed.dims, (Py_ssize_t)packed.rank);
+  } else if (ok) {
+    ok = packed_copy(&packed, &array->tensor);
+  }
+  Py_XDECREF(triple);
+  return ok;
 }
 
 bool array_borrow(PyObject *value, PyObject *wanted, borrowed_array *array) {
@@ -192,7 +194,7 @@ bool arrays_init(void) {
   storage_type = PyType_FromSpec(&spec);
   if (storage_type) ndarray_type = import_attribute("numpy", "ndarray");
   if (ndarray_type) whole_byte_dtypes = import_attribute("orlop._arrays", "WHOLE_BYTE_DTYPES");
-  if (whole_byte_dtypes) pack = import_attribute("orlop._arrays", "pack");
-  if (pack) unpack = import_attribute("orlop._arrays", "unpack");
+  if (whole_byte_dtypes) pack = import_attribute("orlop._values", "pack");
+  if (pack) unpack = import_attribute("orlop._values", "unpack");
   return unpack != NULL;
 }

@@ -69,16 +69,26 @@ static PyObject *describe_dim(const orlop_value_info *value, size_t axis) {
   return name ? text_of(name) : Py_NewRef(Py_None);
 }
 
+static PyObject *describe_type(const orlop_value_info *value) {
+  char *description;
+  if (!succeeded(orlop_value_describe_type(value, &description))) return NULL;
+  PyObject *text = text_of(description);
+  orlop_free(description);
+  return text;
+}
+
 static PyObject *describe_value(const orlop_value_info *value) {
-  int rank = orlop_value_rank(value);
+  int rank = orlop_value_dtype(value) < ORLOP_SEQUENCE ? orlop_value_rank(value) : 0;
   PyObject *shape = PyList_New(rank > 0 ? rank : 0);
   for (int axis = 0; shape && axis < rank; axis++) {
     PyObject *dim = describe_dim(value, (size_t)axis);
     if (!dim || PyList_SetItem(shape, axis, dim) < 0) Py_CLEAR(shape);
   }
   if (!shape) return NULL;
-  return Py_BuildValue("NiN", text_of(orlop_value_name(value)), (int)orlop_value_dtype(value),
-                       shape);
+  PyObject *type = describe_type(value);
+  if (type) return Py_BuildValue("NNN", text_of(orlop_value_name(value)), type, shape);
+  Py_DECREF(shape);
+  return NULL;
 }
 
 static PyObject *describe_values(PyObject *capsule, size_t (*count)(const orlop_model *),

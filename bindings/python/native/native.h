@@ -38,6 +38,28 @@ PyObject *text_of(const char *name);
 
 PyObject *import_attribute(const char *module, const char *name);
 
+/* ---- containers.c ---- */
+
+enum { MAX_RANK = 64 }; /* NumPy's limit */
+
+static inline bool is_numeric(orlop_dtype dtype) {
+  return dtype != ORLOP_STRING && dtype < ORLOP_SEQUENCE;
+}
+
+/* The strings or items of a tensor that is not numeric, as a list; None for an absent value. */
+PyObject *contents_of(const orlop_tensor *tensor);
+
+/* A value as _values.py packs it. */
+typedef struct {
+  orlop_dtype dtype;
+  int64_t dims[MAX_RANK];
+  size_t rank;
+  PyObject *contents; /* borrowed */
+} packed_value;
+
+bool packed_parse(PyObject *triple, packed_value *packed);
+bool packed_copy(const packed_value *packed, orlop_tensor **tensor);
+
 /* ---- arrays.c ---- */
 
 bool arrays_init(void);
@@ -48,11 +70,12 @@ typedef struct {
   orlop_tensor *tensor;
 } borrowed_array;
 
-/* `wanted` is the element type to give a value that has none of its own, or NULL. */
+/* `wanted` is the declared type, which a value without one of its own takes, or NULL. */
 bool array_borrow(PyObject *value, PyObject *wanted, borrowed_array *array);
 void array_release(borrowed_array *array);
 
-/* An array over the memory of `tensor`. Takes the caller's reference, on failure too. */
+/* An array over the memory of `tensor`, or else a list, a dict or None. Takes the caller's
+ * reference, on failure too. */
 PyObject *array_from_tensor(orlop_tensor *tensor);
 
 /* The inputs of one call, safe to use without the GIL. Starts zeroed. */
@@ -64,7 +87,7 @@ typedef struct {
   PyObject *items; /* owns the names */
 } feed_list;
 
-/* `input_types` is a dict from each input's name to its element type. */
+/* `input_types` is a dict from each input's name to its declared type. */
 bool feeds_borrow(PyObject *mapping, PyObject *input_types, feed_list *feeds);
 void feeds_release(feed_list *feeds);
 

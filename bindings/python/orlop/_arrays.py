@@ -18,7 +18,7 @@ class ElementType(NamedTuple):
     packed_bits: int = 0  # for types that Orlop packs and NumPy stores one to a byte
 
 
-_STRING = 8
+STRING = 8
 
 # Keyed by ONNX's numbers, which are also `orlop_dtype`'s.
 ELEMENT_TYPES = {
@@ -29,7 +29,7 @@ ELEMENT_TYPES = {
     5: ElementType("int16", np.dtype(np.int16)),
     6: ElementType("int32", np.dtype(np.int32)),
     7: ElementType("int64", np.dtype(np.int64)),
-    _STRING: ElementType("string", np.dtype(object)),
+    STRING: ElementType("string", np.dtype(object)),
     9: ElementType("bool", np.dtype(np.bool_)),
     10: ElementType("float16", np.dtype(np.float16)),
     11: ElementType("double", np.dtype(np.float64)),
@@ -52,7 +52,7 @@ ELEMENT_TYPES = {
     28: ElementType("float6e3m2", np.dtype(ml_dtypes.float6_e3m2fn), 6),
 }
 
-_NUMERIC = {code: element for code, element in ELEMENT_TYPES.items() if code != _STRING}
+_NUMERIC = {code: element for code, element in ELEMENT_TYPES.items() if code != STRING}
 _CODES = {element.dtype: code for code, element in _NUMERIC.items()}
 
 # The types whose tensors NumPy can view in place.

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Protocol, TypeAlias, runtime_checkable
 
 from orlop import _native
-from orlop._arrays import ELEMENT_TYPES
 
 
 @runtime_checkable
@@ -49,12 +48,8 @@ def load(source: ModelSource) -> _native.Model:
 
 
 def describe(values: list[_native.Value]) -> list[NodeArg]:
-    return [NodeArg(name, _type_name(code), shape) for name, code, shape in values]
+    return [NodeArg(*value) for value in values]
 
 
-def input_types(model: _native.Model) -> dict[str, int]:
-    return {name: code for name, code, _ in _native.model_inputs(model)}
-
-
-def _type_name(code: int) -> str:
-    return f"tensor({ELEMENT_TYPES[code].onnx_name if code in ELEMENT_TYPES else 'undefined'})"
+def input_types(model: _native.Model) -> dict[str, str]:
+    return {name: declared for name, declared, _ in _native.model_inputs(model)}

@@ -1,7 +1,7 @@
 """The C extension: orlop.h, with capsules for handles and NumPy arrays for tensors."""
 
 from collections.abc import Mapping
-from typing import NewType, TypeAlias
+from typing import Any, NewType, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -11,13 +11,13 @@ Model = NewType("Model", object)
 Session = NewType("Session", object)
 Trainer = NewType("Trainer", object)
 
-# Name, element type and shape.
-Value: TypeAlias = tuple[str, int, list[int | str | None]]
+# Name, type and shape.
+Value: TypeAlias = tuple[str, str, list[int | str | None]]
 # Threads and disabled rewrites.
 SessionSettings: TypeAlias = tuple[int, tuple[str, ...]]
 # Loss, optimizer, output, hyperparameters, trainable patterns and seed.
 TrainerSettings: TypeAlias = tuple[str, str, str | None, dict[str, float], tuple[str, ...], int]
-Feeds: TypeAlias = Mapping[str, ArrayLike]
+Feeds: TypeAlias = Mapping[str, object]
 
 def version() -> str: ...
 def isa() -> str: ...
@@ -32,16 +32,16 @@ def model_producer(model: Model, /) -> str: ...
 def model_metadata(model: Model, /) -> list[tuple[str, str]]: ...
 def session_create(model: Model, settings: SessionSettings, /) -> Session: ...
 def session_run(
-    session: Session, names: tuple[str, ...], feeds: Feeds, input_types: dict[str, int], /
-) -> list[Array]: ...
+    session: Session, names: tuple[str, ...], feeds: Feeds, input_types: dict[str, str], /
+) -> list[Any]: ...
 def trainer_create(
     model: Model, settings: TrainerSettings, session_settings: SessionSettings, /
 ) -> Trainer: ...
 def trainer_step(
-    trainer: Trainer, feeds: Feeds, labels: ArrayLike, input_types: dict[str, int], /
+    trainer: Trainer, feeds: Feeds, labels: ArrayLike, input_types: dict[str, str], /
 ) -> float: ...
 def trainer_evaluate(
-    trainer: Trainer, feeds: Feeds, labels: ArrayLike, input_types: dict[str, int], /
+    trainer: Trainer, feeds: Feeds, labels: ArrayLike, input_types: dict[str, str], /
 ) -> tuple[float, Array]: ...
 def trainer_parameter_names(trainer: Trainer, /) -> list[str]: ...
 def trainer_parameter(trainer: Trainer, name: str, /) -> Array: ...

@@ -2,11 +2,9 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-
-from numpy.typing import ArrayLike
+from typing import Any
 
 from orlop import _model, _native, _options
-from orlop._arrays import Array
 from orlop._model import ModelMetadata, ModelSource, NodeArg
 from orlop._options import SessionOptions
 
@@ -38,12 +36,21 @@ class InferenceSession:
         self._model = _model.load(path_or_bytes)
         self._session = _native.session_create(self._model, _options.settings(sess_options))
         self._input_types = _model.input_types(self._model)
+        self._absent = {
+            name: None for name, kind in self._input_types.items() if kind.startswith("optional(")
+        }
         self._output_names = tuple(output.name for output in self.get_outputs())
 
     def run(
-        self, output_names: Sequence[str] | None, input_feed: Mapping[str, ArrayLike]
-    ) -> list[Array]:
-        """Computes the named values, which may be any in the graph; by default, its outputs."""
+        self, output_names: Sequence[str] | None, input_feed: Mapping[str, object]
+    ) -> list[Any]:
+        """Computes the named values, which may be any in the graph; by default, its outputs.
+
+        Tensors are arrays, sequences are lists and maps are dicts. An absent optional is None, and
+        may be left out of the feeds.
+        """
+        if self._absent and isinstance(input_feed, Mapping):
+            input_feed = {**self._absent, **input_feed}
         names = _options.as_names(output_names) if output_names else self._output_names
         return _native.session_run(self._session, names, input_feed, self._input_types)
 
