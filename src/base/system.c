@@ -8,11 +8,20 @@
 #include <time.h>
 #include <unistd.h>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 unsigned ol_cpu_features(void) {
   unsigned features = 0;
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx2")) features |= OL_CPU_AVX2;
   if (__builtin_cpu_supports("fma")) features |= OL_CPU_FMA;
+
+  /* Older compilers have no name for this one. */
+  unsigned eax, ebx, ecx, edx;
+  bool has_f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
+  if (has_f16c && __builtin_cpu_supports("avx")) features |= OL_CPU_F16C;
 #endif
   return features;
 }

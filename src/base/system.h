@@ -6,7 +6,7 @@
 
 #include "base/common.h"
 
-enum { OL_CPU_AVX2 = 1, OL_CPU_FMA = 2 };
+enum { OL_CPU_AVX2 = 1, OL_CPU_FMA = 2, OL_CPU_F16C = 4 };
 
 /* The OL_CPU_ features that both the CPU and the operating system support. */
 unsigned ol_cpu_features(void);

@@ -4,8 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/loop.h"
-
 /* The two 16-bit floats differ only in how many of their bits are the fraction. */
 enum { FLOAT16_FRACTION = 10, BFLOAT16_FRACTION = 7, DOUBLE_FRACTION = 52, DOUBLE_BIAS = 1023 };
 
@@ -112,7 +110,7 @@ static const struct {
 };
 
 orlop_dtype ol_wide_dtype(orlop_dtype dtype) {
-  if (ol_dtype_in(dtype, OL_FLOAT_TYPES | OL_HALF_TYPES)) return ORLOP_FLOAT64;
+  if (ol_dtype_in(dtype, OL_FLOAT_TYPES | OL_HALF_TYPES | OL_MINIFLOAT_TYPES)) return ORLOP_FLOAT64;
   return dtype == ORLOP_UINT64 ? ORLOP_UINT64 : ORLOP_INT64;
 }
 
@@ -121,25 +119,24 @@ static ol_loop_fn *narrowing(orlop_dtype wide, orlop_dtype to) {
   return wide == ORLOP_INT64 ? loops[to].from_i64 : loops[to].from_u64;
 }
 
-OL_UNARY_LOOP(bool_to_f32, uint8_t, float, (float)OL_MIN(x, 1))
-OL_UNARY_LOOP(u8_to_f32, uint8_t, float, x)
-
-/* Masks and pixels skip the wide type. */
-static ol_loop_fn *shortcut(orlop_dtype from, orlop_dtype to) {
-  if (from == ORLOP_BOOL && to == ORLOP_FLOAT32) return bool_to_f32;
-  if (from == ORLOP_UINT8 && to == ORLOP_FLOAT32) return u8_to_f32;
-  return NULL;
+static ol_loop_fn *vector_loop(const ol_convert_kernels *kernels, orlop_dtype from,
+                               orlop_dtype to) {
+  if (!kernels) return NULL;
+  if (from == ORLOP_FLOAT32) return kernels->from_f32[to];
+  return to == ORLOP_FLOAT32 ? kernels->to_f32[from] : NULL;
 }
 
 #define BLOCK ((size_t)256)
 
-void ol_convert(size_t n, orlop_dtype from, const void *x, orlop_dtype to, void *y) {
+/* Between the types that `loops` lists. */
+static void convert_ordinary(const ol_convert_kernels *kernels, size_t n, orlop_dtype from,
+                             const void *x, orlop_dtype to, void *y) {
   size_t from_size = ol_dtype_size(from), to_size = ol_dtype_size(to);
   if (from == to) {
     memmove(y, x, n * to_size);
     return;
   }
-  ol_loop_fn *direct = shortcut(from, to);
+  ol_loop_fn *direct = vector_loop(kernels, from, to);
   if (direct) {
     direct(n, &x, y, NULL);
     return;
@@ -161,4 +158,86 @@ void ol_convert(size_t n, orlop_dtype from, const void *x, orlop_dtype to, void 
     widen(count, &part, &block, NULL);
     narrow(count, &wide, (char *)y + done * to_size, NULL);
   }
+}
+
+/* Four codes fill whole bytes at any width. A constant `bits` lets these loops be unrolled. */
+static inline void unpack_codes(size_t n, size_t bits, const uint8_t *x, uint8_t *codes) {
+  for (size_t group = 0; group < ol_ceil_div(n, 4); group++) {
+    uint32_t word = 0;
+    for (size_t i = 0; i < bits / 2; i++) word |= (uint32_t)x[group * (bits / 2) + i] << 8 * i;
+    for (size_t i = 0; i < 4; i++) codes[group * 4 + i] = word >> i * bits & ((1u << bits) - 1);
+  }
+}
+
+/* Gives each of up to BLOCK elements a byte, and extends the signs of integers. */
+static void unpack(orlop_dtype dtype, size_t n, const void *x, uint8_t *codes) {
+  size_t bits = ol_dtype_bits(dtype);
+  uint8_t padded[BLOCK] = {0};
+  memcpy(padded, x, ol_ceil_div(n * bits, 8));
+  if (bits == 4) {
+    unpack_codes(n, 4, padded, codes);
+  } else {
+    unpack_codes(n, bits, padded, codes);
+  }
+  if (dtype != ORLOP_INT4 && dtype != ORLOP_INT2) return;
+  const uint8_t sign = (uint8_t)(1u << (bits - 1));
+  for (size_t i = 0; i < n; i++) codes[i] = (uint8_t)((codes[i] ^ sign) - sign);
+}
+
+static void pack(size_t bits, size_t n, const uint8_t *codes, uint8_t *y) {
+  uint32_t pending = 0;
+  size_t filled = 0;
+  for (size_t i = 0; i < n; i++) {
+    pending |= (codes[i] & ((1u << bits) - 1)) << filled;
+    filled += bits;
+    if (filled < 8) continue;
+    *y++ = (uint8_t)pending;
+    pending >>= 8;
+    filled -= 8;
+  }
+  if (filled) *y = (uint8_t)pending;
+}
+
+/* Up to BLOCK elements, by way of ordinary types that hold the small ones. */
+static void convert_small(const ol_conversion *how, size_t n, const void *x, void *y) {
+  uint8_t codes[BLOCK] = {0};
+  float decoded[BLOCK];
+  orlop_dtype from = how->from;
+  if (ol_dtype_in(how->from, OL_PACKED_TYPES)) {
+    unpack(how->from, n, x, codes);
+    x = codes;
+    from = ORLOP_INT8;
+  }
+  if (ol_dtype_in(how->from, OL_MINIFLOAT_TYPES)) {
+    ol_decode_minifloats(how->from, n, x, decoded);
+    x = decoded;
+    from = ORLOP_FLOAT32;
+  }
+  bool packs = ol_dtype_in(how->to, OL_PACKED_TYPES);
+  void *unpacked = packs ? codes : y;
+  if (ol_dtype_in(how->to, OL_MINIFLOAT_TYPES)) {
+    double wide[BLOCK];
+    convert_ordinary(how->kernels, n, from, x, ORLOP_FLOAT64, wide);
+    ol_encode_minifloats(how->to, how->rounding, n, wide, unpacked);
+  } else {
+    convert_ordinary(how->kernels, n, from, x, packs ? ORLOP_INT8 : how->to, unpacked);
+  }
+  if (packs) pack(ol_dtype_bits(how->to), n, codes, y);
+}
+
+void ol_convert_with(const ol_conversion *how, size_t n, const void *x, void *y) {
+  const ol_dtypes small = OL_FLOAT8_TYPES | OL_PACKED_TYPES;
+  if (!ol_dtype_in(how->from, small) && !ol_dtype_in(how->to, small)) {
+    convert_ordinary(how->kernels, n, how->from, x, how->to, y);
+    return;
+  }
+  for (size_t done = 0; done < n; done += BLOCK) {
+    convert_small(how, OL_MIN(BLOCK, n - done),
+                  (const char *)x + ol_element_offset(how->from, done),
+                  (char *)y + ol_element_offset(how->to, done));
+  }
+}
+
+void ol_convert(size_t n, orlop_dtype from, const void *x, orlop_dtype to, void *y) {
+  ol_convert_with(&(ol_conversion){.from = from, .to = to}, n, x, y);
 }

@@ -14,7 +14,7 @@ OL_KERNEL_FAMILIES(DECLARE)
 
 static const ol_kernels sets[] = {
 #if defined(__x86_64__)
-    {"avx2", OL_CPU_AVX2 | OL_CPU_FMA, OL_KERNEL_FAMILIES(AVX2)},
+    {"avx2", OL_CPU_AVX2 | OL_CPU_FMA | OL_CPU_F16C, OL_KERNEL_FAMILIES(AVX2)},
 #endif
     {"baseline", 0, OL_KERNEL_FAMILIES(BASELINE)},
 };

@@ -8,6 +8,8 @@
 /* One entry for each file in vector/. The header of the same name declares its table. */
 #define OL_KERNEL_FAMILIES(X) \
   X(binary)                   \
+  X(affine)                   \
+  X(convert)                  \
   X(reduce)                   \
   X(unary)                    \
   X(depthwise)                \

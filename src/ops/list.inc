@@ -133,6 +133,11 @@ OL_OP(pow)
 /* math/cast.c */
 OL_OP(cast)
 OL_OP(cast_like)
+OL_OP(bit_cast)
+
+/* math/cast_string.c */
+OL_OP(to_string)
+OL_OP(from_string)
 
 /* math/clamp.c */
 OL_OP(clamp)
@@ -200,6 +205,13 @@ OL_OP(reduce_max)
 OL_OP(reduce_min)
 OL_OP(reduce_prod)
 OL_OP(sum_like)
+
+/* quant/linear.c */
+OL_OP(quantize_linear)
+OL_OP(dequantize_linear)
+OL_OP(dynamic_quantize_linear)
+OL_OP(contrib_quantize_linear)
+OL_OP(contrib_dequantize_linear)
 
 /* nn/dropout.c */
 OL_OP(dropout)

@@ -1,6 +1,7 @@
 /* Convolution and its neighbours expand into channels-last nodes between two Transposes. These
  * rules push each Transpose down the graph until it meets its inverse. */
 #include "ops/common.h"
+#include "ops/quant/linear.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/transpose.h"
 #include "passes/rules.h"
@@ -94,6 +95,18 @@ static ol_value *sink_through_concat(ol_builder *b, const ol_node *node) {
   return sink(b, node, perm, OL_ATTRS(OL_INT("axis", moved)));
 }
 
+/* The scale and zero point stay as they are, unless they come in blocks. */
+static ol_value *sink_through_quantization(ol_builder *b, const ol_node *node) {
+  const ol_perm *perm = transposed_by(node->in[0]);
+  const ol_quantization *p = node->params;
+  if (!perm || node->in[0]->is_constant || p->block_size) return NULL;
+  if (!ol_dtype_in(node->out[0]->type.dtype, OL_PLAIN_TYPES)) return NULL;
+  int64_t axis = p->axis < 0 ? p->axis + perm->rank : p->axis;
+  int64_t moved = axis >= 0 && axis < perm->rank ? perm->axes[axis] : p->axis;
+  ol_values inputs = OL_IN(node->in[0]->producer->in[0], node->in[1], node->in[2]);
+  return permute(b, ol_emit_copy(b, node, inputs, OL_ATTRS(OL_INT("axis", moved))), perm);
+}
+
 static ol_value *sink_through_reduction(ol_builder *b, const ol_node *node) {
   const ol_perm *perm = node->input_count ? transposed_by(node->in[0]) : NULL;
   ol_reduction reduction;
@@ -117,6 +130,8 @@ const ol_rule ol_layout_rules[] = {
     {"merge-transposes", OL_STAGE_SIMPLIFY, &ol_op_transpose, merge_transposes},
     {"sink-transposes", OL_STAGE_SIMPLIFY, NULL, sink_through_elementwise},
     {"sink-transposes", OL_STAGE_SIMPLIFY, &ol_op_concat, sink_through_concat},
+    {"sink-transposes", OL_STAGE_SIMPLIFY, &ol_op_quantize_linear, sink_through_quantization},
+    {"sink-transposes", OL_STAGE_SIMPLIFY, &ol_op_dequantize_linear, sink_through_quantization},
     {"sink-transposes", OL_STAGE_SIMPLIFY, NULL, sink_through_reduction},
     {0},
 };
