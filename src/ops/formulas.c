@@ -47,7 +47,7 @@ ol_value *ol_plus(ol_builder *b, ol_value *x, double term) {
 
 ol_value *ol_cast(ol_builder *b, ol_value *x, orlop_dtype dtype) {
   if (x->type.dtype == dtype) return x;
-  return ol_emit(b, &ol_op_cast, OL_IN(x), OL_ATTRS(OL_INT("to", dtype)));
+  return ol_emit(b, &ol_op_cast, OL_IN(x), OL_ATTRS(OL_INT("to", dtype), OL_INT("saturate", 0)));
 }
 
 ol_value *ol_transpose(ol_builder *b, ol_value *x, const int64_t *perm, int rank) {
