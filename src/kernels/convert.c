@@ -160,6 +160,10 @@ static void convert_ordinary(const ol_convert_kernels *kernels, size_t n, orlop_
   }
 }
 
+static bool is_packed_signed(orlop_dtype dtype) {
+  return dtype == ORLOP_INT4 || dtype == ORLOP_INT2;
+}
+
 /* Four codes fill whole bytes at any width. A constant `bits` lets these loops be unrolled. */
 static inline void unpack_codes(size_t n, size_t bits, const uint8_t *x, uint8_t *codes) {
   for (size_t group = 0; group < ol_ceil_div(n, 4); group++) {
@@ -179,7 +183,7 @@ static void unpack(orlop_dtype dtype, size_t n, const void *x, uint8_t *codes) {
   } else {
     unpack_codes(n, bits, padded, codes);
   }
-  if (dtype != ORLOP_INT4 && dtype != ORLOP_INT2) return;
+  if (!is_packed_signed(dtype)) return;
   const uint8_t sign = (uint8_t)(1u << (bits - 1));
   for (size_t i = 0; i < n; i++) codes[i] = (uint8_t)((codes[i] ^ sign) - sign);
 }
@@ -196,6 +200,11 @@ static void pack(size_t bits, size_t n, const uint8_t *codes, uint8_t *y) {
     filled -= 8;
   }
   if (filled) *y = (uint8_t)pending;
+}
+
+static void clear_unfit(orlop_dtype dtype, size_t n, uint8_t *codes) {
+  unsigned count = 1u << ol_dtype_bits(dtype), below_zero = is_packed_signed(dtype) ? count / 2 : 0;
+  for (size_t i = 0; i < n; i++) codes[i] = (uint8_t)(codes[i] + below_zero) < count ? codes[i] : 0;
 }
 
 /* Up to BLOCK elements, by way of ordinary types that hold the small ones. */
@@ -221,6 +230,7 @@ static void convert_small(const ol_conversion *how, size_t n, const void *x, voi
     ol_encode_minifloats(how->to, how->rounding, n, wide, unpacked);
   } else {
     convert_ordinary(how->kernels, n, from, x, packs ? ORLOP_INT8 : how->to, unpacked);
+    if (packs && ol_wide_dtype(from) == ORLOP_FLOAT64) clear_unfit(how->to, n, codes);
   }
   if (packs) pack(ol_dtype_bits(how->to), n, codes, y);
 }

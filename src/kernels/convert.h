@@ -2,7 +2,8 @@
  *
  * Floats round to the nearest, ties to even. A float becomes an integer by truncation, saturates
  * at the integer's limits, and gives 0 if it is NaN. An integer that does not fit another wraps.
- * Integers narrower than a byte are the low bits of an int8. Anything but zero is true. */
+ * A float that does not fit an integer of 2 or 4 bits gives 0, as in ONNX's reference. Anything but
+ * zero is true. */
 #ifndef OL_KERNELS_CONVERT_H
 #define OL_KERNELS_CONVERT_H
 

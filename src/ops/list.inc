@@ -206,6 +206,13 @@ OL_OP(reduce_min)
 OL_OP(reduce_prod)
 OL_OP(sum_like)
 
+/* quant/gguf.c */
+OL_OP(dequantize_packed)
+
+/* quant/packing.c */
+OL_OP(pack_codes)
+OL_OP(unpack_codes)
+
 /* quant/linear.c */
 OL_OP(quantize_linear)
 OL_OP(dequantize_linear)

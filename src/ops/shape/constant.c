@@ -77,7 +77,9 @@ static void constant_of_shape_parse(ol_attr_reader *reader, void *params) {
 
 static void constant_of_shape_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   const fill_params *p = node->params;
-  out[0] = ol_binary(b, &ol_op_expand, ol_emit_data(b, &p->type, p->element), node->in[0]);
+  ol_value *element = ol_emit_data(b, &p->type, p->element);
+  if (ol_dtype_in(p->type.dtype, OL_PACKED_TYPES)) element = ol_cast(b, element, ORLOP_FLOAT32);
+  out[0] = ol_cast(b, ol_binary(b, &ol_op_expand, element, node->in[0]), p->type.dtype);
 }
 
 const ol_op ol_op_constant_of_shape = {

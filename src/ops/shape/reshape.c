@@ -111,7 +111,7 @@ static ol_status reshape_infer(ol_infer *c) {
 const ol_op ol_op_reshape = {
     .name = "Reshape",
     .since = 5,
-    .inputs = OL_INPUTS({"data", OL_PLAIN_TYPES}, {"shape", OL_INDEX_TYPES, OL_SHAPES}),
+    .inputs = OL_INPUTS({"data", OL_TENSOR_TYPES}, {"shape", OL_INDEX_TYPES, OL_SHAPES}),
     .flags = OL_PARTIAL_SHAPES,
     .params_size = sizeof(bool),
     .parse = reshape_parse,
@@ -128,7 +128,7 @@ static ol_status reshape_like_infer(ol_infer *c) {
 const ol_op ol_op_reshape_like = {
     .name = "ReshapeLike",
     .domain = OL_INTERNAL,
-    .inputs = OL_INPUTS({"x", OL_PLAIN_TYPES}, {"like", OL_ANY_TYPE, OL_SHAPE_ONLY}),
+    .inputs = OL_INPUTS({"x", OL_TENSOR_TYPES}, {"like", OL_ANY_TYPE, OL_SHAPE_ONLY}),
     .flags = OL_PARTIAL_SHAPES,
     .types = ol_types_like_second,
     .infer = reshape_like_infer,
@@ -158,7 +158,7 @@ static ol_status flatten_infer(ol_infer *c) {
 const ol_op ol_op_flatten = {
     .name = "Flatten",
     .since = 1,
-    .inputs = OL_INPUTS({"input", OL_PLAIN_TYPES}),
+    .inputs = OL_INPUTS({"input", OL_TENSOR_TYPES}),
     .flags = OL_PARTIAL_SHAPES,
     .params_size = sizeof(int64_t),
     .parse = flatten_parse,
@@ -197,7 +197,7 @@ const ol_op ol_op_squeeze = {
     .name = "Squeeze",
     .since = 13,
     .inputs =
-        OL_INPUTS({"data", OL_PLAIN_TYPES}, {"axes", OL_INDEX_TYPES, OL_OPTIONAL | OL_SHAPES}),
+        OL_INPUTS({"data", OL_TENSOR_TYPES}, {"axes", OL_INDEX_TYPES, OL_OPTIONAL | OL_SHAPES}),
     .flags = OL_PARTIAL_SHAPES,
     .infer = squeeze_infer,
     .bind = ol_bind_alias,
@@ -212,7 +212,7 @@ const ol_op ol_op_squeeze_1 = {
     .name = "Squeeze",
     .since = 1,
     .until = 12,
-    .inputs = OL_INPUTS({"data", OL_PLAIN_TYPES}),
+    .inputs = OL_INPUTS({"data", OL_TENSOR_TYPES}),
     .expand = squeeze_1_expand,
 };
 
@@ -234,7 +234,7 @@ static ol_status unsqueeze_infer(ol_infer *c) {
 const ol_op ol_op_unsqueeze = {
     .name = "Unsqueeze",
     .since = 13,
-    .inputs = OL_INPUTS({"data", OL_PLAIN_TYPES}, {"axes", OL_INDEX_TYPES, OL_SHAPES}),
+    .inputs = OL_INPUTS({"data", OL_TENSOR_TYPES}, {"axes", OL_INDEX_TYPES, OL_SHAPES}),
     .flags = OL_PARTIAL_SHAPES,
     .infer = unsqueeze_infer,
     .bind = ol_bind_alias,
@@ -249,6 +249,6 @@ const ol_op ol_op_unsqueeze_1 = {
     .name = "Unsqueeze",
     .since = 1,
     .until = 12,
-    .inputs = OL_INPUTS({"data", OL_PLAIN_TYPES}),
+    .inputs = OL_INPUTS({"data", OL_TENSOR_TYPES}),
     .expand = unsqueeze_1_expand,
 };
