@@ -46,6 +46,60 @@ OL_OP(row_softmax)
 OL_OP(row_log_softmax)
 OL_OP(row_softmax_grad)
 
+/* attention/attention.c */
+OL_OP(attention)
+OL_OP(flex_attention)
+OL_OP(modify)
+
+/* attention/formula.c */
+OL_OP(group_heads)
+OL_OP(ungroup_heads)
+
+/* attention/rms_norm.c */
+OL_OP(rms_normalization)
+OL_OP(simplified_layer_normalization)
+
+/* attention/rotary.c */
+OL_OP(rotary_embedding)
+OL_OP(contrib_rotary_embedding)
+OL_OP(rotate)
+
+/* attention/weights.c */
+OL_OP(attention_weights)
+
+/* contrib/fused.c */
+OL_OP(contrib_gelu)
+OL_OP(bias_gelu)
+OL_OP(fast_gelu)
+OL_OP(quick_gelu)
+OL_OP(fused_matmul)
+OL_OP(fused_gemm)
+OL_OP(fused_conv)
+
+/* contrib/group_query.c */
+OL_OP(group_query_attention)
+OL_OP(extend_cache)
+
+/* contrib/multi_head.c */
+OL_OP(contrib_attention)
+OL_OP(multi_head_attention)
+
+/* contrib/norms.c */
+OL_OP(skip_layer_normalization)
+OL_OP(skip_simplified_layer_normalization)
+OL_OP(embed_layer_normalization)
+
+/* contrib/padding.c */
+OL_OP(padding_bias)
+
+/* recurrent/layers.c */
+OL_OP(rnn)
+OL_OP(gru)
+OL_OP(lstm)
+
+/* recurrent/recurrence.c */
+OL_OP(recurrence)
+
 /* shape/transpose.c */
 OL_OP(transpose)
 

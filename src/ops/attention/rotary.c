@@ -1,0 +1,181 @@
+/* RotaryEmbedding, in the standard's form and in ONNX Runtime's. */
+#include "ops/attention/rotary.h"
+
+#include <string.h>
+
+#define TABLE_FLAGS (OL_NOT_WEIGHT | OL_NO_GRADIENT)
+
+ol_value *ol_rotate(ol_builder *b, ol_value *x, ol_value *cosines, ol_value *sines,
+                    ol_value *positions, ol_rotation rotation) {
+  if (positions) {
+    cosines = ol_binary(b, &ol_op_gather, cosines, positions);
+    sines = ol_binary(b, &ol_op_gather, sines, positions);
+  }
+  return ol_emit(b, &ol_op_rotate, OL_IN(x, cosines, sines),
+                 OL_ATTRS(OL_INT("heads", rotation.heads), OL_INT("width", rotation.width),
+                          OL_INT("interleaved", rotation.interleaved)));
+}
+
+ol_value *ol_positions_from(ol_builder *b, ol_value *starts, ol_value *x, int64_t length_axis) {
+  ol_value *column = ol_reshape(b, starts, (int64_t[]){-1, 1}, 2);
+  return ol_add(b, column, ol_axis_positions(b, x, length_axis));
+}
+
+static void embedding_parse(ol_attr_reader *reader, void *params) {
+  ol_rotation *p = params;
+  p->heads = ol_attr_count(reader, "num_heads");
+  p->width = ol_attr_count(reader, "rotary_embedding_dim");
+  p->interleaved = ol_attr_bool(reader, "interleaved", false);
+}
+
+static void embedding_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  out[0] = ol_rotate(b, node->in[0], node->in[1], node->in[2], node->in[3],
+                     *(const ol_rotation *)node->params);
+}
+
+const ol_op ol_op_rotary_embedding = {
+    .name = "RotaryEmbedding",
+    .since = 23,
+    .inputs = OL_INPUTS({"X", OL_F32_TYPE}, {"cos_cache", OL_LIKE(0), TABLE_FLAGS},
+                        {"sin_cache", OL_LIKE(0), TABLE_FLAGS},
+                        {"position_ids", OL_BIT(ORLOP_INT64), OL_OPTIONAL}),
+    .params_size = sizeof(ol_rotation),
+    .parse = embedding_parse,
+    .expand = embedding_expand,
+};
+
+static void contrib_embedding_parse(ol_attr_reader *reader, void *params) {
+  embedding_parse(reader, params);
+  if (ol_attr_bool(reader, "is_packed_batching", false) && !reader->status) {
+    reader->status = ol_error(ORLOP_UNSUPPORTED, "'is_packed_batching' is not supported");
+  }
+}
+
+/* A lone position is that of the first token. */
+static void contrib_embedding_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  ol_value *x = node->in[0];
+  ol_value *positions = node->in[1];
+  if (!ol_need_rank_in(b, "input", x, 3, 4)) return;
+  if (positions->type.rank < 2) positions = ol_positions_from(b, positions, x, x->type.rank - 2);
+  out[0] = ol_rotate(b, x, node->in[2], node->in[3], positions, *(const ol_rotation *)node->params);
+}
+
+const ol_op ol_op_contrib_rotary_embedding = {
+    .name = "RotaryEmbedding",
+    .domain = "com.microsoft",
+    .since = 1,
+    .inputs =
+        OL_INPUTS({"input", OL_F32_TYPE}, {"position_ids", OL_BIT(ORLOP_INT64)},
+                  {"cos_cache", OL_LIKE(0), TABLE_FLAGS}, {"sin_cache", OL_LIKE(0), TABLE_FLAGS}),
+    .params_size = sizeof(ol_rotation),
+    .parse = contrib_embedding_parse,
+    .expand = contrib_embedding_expand,
+};
+
+static void rotate_parse(ol_attr_reader *reader, void *params) {
+  *(ol_rotation *)params = (ol_rotation){ol_attr_int(reader, "heads", 0),
+                                         ol_attr_int(reader, "width", OL_ROTATE_WHOLE_HEAD),
+                                         ol_attr_bool(reader, "interleaved", false)};
+}
+
+static int64_t head_size(const ol_rotation *p, const ol_type *x, const ol_type *table) {
+  if (x->rank == 4) return x->dims[3];
+  return p->heads ? x->dims[2] / p->heads : 2 * table->dims[2];
+}
+
+static bool tables_fit(const ol_rotation *p, const ol_type *x, const ol_type *table) {
+  if (table->rank != 3 || table->dims[1] != x->dims[x->rank - 2]) return false;
+  if (table->dims[0] != 1 && table->dims[0] != x->dims[0]) return false;
+  int64_t size = head_size(p, x, table);
+  int64_t width = 2 * table->dims[2];
+  if (size == 0 || width > size || x->dims[x->rank - 1] % size != 0) return false;
+  if (x->rank == 3 && p->heads && size * p->heads != x->dims[2]) return false;
+  return p->width == OL_ROTATE_AS_TABLES || width == (p->width ? p->width : size);
+}
+
+static ol_status rotate_infer(ol_infer *c) {
+  const ol_type *x = c->in[0];
+  OL_TRY(ol_check_same_shape(c->in[1], c->in[2]));
+  if ((x->rank == 3 || x->rank == 4) && tables_fit(c->params, x, c->in[1])) return NULL;
+  return OL_BAD_INPUT("cosines and sines of %s do not fit the heads of %s",
+                      ol_describe(c->in[1]).text, ol_describe(x).text);
+}
+
+typedef struct {
+  size_t rows, head_size, pairs, length;
+  size_t token_rows, sample_rows; /* how many heads lie between tokens, and between samples */
+  size_t table_stride;            /* between samples */
+  bool interleaved;
+} rotate_args;
+
+static ol_status rotate_bind(ol_bind *c) {
+  const ol_rotation *p = c->params;
+  const ol_type *x = c->in[0];
+  const ol_type *table = c->in[1];
+  rotate_args *a = c->args;
+  a->head_size = (size_t)head_size(p, x, table);
+  a->rows = ol_type_count(x) / a->head_size;
+  a->pairs = (size_t)table->dims[2];
+  a->length = (size_t)table->dims[1];
+  a->token_rows = (size_t)x->dims[x->rank - 1] / a->head_size;
+  a->sample_rows = a->rows / (size_t)x->dims[0];
+  a->table_stride = table->dims[0] > 1 ? a->length * a->pairs : 0;
+  a->interleaved = p->interleaved;
+  return NULL;
+}
+
+/* Pair i is the elements i * step and i * step + gap. */
+static inline void turn_pairs(size_t pairs, size_t step, size_t gap, const float *restrict x,
+                              const float *cosines, const float *sines, float *restrict y) {
+  for (size_t i = 0; i < pairs; i++) {
+    float real = x[i * step];
+    float imaginary = x[i * step + gap];
+    y[i * step] = cosines[i] * real - sines[i] * imaginary;
+    y[i * step + gap] = sines[i] * real + cosines[i] * imaginary;
+  }
+}
+
+static void rotate_rows(const void *context, size_t begin, size_t end, size_t thread) {
+  const ol_run *r = context;
+  const rotate_args *a = r->args;
+  size_t width = 2 * a->pairs;
+  for (size_t row = begin; row < end; row++) {
+    size_t at = row / a->sample_rows * a->table_stride + row / a->token_rows % a->length * a->pairs;
+    const float *cosines = (const float *)r->in[1] + at;
+    const float *sines = (const float *)r->in[2] + at;
+    const float *x = (const float *)r->in[0] + row * a->head_size;
+    float *y = (float *)r->out[0] + row * a->head_size;
+    if (a->interleaved) {
+      turn_pairs(a->pairs, 2, 1, x, cosines, sines, y);
+    } else {
+      turn_pairs(a->pairs, 1, a->pairs, x, cosines, sines, y);
+    }
+    memcpy(y + width, x + width, (a->head_size - width) * sizeof(float));
+  }
+}
+
+static ol_status rotate_run(const ol_run *r) {
+  const rotate_args *a = r->args;
+  ol_parallel_ranges(r->pool, a->rows, ol_grain(a->head_size * 2), rotate_rows, r);
+  return NULL;
+}
+
+static void rotate_grad(ol_builder *b, ol_grad *g) {
+  g->d_in[0] = ol_rotate(b, g->d_out[0], g->in[1], ol_unary(b, &ol_op_neg, g->in[2]), NULL,
+                         *(const ol_rotation *)g->params);
+}
+
+const ol_op ol_op_rotate = {
+    .name = "Rotate",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"x", OL_F32_TYPE}, {"cosines", OL_LIKE(0), TABLE_FLAGS},
+                        {"sines", OL_LIKE(0), TABLE_FLAGS}),
+    .params_size = sizeof(ol_rotation),
+    .parse = rotate_parse,
+    .types = ol_infer_same_shape,
+    .infer = rotate_infer,
+    .args_size = sizeof(rotate_args),
+    .bind = rotate_bind,
+    .run = rotate_run,
+    .grad = rotate_grad,
+};

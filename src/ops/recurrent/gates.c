@@ -1,0 +1,123 @@
+#include "ops/recurrent/gates.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "kernels/binary.h"
+#include "kernels/bounds.h"
+#include "kernels/unary.h"
+
+enum {
+  SIGMOID,
+  TANH,
+  RELU,
+  AFFINE,
+  LEAKY_RELU,
+  THRESHOLDED_RELU,
+  SCALED_TANH,
+  HARD_SIGMOID,
+  ELU,
+  SOFTSIGN,
+  SOFTPLUS,
+  KIND_COUNT
+};
+
+const ol_gate_function ol_gate_sigmoid = {SIGMOID}, ol_gate_tanh = {TANH};
+
+static const struct {
+  const char *name;
+  int parameters; /* none, alpha, or alpha and beta */
+  float alpha, beta;
+} kinds[KIND_COUNT] = {
+    [SIGMOID] = {"Sigmoid"},
+    [TANH] = {"Tanh"},
+    [RELU] = {"Relu"},
+    [AFFINE] = {"Affine", 2, 1, 0},
+    [LEAKY_RELU] = {"LeakyRelu", 1, 0.01f},
+    [THRESHOLDED_RELU] = {"ThresholdedRelu", 1, 1},
+    [SCALED_TANH] = {"ScaledTanh", 2, 1, 1},
+    [HARD_SIGMOID] = {"HardSigmoid", 2, 0.2f, 0.5f},
+    [ELU] = {"Elu", 1, 1},
+    [SOFTSIGN] = {"Softsign"},
+    [SOFTPLUS] = {"Softplus"},
+};
+
+static int find_kind(ol_attr_reader *reader, ol_string name) {
+  for (int kind = 0; kind < KIND_COUNT; kind++) {
+    const char *known = kinds[kind].name;
+    if (strlen(known) == name.size && strncasecmp(known, name.data, name.size) == 0) return kind;
+  }
+  ol_attr_reject(reader, "'activations' holds the unknown function '%.*s'",
+                 (int)OL_MIN(name.size, 64), name.size ? (const char *)name.data : "");
+  return SIGMOID;
+}
+
+/* Each function that has a parameter takes the next of its list, for as long as that lasts. */
+static float next_parameter(const ol_attr *list, size_t *used, float fallback) {
+  return list && *used < list->count ? list->floats[(*used)++] : fallback;
+}
+
+void ol_attr_gate_functions(ol_attr_reader *reader, size_t count, ol_gate_function *functions) {
+  const ol_attr *names = ol_attr_get(reader, "activations", OL_ATTR_STRINGS);
+  const ol_attr *alphas = ol_attr_get(reader, "activation_alpha", OL_ATTR_FLOATS);
+  const ol_attr *betas = ol_attr_get(reader, "activation_beta", OL_ATTR_FLOATS);
+  if (!names || names->count < count) {
+    ol_attr_reject(reader, "'activations' must name %zu functions", count);
+    return;
+  }
+  size_t alphas_used = 0;
+  size_t betas_used = 0;
+  for (size_t i = 0; i < count; i++) {
+    ol_gate_function *f = &functions[i];
+    f->kind = find_kind(reader, names->strings[i]);
+    int parameters = kinds[f->kind].parameters;
+    if (parameters > 0) f->alpha = next_parameter(alphas, &alphas_used, kinds[f->kind].alpha);
+    if (parameters > 1) f->beta = next_parameter(betas, &betas_used, kinds[f->kind].beta);
+  }
+}
+
+static double evaluate(const ol_gate_function *f, double x) {
+  double affine = f->alpha * x + f->beta;
+  switch (f->kind) {
+    case SIGMOID:
+      return 1 / (1 + exp(-x));
+    case TANH:
+      return tanh(x);
+    case RELU:
+      return x < 0 ? 0 : x;
+    case AFFINE:
+      return affine;
+    case LEAKY_RELU:
+      return x < 0 ? f->alpha * x : x;
+    case THRESHOLDED_RELU:
+      return x <= f->alpha ? 0 : x;
+    case SCALED_TANH:
+      return f->alpha * tanh(f->beta * x);
+    case HARD_SIGMOID:
+      return affine < 0 ? 0 : OL_MIN(1, affine);
+    case ELU:
+      return x < 0 ? f->alpha * expm1(x) : x;
+    case SOFTSIGN:
+      return x / (1 + fabs(x));
+    default:
+      return OL_MAX(x, 0) + log1p(exp(-fabs(x)));
+  }
+}
+
+void ol_apply_gate_function(const ol_gate_function *function, const ol_kernels *kernels,
+                            orlop_dtype dtype, size_t n, const void *x, void *y) {
+  if (dtype == ORLOP_FLOAT64) {
+    for (size_t i = 0; i < n; i++) ((double *)y)[i] = evaluate(function, ((const double *)x)[i]);
+  } else if (function->kind == SIGMOID) {
+    kernels->unary->sigmoid(n, x, y);
+  } else if (function->kind == TANH) {
+    kernels->unary->tanh(n, x, y);
+  } else if (function->kind == RELU) {
+    kernels->binary->clamp(n, &x, y, &(ol_bounds){0, INFINITY});
+  } else {
+    for (size_t i = 0; i < n; i++) {
+      ((float *)y)[i] = (float)evaluate(function, ((const float *)x)[i]);
+    }
+  }
+}

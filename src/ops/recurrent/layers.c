@@ -1,0 +1,188 @@
+/* RNN, GRU and LSTM. For each direction, one ordinary product projects the inputs of all steps,
+ * and a Recurrence does the rest. */
+#include "kernels/matrix.h"
+#include "ops/dimensions.h"
+#include "ops/recurrent/recurrence.h"
+
+enum { X, W, R, B, LENGTHS, INITIAL_H, INITIAL_C, P };
+
+typedef struct {
+  int64_t passes, hidden;
+  bool batch_first, resets_product;
+} layer_params;
+
+static void layer_parse(ol_attr_reader *reader, void *params) {
+  layer_params *p = params;
+  p->passes = ol_attr_direction(reader) == OL_BIDIRECTIONAL ? 2 : 1;
+  p->hidden = ol_attr_count(reader, "hidden_size");
+  p->batch_first = ol_attr_bool(reader, "layout", false);
+  p->resets_product = ol_attr_bool(reader, "linear_before_reset", false);
+}
+
+/* One direction of a layer. */
+typedef struct {
+  ol_builder *b;
+  const ol_node *node;
+  const layer_params *params;
+  ol_cell cell;
+  int64_t index;
+} pass;
+
+static ol_value *optional_input(const ol_node *node, size_t index) {
+  return index < node->input_count ? node->in[index] : NULL;
+}
+
+/* This direction's part of an input, or NULL if that is left out. */
+static ol_value *part_of(const pass *s, size_t input) {
+  ol_value *whole = optional_input(s->node, input);
+  if (!whole) return NULL;
+  int64_t axis = s->params->batch_first && (input == INITIAL_H || input == INITIAL_C);
+  ol_value *parts[2] = {whole};
+  if (s->params->passes == 2) ol_split_axis(s->b, whole, axis, NULL, parts, 2);
+  return ol_binary(s->b, &ol_op_squeeze, parts[s->index], ol_int_vector(s->b, &axis, 1));
+}
+
+static ol_value *packed(ol_builder *b, ol_value *matrix) {
+  if (matrix->type.dtype != ORLOP_FLOAT32) return matrix;
+  int64_t width = (int64_t)b->kernels->matrix->panel_width;
+  return ol_emit(b, &ol_op_pack_matrix, OL_IN(matrix),
+                 OL_ATTRS(OL_INT("transposed", 1), OL_INT("panel_width", width)));
+}
+
+static ol_value *join(ol_builder *b, ol_value *first, ol_value *second, int64_t axis) {
+  return ol_emit(b, &ol_op_concat, OL_IN(first, second), OL_ATTRS(OL_INT("axis", axis)));
+}
+
+static void set_matrices(const pass *s, ol_value *matrix, ol_value **in) {
+  in[OL_RECURRENCE_SHAPE] = matrix;
+  if (s->cell == OL_CELL_GRU) {
+    ol_value *gates[3];
+    ol_split_axis(s->b, matrix, 0, NULL, gates, 3);
+    matrix = join(s->b, gates[0], gates[1], 0);
+    in[OL_RECURRENCE_CANDIDATE] = packed(s->b, gates[2]);
+  }
+  in[OL_RECURRENCE_MATRIX] = packed(s->b, matrix);
+}
+
+/* Both biases go into the projection, except for the part that a GRU's reset gate scales. */
+static void add_biases(const pass *s, ol_value *both, ol_value **in) {
+  ol_builder *b = s->b;
+  ol_value *biases[2];
+  ol_split_axis(b, both, 0, NULL, biases, 2);
+  if (s->cell == OL_CELL_GRU && s->params->resets_product) {
+    ol_value *gates[3];
+    ol_split_axis(b, biases[1], 0, NULL, gates, 3);
+    in[OL_RECURRENCE_CANDIDATE_BIAS] = gates[2];
+    biases[1] = join(b, join(b, gates[0], gates[1], 0), ol_zeros_like(b, gates[2]), 0);
+  }
+  ol_value *projected = in[OL_RECURRENCE_PROJECTED];
+  ol_value *sum = ol_add(b, projected, ol_add(b, biases[0], biases[1]));
+  in[OL_RECURRENCE_PROJECTED] = sum;
+}
+
+/* Gives the projected inputs [steps, batch, gates * hidden], and R as [gates * hidden, hidden]. */
+typedef void weights_fn(const pass *s, ol_value *x, ol_value **projected, ol_value **matrix);
+
+static void float_weights(const pass *s, ol_value *x, ol_value **projected, ol_value **matrix) {
+  *projected = ol_binary(s->b, &ol_op_matmul, x, ol_move_axis(s->b, part_of(s, W), 0, 1));
+  *matrix = part_of(s, R);
+}
+
+static void emit_pass(const pass *s, weights_fn *weights, ol_value *x, ol_value **out) {
+  ol_value *in[OL_RECURRENCE_INPUTS] = {[OL_RECURRENCE_LENGTHS] = s->node->in[LENGTHS]};
+  ol_value *matrix;
+  weights(s, x, &in[OL_RECURRENCE_PROJECTED], &matrix);
+  set_matrices(s, matrix, in);
+  if (s->node->in[B]) add_biases(s, part_of(s, B), in);
+  in[OL_RECURRENCE_HIDDEN] = part_of(s, INITIAL_H);
+  in[OL_RECURRENCE_CELL] = part_of(s, INITIAL_C);
+  in[OL_RECURRENCE_PEEPHOLES] = part_of(s, P);
+  if (!ol_need_rank_in(s->b, "W", in[OL_RECURRENCE_PROJECTED], 3, 3)) return;
+  ol_emit_like(s->b, &ol_op_recurrence, s->node->opset, s->node, (ol_values){in, OL_COUNT(in)},
+               OL_ATTRS(OL_INT("cell", s->cell), OL_INT("pass", s->index)), out);
+}
+
+/* The size of `gates` gates, if the node states it. */
+static int64_t gates_width(const layer_params *p, int64_t gates) {
+  return p->hidden ? gates * p->hidden : OL_UNKNOWN;
+}
+
+static void expand_layer(ol_builder *b, const ol_node *node, ol_cell cell, weights_fn *weights,
+                         ol_value **out) {
+  const layer_params *p = node->params;
+  if (!ol_need_rank_in(b, "X", node->in[X], 3, 3)) return;
+  ol_need_dims(b, "B", node->in[B], OL_DIMS(p->passes, gates_width(p, 2 * ol_cell_gates(cell))));
+  ol_need_rank_in(b, "initial_h", node->in[INITIAL_H], 3, 3);
+  ol_need_rank_in(b, "initial_c", optional_input(node, INITIAL_C), 3, 3);
+  ol_value *x = p->batch_first ? ol_move_axis(b, node->in[X], 0, 1) : node->in[X];
+  for (int64_t index = 0; index < p->passes; index++) {
+    ol_value **results = ol_builder_alloc(b, node->output_count, sizeof(ol_value *));
+    if (!results) return;
+    emit_pass(&(pass){b, node, p, cell, index}, weights, x, results);
+    for (size_t i = 0; i < node->output_count && !b->status; i++) {
+      if (!node->out[i]) continue;
+      int64_t axis = (i == 0) + p->batch_first; /* of the directions */
+      ol_value *y = i == 0 && p->batch_first ? ol_move_axis(b, results[i], 0, 1) : results[i];
+      y = ol_binary(b, &ol_op_unsqueeze, y, ol_int_vector(b, &axis, 1));
+      out[i] = index == 0 ? y : join(b, out[i], y, axis);
+    }
+  }
+}
+
+static void float_layer_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  const layer_params *p = node->params;
+  ol_cell cell = node->op == &ol_op_lstm  ? OL_CELL_LSTM
+                 : node->op == &ol_op_gru ? OL_CELL_GRU
+                                          : OL_CELL_RNN;
+  int64_t width = gates_width(p, ol_cell_gates(cell));
+  ol_need_dims(b, "W", node->in[W], OL_DIMS(p->passes, width, OL_UNKNOWN));
+  ol_need_dims(b, "R", node->in[R], OL_DIMS(p->passes, width, gates_width(p, 1)));
+  expand_layer(b, node, cell, float_weights, out);
+}
+
+#define STATE_INPUTS                                                                               \
+  {"B", OL_LIKE(X), OL_OPTIONAL | OL_WEIGHT}, {"sequence_lens", OL_BIT(ORLOP_INT32), OL_OPTIONAL}, \
+  {                                                                                                \
+    "initial_h", OL_LIKE(X), OL_OPTIONAL | OL_NOT_WEIGHT                                           \
+  }
+
+#define LAYER_INPUTS \
+  {"X", OL_FLOAT_TYPES}, {"W", OL_LIKE(X), OL_WEIGHT}, {"R", OL_LIKE(X), OL_WEIGHT}, STATE_INPUTS
+
+#define CELL_INPUTS                                         \
+  {"initial_c", OL_LIKE(X), OL_OPTIONAL | OL_NOT_WEIGHT}, { \
+    "P", OL_LIKE(X), OL_OPTIONAL | OL_WEIGHT                \
+  }
+
+const ol_op ol_op_rnn = {
+    .name = "RNN",
+    .since = 1,
+    .inputs = OL_INPUTS(LAYER_INPUTS),
+    .extra_outputs = 1,
+    .flags = OL_OPTIONAL_OUTPUTS,
+    .params_size = sizeof(layer_params),
+    .parse = layer_parse,
+    .expand = float_layer_expand,
+};
+
+const ol_op ol_op_gru = {
+    .name = "GRU",
+    .since = 1,
+    .inputs = OL_INPUTS(LAYER_INPUTS),
+    .extra_outputs = 1,
+    .flags = OL_OPTIONAL_OUTPUTS,
+    .params_size = sizeof(layer_params),
+    .parse = layer_parse,
+    .expand = float_layer_expand,
+};
+
+const ol_op ol_op_lstm = {
+    .name = "LSTM",
+    .since = 1,
+    .inputs = OL_INPUTS(LAYER_INPUTS, CELL_INPUTS),
+    .extra_outputs = 2,
+    .flags = OL_OPTIONAL_OUTPUTS,
+    .params_size = sizeof(layer_params),
+    .parse = layer_parse,
+    .expand = float_layer_expand,
+};
