@@ -22,6 +22,7 @@ add_subdirectory(src)
 if(NOT SKBUILD)
   add_subdirectory(cli)
   add_subdirectory(examples)
+  add_subdirectory(tools)
   include(cmake/install.cmake)
 endif()
 

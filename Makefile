@@ -10,7 +10,7 @@ BUILD := build/release
 VENV := .venv/bin
 C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.inc')
 
-.PHONY: build setup demo test test-models bench lint format install clean
+.PHONY: build setup demo test test-models bench lint format docs install clean
 
 build: setup
 	cmake --preset release -DORLOP_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/python" \
@@ -50,6 +50,9 @@ format: setup
 	@echo clang-format; $(VENV)/clang-format -i $(C_FILES)
 	$(VENV)/ruff check --quiet --select I --fix .
 	$(VENV)/ruff format .
+
+docs: build
+	$(BUILD)/bin/list_operators > docs/operators.md
 
 # A build of its own, since installing needs neither Python nor the tests' tools.
 install:

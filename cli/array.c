@@ -1,6 +1,7 @@
 #include "array.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "console.h"
@@ -101,8 +102,26 @@ static bool is_fed_as_stored(const array *a) {
   return a->fed.dtype == a->stored.dtype && shape_matches(&a->fed, &a->stored);
 }
 
+/* With `samples` NULL, takes all the strings in order. */
+static orlop_tensor *gather_strings(const array *a, const shape *result, const size_t *samples) {
+  size_t count = shape_count(result);
+  size_t elements = sample_elements(a);
+  const char **strings = (const char **)allocate(count, sizeof(char *));
+  size_t *sizes = allocate(count, sizeof *sizes);
+  for (size_t i = 0; i < count; i++) {
+    size_t source = samples ? samples[i / elements] * elements + i % elements : i;
+    strings[i] = orlop_tensor_string(a->tensor, source, &sizes[i]);
+  }
+  orlop_tensor *tensor;
+  check(orlop_tensor_create_strings(result->dims, (size_t)result->rank, strings, sizes, &tensor));
+  free((void *)strings);
+  free(sizes);
+  return tensor;
+}
+
 orlop_tensor *array_whole(const array *a) {
   if (is_fed_as_stored(a)) return orlop_tensor_retain(a->tensor);
+  if (a->fed.dtype == ORLOP_STRING) return gather_strings(a, &a->fed, NULL);
   orlop_tensor *whole = tensor_of_shape(&a->fed);
   convert(a, 0, orlop_tensor_count(whole), orlop_tensor_mutable_data(whole));
   return whole;
@@ -110,6 +129,7 @@ orlop_tensor *array_whole(const array *a) {
 
 orlop_tensor *array_gather(const array *a, const size_t *samples, size_t count) {
   shape batch_shape = shape_of_batch(shape_of_sample(a->fed), count);
+  if (a->fed.dtype == ORLOP_STRING) return gather_strings(a, &batch_shape, samples);
   orlop_tensor *gathered = tensor_of_shape(&batch_shape);
   char *rows = orlop_tensor_mutable_data(gathered);
   size_t elements = sample_elements(a);

@@ -4,7 +4,8 @@
 
 #include "options.h"
 
-extern const command train_command, eval_command, run_command, info_command, bench_command;
+extern const command train_command, eval_command, run_command, info_command, bench_command,
+    check_command;
 
 /* For the help of the commands that read data. */
 #define DATA_HELP                                                                   \

@@ -108,6 +108,28 @@ void *allocate(size_t count, size_t size) {
   return block;
 }
 
+void *reallocate(void *block, size_t size) {
+  void *moved = realloc(block, size);
+  if (!moved) fail("out of memory");
+  return moved;
+}
+
+char *format_text(const char *format, ...) {
+  char *text;
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vasprintf(&text, format, arguments);
+  va_end(arguments);
+  if (length < 0) fail("out of memory");
+  return text;
+}
+
+char *take_message(orlop_status *status) {
+  char *message = status ? format_text("%s", orlop_status_message(status)) : NULL;
+  orlop_status_free(status);
+  return message;
+}
+
 const char *plural(size_t count) {
   return count == 1 ? "" : "s";
 }

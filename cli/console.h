@@ -39,6 +39,15 @@ void check(orlop_status *status);
 /* Zeroed. */
 void *allocate(size_t count, size_t size);
 
+/* What it adds is not zeroed. */
+void *reallocate(void *block, size_t size);
+
+/* Like printf, into a string that the caller frees. */
+PRINTF(1) char *format_text(const char *format, ...);
+
+/* The message of `status`, which it frees, in a string that the caller frees; NULL for success. */
+char *take_message(orlop_status *status);
+
 /* The ending of a regular noun for this many. */
 const char *plural(size_t count);
 

@@ -40,6 +40,11 @@ bool is_float_type(orlop_dtype dtype) {
   return dtype == ORLOP_FLOAT16 || dtype == ORLOP_FLOAT32 || dtype == ORLOP_FLOAT64;
 }
 
+orlop_dtype part_type(orlop_dtype dtype) {
+  if (dtype == ORLOP_COMPLEX64) return ORLOP_FLOAT32;
+  return dtype == ORLOP_COMPLEX128 ? ORLOP_FLOAT64 : dtype;
+}
+
 bool type_holds(orlop_dtype dtype, double value) {
   bool in_range = value >= ranges[dtype].least && value <= ranges[dtype].most;
   return is_float_type(dtype) ? in_range || !isfinite(value) : in_range && value == floor(value);

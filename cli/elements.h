@@ -10,6 +10,9 @@
 bool is_number_type(orlop_dtype dtype);
 bool is_float_type(orlop_dtype dtype);
 
+/* The type of each half of a complex number; any other type is its own. */
+orlop_dtype part_type(orlop_dtype dtype);
+
 double read_element(orlop_dtype dtype, const void *data, size_t index);
 
 /* Whether a floating-point type has the range for `value`, or another type holds it exactly. */

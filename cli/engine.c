@@ -8,7 +8,7 @@ orlop_model *open_model(const options *given) {
   return model;
 }
 
-static orlop_session_options *session_options(const options *given) {
+orlop_session_options *session_options(const options *given) {
   orlop_session_options *settings;
   check(orlop_session_options_create(&settings));
   check(orlop_session_options_set_threads(settings, given->threads));

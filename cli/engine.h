@@ -6,6 +6,7 @@
 #include "options.h"
 
 orlop_model *open_model(const options *given);
+orlop_session_options *session_options(const options *given);
 orlop_session *open_session(const orlop_model *model, const options *given);
 orlop_trainer *open_trainer(const orlop_model *model, const options *given, const objective *goal);
 

@@ -7,17 +7,35 @@
 
 #include "array.h"
 #include "console.h"
+#include "files.h"
 
 static const char *input_name(const orlop_model *model, size_t index) {
   return orlop_value_name(orlop_model_input(model, index));
 }
 
+static feed empty_feed(size_t count) {
+  return (feed){count, (const char **)allocate(count, sizeof(char *)),
+                (orlop_tensor **)allocate(count, sizeof(orlop_tensor *))};
+}
+
 feed feed_create(const orlop_model *model) {
-  feed inputs = {orlop_model_input_count(model)};
-  inputs.names = (const char **)allocate(inputs.count, sizeof(char *));
-  inputs.tensors = (orlop_tensor **)allocate(inputs.count, sizeof(orlop_tensor *));
+  feed inputs = empty_feed(orlop_model_input_count(model));
   for (size_t i = 0; i < inputs.count; i++) inputs.names[i] = input_name(model, i);
   return inputs;
+}
+
+feed feed_of_outputs(const orlop_model *model) {
+  feed outputs = empty_feed(orlop_model_output_count(model));
+  for (size_t i = 0; i < outputs.count; i++) {
+    outputs.names[i] = orlop_value_name(orlop_model_output(model, i));
+  }
+  return outputs;
+}
+
+feed feed_of_names(const char *const *names, size_t count) {
+  feed values = empty_feed(count);
+  for (size_t i = 0; i < count; i++) values.names[i] = names[i];
+  return values;
 }
 
 void feed_release(feed *inputs) {
@@ -39,6 +57,11 @@ static _Noreturn void fail_unassigned(const orlop_model *model, const char *flag
          argument, names);
   }
   fail("the model has no input '%.*s'; it has %s", (int)strcspn(argument, "="), argument, names);
+}
+
+static _Noreturn void fail_missing(const orlop_value_info *input, const char *flag) {
+  fail("the model needs its input '%s', %s; add %s %s=FILE", orlop_value_name(input),
+       describe_value(input).text, flag, orlop_value_name(input));
 }
 
 /* Both names and paths may hold an '=', so the model's names decide where to split. */
@@ -69,9 +92,7 @@ const char **assign_to_inputs(const orlop_model *model, const string_list *argum
     values[input] = value;
   }
   for (size_t i = 0; required && i < count; i++) {
-    if (values[i]) continue;
-    fail("the model needs its input '%s', %s; add %s %s=FILE", input_name(model, i),
-         describe_value(orlop_model_input(model, i)).text, flag, input_name(model, i));
+    if (!values[i]) fail_missing(orlop_model_input(model, i), flag);
   }
   return values;
 }
@@ -89,8 +110,26 @@ static bool fit_input(array *a, const shape *wanted) {
   return shape_matches(&a->fed, wanted);
 }
 
+orlop_proto proto_for(const orlop_value_info *value) {
+  if (orlop_value_is_optional(value)) return ORLOP_OPTIONAL_PROTO;
+  if (orlop_value_dtype(value) == ORLOP_SEQUENCE) return ORLOP_SEQUENCE_PROTO;
+  return orlop_value_dtype(value) == ORLOP_MAP ? ORLOP_MAP_PROTO : ORLOP_TENSOR_PROTO;
+}
+
+static orlop_tensor *load_proto(const char *path, const orlop_value_info *input) {
+  orlop_tensor *tensor;
+  check(orlop_tensor_load_proto(path, proto_for(input), &tensor));
+  say_field("input", "%s = %s: %s\n", orlop_value_name(input), path, describe_tensor(tensor).text);
+  return tensor;
+}
+
 static orlop_tensor *load_input(const char *path, const orlop_value_info *input,
                                 bool scale_pixels) {
+  if (has_extension(path, ".pb")) return load_proto(path, input);
+  if (orlop_value_dtype(input) >= ORLOP_SEQUENCE) {
+    fail("the input '%s' is %s, which needs a .pb file, not '%s'", orlop_value_name(input),
+         describe_value(input).text, path);
+  }
   array a = array_load(path);
   shape wanted = shape_of_value(input);
   if (!fit_input(&a, &wanted)) array_fail_to_fit(&a, input);
@@ -104,14 +143,25 @@ static orlop_tensor *load_input(const char *path, const orlop_value_info *input,
 }
 
 feed feed_from_files(const orlop_model *model, const options *given, bool required) {
-  const char **paths = assign_to_inputs(model, &given->inputs, "-i", required);
+  const char **paths = assign_to_inputs(model, &given->inputs, "-i", /*required=*/false);
   feed inputs = feed_create(model);
   for (size_t i = 0; i < inputs.count; i++) {
-    if (!paths[i]) continue;
-    inputs.tensors[i] = load_input(paths[i], orlop_model_input(model, i), !given->no_scale);
+    const orlop_value_info *input = orlop_model_input(model, i);
+    if (paths[i]) {
+      inputs.tensors[i] = load_input(paths[i], input, !given->no_scale);
+    } else if (orlop_value_is_optional(input)) {
+      check(orlop_none_create(&inputs.tensors[i]));
+    } else if (required) {
+      fail_missing(input, "-i");
+    }
   }
   free((void *)paths);
   return inputs;
+}
+
+orlop_status *feed_run_all(const feed *inputs, orlop_session *session, feed *results) {
+  return orlop_session_run(session, inputs->names, inputs->tensors, inputs->count, results->names,
+                           results->tensors, results->count);
 }
 
 orlop_tensor *feed_run(const feed *inputs, orlop_session *session, const char *value) {

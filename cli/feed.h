@@ -5,7 +5,7 @@
 #include "options.h"
 #include "orlop.h"
 
-/* One entry for each input, in the model's order. */
+/* Named tensors: one for each input in the model's order, or else for each result of a run. */
 typedef struct {
   size_t count;
   const char **names;
@@ -14,6 +14,8 @@ typedef struct {
 
 /* The tensors start as NULL. */
 feed feed_create(const orlop_model *model);
+feed feed_of_outputs(const orlop_model *model);
+feed feed_of_names(const char *const *names, size_t count);
 void feed_release(feed *inputs);
 
 /* Sorts `[NAME=]VALUE` arguments of `flag` by input. Returns an array, which the caller frees, of
@@ -21,8 +23,15 @@ void feed_release(feed *inputs);
 const char **assign_to_inputs(const orlop_model *model, const string_list *arguments,
                               const char *flag, bool required);
 
-/* Reads the files of -i, fits each to its input, and prints what it did. */
+/* The message that holds a value of this type in a .pb file. */
+orlop_proto proto_for(const orlop_value_info *value);
+
+/* Reads the files of -i, fits each to its input, and prints what it did. An optional input without
+ * a file is absent. */
 feed feed_from_files(const orlop_model *model, const options *given, bool required);
+
+/* Runs the session for the values that `results` names. */
+orlop_status *feed_run_all(const feed *inputs, orlop_session *session, feed *results);
 
 /* Runs the session for one value. */
 orlop_tensor *feed_run(const feed *inputs, orlop_session *session, const char *value);

@@ -6,8 +6,8 @@
 #include "console.h"
 #include "suggest.h"
 
-static const command *const commands[] = {&train_command, &eval_command, &run_command,
-                                          &info_command, &bench_command};
+static const command *const commands[] = {&train_command, &eval_command,  &run_command,
+                                          &info_command,  &bench_command, &check_command};
 
 static void print_overview(void) {
   say("Usage: orlop COMMAND MODEL [FLAGS]\n\nRuns and trains ONNX models.\n\nCommands:\n");

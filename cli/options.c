@@ -11,7 +11,7 @@
 #include "console.h"
 #include "suggest.h"
 
-typedef enum { SWITCH, TEXT, TEXT_LIST, POSITIVE_INT, UNSIGNED, RATE } flag_kind;
+typedef enum { SWITCH, TEXT, TEXT_LIST, POSITIVE_INT, UNSIGNED, RATE, TOLERANCE } flag_kind;
 
 typedef struct {
   const char *name;
@@ -33,20 +33,23 @@ static const flag flags[] = {
     {"--val-data", "[NAME=]FILE", TEXT_LIST, AT(val_data), TRAIN,
      "samples to validate on after each epoch"},
     {"--val-labels", "FILE", TEXT, AT(val_labels), TRAIN, "their labels"},
-    {"--input", "[NAME=]FILE", TEXT_LIST, AT(inputs), RUN | BENCH,
+    {"--rtol", "NUMBER", TOLERANCE, AT(rtol), CHECK, "the relative tolerance (default: 1e-3)"},
+    {"--atol", "NUMBER", TOLERANCE, AT(atol), CHECK, "the absolute tolerance (default: see below)"},
+    {"--rewrites", "", SWITCH, AT(rewrites), CHECK, "compare a model with and without rewrites"},
+    {"--input", "[NAME=]FILE", TEXT_LIST, AT(inputs), RUN | BENCH | CHECK,
      "an input; NAME may be left out if there is only one", "-i"},
     {"--value", "NAME", TEXT_LIST, AT(values), RUN,
      "compute this value instead of the outputs; repeatable"},
     {"--output", "FILE", TEXT, AT(output), TRAIN, "where to write the trained model", "-o"},
     {"--output", "FILE", TEXT, AT(output), RUN, "write the results as .npz, or one as .npy", "-o"},
-    {"--shape", "[NAME=]DIMS", TEXT_LIST, AT(shapes), BENCH,
+    {"--shape", "[NAME=]DIMS", TEXT_LIST, AT(shapes), BENCH | CHECK,
      "the shape of a random input, such as x=1x3x224x224"},
     {"--runs", "N", POSITIVE_INT, AT(runs), BENCH, "how many runs to time (default: 2 s of them)"},
     {"--train", "", SWITCH, AT(train), BENCH, "time a training step, with random labels"},
     {"--epochs", "N", POSITIVE_INT, AT(epochs), TRAIN, "passes over the data (default: 1)"},
     {"--batch-size", "N", POSITIVE_INT, AT(batch_size), TRAIN | EVAL,
      "samples in a batch (default: 64)"},
-    {"--batch-size", "N", POSITIVE_INT, AT(batch_size), BENCH,
+    {"--batch-size", "N", POSITIVE_INT, AT(batch_size), BENCH | CHECK,
      "the size of a dynamic first dimension (default: 1)"},
     {"--loss", "NAME", TEXT, AT(loss), TRAIN | EVAL | BENCH,
      "cross_entropy or mse (default: what suits the labels)"},
@@ -57,10 +60,10 @@ static const flag flags[] = {
     {"--trainable", "PATTERN", TEXT_LIST, AT(trainable), TRAIN | BENCH,
      "train only weights that match, as in 'fc.*'; repeatable"},
     {"--seed", "N", UNSIGNED, AT(seed), TRAIN, "decides the shuffling and Dropout (default: 0)"},
-    {"--seed", "N", UNSIGNED, AT(seed), BENCH, "decides the random inputs (default: 0)"},
-    {"--no-scale", "", SWITCH, AT(no_scale), TRAIN | EVAL | RUN | BENCH,
+    {"--seed", "N", UNSIGNED, AT(seed), BENCH | CHECK, "decides the random inputs (default: 0)"},
+    {"--no-scale", "", SWITCH, AT(no_scale), TRAIN | EVAL | RUN | BENCH | CHECK,
      "leave uint8 data as 0 to 255, not scaled to [0, 1]"},
-    {"--threads", "N", POSITIVE_INT, AT(threads), TRAIN | EVAL | RUN | BENCH,
+    {"--threads", "N", POSITIVE_INT, AT(threads), TRAIN | EVAL | RUN | BENCH | CHECK,
      "how many threads to use (default: one for each CPU)"},
 };
 
@@ -99,20 +102,20 @@ static uint64_t parse_whole(const options *given, const flag *f, const char *tex
   return number;
 }
 
-static double parse_rate(const options *given, const flag *f, const char *text) {
+static double parse_real(const options *given, const flag *f, const char *text) {
   char *end;
   double number = strtod(text, &end);
-  if (*end || !isfinite(number) || number <= 0) {
-    fail_usage(given->command, "%s takes a number above 0, not '%s'", f->name, text);
+  bool zero_allowed = f->kind == TOLERANCE;
+  if (*end || !isfinite(number) || number < 0 || (number == 0 && !zero_allowed)) {
+    fail_usage(given->command, "%s takes a number %s 0, not '%s'", f->name,
+               zero_allowed ? "of at least" : "above", text);
   }
   return number;
 }
 
-static void append(string_list *list, const char *item) {
-  const char **items = (const char **)realloc((void *)list->items, (list->count + 1) * sizeof item);
-  if (!items) fail("out of memory");
-  items[list->count++] = item;
-  list->items = items;
+void string_list_add(string_list *list, const char *item) {
+  list->items = (const char **)reallocate((void *)list->items, (list->count + 1) * sizeof item);
+  list->items[list->count++] = item;
 }
 
 static void store(options *given, const flag *f, const char *text) {
@@ -125,7 +128,7 @@ static void store(options *given, const flag *f, const char *text) {
       *(const char **)field = text;
       break;
     case TEXT_LIST:
-      append(field, text);
+      string_list_add(field, text);
       break;
     case POSITIVE_INT:
       *(int *)field = (int)parse_whole(given, f, text, 1, INT_MAX);
@@ -134,7 +137,8 @@ static void store(options *given, const flag *f, const char *text) {
       *(uint64_t *)field = parse_whole(given, f, text, 0, UINT64_MAX);
       break;
     case RATE:
-      *(double *)field = parse_rate(given, f, text);
+    case TOLERANCE:
+      *(double *)field = parse_real(given, f, text);
       break;
   }
 }
@@ -161,21 +165,29 @@ static size_t parse_flag(const command *chosen, char *const *arguments, options 
 }
 
 options options_parse(const command *chosen, char *const *arguments) {
-  options given = {.command = chosen->name, .epochs = 1, .optimizer = "adamw", .lr = 1e-3};
+  options given = {.command = chosen->name,
+                   .epochs = 1,
+                   .optimizer = "adamw",
+                   .lr = 1e-3,
+                   .rtol = -1,
+                   .atol = -1};
   while (*arguments) {
     if (**arguments == '-') {
       arguments += parse_flag(chosen, arguments, &given);
-    } else if (given.model) {
+    } else if (given.model && chosen->id != CHECK) {
       fail_usage(chosen->name, "unexpected '%s' after the model '%s'", *arguments, given.model);
     } else {
-      given.model = *arguments++;
+      string_list_add(&given.paths, *arguments++);
+      given.model = given.paths.items[0];
     }
   }
-  if (!given.model) fail_usage(chosen->name, "%s needs a model", chosen->name);
+  const char *operand = chosen->id == CHECK && !given.rewrites ? "a folder" : "a model";
+  if (!given.model) fail_usage(chosen->name, "%s needs %s", chosen->name, operand);
   return given;
 }
 
 void options_release(options *given) {
+  free((void *)given->paths.items);
   for (const flag *f = flags; f < flags + COUNT(flags); f++) {
     if (f->kind != TEXT_LIST) continue;
     string_list *list = (string_list *)((char *)given + f->offset);

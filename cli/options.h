@@ -11,10 +11,13 @@ typedef struct {
   size_t count;
 } string_list;
 
+void string_list_add(string_list *list, const char *item);
+
 /* What a flag that was not given leaves is zero, unless options_parse sets a default. */
 typedef struct {
   const char *command;
   const char *model;
+  string_list paths; /* for a command that takes several; `model` is the first */
   const char *output;
   string_list inputs, shapes, values;
   string_list data, val_data;
@@ -22,12 +25,13 @@ typedef struct {
   const char *loss, *compared_value, *optimizer;
   string_list trainable;
   double lr;
+  double rtol, atol; /* negative unless given */
   int epochs, batch_size, threads, runs;
   uint64_t seed;
-  bool no_scale, train;
+  bool no_scale, train, rewrites;
 } options;
 
-typedef enum { TRAIN = 1, EVAL = 2, RUN = 4, INFO = 8, BENCH = 16 } command_id;
+typedef enum { TRAIN = 1, EVAL = 2, RUN = 4, INFO = 8, BENCH = 16, CHECK = 32 } command_id;
 
 typedef struct {
   command_id id;

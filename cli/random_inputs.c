@@ -24,7 +24,7 @@ orlop_tensor *random_tensor(const shape *s, size_t limit, uint64_t *state) {
   return tensor;
 }
 
-static shape parse_shape(const char *text, const orlop_value_info *input) {
+static shape parse_shape(const options *given, const char *text, const orlop_value_info *input) {
   shape parsed = {orlop_value_dtype(input)};
   for (const char *next = text; parsed.rank < MAX_RANK && isdigit((unsigned char)*next);) {
     char *end;
@@ -34,15 +34,16 @@ static shape parse_shape(const char *text, const orlop_value_info *input) {
     if (errno || *end != 'x') break;
     next = end + 1;
   }
-  fail_usage("bench", "--shape takes dimensions such as 1x3x224x224, not '%s'", text);
+  fail_usage(given->command, "--shape takes dimensions such as 1x3x224x224, not '%s'", text);
 }
 
 /* The size of the dimension called `name` in the inputs that exist so far, or DYNAMIC. */
 static int64_t named_size(const feed *inputs, const orlop_model *model, const char *name) {
   for (size_t i = 0; name && i < inputs->count; i++) {
     const orlop_value_info *input = orlop_model_input(model, i);
-    for (int axis = 0; inputs->tensors[i] && axis < orlop_value_rank(input); axis++) {
-      const char *other = orlop_value_dim_name(input, (size_t)axis);
+    if (!inputs->tensors[i] || orlop_tensor_dtype(inputs->tensors[i]) == ORLOP_NONE) continue;
+    for (size_t axis = 0; axis < orlop_tensor_rank(inputs->tensors[i]); axis++) {
+      const char *other = orlop_value_dim_name(input, axis);
       if (other && strcmp(other, name) == 0) return orlop_tensor_dims(inputs->tensors[i])[axis];
     }
   }
@@ -66,6 +67,10 @@ static shape default_shape(const feed *inputs, const orlop_model *model, const o
 
 static orlop_tensor *random_input(const orlop_value_info *input, shape s, uint64_t *state) {
   shape wanted = shape_of_value(input);
+  if (wanted.dtype == ORLOP_STRING || wanted.dtype >= ORLOP_SEQUENCE) {
+    fail("the input '%s' is %s, which cannot be made up; give it with -i", orlop_value_name(input),
+         describe_value(input).text);
+  }
   if (!shape_matches(&s, &wanted)) {
     fail("--shape gives %s, but the model's input '%s' is %s", describe(s).text,
          orlop_value_name(input), describe_value(input).text);
@@ -80,9 +85,14 @@ void add_random_inputs(feed *inputs, const orlop_model *model, const options *gi
   const char **shapes = assign_to_inputs(model, &given->shapes, "--shape", false);
   for (size_t i = 0; i < inputs->count; i++) {
     if (!shapes[i]) continue;
-    if (inputs->tensors[i]) fail_usage("bench", "'%s' has both -i and --shape", inputs->names[i]);
+    if (orlop_tensor_dtype(inputs->tensors[i]) == ORLOP_NONE) {
+      orlop_tensor_release(inputs->tensors[i]);
+      inputs->tensors[i] = NULL;
+    }
+    if (inputs->tensors[i])
+      fail_usage(given->command, "'%s' has both -i and --shape", inputs->names[i]);
     const orlop_value_info *input = orlop_model_input(model, i);
-    inputs->tensors[i] = random_input(input, parse_shape(shapes[i], input), state);
+    inputs->tensors[i] = random_input(input, parse_shape(given, shapes[i], input), state);
   }
   free((void *)shapes);
 

@@ -1,4 +1,4 @@
-/* Made-up data for benchmarks. */
+/* Made-up data for benchmarks and checks. */
 #ifndef CLI_RANDOM_INPUTS_H
 #define CLI_RANDOM_INPUTS_H
 

@@ -1,14 +1,11 @@
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "commands.h"
 #include "console.h"
-#include "elements.h"
 #include "engine.h"
 #include "files.h"
-
-#define ELEMENTS_SHOWN 10
+#include "values.h"
 
 /* The values of --value, or else the model's outputs, each once. The caller frees the items. */
 static string_list requested_values(const orlop_model *model, const options *given) {
@@ -35,47 +32,42 @@ static orlop_tensor_format choose_format(const char *path, size_t result_count) 
   return ORLOP_FORMAT_NPY;
 }
 
-static void print_number(orlop_dtype dtype, double value) {
-  say("%.*g", is_float_type(dtype) ? 5 : 16, value);
+/* What goes into a file. It owns the names. */
+typedef struct {
+  string_list names;
+  orlop_tensor **tensors;
+} entries;
+
+/* NumPy has only arrays, so each item of a sequence or map becomes one. Takes over `name`. */
+static void add_entries(entries *all, char *name, orlop_tensor *value) {
+  if (!has_items(value) && orlop_tensor_dtype(value) != ORLOP_NONE) {
+    size_t size = (all->names.count + 1) * sizeof(orlop_tensor *);
+    all->tensors = (orlop_tensor **)reallocate((void *)all->tensors, size);
+    all->tensors[all->names.count] = value;
+    string_list_add(&all->names, name);
+    return;
+  }
+  bool is_map = orlop_tensor_dtype(value) == ORLOP_MAP;
+  for (size_t i = 0; orlop_tensor_item(value, i); i++) {
+    char *item_name =
+        is_map ? format_text("%s.%s", name, i ? "values" : "keys") : format_text("%s.%zu", name, i);
+    add_entries(all, item_name, orlop_tensor_item(value, i));
+  }
+  free(name);
 }
 
-static void print_statistics(orlop_dtype dtype, const void *data, size_t count) {
-  double least = NAN;
-  double most = NAN;
-  double sum = 0;
-  size_t nans = 0;
-  for (size_t i = 0; i < count; i++) {
-    double value = read_element(dtype, data, i);
-    least = fmin(least, value);
-    most = fmax(most, value);
-    sum += isnan(value) ? 0 : value;
-    nans += isnan(value) != 0;
+static void save(const string_list *names, orlop_tensor **results, orlop_tensor_format format,
+                 const char *path) {
+  entries all = {0};
+  for (size_t i = 0; i < names->count; i++) {
+    add_entries(&all, format_text("%s", names->items[i]), results[i]);
   }
-  if (nans < count) {
-    say(", min ");
-    print_number(dtype, least);
-    say(", max ");
-    print_number(dtype, most);
-    say(", mean %.5g", sum / (double)(count - nans));
-  }
-  if (nans) say(", %zu NaN%s", nans, plural(nans));
-}
-
-static void print_result(const char *name, const orlop_tensor *result) {
-  orlop_dtype dtype = orlop_tensor_dtype(result);
-  const void *data = orlop_tensor_data(result);
-  size_t count = is_number_type(dtype) ? orlop_tensor_count(result) : 0;
-  say_field("result", "%s: %s", name, describe(shape_of_tensor(result)).text);
-  if (count > 1) print_statistics(dtype, data, count);
-  say("\n");
-  if (count == 0) return;
-
-  say_field("", "[");
-  for (size_t i = 0; i < count && i < ELEMENTS_SHOWN; i++) {
-    if (i) say(", ");
-    print_number(dtype, read_element(dtype, data, i));
-  }
-  say("%s]\n", count > ELEMENTS_SHOWN ? ", ..." : "");
+  ignore_interrupts();
+  check(orlop_tensors_save(all.names.items, all.tensors, all.names.count, format, path));
+  say("wrote %s\n", path);
+  for (size_t i = 0; i < all.names.count; i++) free((void *)all.names.items[i]);
+  free((void *)all.names.items);
+  free((void *)all.tensors);
 }
 
 /* With --value, the inputs that those values do not depend on may be left out. */
@@ -105,11 +97,7 @@ static void run(const options *given) {
   check(orlop_session_run(session, inputs.names, inputs.tensors, inputs.count, names.items, results,
                           names.count));
   for (size_t i = 0; i < names.count; i++) print_result(names.items[i], results[i]);
-  if (given->output) {
-    ignore_interrupts();
-    check(orlop_tensors_save(names.items, results, names.count, format, given->output));
-    say("wrote %s\n", given->output);
-  }
+  if (given->output) save(&names, results, format, given->output);
 
   for (size_t i = 0; i < names.count; i++) orlop_tensor_release(results[i]);
   free((void *)results);

@@ -118,9 +118,29 @@ shape_text describe(shape s) {
   return describe_with_names(&s, NULL);
 }
 
+shape_text describe_tensor(const orlop_tensor *tensor) {
+  orlop_dtype dtype = orlop_tensor_dtype(tensor);
+  if (dtype == ORLOP_NONE) return (shape_text){"absent"};
+  if (dtype < ORLOP_SEQUENCE) return describe(shape_of_tensor(tensor));
+  size_t count = orlop_tensor_count(dtype == ORLOP_MAP ? orlop_tensor_item(tensor, 0) : tensor);
+  shape_text out;
+  snprintf(out.text, sizeof out.text, "%s of %zu", orlop_dtype_name(dtype), count);
+  return out;
+}
+
 shape_text describe_value(const orlop_value_info *value) {
   shape s = shape_of_value(value);
-  return describe_with_names(&s, value);
+  if (s.dtype < ORLOP_SEQUENCE) {
+    shape_text out = describe_with_names(&s, value);
+    if (orlop_value_is_optional(value)) append(&out, ", optional");
+    return out;
+  }
+  char *type;
+  check(orlop_value_describe_type(value, &type));
+  shape_text out = {""};
+  append(&out, type);
+  orlop_free(type);
+  return out;
 }
 
 orlop_tensor *tensor_of_shape(const shape *s) {

@@ -40,7 +40,10 @@ typedef struct {
 /* Such as "float32[?,3]", for printing: describe(s).text. */
 shape_text describe(shape s);
 
-/* The same with the names of dynamic dimensions: "float32[batch,3]". */
+/* The same for a value of any kind: "sequence of 3". */
+shape_text describe_tensor(const orlop_tensor *tensor);
+
+/* With the names of dynamic dimensions, "float32[batch,3]", or else as in "seq(tensor(float))". */
 shape_text describe_value(const orlop_value_info *value);
 
 /* Filled with zeros. */

@@ -2,7 +2,7 @@
 # Installs what is missing for each group named, and does nothing when nothing is.
 #
 #   library  a C compiler, CMake, Ninja and the libraries that Orlop links
-#   tests    cmocka, Python, and .venv with tools/requirements.txt
+#   tests    cmocka, Python, .venv with tools/requirements.txt, and ONNX's PyTorch test suites
 #   data     Fashion-MNIST, unless DATA names another folder
 #   lint     clang-tidy
 #
@@ -73,6 +73,22 @@ make_environment() {
   cp tools/requirements.txt .venv/requirements.txt
 }
 
+# Later releases of onnx no longer ship these two suites.
+unpack_onnx_suites() {
+  suites=${XDG_CACHE_HOME:-$HOME/.cache}/orlop/onnx-test-data
+  [ ! -d "$suites" ] || return 0
+  say "unpacking the PyTorch suites of onnx 1.23.2 into $suites"
+  mkdir -p "$(dirname "$suites")"
+  scratch=$(mktemp -d "$suites.XXXXXX")
+  trap 'rm -rf "$scratch"' EXIT
+  .venv/bin/python -m pip download --quiet --disable-pip-version-check --no-deps \
+    --only-binary :all: --dest "$scratch" onnx==1.23.2
+  .venv/bin/python -m zipfile -e "$scratch"/onnx-*.whl "$scratch"
+  mkdir "$scratch/suites"
+  mv "$scratch"/onnx/backend/test/data/pytorch-* "$scratch/suites"
+  mv "$scratch/suites" "$suites"
+}
+
 groups=${*:-library tests data}
 for group in $groups; do
   case $group in
@@ -108,4 +124,7 @@ for group in $groups; do
 done
 
 install_packages
-if wanted tests; then make_environment; fi
+if wanted tests; then
+  make_environment
+  unpack_onnx_suites
+fi

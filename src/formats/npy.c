@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "formats/npy_strings.h"
 
 #define SIGNATURE "\x93NUMPY"
 #define SIGNATURE_SIZE (sizeof SIGNATURE - 1)
@@ -74,6 +75,12 @@ static ol_status parse_dtype(const char **text, ol_array_layout *layout) {
   const char *code = description.text;
   layout->big_endian = *code == '>';
   if (*code && strchr("<>|=", *code)) code++;
+  if (*code == 'U' || *code == 'S') {
+    layout->type.dtype = ORLOP_STRING;
+    layout->character = *code++ == 'U' ? ORLOP_UINT32 : ORLOP_UINT8;
+    bool has_width = parse_dimension(&code, &layout->string_width) && layout->string_width > 0;
+    return has_width && !*code ? NULL : damaged();
+  }
   for (int dtype = 0; dtype < OL_DTYPE_COUNT; dtype++) {
     if (type_codes[dtype] && strcmp(type_codes[dtype], code) == 0) {
       layout->type.dtype = (orlop_dtype)dtype;
@@ -81,8 +88,8 @@ static ol_status parse_dtype(const char **text, ol_array_layout *layout) {
     }
   }
   return ol_error(ORLOP_UNSUPPORTED,
-                  "NumPy's element type '%s' is not supported; save the array as numbers, for "
-                  "instance with astype('float32')",
+                  "NumPy's element type '%s' is not supported; save the array as numbers or text, "
+                  "for instance with astype('float32') or astype(str)",
                   description.text);
 }
 
@@ -161,15 +168,16 @@ OL_PRINTF(2) static void append(ol_npy_header *header, const char *format, ...) 
   va_end(arguments);
 }
 
-ol_status ol_npy_make_header(const ol_type *type, ol_npy_header *header) {
+static void make_header(const ol_type *type, const ol_type *stored, ol_npy_header *header) {
   enum { PREFIX_SIZE = SIGNATURE_SIZE + 4 }; /* with the version and the text's length */
   *header = (ol_npy_header){SIGNATURE "\x01\x00", PREFIX_SIZE};
-  if (!type_codes[type->dtype]) {
-    return ol_error(ORLOP_UNSUPPORTED, "elements of type %s cannot be saved in NumPy's formats",
-                    ol_dtype_name(type->dtype));
+  if (type->dtype == ORLOP_STRING) {
+    append(header, "{'descr': '<U%" PRId64, stored->dims[1]);
+  } else {
+    char order = ol_dtype_size(type->dtype) == 1 ? '|' : '<';
+    append(header, "{'descr': '%c%s", order, type_codes[type->dtype]);
   }
-  append(header, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
-         ol_dtype_size(type->dtype) == 1 ? '|' : '<', type_codes[type->dtype]);
+  append(header, "', 'fortran_order': False, 'shape': (");
   for (int axis = 0; axis < type->rank; axis++) {
     append(header, "%s%" PRId64, axis ? ", " : "", type->dims[axis]);
   }
@@ -178,12 +186,28 @@ ol_status ol_npy_make_header(const ol_type *type, ol_npy_header *header) {
 
   uint16_t text_size = (uint16_t)(header->size - PREFIX_SIZE);
   memcpy(header->bytes + PREFIX_SIZE - sizeof text_size, &text_size, sizeof text_size);
+}
+
+ol_status ol_npy_encode(ol_tensor *tensor, ol_npy_header *header, ol_tensor **elements) {
+  orlop_dtype dtype = tensor->type.dtype;
+  if (dtype == ORLOP_STRING) {
+    OL_TRY(ol_strings_to_rows(tensor, elements));
+  } else if (type_codes[dtype]) {
+    *elements = ol_tensor_retain(tensor);
+  } else {
+    return ol_error(ORLOP_UNSUPPORTED, "elements of type %s cannot be saved in NumPy's formats",
+                    ol_dtype_name(dtype));
+  }
+  make_header(&tensor->type, &(*elements)->type, header);
   return NULL;
 }
 
-void ol_npy_write(ol_sink *sink, const ol_tensor *tensor) {
+void ol_npy_write(ol_sink *sink, ol_tensor *tensor) {
   ol_npy_header header;
-  ol_sink_fail(sink, ol_npy_make_header(&tensor->type, &header));
+  ol_tensor *elements = NULL;
+  ol_sink_fail(sink, ol_npy_encode(tensor, &header, &elements));
+  if (!elements) return;
   ol_sink_write(sink, header.bytes, header.size);
-  ol_sink_write(sink, tensor->data, ol_type_size(&tensor->type));
+  ol_sink_write(sink, elements->data, ol_type_size(&elements->type));
+  ol_tensor_release(elements);
 }

@@ -12,13 +12,13 @@ bool ol_is_npy(const unsigned char magic[4]);
 ol_status ol_npy_read_header(ol_source *source, ol_array_layout *layout);
 
 typedef struct {
-  char bytes[384]; /* enough for OL_MAX_RANK dimensions of any size */
+  char bytes[448]; /* enough for OL_MAX_RANK dimensions of any size */
   size_t size;
 } ol_npy_header;
 
-/* What goes before the elements of a tensor. Fails if NumPy lacks the element type. */
-ol_status ol_npy_make_header(const ol_type *type, ol_npy_header *header);
+/* A file's two parts. *elements is a reference. Fails if NumPy lacks the element type. */
+ol_status ol_npy_encode(ol_tensor *tensor, ol_npy_header *header, ol_tensor **elements);
 
-void ol_npy_write(ol_sink *sink, const ol_tensor *tensor);
+void ol_npy_write(ol_sink *sink, ol_tensor *tensor);
 
 #endif

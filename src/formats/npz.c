@@ -120,14 +120,16 @@ static ol_status write_bytes(zipFile archive, const char *bytes, size_t size) {
   return NULL;
 }
 
-static ol_status write_entry(zipFile archive, const char *name, const ol_tensor *tensor) {
+static ol_status write_entry(zipFile archive, const char *name, ol_tensor *tensor) {
   ol_npy_header header;
-  OL_TRY(ol_npy_make_header(&tensor->type, &header));
-  size_t size = ol_type_size(&tensor->type);
-  OL_TRY(open_entry(archive, name, (uint64_t)header.size + size));
-  OL_TRY(write_bytes(archive, header.bytes, header.size));
-  OL_TRY(write_bytes(archive, tensor->data, size));
-  return zip_status(zipCloseFileInZip(archive));
+  ol_tensor *elements;
+  OL_TRY(ol_npy_encode(tensor, &header, &elements));
+  size_t size = ol_type_size(&elements->type);
+  ol_status status = open_entry(archive, name, (uint64_t)header.size + size);
+  if (!status) status = write_bytes(archive, header.bytes, header.size);
+  if (!status) status = write_bytes(archive, elements->data, size);
+  ol_tensor_release(elements);
+  return status ? status : zip_status(zipCloseFileInZip(archive));
 }
 
 void ol_npz_write(ol_sink *sink, const char *const *names, ol_tensor *const *tensors,

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "formats/npy_strings.h"
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors are taken to be little-endian");
 
 ol_status ol_source_open(ol_source *source, ol_bytes bytes, ol_buffer *owner) {
@@ -86,6 +88,19 @@ static ol_status read_elements(ol_source *source, const ol_array_layout *layout,
   return NULL;
 }
 
+static ol_status read_strings(ol_source *source, const ol_array_layout *layout,
+                              ol_tensor **tensor) {
+  int64_t dims[] = {(int64_t)ol_type_count(&layout->type), layout->string_width};
+  ol_array_layout characters = {.big_endian = layout->big_endian};
+  ol_status status = ol_type_make(layout->character, dims, 2, &characters.type);
+  if (status && status->code == ORLOP_INVALID_ARGUMENT) status->code = ORLOP_INVALID_DATA;
+  ol_tensor *rows = NULL;
+  if (!status) status = read_elements(source, &characters, &rows);
+  if (!status) status = ol_strings_from_rows(rows, &layout->type, tensor);
+  ol_tensor_release(rows);
+  return status;
+}
+
 static ol_status check_booleans(const ol_tensor *tensor) {
   const unsigned char *values = tensor->data;
   size_t count = ol_type_count(&tensor->type);
@@ -116,14 +131,22 @@ static ol_status to_row_major(const ol_tensor *stored, ol_tensor **tensor) {
       position[axis] = 0;
     }
   }
-  return NULL;
+  if (type->dtype != ORLOP_STRING) return NULL;
+
+  /* The strings still point into `stored`. */
+  ol_tensor *views = *tensor;
+  *tensor = NULL;
+  ol_status status = ol_tensor_from_data(type, views->data, tensor);
+  ol_tensor_release(views);
+  return status;
 }
 
 ol_status ol_source_read_array(ol_source *source, const ol_array_layout *layout,
                                ol_tensor **tensor) {
   *tensor = NULL;
   ol_tensor *stored = NULL;
-  ol_status status = read_elements(source, layout, &stored);
+  bool strings = layout->type.dtype == ORLOP_STRING;
+  ol_status status = (strings ? read_strings : read_elements)(source, layout, &stored);
   if (!status) status = expect_end(source, &layout->type);
   if (!status && layout->type.dtype == ORLOP_BOOL) status = check_booleans(stored);
   if (!status && layout->column_major && layout->type.rank > 1) {

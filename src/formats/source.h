@@ -16,6 +16,8 @@ typedef struct {
   ol_type type;
   bool big_endian;
   bool column_major;
+  orlop_dtype character; /* of strings: uint8 or uint32 */
+  int64_t string_width;  /* in characters */
 } ol_array_layout;
 
 /* `owner` may be NULL. The source is to be closed even after a failure. */

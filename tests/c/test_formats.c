@@ -263,7 +263,8 @@ static void the_longest_header_fits_and_aligns_the_data(void **state) {
   ol_type type = {ORLOP_COMPLEX128, OL_MAX_RANK};
   for (int axis = 0; axis < OL_MAX_RANK; axis++) type.dims[axis] = INT64_MAX;
   ol_npy_header header;
-  assert_ok(ol_npy_make_header(&type, &header));
+  ol_tensor vast = {.references = 1, .type = type}, *elements;
+  assert_ok(ol_npy_encode(&vast, &header, &elements));
   assert_true(header.size < sizeof header.bytes);
   assert_int_equal(header.size % OL_ALIGNMENT, 0);
 }
