@@ -5,6 +5,14 @@ OL_OP(conv)
 OL_OP(convolve)
 OL_OP(convolve_input_grad)
 OL_OP(convolve_weight_grad)
+OL_OP(convolve_float64)
+
+/* conv/conv_transpose.c */
+OL_OP(conv_transpose)
+OL_OP(deconvolve)
+OL_OP(deconvolve_float64)
+OL_OP(deconvolve_input_grad)
+OL_OP(deconvolve_weight_grad)
 
 /* conv/pool.c */
 OL_OP(max_pool)
@@ -20,6 +28,9 @@ OL_OP(gemm)
 
 /* linear/pack.c */
 OL_OP(pack_matrix)
+
+/* linear/plain_product.c */
+OL_OP(plain_product)
 
 /* linear/product.c */
 OL_OP(product)

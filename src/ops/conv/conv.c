@@ -4,57 +4,64 @@
 
 #include "ops/common.h"
 
-static void parse_geometry(ol_attr_reader *reader, void *params) {
+void ol_conv_parse(ol_attr_reader *reader, void *params) {
   ol_conv_params *p = params;
   p->window = ol_attr_window(reader);
   p->groups = ol_attr_int(reader, "group", 1);
   if (p->groups < 1) ol_attr_reject(reader, "attribute 'group' must be at least 1");
 }
 
-static ol_value *depthwise_weights(ol_builder *b, ol_value *weights, int rank) {
+ol_value *ol_conv_weights(ol_builder *b, ol_value *weights, int64_t groups, bool *depthwise) {
+  const ol_type *w = &weights->type;
+  *depthwise = w->dtype == ORLOP_FLOAT32 && groups > 1 && w->dims[0] == groups && w->dims[1] == 1;
+  if (!*depthwise) return ol_channels_last(b, weights, w->rank);
   int64_t perm[OL_MAX_RANK];
-  for (int i = 0; i < rank; i++) perm[i] = i + 2 < rank ? i + 2 : rank - 1 - i;
-  return ol_transpose(b, weights, perm, rank);
+  for (int i = 0; i < w->rank; i++) perm[i] = i + 2 < w->rank ? i + 2 : w->rank - 1 - i;
+  return ol_transpose(b, weights, perm, w->rank);
 }
 
-static void conv_expand(ol_builder *b, const ol_node *node, ol_value **out) {
-  const ol_conv_params *p = node->params;
-  ol_value *x = node->in[0];
-  ol_value *weights = node->in[1];
-  ol_value *bias = node->in[2];
-  if (!ol_need_rank(b, weights)) return;
+bool ol_check_conv_ranks(ol_builder *b, const ol_value *x, const ol_value *weights) {
+  if (!ol_need_rank(b, weights)) return false;
   const ol_type *w = &weights->type;
   ol_builder_fail(b, ol_check_image_rank(w->rank));
   if (x->type.rank >= 0 && x->type.rank != w->rank) {
     ol_builder_fail(b, OL_BAD_INPUT("the input is %s, but the weights are %s",
                                     ol_describe(&x->type).text, ol_describe(w).text));
   }
-  if (bias) ol_builder_fail(b, ol_check_vector("B", &bias->type, w->dims[0]));
-  if (b->status) return;
+  return !b->status;
+}
 
-  bool depthwise = p->groups > 1 && w->dims[0] == p->groups && w->dims[1] == 1;
+static void conv_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  const ol_conv_params *p = node->params;
+  ol_value *x = node->in[0];
+  ol_value *bias = node->in[2];
+  const ol_type *w = &node->in[1]->type;
+  if (!ol_check_conv_ranks(b, x, node->in[1])) return;
+  if (bias) ol_builder_fail(b, ol_check_vector("B", &bias->type, w->dims[0]));
+
+  bool depthwise;
   ol_value *image = ol_channels_last(b, x, w->rank);
-  weights =
-      depthwise ? depthwise_weights(b, weights, w->rank) : ol_channels_last(b, weights, w->rank);
+  ol_value *weights = ol_conv_weights(b, node->in[1], p->groups, &depthwise);
   ol_attrs attrs = ol_window_attrs(
       b, node, OL_ATTRS(OL_INT("group", p->groups), OL_INT("depthwise", depthwise)));
-  ol_value *y = ol_emit(b, &ol_op_convolve, OL_IN(image, weights), attrs);
+  const ol_op *op = w->dtype == ORLOP_FLOAT64 ? &ol_op_convolve_float64 : &ol_op_convolve;
+  ol_value *y = ol_emit(b, op, OL_IN(image, weights), attrs);
   out[0] = ol_channels_first(b, bias ? ol_add(b, y, bias) : y, w->rank);
 }
 
 const ol_op ol_op_conv = {
     .name = "Conv",
     .since = 1,
-    .inputs = OL_INPUTS({"X", OL_F32_TYPE}, {"W", OL_LIKE(0), OL_WEIGHT},
+    .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES}, {"W", OL_LIKE(0), OL_WEIGHT},
                         {"B", OL_LIKE(0), OL_OPTIONAL | OL_WEIGHT}),
     .params_size = sizeof(ol_conv_params),
-    .parse = parse_geometry,
+    .parse = ol_conv_parse,
     .expand = conv_expand,
 };
 
 static void convolve_parse(ol_attr_reader *reader, void *params) {
   ol_conv_params *p = params;
-  parse_geometry(reader, params);
+  ol_conv_parse(reader, params);
   p->epilogue = ol_attr_epilogue(reader);
   p->depthwise = ol_attr_bool(reader, "depthwise", false);
 }
@@ -82,7 +89,9 @@ static ol_status resolve(const ol_conv_params *p, const ol_type *x, const ol_typ
   return NULL;
 }
 
-static const ol_conv_method *method_of(const ol_conv_params *p) {
+const ol_conv_method *ol_conv_method_of(const ol_bind *c) {
+  const ol_conv_params *p = c->params;
+  if (c->in[0]->dtype == ORLOP_FLOAT64) return &ol_conv_float64;
   return p->depthwise ? &ol_conv_depthwise : &ol_conv_by_gemm;
 }
 
@@ -95,7 +104,7 @@ static ol_status convolve_bind(ol_bind *c) {
   ol_conv_shape shape;
   ol_type output;
   OL_TRY(resolve(c->params, c->in[OL_DATA], ol_weights_type(c->in), &shape, &output));
-  return method_of(c->params)->forward(c, &shape);
+  return ol_conv_method_of(c)->forward(c, &shape);
 }
 
 static void convolve_grad(ol_builder *b, ol_grad *g) {
@@ -120,6 +129,18 @@ const ol_op ol_op_convolve = {
     .grad = convolve_grad,
 };
 
+const ol_op ol_op_convolve_float64 = {
+    .name = "ConvolveFloat64",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"x", OL_BIT(ORLOP_FLOAT64)}, {"weights", OL_LIKE(0)},
+                        {"unpacked", OL_LIKE(0), OL_OPTIONAL | OL_SHAPE_ONLY}),
+    .flags = OL_PARTIAL_SHAPES,
+    .params_size = sizeof(ol_conv_params),
+    .parse = convolve_parse,
+    .infer = convolve_infer,
+    .bind = convolve_bind,
+};
+
 /* Each gradient has the shape of its third input. */
 static ol_status gradient_infer(ol_infer *c) {
   c->out[0] = *c->in[2];
@@ -131,7 +152,7 @@ static ol_status input_grad_bind(ol_bind *c) {
   ol_type output;
   OL_TRY(resolve(c->params, c->in[2], c->in[1], &shape, &output));
   OL_TRY(ol_check_same_shape(c->in[0], &output));
-  return method_of(c->params)->input_grad(c, &shape);
+  return ol_conv_method_of(c)->input_grad(c, &shape);
 }
 
 const ol_op ol_op_convolve_input_grad = {
@@ -151,7 +172,7 @@ static ol_status weight_grad_bind(ol_bind *c) {
   ol_type output;
   OL_TRY(resolve(c->params, c->in[1], c->in[2], &shape, &output));
   OL_TRY(ol_check_same_shape(c->in[0], &output));
-  return method_of(c->params)->weight_grad(c, &shape);
+  return ol_conv_method_of(c)->weight_grad(c, &shape);
 }
 
 const ol_op ol_op_convolve_weight_grad = {

@@ -31,6 +31,18 @@ typedef struct {
   ol_status (*weight_grad)(ol_bind *c, const ol_conv_shape *shape);
 } ol_conv_method;
 
-extern const ol_conv_method ol_conv_by_gemm, ol_conv_depthwise;
+extern const ol_conv_method ol_conv_by_gemm, ol_conv_depthwise, ol_conv_float64;
+
+/* For a node whose parameters start with ol_conv_params. */
+const ol_conv_method *ol_conv_method_of(const ol_bind *c);
+
+/* Reads the window and the groups into ol_conv_params. */
+void ol_conv_parse(ol_attr_reader *reader, void *params);
+
+/* Makes the builder fail, and returns false, unless both ranks suit one convolution. */
+bool ol_check_conv_ranks(ol_builder *b, const ol_value *x, const ol_value *weights);
+
+/* From ONNX's layout to whichever of the two above suits them. */
+ol_value *ol_conv_weights(ol_builder *b, ol_value *weights, int64_t groups, bool *depthwise);
 
 #endif

@@ -5,16 +5,13 @@
 #include "ops/common.h"
 #include "ops/shape/transpose.h"
 
-/* With this, no product of an attribute and a dimension's share of OL_MAX_ELEMENTS overflows. */
-#define LARGEST_ATTRIBUTE (INT64_C(1) << 20)
-
-static ol_int_list bounded_ints(ol_attr_reader *reader, const char *name, int64_t lowest) {
+ol_int_list ol_attr_sizes(ol_attr_reader *reader, const char *name, int64_t lowest) {
   ol_int_list list = ol_attr_ints(reader, name);
   for (size_t i = 0; i < list.count; i++) {
-    if (list.items[i] >= lowest && list.items[i] <= LARGEST_ATTRIBUTE) continue;
+    if (list.items[i] >= lowest && list.items[i] <= OL_LARGEST_WINDOW_SIZE) continue;
     ol_attr_reject(reader,
                    "attribute '%s' holds %" PRId64 ", but must lie from %" PRId64 " to %" PRId64,
-                   name, list.items[i], lowest, LARGEST_ATTRIBUTE);
+                   name, list.items[i], lowest, OL_LARGEST_WINDOW_SIZE);
   }
   return list;
 }
@@ -22,10 +19,10 @@ static ol_int_list bounded_ints(ol_attr_reader *reader, const char *name, int64_
 ol_window_params ol_attr_window(ol_attr_reader *reader) {
   static const char *const modes[] = {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", "", NULL};
   ol_window_params params;
-  params.kernel_shape = bounded_ints(reader, "kernel_shape", 1);
-  params.strides = bounded_ints(reader, "strides", 1);
-  params.dilations = bounded_ints(reader, "dilations", 1);
-  params.pads = bounded_ints(reader, "pads", 0);
+  params.kernel_shape = ol_attr_sizes(reader, "kernel_shape", 1);
+  params.strides = ol_attr_sizes(reader, "strides", 1);
+  params.dilations = ol_attr_sizes(reader, "dilations", 1);
+  params.pads = ol_attr_sizes(reader, "pads", 0);
   int mode = ol_attr_choice(reader, "auto_pad", modes);
   params.auto_pad = *modes[mode] ? (ol_auto_pad)mode : OL_PAD_EXPLICIT;
   params.ceil_mode = ol_attr_bool(reader, "ceil_mode", false);
@@ -68,7 +65,7 @@ ol_value *ol_channels_first(ol_builder *b, ol_value *x, int rank) {
   return rank == 2 ? x : ol_transpose(b, x, ol_perm_inverse(&perm).axes, rank);
 }
 
-static ol_status check_length(const char *name, ol_int_list list, size_t expected) {
+ol_status ol_check_attr_length(const char *name, ol_int_list list, size_t expected) {
   if (list.count == 0 || list.count == expected) return NULL;
   return OL_BAD_INPUT("attribute '%s' has %zu values, but needs %zu", name, list.count, expected);
 }
@@ -78,7 +75,7 @@ static int64_t item_or(ol_int_list list, size_t index, int64_t fallback) {
 }
 
 static ol_status size_axis(const ol_window_params *params, ol_window_axis *axis) {
-  if (axis->kernel == 0 || axis->kernel > LARGEST_ATTRIBUTE) {
+  if (axis->kernel == 0 || axis->kernel > OL_LARGEST_WINDOW_SIZE) {
     return OL_BAD_INPUT("the kernel has a side of %" PRId64, axis->kernel);
   }
   int64_t extent = (axis->kernel - 1) * axis->dilation + 1;
@@ -113,16 +110,15 @@ static ol_status check_line_length(const ol_window *window) {
   return OL_BAD_INPUT("the padded input is too large");
 }
 
-ol_status ol_resolve_window(const ol_window_params *params, const ol_type *x, const int64_t *kernel,
-                            ol_window *window, ol_type *output) {
+ol_status ol_describe_window(const ol_window_params *params, const ol_type *x,
+                             const int64_t *kernel, ol_window *window) {
   OL_TRY(ol_check_image_rank(x->rank));
   size_t spatial = (size_t)x->rank - 2;
-  OL_TRY(check_length("kernel_shape", params->kernel_shape, spatial));
-  OL_TRY(check_length("strides", params->strides, spatial));
-  OL_TRY(check_length("dilations", params->dilations, spatial));
-  OL_TRY(check_length("pads", params->pads, 2 * spatial));
+  OL_TRY(ol_check_attr_length("kernel_shape", params->kernel_shape, spatial));
+  OL_TRY(ol_check_attr_length("strides", params->strides, spatial));
+  OL_TRY(ol_check_attr_length("dilations", params->dilations, spatial));
+  OL_TRY(ol_check_attr_length("pads", params->pads, 2 * spatial));
 
-  *output = *x;
   *window = (ol_window){(size_t)x->dims[0], (size_t)x->dims[x->rank - 1]};
   size_t absent = OL_WINDOW_AXES - spatial;
   for (size_t i = 0; i < absent; i++) window->axes[i] = (ol_window_axis){1, 1, 1, 1, 1};
@@ -138,18 +134,33 @@ ol_status ol_resolve_window(const ol_window_params *params, const ol_type *x, co
     if (ol_dims_differ(axis->kernel, item_or(params->kernel_shape, i, OL_UNKNOWN))) {
       return OL_BAD_INPUT("attribute 'kernel_shape' does not match the weights");
     }
+  }
+  return NULL;
+}
+
+ol_status ol_finish_window(ol_window *window, bool concrete) {
+  for (size_t i = 0; i < OL_WINDOW_AXES; i++) {
+    window->axes[i].outputs = (ol_placement){0, 1, window->axes[i].output};
+    window->axes[i].taps = (ol_placement){0, 1, window->axes[i].kernel};
+  }
+  return concrete ? check_line_length(window) : NULL;
+}
+
+ol_status ol_resolve_window(const ol_window_params *params, const ol_type *x, const int64_t *kernel,
+                            ol_window *window, ol_type *output) {
+  OL_TRY(ol_describe_window(params, x, kernel, window));
+  size_t spatial = (size_t)x->rank - 2;
+  *output = *x;
+  for (size_t i = 0; i < spatial; i++) {
+    ol_window_axis *axis = &window->axes[OL_WINDOW_AXES - spatial + i];
     if (ol_known(axis->input) && ol_known(axis->kernel)) OL_TRY(size_axis(params, axis));
 
     /* An axis that keeps its size keeps its symbol, so residual additions can still be fused. */
     bool keeps_size =
         params->auto_pad == OL_PAD_EXPLICIT && axis->stride == 1 && ol_known(axis->kernel) &&
-        axis->kernel <= LARGEST_ATTRIBUTE && !ol_known(axis->input) &&
+        axis->kernel <= OL_LARGEST_WINDOW_SIZE && !ol_known(axis->input) &&
         axis->pad + axis->end_pad == (axis->kernel - 1) * axis->dilation && !params->ceil_mode;
     output->dims[1 + i] = keeps_size ? axis->input : axis->output;
   }
-  for (size_t i = 0; i < OL_WINDOW_AXES; i++) {
-    window->axes[i].outputs = (ol_placement){0, 1, window->axes[i].output};
-    window->axes[i].taps = (ol_placement){0, 1, window->axes[i].kernel};
-  }
-  return ol_type_concrete(x) ? check_line_length(window) : NULL;
+  return ol_finish_window(window, ol_type_concrete(x));
 }

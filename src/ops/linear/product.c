@@ -16,10 +16,7 @@ static ol_type permuted(const ol_type *type, const ol_perm *perm) {
   return perm->rank < 0 ? *type : ol_permute_type(type, perm);
 }
 
-static ol_status product_infer(ol_infer *c) {
-  const ol_product_params *p = c->params;
-  ol_type a = permuted(c->in[OL_DATA], &p->perm_a);
-  ol_type b = permuted(ol_weights_type(c->in), &p->perm_b);
+ol_status ol_product_shape(ol_type a, ol_type b, ol_type *result) {
   if (a.rank < 2 || b.rank < 2 || ol_dims_differ(a.dims[a.rank - 1], b.dims[b.rank - 2])) {
     return OL_BAD_INPUT("%s and %s cannot be multiplied as matrices", ol_describe(&a).text,
                         ol_describe(&b).text);
@@ -28,11 +25,18 @@ static ol_status product_infer(ol_infer *c) {
   int64_t columns = b.dims[b.rank - 1];
   a.rank -= 2;
   b.rank -= 2;
-  ol_type result = a;
-  ol_status status = ol_broadcast_shapes(&a, &b, &result);
+  ol_status status = ol_broadcast_shapes(&a, &b, result);
   if (status) return ol_add_context(status, "in the axes before the matrices");
-  result.dims[result.rank++] = rows;
-  result.dims[result.rank++] = columns;
+  result->dims[result->rank++] = rows;
+  result->dims[result->rank++] = columns;
+  return NULL;
+}
+
+static ol_status product_infer(ol_infer *c) {
+  const ol_product_params *p = c->params;
+  ol_type result = *c->in[OL_DATA];
+  OL_TRY(ol_product_shape(permuted(c->in[OL_DATA], &p->perm_a),
+                          permuted(ol_weights_type(c->in), &p->perm_b), &result));
   c->out[0] = permuted(&result, &p->perm_out);
   return NULL;
 }
@@ -127,26 +131,32 @@ static ol_status product_run(const ol_run *r) {
   return NULL;
 }
 
-static ol_value *product(ol_builder *b, ol_value *left, ol_value *right) {
-  return ol_binary(b, &ol_op_product, left, right);
+ol_value *ol_product(ol_builder *b, ol_value *left, ol_value *right) {
+  orlop_dtype dtype = left->type.dtype;
+  if (dtype == ORLOP_FLOAT32) return ol_binary(b, &ol_op_product, left, right);
+  orlop_dtype wide =
+      dtype == ORLOP_FLOAT64 ? dtype : ORLOP_INT64; /* its low bits suit any integer */
+  return ol_cast(
+      b, ol_binary(b, &ol_op_plain_product, ol_cast(b, left, wide), ol_cast(b, right, wide)),
+      dtype);
 }
 
 static ol_value *transpose_matrices(ol_builder *b, ol_value *x) {
   return ol_move_axis(b, x, -2, -1);
 }
 
-static void product_grad(ol_builder *b, ol_grad *g) {
+void ol_product_grad(ol_builder *b, ol_grad *g) {
   ol_value *left = g->in[OL_DATA];
   ol_value *right = g->in[OL_WEIGHTS];
   ol_value *dy = g->d_out[0];
-  ol_value *d_left = product(b, dy, transpose_matrices(b, right));
+  ol_value *d_left = ol_product(b, dy, transpose_matrices(b, right));
   if (right->type.rank == 2) { /* the sum over the batch becomes part of one product */
     g->d_in[OL_DATA] = d_left;
     g->d_in[OL_WEIGHTS] =
-        product(b, transpose_matrices(b, ol_flatten(b, left, -1)), ol_flatten(b, dy, -1));
+        ol_product(b, transpose_matrices(b, ol_flatten(b, left, -1)), ol_flatten(b, dy, -1));
   } else {
     g->d_in[OL_DATA] = ol_sum_like(b, d_left, left);
-    g->d_in[OL_WEIGHTS] = ol_sum_like(b, product(b, transpose_matrices(b, left), dy), right);
+    g->d_in[OL_WEIGHTS] = ol_sum_like(b, ol_product(b, transpose_matrices(b, left), dy), right);
   }
 }
 
@@ -162,5 +172,5 @@ const ol_op ol_op_product = {
     .args_size = sizeof(product_args),
     .bind = product_bind,
     .run = product_run,
-    .grad = product_grad,
+    .grad = ol_product_grad,
 };

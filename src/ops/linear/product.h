@@ -3,6 +3,7 @@
 #ifndef OL_OPS_LINEAR_PRODUCT_H
 #define OL_OPS_LINEAR_PRODUCT_H
 
+#include "graph/builder.h"
 #include "ops/epilogue.h"
 #include "ops/shape/transpose.h"
 
@@ -22,5 +23,13 @@ typedef struct {
    * the axis that is last in memory is one of the matrices' two. */
   ol_perm perm_a, perm_b, perm_out;
 } ol_product_params;
+
+/* The product of batches of matrices, of any one of OL_NUMBER_TYPES. */
+ol_value *ol_product(ol_builder *b, ol_value *left, ol_value *right);
+
+/* Sets the shape of `result`, but not its element type. */
+ol_status ol_product_shape(ol_type a, ol_type b, ol_type *result);
+
+void ol_product_grad(ol_builder *b, ol_grad *g);
 
 #endif

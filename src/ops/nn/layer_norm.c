@@ -1,5 +1,7 @@
 /* LayerNormalization expands into RowNorm, a Mul and an Add. Where the scale and bias are plain
  * vectors, a rewrite moves them into RowNorm, as it does for models that spell the formula out. */
+#include "ops/nn/layer_norm.h"
+
 #include <string.h>
 
 #include "kernels/matrix.h"
@@ -10,12 +12,28 @@
 typedef struct {
   float epsilon;
   int64_t axis;
+  orlop_dtype statistics_dtype;
 } norm_params;
 
 static void norm_parse(ol_attr_reader *reader, void *params) {
   norm_params *p = params;
   p->epsilon = ol_attr_float(reader, "epsilon", 1e-5f);
   p->axis = ol_attr_int(reader, "axis", -1);
+  int64_t stash = ol_attr_int(reader, "stash_type", ORLOP_FLOAT32);
+  if (ol_dtype_valid(stash) && ol_dtype_in((orlop_dtype)stash, OL_FLOAT_TYPES | OL_HALF_TYPES)) {
+    p->statistics_dtype = (orlop_dtype)stash;
+  } else {
+    ol_attr_reject(reader, "attribute 'stash_type' must name a floating-point type");
+  }
+}
+
+ol_value *ol_normalize_rows(ol_builder *b, ol_value *rows, float epsilon) {
+  if (rows->type.dtype == ORLOP_FLOAT32) {
+    return ol_emit(b, &ol_op_row_norm, OL_IN(rows), OL_ATTRS(OL_FLOAT("epsilon", epsilon)));
+  }
+  ol_value *centred = ol_sub(b, rows, ol_reduce_axis(b, &ol_op_reduce_mean, rows, -1));
+  ol_value *variance = ol_reduce_axis(b, &ol_op_reduce_mean, ol_mul(b, centred, centred), -1);
+  return ol_div(b, centred, ol_unary(b, &ol_op_sqrt, ol_plus(b, variance, epsilon)));
 }
 
 /* The optional outputs: the mean and the inverse deviation. */
@@ -29,6 +47,7 @@ static void emit_statistics(ol_builder *b, const norm_params *p, ol_value *x, ol
   ol_value *variance = ol_binary(b, &ol_op_reduce_mean, ol_mul(b, centred, centred), axes);
   out[1] =
       ol_unary(b, &ol_op_reciprocal, ol_unary(b, &ol_op_sqrt, ol_plus(b, variance, p->epsilon)));
+  for (size_t i = 0; i < 2; i++) out[i] = ol_cast(b, out[i], p->statistics_dtype);
 }
 
 static void layer_norm_expand(ol_builder *b, const ol_node *node, ol_value **out) {
@@ -38,7 +57,7 @@ static void layer_norm_expand(ol_builder *b, const ol_node *node, ol_value **out
   if (x->type.rank >= 0 && !ol_need_axis(b, x, p->axis, &axis)) return;
   bool along_last = p->axis == -1 || (x->type.rank > 0 && p->axis == x->type.rank - 1);
   ol_value *rows = along_last ? x : ol_flatten(b, x, p->axis);
-  ol_value *y = ol_emit(b, &ol_op_row_norm, OL_IN(rows), OL_ATTRS(OL_FLOAT("epsilon", p->epsilon)));
+  ol_value *y = ol_normalize_rows(b, rows, p->epsilon);
   y = ol_mul(b, along_last ? y : ol_reshape_like(b, y, x), node->in[1]);
   out[0] = node->in[2] ? ol_add(b, y, node->in[2]) : y;
   if (node->out[1] || node->out[2]) emit_statistics(b, p, x, out + 1);
@@ -47,9 +66,10 @@ static void layer_norm_expand(ol_builder *b, const ol_node *node, ol_value **out
 const ol_op ol_op_layer_normalization = {
     .name = "LayerNormalization",
     .since = 1, /* ONNX Runtime's optimizer wrote it into models before the standard had it */
-    .inputs = OL_INPUTS({"X", OL_F32_TYPE}, {"Scale", OL_LIKE(0), OL_WEIGHT},
+    .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES}, {"Scale", OL_LIKE(0), OL_WEIGHT},
                         {"B", OL_LIKE(0), OL_OPTIONAL | OL_WEIGHT}),
     .extra_outputs = 2,
+    .float32_outputs = OL_BIT(1) | OL_BIT(2),
     .params_size = sizeof(norm_params),
     .parse = norm_parse,
     .expand = layer_norm_expand,

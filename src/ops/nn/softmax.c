@@ -27,12 +27,22 @@ static ol_value *along_axis(ol_builder *b, const ol_node *node, row_formula *for
   return ol_move_axis(b, formula(b, ol_move_axis(b, x, axis, last)), last, axis);
 }
 
+/* Float64 has no kernels, and spells the formulas out. */
+static ol_value *minus_largest(ol_builder *b, ol_value *rows) {
+  return ol_sub(b, rows, ol_reduce_axis(b, &ol_op_reduce_max, rows, -1));
+}
+
 static ol_value *softmax_rows(ol_builder *b, ol_value *rows) {
-  return ol_unary(b, &ol_op_row_softmax, rows);
+  if (rows->type.dtype == ORLOP_FLOAT32) return ol_unary(b, &ol_op_row_softmax, rows);
+  ol_value *powers = ol_unary(b, &ol_op_exp, minus_largest(b, rows));
+  return ol_div(b, powers, ol_reduce_axis(b, &ol_op_reduce_sum, powers, -1));
 }
 
 static ol_value *log_softmax_rows(ol_builder *b, ol_value *rows) {
-  return ol_unary(b, &ol_op_row_log_softmax, rows);
+  if (rows->type.dtype == ORLOP_FLOAT32) return ol_unary(b, &ol_op_row_log_softmax, rows);
+  ol_value *shifted = minus_largest(b, rows);
+  ol_value *total = ol_reduce_axis(b, &ol_op_reduce_sum, ol_unary(b, &ol_op_exp, shifted), -1);
+  return ol_sub(b, shifted, ol_unary(b, &ol_op_log, total));
 }
 
 static void softmax_expand(ol_builder *b, const ol_node *node, ol_value **out) {
@@ -46,7 +56,7 @@ static void log_softmax_expand(ol_builder *b, const ol_node *node, ol_value **ou
 const ol_op ol_op_softmax = {
     .name = "Softmax",
     .since = 1,
-    .inputs = OL_INPUTS({"input", OL_F32_TYPE}),
+    .inputs = OL_INPUTS({"input", OL_FLOAT_TYPES}),
     .params_size = sizeof(softmax_params),
     .parse = softmax_parse,
     .expand = softmax_expand,
@@ -55,7 +65,7 @@ const ol_op ol_op_softmax = {
 const ol_op ol_op_log_softmax = {
     .name = "LogSoftmax",
     .since = 1,
-    .inputs = OL_INPUTS({"input", OL_F32_TYPE}),
+    .inputs = OL_INPUTS({"input", OL_FLOAT_TYPES}),
     .params_size = sizeof(softmax_params),
     .parse = softmax_parse,
     .expand = log_softmax_expand,

@@ -1,0 +1,230 @@
+/* ConvTranspose is the gradient of a convolution's input, and its own gradients are that
+ * convolution's other two passes. It expands into the channels-last Deconvolve, whose weights are
+ * laid out as that convolution's. */
+#include <inttypes.h>
+
+#include "ops/common.h"
+#include "ops/conv/conv.h"
+
+typedef struct {
+  ol_conv_params conv;
+  ol_int_list output_padding, output_shape;
+} transpose_params;
+
+static void parse_geometry(ol_attr_reader *reader, void *params) {
+  transpose_params *p = params;
+  ol_conv_parse(reader, &p->conv);
+  p->output_padding = ol_attr_sizes(reader, "output_padding", 0);
+  p->output_shape = ol_attr_ints(reader, "output_shape");
+}
+
+static void conv_transpose_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  const transpose_params *p = node->params;
+  ol_value *x = node->in[0];
+  ol_value *bias = node->in[2];
+  if (!ol_check_conv_ranks(b, x, node->in[1])) return;
+  int rank = node->in[1]->type.rank;
+  bool wide = x->type.dtype == ORLOP_FLOAT64;
+  bool depthwise;
+  ol_value *weights = ol_conv_weights(b, node->in[1], p->conv.groups, &depthwise);
+  ol_attrs attrs = ol_window_attrs(
+      b, node,
+      OL_ATTRS(OL_INT("group", p->conv.groups), OL_INT("depthwise", depthwise),
+               OL_INTS("output_padding", p->output_padding.items, p->output_padding.count),
+               OL_INTS("output_shape", p->output_shape.items, p->output_shape.count)));
+  ol_value *y = ol_emit(b, wide ? &ol_op_deconvolve_float64 : &ol_op_deconvolve,
+                        OL_IN(ol_channels_last(b, x, rank), weights), attrs);
+  if (b->status) return;
+  if (bias) {
+    int64_t channels = y->type.rank > 0 ? y->type.dims[rank - 1] : OL_UNKNOWN;
+    ol_builder_fail(b, ol_check_vector("B", &bias->type, channels));
+    y = ol_add(b, y, bias);
+  }
+  out[0] = ol_channels_first(b, y, rank);
+}
+
+const ol_op ol_op_conv_transpose = {
+    .name = "ConvTranspose",
+    .since = 1,
+    .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES}, {"W", OL_LIKE(0), OL_WEIGHT},
+                        {"B", OL_LIKE(0), OL_OPTIONAL | OL_WEIGHT}),
+    .params_size = sizeof(transpose_params),
+    .parse = parse_geometry,
+    .expand = conv_transpose_expand,
+};
+
+static void deconvolve_parse(ol_attr_reader *reader, void *params) {
+  transpose_params *p = params;
+  parse_geometry(reader, params);
+  p->conv.epilogue = ol_attr_epilogue(reader);
+  p->conv.depthwise = ol_attr_bool(reader, "depthwise", false);
+}
+
+/* The axis is the convolution's, so its `input` is the result that is sized here. */
+static ol_status size_axis(const transpose_params *p, size_t index, size_t spatial,
+                           ol_window_axis *axis) {
+  ol_auto_pad mode = p->conv.window.auto_pad;
+  int64_t strided;
+  if (axis->kernel == 0 || axis->kernel > OL_LARGEST_WINDOW_SIZE) {
+    return OL_BAD_INPUT("the kernel has a side of %" PRId64, axis->kernel);
+  }
+  if (!OL_CHECKED_MUL(axis->output, axis->stride, &strided) || strided > OL_MAX_ELEMENTS) {
+    return OL_BAD_INPUT("the result is too large");
+  }
+  int64_t unpadded = strided - axis->stride + (axis->kernel - 1) * axis->dilation + 1;
+  if (p->output_padding.count) unpadded += p->output_padding.items[index];
+  if (mode == OL_PAD_VALID) axis->pad = axis->end_pad = 0;
+
+  /* 'output_shape' may start with the batch and the channels. */
+  const ol_int_list *shape = &p->output_shape;
+  if (shape->count || mode == OL_PAD_SAME_UPPER || mode == OL_PAD_SAME_LOWER) {
+    axis->input = shape->count ? shape->items[shape->count - spatial + index] : strided;
+    int64_t padding = OL_MAX(unpadded - OL_MAX(axis->input, 0), 0);
+    axis->pad = (mode == OL_PAD_SAME_UPPER ? padding : padding + 1) / 2;
+    axis->end_pad = padding - axis->pad;
+  } else {
+    axis->input = unpadded - axis->pad - axis->end_pad;
+  }
+  if (axis->input > 0 && axis->input <= OL_MAX_ELEMENTS && axis->output > 0) return NULL;
+  return OL_BAD_INPUT("a side of %" PRId64 " would become %" PRId64, axis->output, axis->input);
+}
+
+static ol_status count_channels(const ol_conv_params *p, const ol_type *x, const ol_type *weights,
+                                int64_t *channels) {
+  int last = x->rank - 1;
+  int64_t filters = p->depthwise ? p->groups : weights->dims[0];
+  int64_t group_channels = p->depthwise ? 1 : weights->dims[last];
+  *channels = OL_UNKNOWN;
+  if (ol_dims_differ(x->dims[last], filters) || (ol_known(filters) && filters % p->groups)) {
+    return OL_BAD_INPUT("the input has %" PRId64 " channels, but the weights take %" PRId64
+                        " in %" PRId64 " groups",
+                        x->dims[last], filters, p->groups);
+  }
+  if (ol_known(group_channels) && !OL_CHECKED_MUL(group_channels, p->groups, channels)) {
+    return OL_BAD_INPUT("the result is too large");
+  }
+  return NULL;
+}
+
+/* `shape` is the convolution that leads from `output` back to `x`. */
+static ol_status resolve(const transpose_params *p, const ol_type *x, const ol_type *weights,
+                         ol_conv_shape *shape, ol_type *output) {
+  size_t spatial = (size_t)x->rank - 2;
+  ol_window *window = &shape->window;
+  *output = *x;
+  OL_TRY(ol_describe_window(&p->conv.window, x, weights->dims + !p->conv.depthwise, window));
+  OL_TRY(ol_check_attr_length("output_padding", p->output_padding, spatial));
+  if (p->output_shape.count != spatial + 2) {
+    OL_TRY(ol_check_attr_length("output_shape", p->output_shape, spatial));
+  }
+  OL_TRY(count_channels(&p->conv, x, weights, &output->dims[x->rank - 1]));
+  shape->groups = (size_t)p->conv.groups;
+  shape->filters = window->channels;
+  window->channels = (size_t)output->dims[x->rank - 1];
+  for (size_t i = 0; i < spatial; i++) {
+    ol_window_axis *axis = &window->axes[OL_WINDOW_AXES - spatial + i];
+    axis->output = axis->input;
+    axis->input = OL_UNKNOWN;
+    if (ol_known(axis->output) && ol_known(axis->kernel)) OL_TRY(size_axis(p, i, spatial, axis));
+    output->dims[1 + i] = axis->input;
+  }
+  return ol_finish_window(window, ol_type_concrete(output));
+}
+
+static ol_status deconvolve_infer(ol_infer *c) {
+  ol_conv_shape shape;
+  return resolve(c->params, c->in[OL_DATA], c->in[OL_WEIGHTS], &shape, &c->out[0]);
+}
+
+static ol_status deconvolve_bind(ol_bind *c) {
+  ol_conv_shape shape;
+  ol_type output;
+  OL_TRY(resolve(c->params, c->in[OL_DATA], c->in[OL_WEIGHTS], &shape, &output));
+  return ol_conv_method_of(c)->input_grad(c, &shape);
+}
+
+static void deconvolve_grad(ol_builder *b, ol_grad *g) {
+  ol_value *x = g->in[OL_DATA];
+  ol_value *weights = g->in[OL_WEIGHTS];
+  ol_value *dy = g->d_out[0];
+  g->d_in[OL_WEIGHTS] =
+      ol_emit(b, &ol_op_deconvolve_weight_grad, OL_IN(x, dy, weights), g->node->attrs);
+  g->d_in[OL_DATA] =
+      ol_emit(b, &ol_op_deconvolve_input_grad, OL_IN(dy, weights, NULL, x), g->node->attrs);
+}
+
+const ol_op ol_op_deconvolve = {
+    .name = "Deconvolve",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"x", OL_F32_TYPE}, {"weights", OL_LIKE(0)}, OL_EPILOGUE_INPUTS),
+    .flags = OL_PARTIAL_SHAPES | OL_HAS_EPILOGUE,
+    .params_size = sizeof(transpose_params),
+    .parse = deconvolve_parse,
+    .infer = deconvolve_infer,
+    .bind = deconvolve_bind,
+    .grad = deconvolve_grad,
+};
+
+const ol_op ol_op_deconvolve_float64 = {
+    .name = "DeconvolveFloat64",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"x", OL_BIT(ORLOP_FLOAT64)}, {"weights", OL_LIKE(0)}),
+    .flags = OL_PARTIAL_SHAPES,
+    .params_size = sizeof(transpose_params),
+    .parse = deconvolve_parse,
+    .infer = deconvolve_infer,
+    .bind = deconvolve_bind,
+};
+
+enum { FORWARD_X = OL_UNPACKED + 1 };
+
+static ol_status input_grad_infer(ol_infer *c) {
+  c->out[0] = *c->in[FORWARD_X];
+  return NULL;
+}
+
+static ol_status input_grad_bind(ol_bind *c) {
+  ol_conv_shape shape;
+  ol_type output;
+  OL_TRY(resolve(c->params, c->in[FORWARD_X], c->in[OL_WEIGHTS], &shape, &output));
+  OL_TRY(ol_check_same_shape(c->in[0], &output));
+  return ol_conv_method_of(c)->forward(c, &shape);
+}
+
+const ol_op ol_op_deconvolve_input_grad = {
+    .name = "DeconvolveInputGrad",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"dy", OL_F32_TYPE}, {"weights", OL_LIKE(0)},
+                        {"unpacked", OL_LIKE(0), OL_OPTIONAL | OL_SHAPE_ONLY},
+                        {"x", OL_LIKE(0), OL_SHAPE_ONLY}, OL_EPILOGUE_INPUTS),
+    .flags = OL_PARTIAL_SHAPES | OL_HAS_EPILOGUE,
+    .params_size = sizeof(transpose_params),
+    .parse = deconvolve_parse,
+    .infer = input_grad_infer,
+    .bind = input_grad_bind,
+};
+
+static ol_status weight_grad_infer(ol_infer *c) {
+  c->out[0] = *c->in[2];
+  return NULL;
+}
+
+static ol_status weight_grad_bind(ol_bind *c) {
+  ol_conv_shape shape;
+  ol_type output;
+  OL_TRY(resolve(c->params, c->in[0], c->in[2], &shape, &output));
+  OL_TRY(ol_check_same_shape(c->in[1], &output));
+  return ol_conv_method_of(c)->weight_grad(c, &shape);
+}
+
+const ol_op ol_op_deconvolve_weight_grad = {
+    .name = "DeconvolveWeightGrad",
+    .domain = OL_INTERNAL,
+    .inputs =
+        OL_INPUTS({"x", OL_F32_TYPE}, {"dy", OL_LIKE(0)}, {"weights", OL_LIKE(0), OL_SHAPE_ONLY}),
+    .flags = OL_PARTIAL_SHAPES,
+    .params_size = sizeof(transpose_params),
+    .parse = deconvolve_parse,
+    .infer = weight_grad_infer,
+    .bind = weight_grad_bind,
+};

@@ -1,0 +1,99 @@
+"""The other types of the operators whose kernels are float32, and ConvTranspose."""
+
+import numpy as np
+import pytest
+from harness import check_error, check_forward, check_gradient, const, op, run, run_ort
+
+
+def batch_norm(x, weights, statistics, shape="3", **attributes):
+    vectors = [f"{weights}[{shape}]"] * 2 + [f"{statistics}[{shape}]:0.5..2"] * 2
+    return op("BatchNormalization", x, *vectors, **attributes)
+
+
+@pytest.mark.parametrize("kind", ["f64", "i32", "i64", "u32", "u64"])
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [("35,70", "70,260"), ("2,1,3,4", "5,4,2"), ("4", "2,4,3"), ("3,0", "0,2")],
+)
+def test_matmul(kind, left, right):
+    check_forward(op("MatMul", f"{kind}[{left}]", f"{kind}[{right}]"), oracle=np.matmul)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        op("Gemm", "f64[4,3]", "f64[5,4]", "f64[5]", transA=1, transB=1, alpha=0.5, beta=2.0),
+        op("Gemm", "i32[3,4]", "i32[4,5]", "i32[5]", alpha=0.5, beta=-2.0),
+        op("Gemm", "i64[3,4]", "i64[4,5]", "i64[5]", alpha=3.0),
+        op("Softmax", "f64[3,5,2]:-800..800", axis=1),
+        op("LogSoftmax", "f64[3,5,2]", axis=1, opset=11),
+        op("LayerNormalization", "f64[3,5,2]", "f64[5,2]", "f64[2]", axis=1),
+        batch_norm("f64[2,3,4]", "f64", "f64"),
+        batch_norm("f64[2,3,4]", "f64", "f64", training_mode=1, momentum=0.5, outputs=3),
+        batch_norm("f32[2,3,4]", "f32", "f32", shape="3,4", spatial=0, opset=7),
+        op("Conv", "f64[2,4,7,6]", "f64[6,2,3,2]", "f64[6]", group=2, pads=[1, 0, 2, 1]),
+        op("Conv", "f64[1,3,9]", "f64[3,1,3]", group=3, strides=[2], dilations=[2]),
+    ],
+    ids=str,
+)
+def test_other_types(case):
+    check_forward(case)
+
+
+def test_statistics_have_their_own_types():
+    outputs = run(op("LayerNormalization", "f16[3,4]", "f16[4]", outputs=3))
+    assert [y.dtype for y in outputs] == [np.float16, np.float32, np.float32]
+    outputs = run(batch_norm("f16[2,3]", "f32", "f64", training_mode=1, outputs=3))
+    assert [y.dtype for y in outputs] == [np.float16, np.float64, np.float64]
+
+
+def random_conv_transpose(seed, kind="f32"):
+    rng = np.random.default_rng(seed)
+    axes, groups = 1 + seed % 3, int(rng.integers(1, 4))
+    inner, outer = (1, 1) if seed % 4 == 0 else rng.integers(1, 6, 2)
+    sizes, kernel, strides, dilations = (rng.integers(1, top, axes) for top in (5, 5, 4, 3))
+    sizes += 2
+    attributes = {"group": groups, "strides": strides.tolist(), "dilations": dilations.tolist()}
+    if seed % 5 == 0:
+        full = (sizes - 1) * strides + (kernel - 1) * dilations + 1
+        attributes["output_shape"] = (full - rng.integers(0, 3, axes)).tolist()
+    else:
+        attributes["pads"] = rng.integers(0, 2, 2 * axes).tolist()
+        attributes["output_padding"] = rng.integers(0, strides).tolist()
+    x = [2, groups * int(inner), *sizes.tolist()]
+    weights = [x[1], int(outer), *kernel.tolist()]
+    inputs = [f"{kind}{x}", f"{kind}{weights}", f"{kind}[{groups * outer}]"]
+    return op("ConvTranspose", *inputs, **attributes)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_conv_transpose(seed):
+    narrow, wide = random_conv_transpose(seed), random_conv_transpose(seed, "f64")
+    check_forward(narrow)
+    feeds = {name: x.astype(np.float32) for name, x in wide.feeds.items()}
+    np.testing.assert_allclose(run(wide)[0], run_ort(narrow.model, feeds)[0], atol=1e-5)
+
+
+@pytest.mark.parametrize("mode", ["SAME_UPPER", "SAME_LOWER", "VALID"])
+def test_conv_transpose_auto_pad(mode):
+    weights = const("f32[3,20,3,4]")
+    check_forward(op("ConvTranspose", "f32[1,3,5,4]", weights, strides=[2, 3], auto_pad=mode))
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        op("ConvTranspose", "f32[2,2,3,4]", "f32[2,3,3,2]", "f32[3]", strides=[2, 3]),
+        op("ConvTranspose", "f32[1,2,4]", "f32[2,2,3]", strides=[2], pads=[1, 1], output_padding=[1]),
+        op("ConvTranspose", "f32[1,2,3,3]", "f32[2,1,2,2]", group=2, strides=[2, 2]),
+    ],
+    ids=str,
+)
+def test_conv_transpose_gradient(case):
+    check_gradient(case)
+
+
+def test_bad_conv_transpose():
+    check_error(op("ConvTranspose", "f32[1,2,4]", "f32[3,2,3]"), "channels")
+    check_error(op("ConvTranspose", "f32[1,2,4]", "f32[2,2,3]", pads=[4, 4]), "would become")
+    check_error(op("ConvTranspose", "f32[1,2,4]", "f32[2,2,3]", output_shape=[1, 2]), "needs 1")
