@@ -12,6 +12,8 @@
   X(convert)                  \
   X(reduce)                   \
   X(unary)                    \
+  X(codes)                    \
+  X(integer)                  \
   X(depthwise)                \
   X(matrix)                   \
   X(norm)                     \

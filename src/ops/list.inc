@@ -35,6 +35,46 @@ OL_OP(plain_product)
 /* linear/product.c */
 OL_OP(product)
 
+/* quant/block_gather.c */
+OL_OP(gather_block_quantized)
+
+/* quant/block_matmul.c */
+OL_OP(matmul_nbits)
+OL_OP(matmul_bnb4)
+
+/* quant/coded.c */
+OL_OP(pack_words)
+OL_OP(coded_product)
+
+/* quant/conv.c */
+OL_OP(conv_integer)
+OL_OP(qlinear_conv)
+
+/* quant/integer.c */
+OL_OP(integer_product)
+OL_OP(integer_convolve)
+
+/* quant/integer_pack.c */
+OL_OP(pack_integers)
+
+/* quant/matmul.c */
+OL_OP(matmul_integer)
+OL_OP(qlinear_matmul)
+OL_OP(matmul_integer_to_float)
+OL_OP(dynamic_quantize_matmul)
+OL_OP(qgemm)
+
+/* quant/qlinear.c */
+OL_OP(qlinear_add)
+OL_OP(qlinear_mul)
+OL_OP(qlinear_sigmoid)
+OL_OP(qlinear_leaky_relu)
+OL_OP(qlinear_softmax)
+OL_OP(qlinear_average_pool)
+OL_OP(qlinear_global_average_pool)
+OL_OP(qlinear_concat)
+OL_OP(qlinear_where)
+
 /* nn/batch_norm.c */
 OL_OP(batch_normalization)
 OL_OP(column_moments)

@@ -13,6 +13,7 @@
 static const ol_node *open_producer(const ol_value *value) {
   const ol_node *node = value->producer;
   if (!node || value->uses != 1 || !(node->op->flags & OL_HAS_EPILOGUE)) return NULL;
+  if (value->type.dtype != ORLOP_FLOAT32) return NULL;
   bool permutes =
       node->op == &ol_op_product && ((const ol_product_params *)node->params)->perm_out.rank >= 0;
   return permutes || value->is_constant || ol_epilogue_is_closed(node) ? NULL : node;
