@@ -203,7 +203,7 @@ ol_status ol_npy_encode(ol_tensor *tensor, ol_npy_header *header, ol_tensor **el
 }
 
 void ol_npy_write(ol_sink *sink, ol_tensor *tensor) {
-  ol_npy_header header;
+  ol_npy_header header = {0};
   ol_tensor *elements = NULL;
   ol_sink_fail(sink, ol_npy_encode(tensor, &header, &elements));
   if (!elements) return;
