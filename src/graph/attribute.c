@@ -30,11 +30,15 @@ void ol_attr_require(ol_attr_reader *reader, const char *name) {
 }
 
 const ol_attr *ol_attr_get(ol_attr_reader *reader, const char *name, ol_attr_kind kind) {
-  static const char *const kinds[] = {
-      [OL_ATTR_FLOAT] = "a float",           [OL_ATTR_INT] = "an integer",
-      [OL_ATTR_STRING] = "a string",         [OL_ATTR_TENSOR] = "a tensor",
-      [OL_ATTR_GRAPH] = "a graph",           [OL_ATTR_FLOATS] = "a list of floats",
-      [OL_ATTR_INTS] = "a list of integers", [OL_ATTR_STRINGS] = "a list of strings"};
+  static const char *const kinds[] = {[OL_ATTR_FLOAT] = "a float",
+                                      [OL_ATTR_INT] = "an integer",
+                                      [OL_ATTR_STRING] = "a string",
+                                      [OL_ATTR_TENSOR] = "a tensor",
+                                      [OL_ATTR_GRAPH] = "a graph",
+                                      [OL_ATTR_FLOATS] = "a list of floats",
+                                      [OL_ATTR_INTS] = "a list of integers",
+                                      [OL_ATTR_STRINGS] = "a list of strings",
+                                      [OL_ATTR_SPARSE_TENSOR] = "a sparse tensor"};
   const ol_attr *attr = ol_attr_find(reader->attrs, name);
   if (!attr || attr->kind == kind) return attr;
   ol_attr_reject(reader, "attribute '%s' must be %s", name, kinds[kind]);

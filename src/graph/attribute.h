@@ -16,7 +16,9 @@ typedef enum {
   OL_ATTR_GRAPH = 5,
   OL_ATTR_FLOATS = 6,
   OL_ATTR_INTS = 7,
-  OL_ATTR_STRINGS = 8
+  OL_ATTR_STRINGS = 8,
+  OL_ATTR_SPARSE_TENSOR = 11, /* in `extra`; `tensor` is its dense form, or NULL if it has none */
+  OL_ATTR_REFERENCE = -1      /* in a function: the call's attribute that `string` names */
 } ol_attr_kind;
 
 typedef struct {

@@ -99,6 +99,7 @@ static bool adopt_attr(ol_graph *graph, ol_attr *attr) {
   }
   switch (attr->kind) {
     case OL_ATTR_STRING:
+    case OL_ATTR_REFERENCE:
       attr->string = ol_arena_substring(arena, attr->string, attr->count);
       return attr->string != NULL;
     case OL_ATTR_FLOATS:
@@ -111,6 +112,7 @@ static bool adopt_attr(ol_graph *graph, ol_attr *attr) {
       attr->strings = copy_strings(arena, attr->strings, attr->count);
       return attr->strings != NULL;
     case OL_ATTR_TENSOR:
+    case OL_ATTR_SPARSE_TENSOR:
       if (!OL_PUSH(arena, graph->attr_tensors, attr->tensor)) return false;
       ol_tensor_retain(attr->tensor);
       return true;
@@ -146,7 +148,8 @@ void ol_value_set_constant(ol_value *value, ol_tensor *tensor) {
 
 ol_status ol_blame(ol_status status, const ol_node *node) {
   if (!status || !node) return status;
-  if (*node->name) return ol_add_context(status, "%s node '%s'", node->op_type, node->name);
   const char *output = node->output_count && node->out[0] ? node->out[0]->name : "";
-  return ol_add_context(status, "%s node that writes '%s'", node->op_type, output);
+  status = *node->name ? ol_add_context(status, "%s node '%s'", node->op_type, node->name)
+                       : ol_add_context(status, "%s node that writes '%s'", node->op_type, output);
+  return ol_blame(status, node->caller);
 }

@@ -47,10 +47,12 @@ struct orlop_node {
   /* In a model's graph. */
   size_t captured_count; /* the last inputs are not its own, but values that its subgraphs read */
   ol_bytes extra;        /* protobuf fields that are only carried along */
+  const char *overload;  /* of the function that it calls; may be NULL */
+  const ol_node *caller; /* the call that it was inlined for, or NULL */
+  int opset;             /* 0 for the model's version; a working node always has its own */
 
   /* In a working graph. */
   const ol_op *op;
-  int opset;
   const void *params;
   const ol_node *origin; /* the model's node that errors name; may be NULL */
   bool shape_only;       /* kept for the shapes of its outputs, and never run */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "graph/function.h"
 #include "graph/link.h"
 
 ol_model *ol_model_create(void) {
@@ -24,16 +25,43 @@ ol_model *ol_model_retain(const ol_model *model) {
 
 void ol_model_release(ol_model *model) {
   if (!model || atomic_fetch_sub(&model->references, 1) != 1) return;
+  ol_model_release(model->inlined);
+  ol_status_free(model->inlining_fault);
+  ol_functions_release(model->functions);
   ol_constant_cache_destroy(model->constants);
   ol_graph_destroy(model->graph);
 }
 
-int64_t ol_model_opset(const ol_model *model, const char *domain) {
+int64_t ol_opset_in(const ol_opset_list *opsets, const char *domain) {
   /* Of two imports of one domain the later counts, as in ONNX's checker. */
-  for (size_t i = model->opsets.count; i-- > 0;) {
-    if (strcmp(model->opsets.items[i].domain, domain) == 0) return model->opsets.items[i].version;
+  for (size_t i = opsets->count; i-- > 0;) {
+    if (strcmp(opsets->items[i].domain, domain) == 0) return opsets->items[i].version;
   }
   return 0;
+}
+
+int64_t ol_model_opset(const ol_model *model, const char *domain) {
+  return ol_opset_in(&model->opsets, domain);
+}
+
+int64_t ol_node_opset(const ol_model *model, const ol_node *node) {
+  return node->opset ? node->opset : ol_model_opset(model, node->domain);
+}
+
+static ol_status inline_functions(ol_model *model) {
+  if (!model->functions) return NULL;
+  ol_model_release(model->inlined);
+  ol_status_free(model->inlining_fault);
+  ol_status status = ol_inline_functions(model, &model->inlined);
+  bool fatal = status && status->code == ORLOP_OUT_OF_MEMORY;
+  model->inlining_fault = fatal ? NULL : status;
+  return fatal ? status : NULL;
+}
+
+ol_status ol_model_runnable(const ol_model *model, const ol_model **runnable) {
+  const orlop_status *fault = model->inlining_fault;
+  *runnable = model->inlined ? model->inlined : model;
+  return fault ? ol_error(fault->code, "%s", fault->message) : NULL;
 }
 
 ol_status ol_model_finish(ol_model *model) {
@@ -52,7 +80,7 @@ ol_status ol_model_finish(ol_model *model) {
     if (input->constant) continue;
     if (!OL_PUSH(&graph->arena, model->required_inputs, input)) return ol_out_of_memory();
   }
-  return NULL;
+  return inline_functions(model);
 }
 
 ol_status ol_model_prune(ol_model *model) {

@@ -10,6 +10,10 @@ typedef struct {
   int64_t version;
 } ol_opset;
 
+typedef OL_LIST(ol_opset) ol_opset_list;
+
+typedef struct ol_functions ol_functions;
+
 typedef struct {
   const char *key, *value;
 } ol_metadata;
@@ -20,13 +24,16 @@ struct orlop_model {
   ol_graph *graph;
   int64_t ir_version;
   const char *producer;
-  OL_LIST(ol_opset) opsets;
+  ol_opset_list opsets;
   OL_LIST(ol_metadata) metadata;
-  ol_bytes extra; /* protobuf fields that are only carried along */
+  ol_bytes extra;          /* protobuf fields that are only carried along */
+  ol_functions *functions; /* a reference, or NULL; their saved form is in `extra` */
 
   /* Set by ol_model_finish. */
   OL_LIST(ol_node *) nodes;
   ol_value_list required_inputs; /* the inputs that have no initializer */
+  orlop_model *inlined;          /* owned; NULL if no function is called */
+  ol_status inlining_fault;      /* such a model can still be inspected, edited and saved */
 
   ol_constant_cache *constants; /* packed weights and the like, shared by all of its programs */
 };
@@ -49,6 +56,10 @@ void ol_model_release(ol_model *model);
  * order of its attributes and then of their `captures`. */
 ol_status ol_model_finish(ol_model *model);
 
+/* The form of a finished model that runs: itself, or a copy with its functions inlined. That lives
+ * as long as the model, and has the same ids for the model's values. */
+ol_status ol_model_runnable(const ol_model *model, const ol_model **runnable);
+
 /* Removes the nodes and initializers that no output needs. The model is left unfinished. */
 ol_status ol_model_prune(ol_model *model);
 
@@ -58,5 +69,9 @@ ol_status ol_model_copy(const ol_model *model, ol_model **copy);
 
 /* The version at which the model imports `domain`; 0 if it does not. */
 int64_t ol_model_opset(const ol_model *model, const char *domain);
+int64_t ol_opset_in(const ol_opset_list *opsets, const char *domain);
+
+/* The version that one of its nodes follows. */
+int64_t ol_node_opset(const ol_model *model, const ol_node *node);
 
 #endif

@@ -1,4 +1,4 @@
-#include "graph/model.h"
+#include "graph/function.h"
 
 /* Each of these moves what its argument points at into `arena`. False if memory ran out. */
 
@@ -77,6 +77,9 @@ static bool copy_node(ol_graph *graph, const ol_node *source) {
   node->op_type = source->op_type;
   node->domain = source->domain;
   node->extra = source->extra;
+  node->opset = source->opset;
+  node->overload = source->overload;
+  if (node->overload && !adopt_string(arena, &node->overload)) return false;
   return adopt_string(arena, &node->name) && adopt_string(arena, &node->op_type) &&
          adopt_string(arena, &node->domain) && adopt_bytes(arena, &node->extra) &&
          copy_attrs(graph, node, source->attrs);
@@ -108,6 +111,7 @@ static bool copy_model(ol_model *model, const ol_model *source) {
     if (!adopt_string(arena, &entry.key) || !adopt_string(arena, &entry.value)) return false;
     if (!OL_PUSH(arena, model->metadata, entry)) return false;
   }
+  model->functions = ol_functions_retain(source->functions);
   model->ir_version = source->ir_version;
   model->producer = source->producer;
   model->extra = source->extra;

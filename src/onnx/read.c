@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "graph/function.h"
 #include "onnx/encoder.h"
 #include "onnx/fields.h"
 #include "onnx/identify.h"
@@ -26,6 +27,12 @@ static const ol_schema graph_schema = {
     "a graph", .bytes = OL_BIT(GRAPH_NODE) | OL_BIT(GRAPH_NAME) | OL_BIT(GRAPH_INITIALIZER) |
                         OL_BIT(GRAPH_INPUT) | OL_BIT(GRAPH_OUTPUT) | OL_BIT(GRAPH_VALUE_INFO) |
                         OL_BIT(GRAPH_SPARSE_INITIALIZER)};
+
+static const ol_schema function_schema = {
+    "a function", .bytes = OL_BIT(FUNCTION_NAME) | OL_BIT(FUNCTION_INPUT) |
+                           OL_BIT(FUNCTION_OUTPUT) | OL_BIT(FUNCTION_NODE) |
+                           OL_BIT(FUNCTION_OPSET) | OL_BIT(FUNCTION_DOMAIN) |
+                           OL_BIT(FUNCTION_DEFAULT) | OL_BIT(FUNCTION_OVERLOAD)};
 
 static const ol_schema node_schema = {
     "a node", .bytes = OL_BIT(NODE_INPUT) | OL_BIT(NODE_OUTPUT) | OL_BIT(NODE_NAME) |
@@ -65,6 +72,15 @@ static ol_status keep_written(ol_arena *arena, ol_sink *sink, ol_bytes *kept) {
   ol_status status = keep_bytes(arena, (ol_bytes){bytes, size}, kept);
   ol_free(bytes);
   return status;
+}
+
+/* A field that is read, but saved with the message's extra fields. Empty if there is none. */
+static ol_bytes carried_field(ol_bytes extra, uint32_t number) {
+  ol_bytes found = {0};
+  for (ol_fields f = ol_fields_of(extra); ol_next_numbered(&f, number);) {
+    if (f.type == OL_WIRE_BYTES) found = f.payload;
+  }
+  return found;
 }
 
 static ol_status read_domain(ol_bytes bytes, ol_arena *arena, const char **domain) {
@@ -248,6 +264,17 @@ static ol_status read_tensor_attribute(ol_onnx_reader *reader, ol_bytes bytes, o
   return keep_written(&reader->scratch, &sink, &attr->extra);
 }
 
+/* A model loads even if the tensor has no dense form. */
+static ol_status read_sparse_attribute(ol_onnx_reader *reader, ol_attr *attr) {
+  ol_stored_tensor stored;
+  ol_status status =
+      ol_read_sparse_tensor(reader, carried_field(attr->extra, ATTRIBUTE_SPARSE_TENSOR), &stored);
+  attr->tensor = stored.tensor;
+  if (status && status->code == ORLOP_OUT_OF_MEMORY) return status;
+  ol_status_free(status);
+  return NULL;
+}
+
 /* The first IR version left the kind out, and had it told by which field is there. */
 static int kind_of(const ol_message *message) {
   uint64_t stated = message->field[ATTRIBUTE_KIND].value;
@@ -273,6 +300,8 @@ static ol_status read_attribute_value(ol_onnx_reader *reader, ol_graph *graph,
       return NULL;
     case OL_ATTR_TENSOR:
       return read_tensor_attribute(reader, message->field[ATTRIBUTE_TENSOR].payload, attr);
+    case OL_ATTR_SPARSE_TENSOR:
+      return read_sparse_attribute(reader, attr);
     case OL_ATTR_GRAPH:
       attr->graph = ol_graph_add_subgraph(graph);
       if (!attr->graph) return ol_out_of_memory();
@@ -295,26 +324,34 @@ static ol_status read_attribute(ol_onnx_reader *reader, ol_graph *graph, ol_byte
   OL_TRY(ol_message_open(bytes, &attribute_schema, &message));
   OL_TRY(ol_read_name(message.field[ATTRIBUTE_NAME].payload, &reader->scratch, &attr->name));
   OL_TRY(ol_message_extra(&message, &reader->scratch, &attr->extra));
+  ol_bytes reference = carried_field(attr->extra, ATTRIBUTE_REFERENCE);
+  if (reference.size && reader->in_function) {
+    attr->kind = OL_ATTR_REFERENCE;
+    attr->count = reference.size;
+    return ol_read_name(reference, &reader->scratch, &attr->string);
+  }
   attr->kind = (ol_attr_kind)kind_of(&message);
   ol_status status = read_attribute_value(reader, graph, &message, attr, depth);
   return OL_ANNOTATE(status, "attribute '%s'", attr->name);
 }
 
 static ol_status read_attributes(ol_onnx_reader *reader, ol_graph *graph, const ol_message *message,
-                                 ol_node *node, int depth) {
-  size_t count = message->field[NODE_ATTRIBUTE].count;
+                                 uint32_t field, ol_node *node, int depth) {
+  size_t count = message->field[field].count;
   ol_attr *attrs = OL_NEW(&reader->scratch, ol_attr, count);
   if (!attrs) return ol_out_of_memory();
   ol_status status = NULL;
   ol_fields f = ol_fields_of(message->bytes);
-  for (size_t i = 0; !status && ol_next_numbered(&f, NODE_ATTRIBUTE); i++) {
+  for (size_t i = 0; !status && ol_next_numbered(&f, field); i++) {
     status = read_attribute(reader, graph, f.payload, &attrs[i], depth);
   }
   if (!status && !ol_node_set_attrs(graph, node, (ol_attrs){attrs, count})) {
     status = ol_out_of_memory();
   }
   for (size_t i = 0; i < count; i++) {
-    if (attrs[i].kind == OL_ATTR_TENSOR) ol_tensor_release(attrs[i].tensor);
+    if (attrs[i].kind == OL_ATTR_TENSOR || attrs[i].kind == OL_ATTR_SPARSE_TENSOR) {
+      ol_tensor_release(attrs[i].tensor);
+    }
   }
   return status;
 }
@@ -330,6 +367,8 @@ static ol_status read_node(ol_onnx_reader *reader, ol_graph *graph, ol_bytes byt
   OL_TRY(ol_read_name(message.field[NODE_OP_TYPE].payload, &graph->arena, &node->op_type));
   OL_TRY(read_domain(message.field[NODE_DOMAIN].payload, &graph->arena, &node->domain));
   OL_TRY(ol_message_extra(&message, &graph->arena, &node->extra));
+  ol_bytes overload = carried_field(node->extra, NODE_OVERLOAD);
+  if (overload.size) OL_TRY(ol_read_name(overload, &graph->arena, &node->overload));
 
   ol_value **in = node->in;
   ol_value **out = node->out;
@@ -337,7 +376,7 @@ static ol_status read_node(ol_onnx_reader *reader, ol_graph *graph, ol_bytes byt
     if (f.number == NODE_INPUT) OL_TRY(find_value(reader, graph, f.payload, in++));
     if (f.number == NODE_OUTPUT) OL_TRY(find_value(reader, graph, f.payload, out++));
   }
-  return ol_blame(read_attributes(reader, graph, &message, node, depth), node);
+  return ol_blame(read_attributes(reader, graph, &message, NODE_ATTRIBUTE, node, depth), node);
 }
 
 /* ---- Graphs and models ---- */
@@ -367,13 +406,55 @@ static ol_status read_graph(ol_onnx_reader *reader, ol_bytes bytes, ol_graph *gr
   return NULL;
 }
 
-static ol_status read_opset(ol_model *model, ol_bytes bytes) {
-  ol_arena *arena = &model->graph->arena;
+static ol_status read_opset(ol_arena *arena, ol_bytes bytes, ol_opset_list *opsets) {
   ol_message message;
   OL_TRY(ol_message_open(bytes, &opset_schema, &message));
   ol_opset opset = {.version = (int64_t)message.field[OPSET_VERSION].value};
   OL_TRY(read_domain(message.field[OPSET_DOMAIN].payload, arena, &opset.domain));
-  return OL_PUSH(arena, model->opsets, opset) ? NULL : ol_out_of_memory();
+  return OL_PUSH(arena, *opsets, opset) ? NULL : ol_out_of_memory();
+}
+
+static ol_status read_formal(ol_onnx_reader *reader, ol_graph *body, ol_bytes name,
+                             ol_value_list *list) {
+  ol_value *value;
+  OL_TRY(find_value(reader, body, name, &value));
+  if (!value) return ol_error(ORLOP_INVALID_MODEL, "an input or output has no name");
+  return OL_PUSH(&body->arena, *list, value) ? NULL : ol_out_of_memory();
+}
+
+static ol_status read_body(ol_onnx_reader *reader, const ol_message *message,
+                           ol_function *function) {
+  ol_graph *body = function->body;
+  for (ol_fields f = ol_fields_of(message->bytes); ol_next_field(&f);) {
+    if (f.number == FUNCTION_INPUT) OL_TRY(read_formal(reader, body, f.payload, &body->inputs));
+    if (f.number == FUNCTION_OUTPUT) OL_TRY(read_formal(reader, body, f.payload, &body->outputs));
+    if (f.number == FUNCTION_NODE) OL_TRY(read_node(reader, body, f.payload, 0));
+    if (f.number == FUNCTION_OPSET) OL_TRY(read_opset(&body->arena, f.payload, &function->opsets));
+  }
+  ol_node defaults = {0};
+  OL_TRY(read_attributes(reader, body, message, FUNCTION_DEFAULT, &defaults, 0));
+  function->defaults = defaults.attrs;
+  return NULL;
+}
+
+/* A fault in the body only matters to a call. */
+static ol_status read_function(ol_onnx_reader *reader, ol_bytes bytes, ol_model *model) {
+  ol_message message;
+  const char *domain, *name, *overload;
+  OL_TRY(ol_message_open(bytes, &function_schema, &message));
+  OL_TRY(read_domain(message.field[FUNCTION_DOMAIN].payload, &reader->scratch, &domain));
+  OL_TRY(ol_read_name(message.field[FUNCTION_NAME].payload, &reader->scratch, &name));
+  OL_TRY(ol_read_name(message.field[FUNCTION_OVERLOAD].payload, &reader->scratch, &overload));
+  if (!model->functions) model->functions = ol_functions_create();
+  if (!model->functions) return ol_out_of_memory();
+  ol_function *function = ol_functions_add(model->functions, domain, name, overload);
+  if (!function) return ol_out_of_memory();
+  if (function->fault) return NULL;
+  reader->in_function = true;
+  function->fault = read_body(reader, &message, function);
+  reader->in_function = false;
+  return function->fault && function->fault->code == ORLOP_OUT_OF_MEMORY ? ol_out_of_memory()
+                                                                         : NULL;
 }
 
 static bool has_zero_byte(ol_bytes text) {
@@ -412,8 +493,11 @@ static ol_status read_model(ol_onnx_reader *reader, ol_bytes bytes, ol_model *mo
   ol_sink extra = {0};
   ol_sink_write(&extra, unlisted.data, unlisted.size);
   for (ol_fields f = ol_fields_of(bytes); !extra.status && ol_next_field(&f);) {
-    if (f.number == MODEL_OPSET) ol_sink_fail(&extra, read_opset(model, f.payload));
+    if (f.number == MODEL_OPSET) ol_sink_fail(&extra, read_opset(arena, f.payload, &model->opsets));
     if (f.number == MODEL_METADATA) ol_sink_fail(&extra, read_metadata(model, &f, &extra));
+    if (f.number == MODEL_FUNCTION && f.type == OL_WIRE_BYTES) {
+      ol_sink_fail(&extra, read_function(reader, f.payload, model));
+    }
   }
   OL_TRY(keep_written(arena, &extra, &model->extra));
   if (model->opsets.count == 0) {

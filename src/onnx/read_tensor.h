@@ -11,6 +11,7 @@ typedef struct {
   ol_buffer *source;
   ol_data_files files;
   ol_arena scratch; /* lasts until the model is read */
+  bool in_function;
 } ol_onnx_reader;
 
 typedef struct {

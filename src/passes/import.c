@@ -8,7 +8,7 @@
 #include "ops/ops.h"
 
 const ol_op *ol_record_of(const ol_model *model, const ol_node *node) {
-  return ol_find_op(node->domain, node->op_type, ol_model_opset(model, node->domain));
+  return ol_find_op(node->domain, node->op_type, ol_node_opset(model, node));
 }
 
 static bool writes_needed(const ol_node *node, const bool *needed) {
@@ -79,7 +79,7 @@ static void import_node(ol_builder *b, const ol_model *model, const ol_node *nod
     in[i] = node->in[i] ? mapped[node->in[i]->id] : NULL;
   orlop_dtype narrow = widen_inputs(b, op, in, node->input_count);
 
-  int64_t opset = ol_model_opset(model, node->domain);
+  int64_t opset = ol_node_opset(model, node);
   ol_emit_like(b, op, (int)OL_MIN(opset, INT32_MAX), node, (ol_values){in, node->input_count},
                OL_NO_ATTRS, out);
   for (size_t i = 0; i < node->output_count; i++) {
@@ -182,7 +182,7 @@ static ol_status list_missing(const ol_model *model, const missing_ops *missing)
   for (size_t i = 0; i < count; i++) {
     const missing_op *entry = missing->in_order.items[i];
     const ol_node *node = entry->first;
-    int64_t opset = ol_model_opset(model, node->domain);
+    int64_t opset = ol_node_opset(model, node);
     ol_text_add(&text, "\n  %s%s%s (", node->domain, *node->domain ? "." : "", node->op_type);
     if (opset) {
       ol_text_add(&text, "opset %" PRId64, opset);
@@ -191,6 +191,7 @@ static ol_status list_missing(const ol_model *model, const missing_ops *missing)
     }
     ol_text_add(&text, ") in %zu node%s", entry->count, entry->count > 1 ? "s" : "");
     if (*node->name) ol_text_add(&text, ", first '%s'", node->name);
+    if (node->caller) ol_text_add(&text, ", in the function '%s'", node->caller->op_type);
   }
   return ol_text_to_error(&text, ORLOP_UNSUPPORTED);
 }
@@ -244,7 +245,9 @@ static ol_status adopt_output_types(ol_model *model, ol_value *const *mapped) {
 
 /* Checks the nodes whose inputs' types are known before a run. `to_complete` is NULL, or the model
  * itself. */
-static ol_status check(const ol_model *model, ol_model *to_complete) {
+static ol_status check(const ol_model *written, ol_model *to_complete) {
+  const ol_model *model;
+  OL_TRY(ol_model_runnable(written, &model));
   OL_TRY(check_operators(model));
   ol_graph *graph = ol_graph_create();
   if (!graph) return ol_out_of_memory();

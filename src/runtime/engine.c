@@ -7,9 +7,10 @@ ol_status ol_engine_init(ol_engine *engine, const ol_model *model,
                          const orlop_session_options *options) {
   static const orlop_session_options defaults = {0};
   if (!options) options = &defaults;
-  *engine = (ol_engine){.model = ol_model_retain(model),
+  *engine = (ol_engine){.written = ol_model_retain(model),
                         .disabled_rewrites = options->disabled_rewrites,
                         .mutex = OL_MUTEX_INIT};
+  OL_TRY(ol_model_runnable(model, &engine->model));
   OL_TRY(ol_choose_kernels(&engine->kernels));
   OL_TRY(ol_check_model(model));
   return ol_pool_create(options->threads, &engine->pool);
@@ -30,7 +31,7 @@ void ol_engine_release(ol_engine *engine) {
   }
   ol_pool_destroy(engine->pool);
   ol_constant_cache_trim(engine->model->constants);
-  ol_model_release(engine->model);
+  ol_model_release(engine->written);
 }
 
 ol_status ol_borrow_workspace(ol_engine *engine, size_t size, ol_workspace **workspace) {

@@ -21,7 +21,8 @@ typedef struct ol_workspace {
 } ol_workspace;
 
 typedef struct {
-  ol_model *model;
+  ol_model *written;     /* a reference */
+  const ol_model *model; /* its runnable form */
   const ol_kernels *kernels;
   ol_pool *pool;
   ol_rewrites disabled_rewrites;

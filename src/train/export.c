@@ -63,10 +63,23 @@ static ol_status switch_to_evaluation(ol_model *model) {
   return NULL;
 }
 
+/* Functions are saved as they were read, so one that is in training mode has to be left inlined. */
+static bool trains_in_function(const ol_model *model) {
+  for (const ol_node *node = model->graph->first; node; node = node->next) {
+    if (!node->caller) continue;
+    if (is_standard(node, "Dropout") && node->input_count > 2) return true;
+    const ol_attr *mode = ol_attr_find(node->attrs, "training_mode");
+    bool trains = node->output_count > 1 || (mode && mode->kind == OL_ATTR_INT && mode->i);
+    if (is_standard(node, "BatchNormalization") && trains) return true;
+  }
+  return false;
+}
+
 ol_status ol_trainer_export(const ol_trainer *trainer, ol_model **model) {
   const ol_selection *s = &trainer->selection;
   ol_model *copy;
-  OL_TRY(ol_model_copy(trainer->engine.model, &copy));
+  const ol_engine *engine = &trainer->engine;
+  OL_TRY(ol_model_copy(trains_in_function(engine->model) ? engine->model : engine->written, &copy));
   ol_status status = copy_state(copy->graph, &s->parameters, &trainer->weights);
   if (!status) status = copy_state(copy->graph, &s->statistics, &trainer->statistics);
   if (!status) status = switch_to_evaluation(copy);

@@ -8,20 +8,19 @@ static const struct {
     {"value", OL_ATTR_TENSOR},          {"value_float", OL_ATTR_FLOAT},
     {"value_floats", OL_ATTR_FLOATS},   {"value_int", OL_ATTR_INT},
     {"value_ints", OL_ATTR_INTS},       {"value_string", OL_ATTR_STRING},
-    {"value_strings", OL_ATTR_STRINGS},
+    {"value_strings", OL_ATTR_STRINGS}, {"sparse_value", OL_ATTR_SPARSE_TENSOR},
 };
 
 static void constant_parse(ol_attr_reader *reader, void *params) {
-  if (ol_attr_find(reader->attrs, "sparse_value")) {
-    reader->status = ol_error(ORLOP_UNSUPPORTED, "attribute 'sparse_value' is not supported");
-    return;
-  }
   size_t given = 0;
   for (size_t i = 0; i < OL_COUNT(constant_forms); i++) {
     const ol_attr *attr = ol_attr_get(reader, constant_forms[i].name, constant_forms[i].kind);
     if (!attr) continue;
     *(ol_attr *)params = *attr;
     given++;
+    if (attr->kind == OL_ATTR_SPARSE_TENSOR && !attr->tensor) {
+      ol_attr_reject(reader, "attribute 'sparse_value' is damaged, or cannot be made dense");
+    }
   }
   if (given != 1) ol_attr_reject(reader, "it has %zu value attributes, but needs one", given);
 }
