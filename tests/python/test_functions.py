@@ -102,7 +102,7 @@ def test_overloads():
 
 def test_inputs_and_outputs_that_are_left_out():
     body = [node("Clip", "x low high", "c"), node("Neg", "c", "n")]
-    nodes = [call("F", ["x", "", "top"], ["", "a"]), call("F", "x top", "b")]
+    nodes = [call("F", ["x", "", "top"], ["", "a"]), call("F", "x top", ["b", ""])]
     inputs = {"x": "f32[9]", "top": np.float32(0.25)}
     check_forward(model(nodes, inputs, [function("F", "x low high", "c n", body)], "a b"))
 
@@ -125,7 +125,7 @@ def test_subgraphs_with_references_captures_and_calls(condition):
         "If",
         "c",
         "y",
-        then_branch=branch(refer(node("Elu", "n", "r"), "alpha", "a")),
+        then_branch=branch(refer(node("LeakyRelu", "n", "r"), "alpha", "a")),
         else_branch=branch(refer(call("Leaky", "x", "r"), "a", "a")),
     )
     choose = function("F", "c x", "y", [node("Neg", "x", "n"), choice], attributes=["a"])
@@ -217,7 +217,10 @@ def test_many_calls():
         (calling("Leaky", [LEAKY, LEAKY]), "defined twice"),
         (calling("F", [function("F", "a", "y", [node("Neg", "x", "y")])]), "'top'.*reads 'top/x'"),
         (calling("F", [function("F", "x", "y", [node("Nope", "x", "y")])]), "Nope.*function 'F'"),
-        (calling("Block", [BLOCK, LINEAR, LEAKY]), "Block node 'top': Linear node 'top/fc': MatMul"),
+        (
+            calling("Block", [BLOCK, LINEAR, LEAKY]),
+            "Block node 'top': Linear node 'top/fc': MatMul",
+        ),
     ],
 )
 def test_errors(case, message):
