@@ -65,6 +65,19 @@ def test_forward(case):
     check_forward(case)
 
 
+@pytest.mark.parametrize(
+    "case",
+    [
+        op("Gemm", "f32[2,4,3]", const("f32[5,4]"), "f32[2,1,5]", transA=1, transB=1, opset=29),
+        op("Gemm", "f32[4]", "f32[4,5]", "f32[5]", transA=1, alpha=0.5, opset=29),
+    ],
+    ids=str,
+)
+def test_the_newest_gemm_takes_any_rank(case):
+    check_forward(case, oracle="reference")
+    check_gradient(case)
+
+
 @pytest.mark.parametrize("weights", ["f32[0,20]", const("f32[0,20]")], ids=["fed", "constant"])
 def test_an_empty_sum_leaves_the_bias(weights):
     check_forward(op("Gemm", "f32[3,0]", weights, "f32[20]"), oracle="reference")

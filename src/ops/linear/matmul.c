@@ -9,16 +9,18 @@ static ol_value *with_axis(ol_builder *b, const ol_op *op, ol_value *x, int64_t 
 }
 
 /* A vector is a row on the left and a column on the right, and its extra axis goes again. */
-static void matmul_expand(ol_builder *b, const ol_node *node, ol_value **out) {
-  ol_value *left = node->in[0];
-  ol_value *right = node->in[1];
+static ol_value *multiply(ol_builder *b, ol_value *left, ol_value *right) {
   bool left_is_vector = left->type.rank == 1;
   bool right_is_vector = right->type.rank == 1;
   if (left_is_vector) left = with_axis(b, &ol_op_unsqueeze, left, 0);
   if (right_is_vector) right = with_axis(b, &ol_op_unsqueeze, right, 1);
-  out[0] = ol_product(b, left, right);
-  if (left_is_vector) out[0] = with_axis(b, &ol_op_squeeze, out[0], -2);
-  if (right_is_vector) out[0] = with_axis(b, &ol_op_squeeze, out[0], -1);
+  ol_value *y = ol_product(b, left, right);
+  if (left_is_vector) y = with_axis(b, &ol_op_squeeze, y, -2);
+  return right_is_vector ? with_axis(b, &ol_op_squeeze, y, -1) : y;
+}
+
+static void matmul_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  out[0] = multiply(b, node->in[0], node->in[1]);
 }
 
 const ol_op ol_op_matmul = {
@@ -45,31 +47,38 @@ static bool is_natural(float number) {
   return number >= 0 && number == floorf(number);
 }
 
+/* From opset 29 on, A may be a vector or a batch of matrices. */
+static ol_value *gemm_factor(ol_builder *b, const ol_node *node, size_t index) {
+  const gemm_params *p = node->params;
+  ol_value *x = node->in[index];
+  int rank = x->type.rank < 0 ? 2 : x->type.rank;
+  if (rank != 2 && (index != 0 || node->opset < 29)) {
+    return ol_builder_fail(
+        b, OL_BAD_INPUT("'%s' is %s, but must be a matrix", ol_op_input(node->op, index)->name,
+                        ol_describe(&x->type).text));
+  }
+  if (!p->transposes[index] || rank < 2) return x;
+  return rank == 2 ? ol_transpose(b, x, (int64_t[]){1, 0}, 2)
+                   : ol_move_axis(b, x, rank - 1, rank - 2);
+}
+
 static void gemm_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   const gemm_params *p = node->params;
-  ol_value *factors[2];
-  for (size_t i = 0; i < OL_COUNT(factors); i++) {
-    const ol_type *type = &node->in[i]->type;
-    if (type->rank >= 0 && type->rank != 2) {
-      ol_builder_fail(b, OL_BAD_INPUT("'%s' is %s, but must be a matrix",
-                                      ol_op_input(node->op, i)->name, ol_describe(type).text));
-    }
-    factors[i] =
-        p->transposes[i] ? ol_transpose(b, node->in[i], (int64_t[]){1, 0}, 2) : node->in[i];
-  }
+  ol_value *left = gemm_factor(b, node, 0);
+  ol_value *right = gemm_factor(b, node, 1);
 
   /* Integers are scaled in float64 unless the factors are natural numbers, and then truncated. */
   orlop_dtype dtype = node->in[0]->type.dtype;
   bool exact = ol_dtype_in(dtype, OL_FLOAT_TYPES) || (is_natural(p->alpha) && is_natural(p->beta));
   orlop_dtype working = exact ? dtype : ORLOP_FLOAT64;
-  ol_value *y = ol_times(b, ol_cast(b, ol_product(b, factors[0], factors[1]), working), p->alpha);
+  ol_value *y = ol_times(b, ol_cast(b, multiply(b, left, right), working), p->alpha);
 
   ol_value *c = node->in[2];
   if (!c || p->beta == 0) {
     out[0] = ol_cast(b, y, dtype);
     return;
   }
-  if (c->type.rank > 2) {
+  if (c->type.rank > (left->type.rank < 0 ? 2 : left->type.rank)) {
     ol_builder_fail(b,
                     OL_BAD_INPUT("'C' is %s, which has too many axes", ol_describe(&c->type).text));
   }
