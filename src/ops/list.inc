@@ -22,6 +22,54 @@ OL_OP(global_max_pool)
 OL_OP(pool)
 OL_OP(pool_grad)
 
+/* conv/plain_pool.c */
+OL_OP(plain_pool)
+
+/* conv/power_pool.c */
+OL_OP(lp_pool)
+OL_OP(global_lp_pool)
+OL_OP(lrn)
+
+/* conv/unpool.c */
+OL_OP(max_unpool)
+
+/* image/col2im.c */
+OL_OP(col2im)
+
+/* image/deform_conv.c */
+OL_OP(deform_conv)
+OL_OP(deform_patches)
+
+/* image/grid.c */
+OL_OP(grid_sample)
+OL_OP(affine_grid)
+
+/* image/nms.c */
+OL_OP(non_max_suppression)
+
+/* image/rearrange.c */
+OL_OP(depth_to_space)
+OL_OP(space_to_depth)
+OL_OP(center_crop_pad)
+
+/* image/resize.c */
+OL_OP(resize)
+OL_OP(resize_10)
+OL_OP(upsample)
+
+/* image/roi.c */
+OL_OP(roi_align)
+OL_OP(max_roi_pool)
+OL_OP(align_regions)
+OL_OP(pool_regions)
+
+/* nn/group_norm.c */
+OL_OP(instance_normalization)
+OL_OP(group_normalization)
+
+/* shape/regroup.c */
+OL_OP(regroup)
+
 /* linear/matmul.c */
 OL_OP(matmul)
 OL_OP(gemm)

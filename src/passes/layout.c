@@ -1,6 +1,7 @@
 /* Convolution and its neighbours expand into channels-last nodes between two Transposes. These
  * rules push each Transpose down the graph until it meets its inverse. */
 #include "ops/common.h"
+#include "ops/image/resize.h"
 #include "ops/quant/linear.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/transpose.h"
@@ -107,6 +108,22 @@ static ol_value *sink_through_quantization(ol_builder *b, const ol_node *node) {
   return permute(b, ol_emit_copy(b, node, inputs, OL_ATTRS(OL_INT("axis", moved))), perm);
 }
 
+/* The scales and sizes keep their order, and the attribute 'axes' says where they now apply. */
+static ol_value *sink_through_resize(ol_builder *b, const ol_node *node) {
+  const ol_perm *perm = transposed_by(node->in[0]);
+  if (!perm || node->in[0]->type.rank != perm->rank) return NULL;
+  ol_value **inputs = ol_copy_inputs(b, node);
+  if (!inputs) return NULL;
+  ol_int_list axes = ((const ol_resize_params *)node->params)->axes;
+  ol_perm moved = *perm;
+  if (axes.count) moved.rank = (int)axes.count;
+  for (size_t i = 0; i < axes.count; i++)
+    moved.axes[i] = perm->axes[(axes.items[i] + perm->rank) % perm->rank];
+  inputs[0] = inputs[0]->producer->in[0];
+  ol_attrs changes = OL_ATTRS(OL_INTS("axes", moved.axes, moved.rank));
+  return permute(b, ol_emit_copy(b, node, (ol_values){inputs, node->input_count}, changes), perm);
+}
+
 static ol_value *sink_through_reduction(ol_builder *b, const ol_node *node) {
   const ol_perm *perm = node->input_count ? transposed_by(node->in[0]) : NULL;
   ol_reduction reduction;
@@ -132,6 +149,7 @@ const ol_rule ol_layout_rules[] = {
     {"sink-transposes", OL_STAGE_SIMPLIFY, &ol_op_concat, sink_through_concat},
     {"sink-transposes", OL_STAGE_SIMPLIFY, &ol_op_quantize_linear, sink_through_quantization},
     {"sink-transposes", OL_STAGE_SIMPLIFY, &ol_op_dequantize_linear, sink_through_quantization},
+    {"sink-transposes", OL_STAGE_SIMPLIFY, &ol_op_resize, sink_through_resize},
     {"sink-transposes", OL_STAGE_SIMPLIFY, NULL, sink_through_reduction},
     {0},
 };

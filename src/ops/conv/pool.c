@@ -8,8 +8,7 @@
 
 static void parse_window(ol_attr_reader *reader, ol_pooling_params *p) {
   p->window = ol_attr_window(reader);
-  if (p->window.kernel_shape.count == 0)
-    ol_attr_reject(reader, "attribute 'kernel_shape' is missing");
+  p->column_major = ol_attr_bool(reader, "storage_order", false);
 }
 
 static void max_pool_parse(ol_attr_reader *reader, void *params) {
@@ -23,26 +22,46 @@ static void average_pool_parse(ol_attr_reader *reader, void *params) {
   p->kind = with_padding ? OL_POOL_AVERAGE_WITH_PADDING : OL_POOL_AVERAGE;
 }
 
-static void pooling_expand(ol_builder *b, const ol_node *node, ol_value **out) {
-  const ol_pooling_params *p = node->params;
-  ol_value *x = node->in[0];
-  int rank = (int)OL_MIN(p->window.kernel_shape.count, OL_MAX_RANK) + 2;
+int ol_pooled_rank(ol_builder *b, const ol_window_params *window, const ol_value *x) {
+  int rank = (int)OL_MIN(window->kernel_shape.count, OL_MAX_RANK) + 2;
+  if (rank == 2)
+    ol_builder_fail(b, ol_error(ORLOP_INVALID_MODEL, "attribute 'kernel_shape' is missing"));
   if (x->type.rank >= 0 && x->type.rank != rank) {
     ol_builder_fail(b, OL_BAD_INPUT("attribute 'kernel_shape' has %d values, but the input is %s",
                                     rank - 2, ol_describe(&x->type).text));
   }
   ol_builder_fail(b, ol_check_image_rank(rank));
+  return rank;
+}
+
+ol_value *ol_emit_pool(ol_builder *b, ol_value *x, ol_attrs attrs) {
+  orlop_dtype dtype = x->type.dtype;
+  if (dtype == ORLOP_FLOAT64) return ol_emit(b, &ol_op_plain_pool, OL_IN(x), attrs);
+  return ol_cast(b, ol_emit(b, &ol_op_pool, OL_IN(ol_cast(b, x, ORLOP_FLOAT32)), attrs), dtype);
+}
+
+static void pooling_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  const ol_pooling_params *p = node->params;
+  int rank = ol_pooled_rank(b, &p->window, node->in[0]);
   if (b->status) return;
-  ol_attrs attrs = ol_window_attrs(
-      b, node, OL_ATTRS(OL_INT("kind", p->kind), OL_INT("ceil_mode", p->window.ceil_mode)));
-  out[0] = ol_channels_first(b, ol_emit(b, &ol_op_pool, OL_IN(ol_channels_last(b, x, rank)), attrs),
-                             rank);
+  ol_attrs attrs =
+      ol_window_attrs(b, node,
+                      OL_ATTRS(OL_INT("kind", p->kind), OL_INT("ceil_mode", p->window.ceil_mode),
+                               OL_INT("storage_order", p->column_major)));
+  ol_value *x = ol_channels_last(b, node->in[0], rank);
+  out[0] = ol_channels_first(b, ol_emit_pool(b, x, attrs), rank);
+  if (node->output_count < 2 || !node->out[1]) return;
+
+  /* The indices have a node of their own, which goes if nothing reads them. */
+  ol_value *results[2];
+  ol_emit_outputs(b, &ol_op_plain_pool, OL_IN(ol_cast(b, x, ORLOP_FLOAT64)), attrs, results, 2);
+  out[1] = ol_channels_first(b, results[1], rank);
 }
 
 const ol_op ol_op_max_pool = {
     .name = "MaxPool",
     .since = 1,
-    .inputs = OL_INPUTS({"X", OL_F32_TYPE}),
+    .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES | OL_BIT(ORLOP_INT8) | OL_BIT(ORLOP_UINT8)}),
     .extra_outputs = 1,
     .params_size = sizeof(ol_pooling_params),
     .parse = max_pool_parse,
@@ -52,13 +71,13 @@ const ol_op ol_op_max_pool = {
 const ol_op ol_op_average_pool = {
     .name = "AveragePool",
     .since = 1,
-    .inputs = OL_INPUTS({"X", OL_F32_TYPE}),
+    .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES}),
     .params_size = sizeof(ol_pooling_params),
     .parse = average_pool_parse,
     .expand = pooling_expand,
 };
 
-static ol_value *reduce_image(ol_builder *b, const ol_op *reduction, ol_value *x) {
+ol_value *ol_reduce_image(ol_builder *b, const ol_op *reduction, ol_value *x) {
   if (!ol_need_rank(b, x)) return NULL;
   int rank = x->type.rank;
   if (rank <= 2) return x;
@@ -67,11 +86,11 @@ static ol_value *reduce_image(ol_builder *b, const ol_op *reduction, ol_value *x
 }
 
 static void global_average_expand(ol_builder *b, const ol_node *node, ol_value **out) {
-  out[0] = reduce_image(b, &ol_op_reduce_mean, node->in[0]);
+  out[0] = ol_reduce_image(b, &ol_op_reduce_mean, node->in[0]);
 }
 
 static void global_max_expand(ol_builder *b, const ol_node *node, ol_value **out) {
-  out[0] = reduce_image(b, &ol_op_reduce_max, node->in[0]);
+  out[0] = ol_reduce_image(b, &ol_op_reduce_max, node->in[0]);
 }
 
 const ol_op ol_op_global_average_pool = {
@@ -88,7 +107,7 @@ const ol_op ol_op_global_max_pool = {
     .expand = global_max_expand,
 };
 
-static void pool_parse(ol_attr_reader *reader, void *params) {
+void ol_pool_parse(ol_attr_reader *reader, void *params) {
   ol_pooling_params *p = params;
   parse_window(reader, p);
   p->kind = (ol_pool_kind)ol_attr_int(reader, "kind", OL_POOL_MAX);
@@ -126,7 +145,7 @@ static ol_status pool_bind(ol_bind *c) {
 }
 
 static float share_of_each_tap(const pool_args *a, const ol_span *span) {
-  size_t count = a->kind == OL_POOL_AVERAGE ? span->tap_count : span->padded_tap_count;
+  size_t count = ol_pool_divisor(a->kind, span);
   return count ? 1.0f / (float)count : 0;
 }
 
@@ -166,7 +185,7 @@ const ol_op ol_op_pool = {
     .inputs = OL_INPUTS({"x", OL_F32_TYPE}),
     .flags = OL_PARTIAL_SHAPES,
     .params_size = sizeof(ol_pooling_params),
-    .parse = pool_parse,
+    .parse = ol_pool_parse,
     .infer = pool_infer,
     .args_size = sizeof(pool_args),
     .bind = pool_bind,
@@ -216,7 +235,7 @@ const ol_op ol_op_pool_grad = {
     .inputs = OL_INPUTS({"dy", OL_F32_TYPE}, {"x", OL_LIKE(0)}, {"y", OL_LIKE(0)}),
     .flags = OL_PARTIAL_SHAPES,
     .params_size = sizeof(ol_pooling_params),
-    .parse = pool_parse,
+    .parse = ol_pool_parse,
     .infer = pool_grad_infer,
     .args_size = sizeof(pool_args),
     .bind = pool_grad_bind,

@@ -4,11 +4,34 @@
 
 #include "ops/conv/geometry.h"
 
-typedef enum { OL_POOL_MAX, OL_POOL_AVERAGE, OL_POOL_AVERAGE_WITH_PADDING } ol_pool_kind;
+typedef enum {
+  OL_POOL_MAX,
+  OL_POOL_AVERAGE,
+  OL_POOL_AVERAGE_WITH_PADDING,
+  OL_POOL_SUM
+} ol_pool_kind;
 
 typedef struct {
   ol_window_params window;
   ol_pool_kind kind;
+  bool column_major; /* of the indices */
 } ol_pooling_params;
+
+void ol_pool_parse(ol_attr_reader *reader, void *params);
+
+/* What a window's sum is divided by. */
+static inline size_t ol_pool_divisor(ol_pool_kind kind, const ol_span *span) {
+  if (kind == OL_POOL_SUM) return 1;
+  return kind == OL_POOL_AVERAGE ? span->tap_count : span->padded_tap_count;
+}
+
+/* The rank of the images that the window is for. The builder fails if `x` has another. */
+int ol_pooled_rank(ol_builder *b, const ol_window_params *window, const ol_value *x);
+
+/* Pool, or what stands for it in the type of `x`. */
+ol_value *ol_emit_pool(ol_builder *b, ol_value *x, ol_attrs attrs);
+
+/* Over the axes after the channels, in ONNX's layout. NULL if the builder fails. */
+ol_value *ol_reduce_image(ol_builder *b, const ol_op *reduction, ol_value *x);
 
 #endif

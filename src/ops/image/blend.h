@@ -1,0 +1,50 @@
+/* Weighted sums of pixels in float32 or float64, which all resampling comes down to. */
+#ifndef OL_OPS_IMAGE_BLEND_H
+#define OL_OPS_IMAGE_BLEND_H
+
+#include "tensor/dtype.h"
+
+typedef struct {
+  size_t index;
+  double weight;
+} ol_term;
+
+/* Point i has counts[i] terms, from terms[i * width] on. One with none gets `fill`. */
+typedef struct {
+  ol_term *terms;
+  size_t *counts;
+  size_t width;
+  double fill;
+} ol_blend_table;
+
+typedef struct {
+  size_t element_size;
+
+  /* y[i] = the sum of weight * x[index] over the terms of point first + i, for i below n. */
+  void (*points)(const ol_blend_table *table, size_t first, size_t n, const void *x, void *y);
+
+  /* y[i] += the sum of weight * x[index * stride + i] over `count` terms, for i below n. */
+  void (*add_rows)(const ol_term *terms, size_t count, const void *x, size_t stride, size_t n,
+                   void *y);
+
+  /* The same with = for +=. It needs a term. */
+  void (*set_rows)(const ol_term *terms, size_t count, const void *x, size_t stride, size_t n,
+                   void *y);
+
+  /* y[i] = max(y[i], weight * x[index * n + i]) */
+  void (*max_row)(ol_term term, const void *x, size_t n, void *y);
+
+  void (*fill)(double value, size_t n, void *y);
+} ol_blender;
+
+const ol_blender *ol_blender_for(orlop_dtype dtype);
+
+/* The weight of a pixel at this distance in cubic convolution, with the coefficient `a`. */
+double ol_cubic_weight(double distance, double a);
+
+/* Extends `count` terms over the earlier axes by one of `size` pixels, of which `next` are read.
+ * Returns how many there are then. */
+size_t ol_extend_terms(ol_term *terms, size_t count, const ol_term *next, size_t next_count,
+                       size_t size);
+
+#endif

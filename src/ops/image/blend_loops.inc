@@ -1,0 +1,59 @@
+/* The loops of blend.h. It takes T and FN, and undefines both. */
+
+static void FN(points)(const ol_blend_table *table, size_t first, size_t n, const void *from,
+                       void *to) {
+  const T *x = from;
+  T *y = to;
+  const size_t *counts = table->counts + first;
+  const ol_term *terms = table->terms + first * table->width;
+  for (size_t i = 0; i < n; i++, terms += table->width) {
+    if (counts[i] == 2) {
+      y[i] = (T)terms[0].weight * x[terms[0].index] + (T)terms[1].weight * x[terms[1].index];
+      continue;
+    }
+    T sum = counts[i] ? 0 : (T)table->fill;
+    for (size_t k = 0; k < counts[i]; k++) sum += (T)terms[k].weight * x[terms[k].index];
+    y[i] = sum;
+  }
+}
+
+static void FN(add_rows)(const ol_term *terms, size_t count, const void *from, size_t stride,
+                         size_t n, void *to) {
+  T *restrict y = to;
+  for (size_t k = 0; k < count; k++) {
+    const T *x = (const T *)from + terms[k].index * stride;
+    T weight = (T)terms[k].weight;
+    for (size_t i = 0; i < n; i++) y[i] += weight * x[i];
+  }
+}
+
+static void FN(set_rows)(const ol_term *terms, size_t count, const void *from, size_t stride,
+                         size_t n, void *to) {
+  T *restrict y = to;
+  const T *first = (const T *)from + terms[0].index * stride;
+  T first_weight = (T)terms[0].weight;
+  if (count == 1) {
+    for (size_t i = 0; i < n; i++) y[i] = first_weight * first[i];
+    return;
+  }
+  const T *second = (const T *)from + terms[1].index * stride;
+  T second_weight = (T)terms[1].weight;
+  for (size_t i = 0; i < n; i++) y[i] = first_weight * first[i] + second_weight * second[i];
+  FN(add_rows)(terms + 2, count - 2, from, stride, n, y);
+}
+
+static void FN(max_row)(ol_term term, const void *from, size_t n, void *to) {
+  const T *x = (const T *)from + term.index * n;
+  T *restrict y = to;
+  for (size_t i = 0; i < n; i++) y[i] = OL_MAX((T)term.weight * x[i], y[i]);
+}
+
+static void FN(fill)(double value, size_t n, void *to) {
+  for (size_t i = 0; i < n; i++) ((T *)to)[i] = (T)value;
+}
+
+static const ol_blender FN(blender) = {sizeof(T),    FN(points),  FN(add_rows),
+                                       FN(set_rows), FN(max_row), FN(fill)};
+
+#undef T
+#undef FN
