@@ -6,6 +6,7 @@
 
 extern const ol_rule ol_layout_rules[];
 extern const ol_rule ol_pattern_rules[];
+extern const ol_rule ol_quantized_rules[];
 extern const ol_rule ol_product_rules[];
 extern const ol_rule ol_fusion_rules[];
 

@@ -243,6 +243,8 @@ def test_gather_block_quantized(case):
 
 @pytest.mark.parametrize("kind", FULL)
 def test_qlinear_operators(kind):
+    """The scales leave no result exactly halfway, where rounding errors would decide."""
+
     def tensor(*dims, seed=0):
         return (
             codes(kind, *dims, seed=seed),
@@ -262,16 +264,15 @@ def test_qlinear_operators(kind):
     )
     for case in [
         contrib("QLinearAdd", *image, *tensor(5, 1, 1, seed=1), *result(0.083)),
-        contrib("QLinearLeakyRelu", *image[:2], None, result(0.083)[0]),
         contrib("QLinearMul", *image, *tensor(7, seed=1), *result(0.21)),
         contrib("QLinearSigmoid", *image, *probability),
-        contrib("QLinearLeakyRelu", *image, *result(0.043), alpha=0.2),
-        contrib("QLinearAveragePool", *image, *result(0.043), **window, count_include_pad=1),
-        contrib("QLinearAveragePool", *image, *result(0.043), **window, channels_last=1),
-        contrib("QLinearGlobalAveragePool", *image, *result(0.043)),
-        contrib("QLinearGlobalAveragePool", *image, *result(0.043), channels_last=1),
-        contrib("QLinearConcat", *result(0.043), *image, *tensor(2, 1, 6, 7, seed=1), axis=1),
-        contrib("QLinearWhere", "bool[7]", *image, *tensor(7, seed=1), *result(0.043)),
+        contrib("QLinearLeakyRelu", *image, *result(0.0437), alpha=0.2),
+        contrib("QLinearAveragePool", *image, *result(0.0437), **window, count_include_pad=1),
+        contrib("QLinearAveragePool", *image, *result(0.0437), **window, channels_last=1),
+        contrib("QLinearGlobalAveragePool", *image, *result(0.0437)),
+        contrib("QLinearGlobalAveragePool", *image, *result(0.0437), channels_last=1),
+        contrib("QLinearConcat", *result(0.0437), *image, *tensor(2, 1, 6, 7, seed=1), axis=1),
+        contrib("QLinearWhere", "bool[7]", *image, *tensor(7, seed=1), *result(0.0437)),
     ]:
         check_forward(case)
     for version in (11, 13):
@@ -279,6 +280,14 @@ def test_qlinear_operators(kind):
             "QLinearSoftmax", "x a b c d", "y", domain="com.microsoft", axis=2, opset=version
         )
         check_forward(graph([softmax], dict(zip("xabcd", (*image, *probability), strict=True))))
+
+
+@pytest.mark.parametrize("kind", FULL)
+def test_zero_points_default_to_zero(kind):
+    x, zero = codes(kind, 40), codes(kind) * 0
+    spelled_out = contrib("QLinearAdd", x, SCALE, zero, x, SCALE, zero, np.float32(0.083), zero)
+    case = contrib("QLinearAdd", x, SCALE, None, x, SCALE, None, np.float32(0.083))
+    check_forward(case, oracle=lambda *_: run_ort(spelled_out.model, spelled_out.feeds))
 
 
 IMAGE, FILTERS = codes("u8", 1, 2, 4, 4), codes("u8", 3, 2, 2, 2)

@@ -13,7 +13,7 @@ void ol_conv_parse(ol_attr_reader *reader, void *params) {
 
 ol_value *ol_conv_weights(ol_builder *b, ol_value *weights, int64_t groups, bool *depthwise) {
   const ol_type *w = &weights->type;
-  *depthwise = w->dtype == ORLOP_FLOAT32 && groups > 1 && w->dims[0] == groups && w->dims[1] == 1;
+  *depthwise = w->dtype != ORLOP_FLOAT64 && groups > 1 && w->dims[0] == groups && w->dims[1] == 1;
   if (!*depthwise) return ol_channels_last(b, weights, w->rank);
   int64_t perm[OL_MAX_RANK];
   for (int i = 0; i < w->rank; i++) perm[i] = i + 2 < w->rank ? i + 2 : w->rank - 1 - i;

@@ -2,20 +2,12 @@
 #include "ops/common.h"
 #include "ops/quant/integer.h"
 
-static void conv_parse(ol_attr_reader *reader, void *params) {
-  ol_op_conv.parse(reader, params);
-}
-
 static ol_value *convolve(ol_builder *b, const ol_node *node, ol_integer_operands operands) {
   const ol_conv_params *p = node->params;
   const ol_type *w = &operands.w->type;
-  ol_builder_fail(b, ol_check_image_rank(w->rank));
-  if (b->status) return NULL;
-  bool depthwise = p->groups > 1 && w->dims[0] == p->groups && w->dims[1] == 1;
-  int64_t perm[OL_MAX_RANK];
-  for (int i = 0; i < w->rank; i++) perm[i] = i + 2 < w->rank ? i + 2 : w->rank - 1 - i;
-  operands.w = depthwise ? ol_transpose(b, operands.w, perm, w->rank)
-                         : ol_channels_last(b, operands.w, w->rank);
+  if (!ol_check_conv_ranks(b, operands.x, operands.w)) return NULL;
+  bool depthwise;
+  operands.w = ol_conv_weights(b, operands.w, p->groups, &depthwise);
   operands.x = ol_channels_last(b, operands.x, w->rank);
   ol_attrs attrs = ol_window_attrs(
       b, node, OL_ATTRS(OL_INT("group", p->groups), OL_INT("depthwise", depthwise)));
@@ -34,7 +26,7 @@ const ol_op ol_op_conv_integer = {
                         {"x_zero_point", OL_LIKE(0), OL_OPTIONAL},
                         {"w_zero_point", OL_LIKE(1), OL_OPTIONAL}),
     .params_size = sizeof(ol_conv_params),
-    .parse = conv_parse,
+    .parse = ol_conv_parse,
     .expand = conv_integer_expand,
 };
 
@@ -56,6 +48,6 @@ const ol_op ol_op_qlinear_conv = {
                   OL_SCALE_INPUT("y_scale"), {"y_zero_point", OL_BYTE_TYPES},
                   {"B", OL_BIT(ORLOP_INT32), OL_OPTIONAL}),
     .params_size = sizeof(ol_conv_params),
-    .parse = conv_parse,
+    .parse = ol_conv_parse,
     .expand = qlinear_conv_expand,
 };
