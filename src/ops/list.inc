@@ -150,9 +150,19 @@ OL_OP(attention)
 OL_OP(flex_attention)
 OL_OP(modify)
 
+/* attention/causal_conv.c */
+OL_OP(causal_conv_with_state)
+
 /* attention/formula.c */
 OL_OP(group_heads)
 OL_OP(ungroup_heads)
+
+/* attention/grouped_matmul.c */
+OL_OP(grouped_matmul)
+
+/* attention/linear.c */
+OL_OP(linear_attention)
+OL_OP(linear_scan)
 
 /* attention/rms_norm.c */
 OL_OP(rms_normalization)
