@@ -191,6 +191,7 @@ OL_OP(extend_cache)
 
 /* contrib/multi_head.c */
 OL_OP(contrib_attention)
+OL_OP(quantized_attention)
 OL_OP(multi_head_attention)
 
 /* contrib/norms.c */
@@ -205,6 +206,7 @@ OL_OP(padding_bias)
 OL_OP(rnn)
 OL_OP(gru)
 OL_OP(lstm)
+OL_OP(dynamic_quantize_lstm)
 
 /* recurrent/recurrence.c */
 OL_OP(recurrence)

@@ -29,7 +29,15 @@ def attention(*inputs, **attributes):
         attention(Q, K, V, left_window_size=2**63 - 1, right_window_size=2**63 - 1),
         *(
             attention(
-                Q, K, V, "f32[3,9]", *PAST, is_causal=1, softcap=1.5, qk_matmul_output_mode=mode, outputs=4
+                Q,
+                K,
+                V,
+                "f32[3,9]",
+                *PAST,
+                is_causal=1,
+                softcap=1.5,
+                qk_matmul_output_mode=mode,
+                outputs=4,
             )
             for mode in (1, 2, 3)
         ),
@@ -51,7 +59,14 @@ def test_the_first_scores_are_not_capped():
 @pytest.mark.parametrize(
     "case",
     [
-        attention(Q, K, V, "f32[3,5]", is_causal=1, softcap=2.0),
+        graph(
+            [
+                node("Neg", "b", "mask"),
+                node("Attention", "q k v mask", "y", is_causal=1, softcap=2.0),
+            ],
+            {"q": Q, "k": K, "v": V, "b": "f32[3,5]"},
+            opset=24,
+        ),
         attention("f32[2,3,8]", "f32[2,5,8]", "f32[2,5,4]", q_num_heads=2, kv_num_heads=2),
     ],
     ids=str,
@@ -100,7 +115,9 @@ def causal_conv(length, *inputs, **attributes):
         newest("RMSNormalization", "f16[3,8]", "f32[8]"),
         linear(update_rule="linear", outputs=2),
         linear("f32[2,2,5,18]", "f32[2,6,10]:-1..0", "f32[2,6,1]:0..1", outputs=3, scale=0.5),
-        linear(None, "f32[2,6,4]:-1..0", "f32[2,6,4]:0..1", q_num_heads=2, v_num_heads=4, outputs=2),
+        linear(
+            None, "f32[2,6,4]:-1..0", "f32[2,6,4]:0..1", q_num_heads=2, v_num_heads=4, outputs=2
+        ),
         causal_conv(100, "f32[3]", activation="silu"),
         causal_conv(2, None, "f32[2,3,6]", dilation=2),
         causal_conv(0, None, "f32[2,3,3]"),

@@ -37,9 +37,13 @@ def skip_norm(op_type, *rows):
         contrib("FusedMatMul", "f32[2,3,4]", "f32[5,2,4]", transB=1, transBatchB=1),
         contrib("FusedGemm", "f32[3,4]", "f32[8,4]", ROW, transB=1, activation="Relu"),
         contrib("FusedGemm", "f32[3,4]", "f32[4,8]", activation="LeakyRelu", activation_alpha=0.3),
-        contrib("FusedConv", "f32[1,3,6,6]", "f32[8,3,3,3]", ROW, "f32[1,8,4,4]", activation="Relu"),
+        contrib(
+            "FusedConv", "f32[1,3,6,6]", "f32[8,3,3,3]", ROW, "f32[1,8,4,4]", activation="Relu"
+        ),
         *(
-            contrib("FusedConv", "f32[1,3,6]", "f32[8,3,3]", activation=name, activation_params=pair)
+            contrib(
+                "FusedConv", "f32[1,3,6]", "f32[8,3,3]", activation=name, activation_params=pair
+            )
             for name, pair in [("Clip", [-0.5, 2.0]), ("HardSigmoid", [0.3, 0.4])]
         ),
         contrib("SkipLayerNormalization", X, "f32[5,8]", ROW, epsilon=0.1),
@@ -59,7 +63,13 @@ def skip_norm(op_type, *rows):
         contrib("RotaryEmbedding", X, "i64[2,5]:0..9", "f32[9,2]", "f32[9,2]"),
         contrib("RotaryEmbedding", "f32[2,3,5,8]", ints(2), "f32[9,4]", "f32[9,4]", interleaved=1),
         contrib(
-            "RotaryEmbedding", X, ints(1), "f32[9,1]", "f32[9,1]", num_heads=2, rotary_embedding_dim=2
+            "RotaryEmbedding",
+            X,
+            ints(1),
+            "f32[9,1]",
+            "f32[9,1]",
+            num_heads=2,
+            rotary_embedding_dim=2,
         ),
     ],
     ids=str,
@@ -91,6 +101,14 @@ CACHE = "f32[2,2,3,4]"
         attention(None, "f32[2,2,2,3,4]", unidirectional=1, outputs=2),
         attention(width=28, qkv_hidden_sizes=[8, 8, 12]),
         multi_head(X, "f32[2,7,8]", "f32[2,7,12]", "f32[28]", int32([7, 3])),
+        contrib(
+            "QAttention",
+            *["u8[2,5,8]:0..256", const("i8[8,24]:-60..60"), "f32[24]", np.float32(0.01)],
+            *["f32[24]:0.005..0.01", int32([8, 6]), np.uint8(120), None, "f32[2,2,2,3,4]"],
+            num_heads=2,
+            unidirectional=1,
+            outputs=2,
+        ),
         multi_head(X, CACHE, CACHE, "f32[24]"),
         multi_head(X, X, X, None, None, "f32[2,1,5,8]", CACHE, CACHE, unidirectional=1, outputs=3),
         multi_head("f32[2,1,8]", X, X, unidirectional=1),
@@ -123,6 +141,7 @@ ANGLES = ["f32[12,8]:-1..1"] * 2
         group_query(5, None, [5, 5]),
         group_query(5, 0, [5, 5], *ANGLES, do_rotary=1, packed=True),
         group_query(5, 0, [5, 3]),
+        group_query(5, 8, [5, 3], *ANGLES, do_rotary=1, local_window_size=2),
         group_query(1, 6, [7, 4], *ANGLES, do_rotary=1, rotary_interleaved=1),
         group_query(1, 10, [7, 4], softcap=2.0, scale=0.4),
         group_query(3, 4, [7], local_window_size=2),

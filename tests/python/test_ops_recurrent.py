@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import check_error, check_forward, const, graph, node, op
+from harness import array, check_error, check_forward, const, graph, node, op, run_ort
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 
@@ -66,7 +66,9 @@ def test_cell_options(case):
 
 
 @pytest.mark.parametrize("kind", GATES)
-@pytest.mark.parametrize("settings", [{"layout": 1, "direction": "bidirectional"}, {"dtype": "f64"}])
+@pytest.mark.parametrize(
+    "settings", [{"layout": 1, "direction": "bidirectional"}, {"dtype": "f64"}]
+)
 def test_what_onnx_runtime_lacks(kind, settings):
     check_forward(layer(kind, **settings), oracle="reference")
 
@@ -74,6 +76,24 @@ def test_what_onnx_runtime_lacks(kind, settings):
 def test_only_the_last_state():
     lstm = node("LSTM", "x w r", ["", "", "c"], hidden_size=2)
     check_forward(graph([lstm], {"x": "f32[4,3,5]", "w": "f32[1,8,5]", "r": "f32[1,8,2]"}))
+
+
+@pytest.mark.parametrize("scales", ["[2]", "[2,12]"])
+def test_quantized_lstm(scales):
+    """On inputs that quantize exactly, it is the LSTM of the dequantized weights."""
+    x = (array("u8[4,2,5]:0..256") / np.float32(128) - 1).astype(np.float32)
+    x[0, 0, :2] = -1, 127 / 128
+    w, r = array("i8[2,5,12]:-60..60"), array("i8[2,3,12]:-60..60")
+    scale, zero = array(f"f32{scales}:0.005..0.01"), np.zeros_like(array(f"i8{scales}"))
+    settings = {"hidden_size": 3, "direction": "bidirectional", "outputs": 3}
+    floats = [(each * scale.reshape(2, 1, -1)).swapaxes(1, 2) for each in (w, r)]
+    exact = op("LSTM", x, *floats, **settings)
+    rest = [None] * 5 + [const(scale), const(zero)] * 2
+    case = op(
+        "DynamicQuantizeLSTM", x, const(w), const(r), *rest, domain="com.microsoft", **settings
+    )
+    check_forward(case, oracle=lambda _: run_ort(exact.model, exact.feeds))
+    check_forward(case, atol=2e-3)  # ONNX Runtime also rounds the hidden states to 8 bits
 
 
 X, W, R = "f32[4,3,5]", "f32[1,6,5]", "f32[1,6,2]"

@@ -45,13 +45,14 @@ typedef struct {
 static ol_status causal_bind(ol_bind *c) {
   const causal_params *p = c->params;
   const ol_type *x = c->in[INPUT];
-  *(causal_args *)c->args = (causal_args){.rows = ol_type_span(x, 0, 2),
-                                          .channels = (size_t)x->dims[1],
-                                          .length = (size_t)x->dims[2],
-                                          .taps = (size_t)c->in[WEIGHT]->dims[2],
-                                          .dilation = (size_t)p->dilation,
-                                          .history = (size_t)c->out[1].dims[2],
-                                          .sigmoid = p->swishes ? c->kernels->unary->sigmoid : NULL};
+  *(causal_args *)c->args =
+      (causal_args){.rows = ol_type_span(x, 0, 2),
+                    .channels = (size_t)x->dims[1],
+                    .length = (size_t)x->dims[2],
+                    .taps = (size_t)c->in[WEIGHT]->dims[2],
+                    .dilation = (size_t)p->dilation,
+                    .history = (size_t)c->out[1].dims[2],
+                    .sigmoid = p->swishes ? c->kernels->unary->sigmoid : NULL};
   return NULL;
 }
 

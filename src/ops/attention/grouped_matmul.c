@@ -134,9 +134,9 @@ static ol_status grouped_run(const ol_run *r) {
 const ol_op ol_op_grouped_matmul = {
     .name = "GroupedMatMul",
     .since = 29,
-    .inputs = OL_INPUTS({"input", OL_FLOAT_TYPES}, {"weights", OL_LIKE(0), OL_WEIGHT},
-                        {"group_indices", OL_INDEX_TYPES},
-                        {"bias", OL_LIKE(0), OL_OPTIONAL | OL_WEIGHT}),
+    .inputs =
+        OL_INPUTS({"input", OL_FLOAT_TYPES}, {"weights", OL_LIKE(0), OL_WEIGHT},
+                  {"group_indices", OL_INDEX_TYPES}, {"bias", OL_LIKE(0), OL_OPTIONAL | OL_WEIGHT}),
     .flags = OL_PARTIAL_SHAPES,
     .params_size = sizeof(bool),
     .parse = grouped_parse,

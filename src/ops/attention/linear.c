@@ -39,7 +39,8 @@ static void linear_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   ol_value *in[BETA + 1] = {0};
   for (size_t i = Q; i <= BETA; i++) {
     int rank = i == PAST ? 4 : 3;
-    if (!node->in[i] || !ol_need_rank_in(b, ol_op_input(node->op, i)->name, node->in[i], rank, rank))
+    if (!node->in[i] ||
+        !ol_need_rank_in(b, ol_op_input(node->op, i)->name, node->in[i], rank, rank))
       continue;
     in[i] = ol_cast(b, node->in[i], ORLOP_FLOAT32);
   }
@@ -51,9 +52,9 @@ static void linear_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   }
 }
 
-#define LINEAR_INPUTS(types)                                                             \
-  OL_INPUTS({"query", types}, {"key", OL_LIKE(Q)}, {"value", OL_LIKE(Q)},                \
-            {"past_state", types, OL_OPTIONAL}, {"decay", OL_LIKE(Q), OL_OPTIONAL},      \
+#define LINEAR_INPUTS(types)                                                        \
+  OL_INPUTS({"query", types}, {"key", OL_LIKE(Q)}, {"value", OL_LIKE(Q)},           \
+            {"past_state", types, OL_OPTIONAL}, {"decay", OL_LIKE(Q), OL_OPTIONAL}, \
             {"beta", OL_LIKE(Q), OL_OPTIONAL})
 
 const ol_op ol_op_linear_attention = {
@@ -147,7 +148,8 @@ static void multiply(size_t n, float factor, float *y) {
 }
 
 /* y += factor * key * state */
-static void recall(const scan_args *a, const float *state, const float *key, float factor, float *y) {
+static void recall(const scan_args *a, const float *state, const float *key, float factor,
+                   float *y) {
   for (size_t row = 0; row < a->key_size; row++) {
     add_multiple(a->value_size, factor * key[row], state + row * a->value_size, y);
   }

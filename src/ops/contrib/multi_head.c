@@ -1,9 +1,10 @@
-/* ONNX Runtime's Attention, which projects its own queries, keys and values, and its
- * MultiHeadAttention, which is given them. */
+/* ONNX Runtime's Attention and QAttention, which project their own queries, keys and values, and
+ * its MultiHeadAttention, which is given them. */
 #include <math.h>
 
 #include "ops/attention/formula.h"
 #include "ops/contrib/contrib.h"
+#include "ops/quant/integer.h"
 
 #define INT32_TYPE OL_BIT(ORLOP_INT32)
 
@@ -121,6 +122,35 @@ const ol_op ol_op_contrib_attention = {
     .params_size = sizeof(heads_params),
     .parse = heads_parse,
     .expand = attention_expand,
+};
+
+static void quantized_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  enum { INPUT, WEIGHTS, BIAS, SCALE, WEIGHT_SCALE, PADDING, ZERO, WEIGHT_ZERO, PAST };
+  ol_value *const *given = node->in;
+  ol_need_rank_in(b, "input", given[INPUT], 3, 3);
+  ol_need_rank_in(b, "weight", given[WEIGHTS], 2, 2);
+  ol_value *product = ol_emit(b, &ol_op_matmul_integer_to_float,
+                              OL_IN(given[INPUT], given[WEIGHTS], given[SCALE], given[WEIGHT_SCALE],
+                                    given[ZERO], given[WEIGHT_ZERO], given[BIAS]),
+                              OL_NO_ATTRS);
+  attention_inputs in = {.padding = given[PADDING]};
+  split_operands(b, node->params, product, in.operands);
+  self_attend(b, node, &in, given[PAST], out);
+}
+
+const ol_op ol_op_quantized_attention = {
+    .name = "QAttention",
+    .domain = OL_CONTRIB_DOMAIN,
+    .since = 1,
+    .inputs = OL_INPUTS(
+        {"input", OL_BYTE_TYPES}, {"weight", OL_BYTE_TYPES}, {"bias", OL_F32_TYPE, OL_WEIGHT},
+        OL_SCALE_INPUT("input_scale"), OL_SCALE_INPUT("weight_scale"),
+        {"mask_index", INT32_TYPE, OL_OPTIONAL}, {"input_zero_point", OL_LIKE(0), OL_OPTIONAL},
+        {"weight_zero_point", OL_LIKE(1), OL_OPTIONAL}, {"past", OL_F32_TYPE, OL_OPTIONAL}),
+    .extra_outputs = 1,
+    .params_size = sizeof(heads_params),
+    .parse = heads_parse,
+    .expand = quantized_expand,
 };
 
 static void split_bias(ol_builder *b, const ol_node *node, ol_value *bias, ol_value **parts) {

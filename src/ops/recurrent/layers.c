@@ -1,10 +1,11 @@
-/* RNN, GRU and LSTM. For each direction, one ordinary product projects the inputs of all steps,
- * and a Recurrence does the rest. */
+/* RNN, GRU, LSTM and DynamicQuantizeLSTM. For each direction, one ordinary product projects the
+ * inputs of all steps, and a Recurrence does the rest. */
 #include "kernels/matrix.h"
-#include "ops/dimensions.h"
+#include "ops/contrib/contrib.h"
+#include "ops/quant/integer.h"
 #include "ops/recurrent/recurrence.h"
 
-enum { X, W, R, B, LENGTHS, INITIAL_H, INITIAL_C, P };
+enum { X, W, R, B, LENGTHS, INITIAL_H, INITIAL_C, P, W_SCALE, W_ZERO, R_SCALE, R_ZERO };
 
 typedef struct {
   int64_t passes, hidden;
@@ -75,9 +76,8 @@ static void add_biases(const pass *s, ol_value *both, ol_value **in) {
     in[OL_RECURRENCE_CANDIDATE_BIAS] = gates[2];
     biases[1] = join(b, join(b, gates[0], gates[1], 0), ol_zeros_like(b, gates[2]), 0);
   }
-  ol_value *projected = in[OL_RECURRENCE_PROJECTED];
-  ol_value *sum = ol_add(b, projected, ol_add(b, biases[0], biases[1]));
-  in[OL_RECURRENCE_PROJECTED] = sum;
+  ol_value *bias = ol_add(b, biases[0], biases[1]);
+  in[OL_RECURRENCE_PROJECTED] = ol_add(b, in[OL_RECURRENCE_PROJECTED], bias);
 }
 
 /* Gives the projected inputs [steps, batch, gates * hidden], and R as [gates * hidden, hidden]. */
@@ -97,7 +97,6 @@ static void emit_pass(const pass *s, weights_fn *weights, ol_value *x, ol_value 
   in[OL_RECURRENCE_HIDDEN] = part_of(s, INITIAL_H);
   in[OL_RECURRENCE_CELL] = part_of(s, INITIAL_C);
   in[OL_RECURRENCE_PEEPHOLES] = part_of(s, P);
-  if (!ol_need_rank_in(s->b, "W", in[OL_RECURRENCE_PROJECTED], 3, 3)) return;
   ol_emit_like(s->b, &ol_op_recurrence, s->node->opset, s->node, (ol_values){in, OL_COUNT(in)},
                OL_ATTRS(OL_INT("cell", s->cell), OL_INT("pass", s->index)), out);
 }
@@ -112,6 +111,7 @@ static void expand_layer(ol_builder *b, const ol_node *node, ol_cell cell, weigh
   const layer_params *p = node->params;
   if (!ol_need_rank_in(b, "X", node->in[X], 3, 3)) return;
   ol_need_dims(b, "B", node->in[B], OL_DIMS(p->passes, gates_width(p, 2 * ol_cell_gates(cell))));
+  ol_need_dims(b, "P", optional_input(node, P), OL_DIMS(p->passes, gates_width(p, 3)));
   ol_need_rank_in(b, "initial_h", node->in[INITIAL_H], 3, 3);
   ol_need_rank_in(b, "initial_c", optional_input(node, INITIAL_C), 3, 3);
   ol_value *x = p->batch_first ? ol_move_axis(b, node->in[X], 0, 1) : node->in[X];
@@ -185,4 +185,41 @@ const ol_op ol_op_lstm = {
     .params_size = sizeof(layer_params),
     .parse = layer_parse,
     .expand = float_layer_expand,
+};
+
+/* Only the projection is an integer product. The hidden states are not quantized for theirs. */
+static void quantized_weights(const pass *s, ol_value *x, ol_value **projected, ol_value **matrix) {
+  ol_builder *b = s->b;
+  *projected =
+      ol_emit(b, &ol_op_dynamic_quantize_matmul,
+              OL_IN(x, part_of(s, W), part_of(s, W_SCALE), part_of(s, W_ZERO)), OL_NO_ATTRS);
+  ol_value *steps = ol_sub(b, ol_cast(b, part_of(s, R), ORLOP_FLOAT32),
+                           ol_cast(b, part_of(s, R_ZERO), ORLOP_FLOAT32));
+  *matrix = ol_move_axis(b, ol_mul(b, steps, part_of(s, R_SCALE)), 0, 1);
+}
+
+static void quantized_lstm_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  const layer_params *p = node->params;
+  int64_t width = gates_width(p, ol_cell_gates(OL_CELL_LSTM));
+  ol_need_dims(b, "W", node->in[W], OL_DIMS(p->passes, OL_UNKNOWN, width));
+  ol_need_dims(b, "R", node->in[R], OL_DIMS(p->passes, gates_width(p, 1), width));
+  for (size_t i = W_SCALE; i <= R_ZERO; i++) {
+    ol_need_rank_in(b, ol_op_input(node->op, i)->name, node->in[i], 1, 2);
+  }
+  expand_layer(b, node, OL_CELL_LSTM, quantized_weights, out);
+}
+
+const ol_op ol_op_dynamic_quantize_lstm = {
+    .name = "DynamicQuantizeLSTM",
+    .domain = OL_CONTRIB_DOMAIN,
+    .since = 1,
+    .inputs =
+        OL_INPUTS({"X", OL_F32_TYPE}, {"W", OL_BYTE_TYPES}, {"R", OL_BYTE_TYPES}, STATE_INPUTS,
+                  CELL_INPUTS, OL_SCALE_INPUT("W_scale"), {"W_zero_point", OL_LIKE(W)},
+                  OL_SCALE_INPUT("R_scale"), {"R_zero_point", OL_LIKE(R)}),
+    .extra_outputs = 2,
+    .flags = OL_OPTIONAL_OUTPUTS,
+    .params_size = sizeof(layer_params),
+    .parse = layer_parse,
+    .expand = quantized_lstm_expand,
 };
