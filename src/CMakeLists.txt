@@ -5,7 +5,7 @@ target_include_directories(orlop_settings INTERFACE . ../include)
 set(dependencies Threads::Threads m)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/src/kernels/vector/")
+list(FILTER sources EXCLUDE REGEX "/src/(kernels/vector|ops/image/decoder)/")
 add_library(orlop_core OBJECT ${sources})
 target_link_libraries(orlop_core PRIVATE orlop_settings)
 set(objects $<TARGET_OBJECTS:orlop_core>)
@@ -25,6 +25,16 @@ else()
   list(APPEND dependencies
     $<BUILD_INTERFACE:${MINIZIP_LIBRARY}> $<BUILD_INTERFACE:ZLIB::ZLIB>
     $<INSTALL_INTERFACE:minizip> $<INSTALL_INTERFACE:z>)
+endif()
+
+if(ORLOP_IMAGE_DECODER)
+  file(GLOB decoder_sources CONFIGURE_DEPENDS ops/image/decoder/*.c)
+  target_sources(orlop_core PRIVATE ${decoder_sources})
+  target_compile_definitions(orlop_settings INTERFACE OL_IMAGE_DECODER)
+  target_include_directories(orlop_core SYSTEM PRIVATE ${JPEG_INCLUDE_DIRS} ${PNG_INCLUDE_DIRS})
+  list(APPEND dependencies
+    $<BUILD_INTERFACE:JPEG::JPEG> $<BUILD_INTERFACE:PNG::PNG>
+    $<INSTALL_INTERFACE:jpeg> $<INSTALL_INTERFACE:png> $<INSTALL_INTERFACE:z> $<INSTALL_INTERFACE:m>)
 endif()
 
 # The vector kernels are compiled once for each instruction set.

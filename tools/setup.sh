@@ -99,6 +99,8 @@ for group in $groups; do
       need pkg-config "pkg-config" have pkg-config
       need zlib1g-dev "zlib, with its headers" pkg-config --exists zlib
       need libminizip-dev "minizip, with its headers" pkg-config --exists minizip
+      need libjpeg-dev "libjpeg-turbo, with its headers" pkg-config --exists libjpeg
+      need libpng-dev "libpng, with its headers" pkg-config --exists libpng
       ;;
     tests)
       python=$(find_python)

@@ -36,6 +36,11 @@ OL_OP(max_unpool)
 /* image/col2im.c */
 OL_OP(col2im)
 
+/* image/decoder/decoder.c */
+#ifdef OL_IMAGE_DECODER
+OL_OP(image_decoder)
+#endif
+
 /* image/deform_conv.c */
 OL_OP(deform_conv)
 OL_OP(deform_patches)

@@ -13,12 +13,16 @@ def floats(*values):
 
 def resize(x, scales=None, sizes=None, roi=None, **attributes):
     given = [roi and floats(*roi), scales and floats(*scales), sizes and ints(*sizes)]
-    return op("Resize", x, *(value if value is None else const(value) for value in given), **attributes)
+    return op(
+        "Resize", x, *(value if value is None else const(value) for value in given), **attributes
+    )
 
 
 WINDOW = {"kernel_shape": [3, 2], "strides": [2, 1], "pads": [1, 0, 1, 1]}
 IMAGES = "f32[2,6,7,5]"
-REGIONS = np.array([[0.3, 1, 4, 5.5], [-6, -3, 2.2, 30], [2, 2, 2.1, 2.1], [1, 0, 3, 4]], np.float32)
+REGIONS = np.array(
+    [[0.3, 1, 4, 5.5], [-6, -3, 2.2, 30], [2, 2, 2.1, 2.1], [1, 0, 3, 4]], np.float32
+)
 
 AGAINST_ORT = [
     op("MaxPool", IMAGES, outputs=2, **WINDOW),
@@ -41,7 +45,14 @@ AGAINST_ORT = [
     op("DepthToSpace", "f32[0,8,3,2]", blocksize=2),
     op("SpaceToDepth", "f32[2,3,4,6]", blocksize=2),
     op("CenterCropPad", "f32[7,4,3]", ints(4, 7), axes=[0, -2]),
-    op("Col2Im", "f32[2,12,15]", ints(5, 6), ints(3, 2), **(WINDOW | {"kernel_shape": None}), dilations=[1, 2]),
+    op(
+        "Col2Im",
+        "f32[2,12,15]",
+        ints(5, 6),
+        ints(3, 2),
+        **(WINDOW | {"kernel_shape": None}),
+        dilations=[1, 2],
+    ),
     op("Upsample", IMAGES, scales=[1.0, 1.0, 2.0, 1.5], mode="linear", opset=7),
     op("Upsample", IMAGES, floats(1, 1, 2, 3), opset=9),
     op("Resize", IMAGES, floats(1, 1, 0.6, 2.5), opset=10),
@@ -51,20 +62,57 @@ AGAINST_ORT = [
     op("AffineGrid", "f32[2,3,4]", ints(2, 1, 2, 4, 5), align_corners=1),
     op("MaxRoiPool", IMAGES, np.c_[floats(0, 1, 1, 0), REGIONS], pooled_shape=[2, 3]),
     *(
-        op("RoiAlign", IMAGES, REGIONS, ints(0, 1, 1, 0), output_height=3, output_width=2, mode=mode, sampling_ratio=ratio, opset=opset)
+        op(
+            "RoiAlign",
+            IMAGES,
+            REGIONS,
+            ints(0, 1, 1, 0),
+            output_height=3,
+            output_width=2,
+            mode=mode,
+            sampling_ratio=ratio,
+            opset=opset,
+        )
         for mode, ratio, opset in itertools.product(["avg", "max"], [0, 2], [10, 16])
     ),
     *(
-        op("GridSample", IMAGES, "f32[2,19,17,2]:-2.5..2.5", mode=mode, padding_mode=padding, align_corners=corners)
-        for mode, padding, corners in itertools.product(["linear", "nearest", "cubic"], ["zeros", "border", "reflection"], [0, 1])
+        op(
+            "GridSample",
+            IMAGES,
+            "f32[2,19,17,2]:-2.5..2.5",
+            mode=mode,
+            padding_mode=padding,
+            align_corners=corners,
+        )
+        for mode, padding, corners in itertools.product(
+            ["linear", "nearest", "cubic"], ["zeros", "border", "reflection"], [0, 1]
+        )
     ),
     op("GridSample", "f64[2,2,3,4,5]", "f64[2,3,2,4,3]"),
     *(
-        op("NonMaxSuppression", "f32[2,90,4]:0..4", "f32[2,3,90]", ints(20), floats(0.3), floats(-0.5), center_point_box=centred)
+        op(
+            "NonMaxSuppression",
+            "f32[2,90,4]:0..4",
+            "f32[2,3,90]",
+            ints(20),
+            floats(0.3),
+            floats(-0.5),
+            center_point_box=centred,
+        )
         for centred in (0, 1)
     ),
     op("NonMaxSuppression", "f32[1,5,4]", "f32[1,1,5]"),
-    op("DeformConv", IMAGES, "f32[4,3,3,2]", "f32[2,36,4,5]", "f32[4]", "f32[2,18,4,5]", group=2, offset_group=3, **WINDOW),
+    op(
+        "DeformConv",
+        IMAGES,
+        "f32[4,3,3,2]",
+        "f32[2,36,4,5]",
+        "f32[4]",
+        "f32[2,18,4,5]",
+        group=2,
+        offset_group=3,
+        **WINDOW,
+    ),
     op("DeformConv", "f64[1,2,4,4]", const("f64[3,2,2,2]"), "f64[1,8,3,3]"),
 ]
 
@@ -78,12 +126,22 @@ def test_forward(case):
 def test_resize(seed):
     rng = np.random.default_rng(seed)
     mode = ["nearest", "linear", "cubic"][seed % 3]
-    coordinates = ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric", "tf_crop_and_resize"][seed // 3 % 6]
+    coordinates = [
+        "half_pixel",
+        "half_pixel_symmetric",
+        "pytorch_half_pixel",
+        "align_corners",
+        "asymmetric",
+        "tf_crop_and_resize",
+    ][seed // 3 % 6]
     axes = rng.permutation(4)[: rng.integers(1, 4)].tolist()
     target = {"scales": rng.uniform(0.4, 2.5, len(axes)).tolist()}
     if rng.integers(2):
         policy = str(rng.choice(["stretch", "not_larger", "not_smaller"]))
-        target = {"sizes": rng.integers(3, 12, len(axes)).tolist(), "keep_aspect_ratio_policy": policy}
+        target = {
+            "sizes": rng.integers(3, 12, len(axes)).tolist(),
+            "keep_aspect_ratio_policy": policy,
+        }
     roi = [*rng.uniform(-0.2, 0.4, len(axes)), *rng.uniform(0.6, 1.2, len(axes))]
     case = resize(
         f"{rng.choice(['f32', 'f64'])}[3,4,8,5]",
@@ -112,13 +170,19 @@ def test_resize_between_convolutions(mode):
         node("Resize", ["a", "", "scales"], "b", mode=mode),
         node("Conv", "b w", "y"),
     ]
-    inputs = {"x": "f32[2,4,30,21]", "w": const("f32[4,4,1,1]"), "scales": const(floats(1, 1, 2, 3))}
+    inputs = {
+        "x": "f32[2,4,30,21]",
+        "w": const("f32[4,4,1,1]"),
+        "scales": const(floats(1, 1, 2, 3)),
+    }
     check_forward(graph(nodes, inputs), atol=1e-4)
 
 
 def test_old_group_norm_scales_groups():
     old = op("GroupNormalization", IMAGES, floats(2, 3), floats(4, 5), num_groups=2, opset=18)
-    new = op("GroupNormalization", IMAGES, floats(2, 3).repeat(3), floats(4, 5).repeat(3), num_groups=2)
+    new = op(
+        "GroupNormalization", IMAGES, floats(2, 3).repeat(3), floats(4, 5).repeat(3), num_groups=2
+    )
     np.testing.assert_allclose(run(old)[0], run(new)[0], atol=1e-5)
 
 

@@ -84,7 +84,14 @@ def test_conv_transpose_auto_pad(mode):
     "case",
     [
         op("ConvTranspose", "f32[2,2,3,4]", "f32[2,3,3,2]", "f32[3]", strides=[2, 3]),
-        op("ConvTranspose", "f32[1,2,4]", "f32[2,2,3]", strides=[2], pads=[1, 1], output_padding=[1]),
+        op(
+            "ConvTranspose",
+            "f32[1,2,4]",
+            "f32[2,2,3]",
+            strides=[2],
+            pads=[1, 1],
+            output_padding=[1],
+        ),
         op("ConvTranspose", "f32[1,2,3,3]", "f32[2,1,2,2]", group=2, strides=[2, 2]),
     ],
     ids=str,
