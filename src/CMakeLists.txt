@@ -5,7 +5,7 @@ target_include_directories(orlop_settings INTERFACE . ../include)
 set(dependencies Threads::Threads m)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/src/(kernels/vector|ops/image/decoder)/")
+list(FILTER sources EXCLUDE REGEX "/src/(kernels/vector|ops/image/decoder|ops/text/unicode)/")
 add_library(orlop_core OBJECT ${sources})
 target_link_libraries(orlop_core PRIVATE orlop_settings)
 set(objects $<TARGET_OBJECTS:orlop_core>)
@@ -35,6 +35,27 @@ if(ORLOP_IMAGE_DECODER)
   list(APPEND dependencies
     $<BUILD_INTERFACE:JPEG::JPEG> $<BUILD_INTERFACE:PNG::PNG>
     $<INSTALL_INTERFACE:jpeg> $<INSTALL_INTERFACE:png> $<INSTALL_INTERFACE:z> $<INSTALL_INTERFACE:m>)
+endif()
+
+# StringNormalizer, RegexFullMatch and Tokenizer. A wheel has them if their libraries are there.
+if(NOT ORLOP_MINIMAL OR SKBUILD)
+  find_path(UTF8PROC_INCLUDE_DIR utf8proc.h)
+  find_library(UTF8PROC_LIBRARY utf8proc)
+  find_path(PCRE2_INCLUDE_DIR pcre2.h)
+  find_library(PCRE2_LIBRARY pcre2-8)
+  if(UTF8PROC_INCLUDE_DIR AND UTF8PROC_LIBRARY AND PCRE2_INCLUDE_DIR AND PCRE2_LIBRARY)
+    file(GLOB unicode_sources CONFIGURE_DEPENDS ops/text/unicode/*.c)
+    target_sources(orlop_core PRIVATE ${unicode_sources})
+    set_property(SOURCE ${unicode_sources} ops/ops.c
+      APPEND PROPERTY COMPILE_DEFINITIONS OL_WITH_UNICODE)
+    target_include_directories(orlop_core SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR} ${PCRE2_INCLUDE_DIR})
+    list(APPEND dependencies
+      $<BUILD_INTERFACE:${UTF8PROC_LIBRARY}> $<BUILD_INTERFACE:${PCRE2_LIBRARY}>
+      $<INSTALL_INTERFACE:utf8proc> $<INSTALL_INTERFACE:pcre2-8>)
+  elseif(NOT ORLOP_MINIMAL)
+    message(FATAL_ERROR "utf8proc or PCRE2 was not found. Install them (on Debian, libutf8proc-dev "
+                        "and libpcre2-dev), or pass -DORLOP_MINIMAL=ON.")
+  endif()
 endif()
 
 # The vector kernels are compiled once for each instruction set.

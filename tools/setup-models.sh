@@ -68,6 +68,7 @@ if ! has "$models" torch torchvision &&
 fi
 
 set -- onnx onnxruntime onnxscript transformers pytest huggingface_hub ml_dtypes
+set -- "$@" scikit-learn skl2onnx
 if $bench; then set -- "$@" openvino; fi
 has "$models" "$@" || pip_install "$models" "$@"
 

@@ -127,6 +127,56 @@ OL_OP(qlinear_average_pool)
 OL_OP(qlinear_global_average_pool)
 OL_OP(qlinear_concat)
 OL_OP(qlinear_where)
+/* ml/encoders.c */
+OL_OP(label_encoder)
+OL_OP(category_mapper)
+OL_OP(one_hot_encoder)
+
+/* ml/features.c */
+OL_OP(scaler)
+OL_OP(imputer)
+OL_OP(binarizer)
+OL_OP(normalizer)
+OL_OP(array_feature_extractor)
+OL_OP(feature_vectorizer)
+
+/* ml/linear.c */
+OL_OP(linear_regressor)
+OL_OP(linear_classifier)
+
+/* ml/maps.c */
+OL_OP(zip_map)
+OL_OP(dict_vectorizer)
+OL_OP(cast_map)
+
+/* ml/ml.c */
+OL_OP(transform_scores)
+
+/* ml/svm.c */
+OL_OP(svm_regressor)
+OL_OP(svm_classifier)
+OL_OP(pairwise_vote)
+
+/* ml/trees.c */
+OL_OP(tree_ensemble)
+OL_OP(tree_ensemble_regressor)
+OL_OP(tree_ensemble_classifier)
+
+/* text/ngrams.c */
+OL_OP(tf_idf_vectorizer)
+
+/* text/strings.c */
+OL_OP(string_concat)
+OL_OP(string_split)
+
+#ifdef OL_WITH_UNICODE
+/* text/unicode/matching.c */
+OL_OP(regex_full_match)
+OL_OP(tokenizer)
+
+/* text/unicode/normalizer.c */
+OL_OP(string_normalizer)
+#endif
 
 /* nn/batch_norm.c */
 OL_OP(batch_normalization)

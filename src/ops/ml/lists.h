@@ -1,0 +1,58 @@
+/* Attributes that hold a list of numbers or strings, in whichever of their forms, and finding an
+ * element's place in one. */
+#ifndef OL_OPS_ML_LISTS_H
+#define OL_OPS_ML_LISTS_H
+
+#include "base/map.h"
+#include "ops/common.h"
+
+/* The elements are aligned, and live as long as the node. An absent list is empty. */
+typedef struct {
+  orlop_dtype dtype;
+  size_t count;
+  const void *data;
+} ol_array;
+
+/* Reads a list or a tensor. A single value is a list of one. */
+ol_array ol_attr_array(ol_attr_reader *reader, const char *name);
+
+/* The same, and fails unless the elements are among `dtypes`. */
+ol_array ol_attr_array_of(ol_attr_reader *reader, const char *name, ol_dtypes dtypes);
+
+/* The one that has elements among `names`, which end in NULL. Fails unless there is just one. */
+ol_array ol_attr_one_array(ol_attr_reader *reader, const char *const *names);
+#define OL_ONE_ARRAY(reader, ...) \
+  ol_attr_one_array(reader, (const char *const[]){__VA_ARGS__, NULL})
+
+/* Fails unless the attribute `name` has the `expected` number of items. */
+void ol_attr_check_count(ol_attr_reader *reader, const char *name, size_t count, size_t expected);
+
+static inline const void *ol_array_at(ol_array array, size_t index) {
+  return (const char *)array.data + index * ol_dtype_size(array.dtype);
+}
+
+static inline double ol_array_number(ol_array array, size_t index) {
+  return ol_read_number(array.dtype, array.data, index);
+}
+
+/* A constant vector. */
+ol_value *ol_emit_array(ol_builder *b, ol_array array);
+
+#define OL_NOT_FOUND SIZE_MAX
+
+/* Numbers match by value, and NaN matches NaN. Of equal keys, the last counts. */
+typedef struct {
+  ol_array keys;
+  ol_map places;
+} ol_key_index;
+
+ol_key_index ol_index_keys(ol_attr_reader *reader, ol_array keys);
+
+/* Fails unless elements of `dtype` can be looked up: strings among strings, and numbers among
+ * numbers. A float is cut to an integer where the keys are integers. */
+ol_status ol_check_key_type(const ol_key_index *index, orlop_dtype dtype);
+
+/* The place among the keys of element `at` of `data`, or OL_NOT_FOUND. */
+size_t ol_find_key(const ol_key_index *index, orlop_dtype dtype, const void *data, size_t at);
+
+#endif

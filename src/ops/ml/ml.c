@@ -1,0 +1,142 @@
+#include "ops/ml/ml.h"
+
+#include <math.h>
+
+ol_post_transform ol_attr_post_transform(ol_attr_reader *reader) {
+  static const char *const names[] = {"NONE",         "SOFTMAX", "LOGISTIC",
+                                      "SOFTMAX_ZERO", "PROBIT",  NULL};
+  return (ol_post_transform)ol_attr_choice(reader, "post_transform", names);
+}
+
+/* Winitzki's approximation, good to 0.2%, as in ONNX Runtime and the standard's reference. */
+static double probit(double p) {
+  const double a = 0.147;
+  double x = 2 * p - 1;
+  double logarithm = log((1 - x) * (1 + x));
+  double middle = 2 / (M_PI * a) + logarithm / 2;
+  return copysign(M_SQRT2 * sqrt(sqrt(middle * middle - logarithm / a) - middle), x);
+}
+
+static void softmax(double *scores, size_t count, bool keeps_zeros) {
+  double highest = -INFINITY;
+  for (size_t i = 0; i < count; i++) highest = OL_MAX(highest, scores[i]);
+  double total = 0;
+  for (size_t i = 0; i < count; i++) {
+    scores[i] = keeps_zeros && fabs(scores[i]) <= 1e-7 ? 0 : exp(scores[i] - highest);
+    total += scores[i];
+  }
+  for (size_t i = 0; i < count; i++) scores[i] = total == 0 ? 1 / (double)count : scores[i] / total;
+}
+
+void ol_transform_scores(ol_post_transform transform, double *scores, size_t count) {
+  if (transform == OL_POST_SOFTMAX || transform == OL_POST_SOFTMAX_ZERO) {
+    softmax(scores, count, transform == OL_POST_SOFTMAX_ZERO);
+  } else if (transform == OL_POST_LOGISTIC) {
+    for (size_t i = 0; i < count; i++) scores[i] = 1 / (1 + exp(-scores[i]));
+  } else if (transform == OL_POST_PROBIT) {
+    for (size_t i = 0; i < count; i++) scores[i] = probit(scores[i]);
+  }
+}
+
+typedef struct {
+  ol_post_transform transform;
+  size_t rows, width;
+} transform_args;
+
+static void transform_parse(ol_attr_reader *reader, void *params) {
+  *(ol_post_transform *)params = (ol_post_transform)ol_attr_int(reader, "transform", 0);
+}
+
+static ol_status transform_bind(ol_bind *c) {
+  *(transform_args *)c->args = (transform_args){.transform = *(const ol_post_transform *)c->params,
+                                                .rows = (size_t)c->in[0]->dims[0],
+                                                .width = (size_t)c->in[0]->dims[1]};
+  return NULL;
+}
+
+static void transform_rows(const void *context, size_t begin, size_t end, size_t thread) {
+  const ol_run *r = context;
+  const transform_args *a = r->args;
+  const double *x = r->in[0];
+  double *y = r->out[0];
+  for (size_t at = begin * a->width; at < end * a->width; at += a->width) {
+    for (size_t i = at; i < at + a->width; i++) y[i] = x[i];
+    ol_transform_scores(a->transform, y + at, a->width);
+  }
+}
+
+static ol_status transform_run(const ol_run *r) {
+  const transform_args *a = r->args;
+  ol_parallel_ranges(r->pool, a->rows, ol_grain(a->width * 16), transform_rows, r);
+  return NULL;
+}
+
+const ol_op ol_op_transform_scores = {
+    .name = "TransformScores",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"scores", OL_BIT(ORLOP_FLOAT64)}),
+    .flags = OL_PARTIAL_SHAPES,
+    .params_size = sizeof(ol_post_transform),
+    .parse = transform_parse,
+    .infer = ol_infer_same_shape,
+    .args_size = sizeof(transform_args),
+    .bind = transform_bind,
+    .run = transform_run,
+};
+
+ol_value *ol_emit_transform(ol_builder *b, ol_post_transform transform, ol_value *scores) {
+  if (transform == OL_POST_LOGISTIC) {
+    scores = ol_unary(b, &ol_op_sigmoid, scores);
+  } else if (transform == OL_POST_SOFTMAX && scores->type.dtype == ORLOP_FLOAT32) {
+    scores = ol_unary(b, &ol_op_softmax, scores);
+  } else if (transform != OL_POST_NONE) {
+    ol_value *wide = ol_cast(b, scores, ORLOP_FLOAT64);
+    scores =
+        ol_emit(b, &ol_op_transform_scores, OL_IN(wide), OL_ATTRS(OL_INT("transform", transform)));
+  }
+  return ol_cast(b, scores, ORLOP_FLOAT32);
+}
+
+ol_value *ol_as_real(ol_builder *b, ol_value *x) {
+  return x->type.dtype == ORLOP_FLOAT64 ? x : ol_cast(b, x, ORLOP_FLOAT32);
+}
+
+ol_status ol_check_rows(const ol_type *type) {
+  if (type->rank == 1 || type->rank == 2) return NULL;
+  return OL_BAD_INPUT("the input is %s, but must be a vector or a matrix", ol_describe(type).text);
+}
+
+ol_value *ol_as_rows(ol_builder *b, ol_value *x, size_t width) {
+  if (ol_need_rank(b, x)) ol_builder_fail(b, ol_check_rows(&x->type));
+  if (b->status) return &b->placeholder;
+  if (ol_dims_differ(x->type.dims[x->type.rank - 1], (int64_t)width)) {
+    return ol_builder_fail(b, OL_BAD_INPUT("the input is %s, but the model has %zu features",
+                                           ol_describe(&x->type).text, width));
+  }
+  /* The Reshape refuses another width at run time, which arithmetic might broadcast instead. */
+  if (x->type.rank == 1) {
+    x = ol_reshape(b, x, (int64_t[]){1, (int64_t)width}, 2);
+  } else if (!ol_known(x->type.dims[1])) {
+    x = ol_reshape(b, x, (int64_t[]){0, (int64_t)width}, 2);
+  }
+  return ol_as_real(b, x);
+}
+
+ol_value *ol_dot_each(ol_builder *b, ol_value *rows, ol_array vectors, size_t count) {
+  ol_type type = {vectors.dtype, 2, {(int64_t)count, (int64_t)(vectors.count / count)}};
+  ol_value *matrix = ol_cast(b, ol_emit_data(b, &type, vectors.data), rows->type.dtype);
+  return ol_emit(b, &ol_op_gemm, OL_IN(rows, matrix), OL_ATTRS(OL_INT("transB", 1)));
+}
+
+ol_value *ol_best_label(ol_builder *b, ol_array labels, ol_value *scores) {
+  ol_value *best =
+      ol_emit(b, &ol_op_arg_max, OL_IN(scores), OL_ATTRS(OL_INT("axis", 1), OL_INT("keepdims", 0)));
+  return ol_binary(b, &ol_op_gather, ol_emit_array(b, labels), best);
+}
+
+size_t ol_attr_divide(ol_attr_reader *reader, const char *name, ol_array values, size_t count) {
+  if (count && values.count && values.count % count == 0) return values.count / count;
+  ol_attr_reject(reader, "attribute '%s' has %zu items, which do not make %zu equal vectors", name,
+                 values.count, count);
+  return 0;
+}
