@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from harness import check_error, check_forward, check_gradient, const, graph, ints, node, op
 from onnx import TensorProto, helper
+
+from harness import check_error, check_forward, check_gradient, const, graph, ints, node, op
 
 Q, K, V = "f32[2,4,3,8]", "f32[2,2,5,8]", "f32[2,2,5,6]"
 PAST = ["f32[2,2,4,8]", "f32[2,2,4,6]"]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from harness import array, check_error, check_forward, const, graph, node, op, run_ort
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
