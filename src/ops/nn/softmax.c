@@ -41,8 +41,16 @@ static ol_value *softmax_rows(ol_builder *b, ol_value *rows) {
 static ol_value *log_softmax_rows(ol_builder *b, ol_value *rows) {
   if (rows->type.dtype == ORLOP_FLOAT32) return ol_unary(b, &ol_op_row_log_softmax, rows);
   ol_value *shifted = minus_largest(b, rows);
-  ol_value *total = ol_reduce_axis(b, &ol_op_reduce_sum, ol_unary(b, &ol_op_exp, shifted), -1);
-  return ol_sub(b, shifted, ol_unary(b, &ol_op_log, total));
+  ol_value *powers = ol_unary(b, &ol_op_exp, shifted);
+
+  /* The largest powers are 1, and would swallow tiny ones, so the two kinds are summed apart. What
+   * rounding then takes from the total comes back as the logarithm's first-order term. */
+  ol_value *ones = ol_unary(b, &ol_op_floor, powers);
+  ol_value *whole = ol_reduce_axis(b, &ol_op_reduce_sum, ones, -1);
+  ol_value *rest = ol_reduce_axis(b, &ol_op_reduce_sum, ol_sub(b, powers, ones), -1);
+  ol_value *total = ol_add(b, whole, rest);
+  ol_value *lost = ol_sub(b, rest, ol_sub(b, total, whole));
+  return ol_sub(b, shifted, ol_add(b, ol_unary(b, &ol_op_log, total), ol_div(b, lost, total)));
 }
 
 static void softmax_expand(ol_builder *b, const ol_node *node, ol_value **out) {
