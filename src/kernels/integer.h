@@ -47,8 +47,10 @@ typedef struct {
 typedef struct ol_integer_kernels {
   size_t panel_width;
 
-  /* to = from - zero. Returns the sum of these differences. */
-  int32_t (*widen)(size_t count, const uint8_t *from, uint8_t zero, uint8_t flip, int16_t *to);
+  /* to = from - zero */
+  void (*widen)(size_t count, const uint8_t *from, uint8_t zero, uint8_t flip, int16_t *to);
+
+  void (*sum_rows)(size_t rows, size_t depth, const int16_t *a, int32_t *sums);
 
   /* sums = a * b. The rows of `a` touch, and have an even `depth`. Each panel of `b` is
    * [depth / 2, panel_width, 2], and holds unsigned weights less 128. */

@@ -158,8 +158,7 @@ static void gather_patch(const ol_integer_gemm *g, const uint8_t *x, size_t pixe
   }
 }
 
-/* Returns the row's sum. */
-static int32_t widen_row(const job *j, const origin *o, size_t row, uint8_t *patch, int16_t *to) {
+static void widen_row(const job *j, const origin *o, size_t row, uint8_t *patch, int16_t *to) {
   const ol_integer_gemm *g = j->gemm;
   const uint8_t *zeros = j->arrays->x_zeros;
   uint8_t zero = zeros ? zeros[o->at[OL_AT_X_ZERO] + row * g->strides[OL_AT_X_ZERO].row] : 0;
@@ -167,7 +166,7 @@ static int32_t widen_row(const job *j, const origin *o, size_t row, uint8_t *pat
   if (g->has_window) gather_patch(g, x, row, zero, patch);
   if (g->k % 2) to[g->k] = 0;
   const uint8_t *from = g->has_window ? patch : x + row * g->strides[OL_AT_X].row;
-  return g->kernels->widen(g->k, from, zero, g->x_flip, to);
+  g->kernels->widen(g->k, from, zero, g->x_flip, to);
 }
 
 static void multiply_task(const void *context, size_t task, size_t thread) {
@@ -185,11 +184,12 @@ static void multiply_task(const void *context, size_t task, size_t thread) {
   int16_t *widened = (int16_t *)(scratch + g->sums_size);
   uint8_t *patch = (uint8_t *)scratch + g->sums_size + g->rows_size;
   size_t depth = ol_round_up(g->k, 2);
-  int32_t row_sums[BLOCK_ROWS];
   for (size_t r = 0; r < rows; r++) {
-    row_sums[r] = widen_row(j, &o, first_row + r, patch, widened + r * depth);
+    widen_row(j, &o, first_row + r, patch, widened + r * depth);
   }
 
+  int32_t row_sums[BLOCK_ROWS];
+  bool summed = false;
   const int8_t *w = (const int8_t *)j->arrays->w + o.at[OL_AT_W];
   for (size_t column = first_column; column < end_column; column += BLOCK_COLUMNS) {
     ol_integer_results results = results_at(j, o, first_row, column);
@@ -198,7 +198,11 @@ static void multiply_task(const void *context, size_t task, size_t thread) {
     size_t panels = ol_ceil_div(results.columns, g->kernels->panel_width);
     results.sums = sums;
     results.sums_stride = panels * g->kernels->panel_width;
-    results.row_sums = has_zero_points(&results) ? row_sums : NULL;
+    if (has_zero_points(&results)) {
+      if (!summed) g->kernels->sum_rows(rows, depth, widened, row_sums);
+      summed = true;
+      results.row_sums = row_sums;
+    }
     g->kernels->multiply(rows, panels, depth, widened, w + column * depth, sums);
     g->kernels->finish(&results);
   }

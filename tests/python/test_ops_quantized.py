@@ -79,12 +79,21 @@ def test_qlinear_matmul(left, right):
     check_forward(op("QLinearMatMul", *inputs), oracle=lambda *_: expected)
 
 
+def test_qlinear_matmul_in_float8():
+    kind = ml_dtypes.float8_e4m3fn
+    a, b = array("i8[3,5]").astype(kind), array("i8[5,4]").astype(kind)
+    zero, half = const(np.zeros((), kind)), np.float32(0.5)
+    case = op("QLinearMatMul", const(a), half, zero, const(b), half, zero, np.float32(2), zero)
+    expected = (a.astype(np.float32) @ b.astype(np.float32) / 8).astype(kind)
+    check_forward(case, oracle=lambda *_: expected)
+
+
 CONVOLUTIONS = [
     ((2, 3, 9, 8), (20, 3, 3, 3), {"pads": [1, 0, 2, 1], "strides": [2, 1]}),
     ((1, 16, 8, 8), (24, 16, 1, 1), {}),
     ((1, 6, 5, 5), (4, 3, 1, 1), {"group": 2}),
     ((1, 6, 7, 9), (9, 2, 2, 3), {"group": 3, "dilations": [2, 2], "pads": [1, 1, 1, 1]}),
-    ((2, 19, 6, 13), (19, 1, 3, 3), {"group": 19, "pads": [1, 1, 1, 1]}),
+    ((2, 43, 4, 15), (43, 1, 3, 3), {"group": 43, "pads": [1, 1, 1, 1]}),
     ((1, 8, 9, 14), (8, 1, 3, 2), {"group": 8, "strides": [2, 2], "auto_pad": "SAME_LOWER"}),
     ((2, 4, 11), (5, 4, 3), {"pads": [4, 4]}),
     ((1, 2, 4, 5, 6), (3, 2, 2, 3, 2), {"pads": [1, 1, 0, 0, 1, 1]}),

@@ -121,6 +121,25 @@ def test_scaled_integer_products(scale):
     check_forward(graph(nodes, {"a": "u8[5,3]", "scale": scale} | constants, "shifted y"))
 
 
+@pytest.mark.parametrize("rows", [2, 50])
+@pytest.mark.parametrize("activations", ["f32", "u8"])
+def test_residuals_and_activations(rows, activations):
+    nodes = [
+        node("DequantizeLinear", "w ws wz", "wf"),
+        node("MatMul", "xf wf", "product"),
+        node("Neg", "skip", "negated"),
+        node("Add", "product negated", "sum"),
+        node("Tanh", "sum", "y"),
+    ]
+    inputs = dequantized_weights(np.int8, (20, 141), (141,)) | {"skip": f"f32[{rows},141]"}
+    if activations == "u8":
+        nodes.insert(0, node("DequantizeLinear", "x xs", "xf"))
+        inputs |= {"x": f"u8[{rows},20]", "xs": const(np.float32(0.1))}
+    else:
+        inputs["xf"] = f"f32[{rows},20]"
+    check_forward(graph(nodes, inputs))
+
+
 def parameters(**shapes):
     return {name: const(array(f"f32{list(dims)}") / 5) for name, dims in shapes.items()}
 

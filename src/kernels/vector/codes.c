@@ -79,7 +79,7 @@ ALWAYS_INLINE void add_code(const ol_coded_matrix *b, format f, size_t rows, con
     vfloat weights = unscaled(b, f, words + v * LANES, index, current->zero[v]);
     UNROLL for (size_t r = 0; r < rows; r++) {
       size_t sum = rows == 1 ? index % 2 : r;
-      sums[sum][v] = vfma(vsplat(a[r * b->k + index]), weights, sums[sum][v]);
+      vaccumulate(&sums[sum][v], vsplat(a[r * b->k + index]), weights);
     }
   }
 }

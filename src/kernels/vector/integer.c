@@ -6,19 +6,25 @@
 #define PANEL (2 * LANES)
 #define TILE_ROWS ((size_t)6)
 
-#define DEPTHWISE_PIXELS ((size_t)4)
+#define DEPTHWISE_PIXELS ((size_t)8)
+
+/* This many vectors share the branches that decide how they are finished. */
+#define FINISH_VECTORS ((size_t)4)
 
 /* Adding this rounds a small float to a whole number, which lands in the low bits. */
 #define ROUNDER 0x1.8p23f
 
-static int32_t widen(size_t count, const uint8_t *restrict from, uint8_t zero, uint8_t flip,
-                     int16_t *restrict to) {
-  uint32_t sum = 0;
-  for (size_t i = 0; i < count; i++) {
-    to[i] = (int16_t)((from[i] ^ flip) - (zero ^ flip));
-    sum += (uint32_t)to[i];
+static void widen(size_t count, const uint8_t *restrict from, uint8_t zero, uint8_t flip,
+                  int16_t *restrict to) {
+  for (size_t i = 0; i < count; i++) to[i] = (int16_t)((from[i] ^ flip) - (zero ^ flip));
+}
+
+static void sum_rows(size_t rows, size_t depth, const int16_t *a, int32_t *sums) {
+  for (size_t row = 0; row < rows; row++) {
+    uint32_t sum = 0;
+    for (size_t k = 0; k < depth; k++) sum += (uint32_t)a[row * depth + k];
+    sums[row] = (int32_t)sum;
   }
-  return (int32_t)sum;
 }
 
 ALWAYS_INLINE void multiply_tile(size_t rows, size_t depth, const int16_t *a, const int8_t *b,
@@ -72,82 +78,151 @@ ALWAYS_INLINE vuint load_zeros(const uint8_t *zeros, size_t step, uint8_t flip, 
   return (step ? vload_bytes_upto(zeros + column, left) : (vuint){0} + *zeros) ^ flip;
 }
 
+/* The input's zero point is taken out once for all pixels, by the sum of the weights. */
 ALWAYS_INLINE void depthwise_tile(const ol_integer_depthwise *d, const ol_span *span, size_t pixel,
-                                  size_t pixels, size_t channel, size_t left) {
-  const vuint x_flip = (vuint){0} + d->x_flip;
-  const vuint x_zero = x_flip ^ d->x_zero;
+                                  size_t pixels, size_t channel, size_t left, uint8_t x_flip) {
+  const vuint x_zero = (vuint){0} + (d->x_zero ^ x_flip);
   const vuint w_zero = load_zeros(d->w_zeros, d->w_zero_step, d->w_flip, channel, left);
   const uint8_t *x = d->x + pixel * span->input_step + channel;
+  vuint excess = {0};
   vuint sums[DEPTHWISE_PIXELS];
   UNROLL for (size_t p = 0; p < pixels; p++) sums[p] = (vuint){0};
   for (const ol_tap *tap = span->taps; tap < span->taps + span->tap_count; tap++) {
     vuint w = vload_bytes_upto(d->w + tap->index * span->channels + channel, left) ^ d->w_flip;
-    w = (w - w_zero) & UINT16_MAX; /* the pair's second half is 0 */
+    w -= w_zero; /* the second half of its pair meets a 0 */
+    vaccumulate_pairs(&excess, x_zero, w);
+    const uint8_t *input = x + tap->input;
     UNROLL for (size_t p = 0; p < pixels; p++) {
-      vuint input = vload_bytes_upto(x + tap->input + p * span->input_step, left);
-      vaccumulate_pairs(&sums[p], (input ^ x_flip) - x_zero, w);
+      vaccumulate_pairs(&sums[p], vload_bytes_upto(input + p * span->input_step, left) ^ x_flip, w);
     }
   }
   int32_t *to = d->sums + (span->output - d->first_output) + pixel * span->channels + channel;
-  UNROLL for (size_t p = 0; p < pixels; p++) vstore_words(to + p * span->channels, sums[p], left);
+  UNROLL for (size_t p = 0; p < pixels; p++) {
+    vstore_words(to + p * span->channels, sums[p] - excess, left);
+  }
 }
 
-ALWAYS_INLINE void depthwise_pixels(const ol_integer_depthwise *d, const ol_span *span,
-                                    size_t pixel, size_t pixels) {
-  size_t c = 0;
-  for (; c + LANES <= span->channels; c += LANES) depthwise_tile(d, span, pixel, pixels, c, LANES);
-  for (size_t p = 0; c < span->channels && p < pixels; p++) {
-    depthwise_tile(d, span, pixel + p, 1, c, span->channels - c);
+/* Does as many groups of `pixels` as fit from `pixel` on, and returns where they end. */
+ALWAYS_INLINE size_t depthwise_pixels(const ol_integer_depthwise *d, const ol_span *span,
+                                      size_t pixel, size_t pixels, uint8_t x_flip) {
+  for (; pixel + pixels <= span->pixels; pixel += pixels) {
+    for (size_t c = 0; c + LANES <= span->channels; c += LANES) {
+      depthwise_tile(d, span, pixel, pixels, c, LANES, x_flip);
+    }
   }
+  return pixel;
 }
 
 static void depthwise(const void *context, const ol_span *shared) {
   const ol_integer_depthwise d = *(const ol_integer_depthwise *)context;
   const ol_span span = *shared;
-  size_t pixel = 0;
-  for (; pixel + DEPTHWISE_PIXELS <= span.pixels; pixel += DEPTHWISE_PIXELS) {
-    depthwise_pixels(&d, &span, pixel, DEPTHWISE_PIXELS);
+  size_t done = d.x_flip ? depthwise_pixels(&d, &span, 0, DEPTHWISE_PIXELS, OL_SIGN_FLIP)
+                         : depthwise_pixels(&d, &span, 0, DEPTHWISE_PIXELS, 0);
+  done = depthwise_pixels(&d, &span, done, DEPTHWISE_PIXELS / 2, d.x_flip);
+  depthwise_pixels(&d, &span, done, 1, d.x_flip);
+  size_t left = span.channels % LANES;
+  for (size_t pixel = 0; left && pixel < span.pixels; pixel++) {
+    depthwise_tile(&d, &span, pixel, 1, span.channels - left, left, d.x_flip);
   }
-  for (; pixel < span.pixels; pixel++) depthwise_pixels(&d, &span, pixel, 1);
 }
 
-ALWAYS_INLINE vfloat apply_epilogue(const ol_epilogue *e, vfloat v, size_t offset, size_t column,
-                                    size_t left) {
-  if (e->bias) v += vload_upto(e->bias + column, left);
-  if (e->addend) v += vload_upto(e->addend + offset, left);
-  if (e->clamps) v = vclamp(v, vsplat(e->bounds.min), vsplat(e->bounds.max));
-  if (!e->gate) return v;
-  return vgate(v, vload_upto(e->gate + offset, left), vsplat(e->gate_bounds.min),
-               vsplat(e->gate_bounds.max));
+/* Neighbouring vectors of one row of results, each with `lanes` in use. */
+typedef struct {
+  size_t row, column, offset, vectors, lanes;
+} strip;
+
+#define EACH_VECTOR(s, i) UNROLL for (size_t i = 0; i < (s).vectors; i++)
+
+ALWAYS_INLINE vfloat load_vector(const void *from, size_t first, strip s, size_t index) {
+  return vload_upto((const float *)from + first + index * LANES, s.lanes);
 }
 
-ALWAYS_INLINE vuint quantize(const ol_integer_results *r, vfloat v) {
-  uint32_t zero = r->y_zero ^ r->y_flip;
-  if (r->y_scale != 1) v /= r->y_scale;
-  v = vmin(vmax(v, vsplat(-(float)zero)), vsplat(UINT8_MAX - (float)zero));
-  return (((vuint)(v + ROUNDER) + zero) & UINT8_MAX) ^ r->y_flip;
-}
-
-ALWAYS_INLINE void finish_vector(const ol_integer_results *r, size_t row, size_t column,
-                                 size_t left) {
-  size_t offset = row * r->y_stride + column;
-  vuint sum = vload_words(r->sums + row * r->sums_stride + column, left);
+ALWAYS_INLINE void load_sums(const ol_integer_results *r, strip s, vuint *sums) {
+  EACH_VECTOR(s, i) {
+    sums[i] = (vuint)load_vector(r->sums, s.row * r->sums_stride + s.column, s, i);
+  }
   if (r->row_sums) {
-    vuint zeros = load_zeros(r->w_zeros, r->w_zero_step, r->w_flip, column, left) - OL_SIGN_FLIP;
-    sum -= zeros * (uint32_t)r->row_sums[row];
+    EACH_VECTOR(s, i) {
+      vuint zeros =
+          load_zeros(r->w_zeros, r->w_zero_step, r->w_flip, s.column + i * LANES, s.lanes);
+      sums[i] -= (zeros - OL_SIGN_FLIP) * (uint32_t)r->row_sums[s.row];
+    }
   }
-  if (r->offsets) sum += vload_words(r->offsets + column, left);
+  if (r->offsets) {
+    EACH_VECTOR(s, i) {
+      sums[i] += (vuint)load_vector(r->offsets, s.column, s, i);
+    }
+  }
+}
+
+ALWAYS_INLINE void apply_epilogue(const ol_epilogue *e, strip s, vfloat *v) {
+  if (e->bias) {
+    EACH_VECTOR(s, i) {
+      v[i] += load_vector(e->bias, s.column, s, i);
+    }
+  }
+  if (e->addend) {
+    EACH_VECTOR(s, i) {
+      v[i] += load_vector(e->addend, s.offset, s, i);
+    }
+  }
+  if (e->clamps) {
+    EACH_VECTOR(s, i) {
+      v[i] = vclamp(v[i], vsplat(e->bounds.min), vsplat(e->bounds.max));
+    }
+  }
+  if (e->gate) {
+    vfloat low = vsplat(e->gate_bounds.min), high = vsplat(e->gate_bounds.max);
+    EACH_VECTOR(s, i) {
+      v[i] = vgate(v[i], load_vector(e->gate, s.offset, s, i), low, high);
+    }
+  }
+}
+
+ALWAYS_INLINE void store_quantized(const ol_integer_results *r, strip s, vfloat *v) {
+  const uint32_t zero = r->y_zero ^ r->y_flip;
+  const vfloat low = vsplat(-(float)zero), high = low + UINT8_MAX;
+  const vuint bias = (vuint)vsplat(ROUNDER) - zero;
+  if (r->y_scale != 1) {
+    EACH_VECTOR(s, i) {
+      v[i] /= r->y_scale;
+    }
+  }
+  EACH_VECTOR(s, i) {
+    vuint codes = (vuint)(vmin(vmax(v[i], low), high) + ROUNDER) - bias;
+    vstore_bytes_upto((uint8_t *)r->y + s.offset + i * LANES, codes ^ r->y_flip, s.lanes);
+  }
+}
+
+ALWAYS_INLINE void finish_strip(const ol_integer_results *r, size_t row, size_t column,
+                                size_t vectors, size_t lanes) {
+  const strip s = {row, column, row * r->y_stride + column, vectors, lanes};
+  vuint sums[FINISH_VECTORS];
+  load_sums(r, s, sums);
   if (!r->scales) {
-    vstore_words((int32_t *)r->y + offset, sum, left);
+    EACH_VECTOR(s, i) {
+      vstore_words((int32_t *)r->y + s.offset + i * LANES, sums[i], lanes);
+    }
     return;
   }
+  vfloat v[FINISH_VECTORS];
   const float *scales = r->scales + row * r->scale_stride;
-  vfloat v = vto_float(sum) * (r->scale_step ? vload_upto(scales + column, left) : vsplat(*scales));
-  v = apply_epilogue(&r->epilogue, v, offset, column, left);
-  if (r->quantizes) {
-    vstore_bytes_upto((uint8_t *)r->y + offset, quantize(r, v), left);
+  if (r->scale_step) {
+    EACH_VECTOR(s, i) {
+      v[i] = vto_float(sums[i]) * load_vector(scales, column, s, i);
+    }
   } else {
-    vstore_upto((float *)r->y + offset, v, left);
+    EACH_VECTOR(s, i) {
+      v[i] = vto_float(sums[i]) * *scales;
+    }
+  }
+  apply_epilogue(&r->epilogue, s, v);
+  if (r->quantizes) {
+    store_quantized(r, s, v);
+  } else {
+    EACH_VECTOR(s, i) {
+      vstore_upto((float *)r->y + s.offset + i * LANES, v[i], lanes);
+    }
   }
 }
 
@@ -155,8 +230,11 @@ static void finish(const ol_integer_results *results) {
   const ol_integer_results r = *results; /* a copy, which the stores cannot alias */
   for (size_t row = 0; row < r.rows; row++) {
     size_t column = 0;
-    for (; column + LANES <= r.columns; column += LANES) finish_vector(&r, row, column, LANES);
-    if (column < r.columns) finish_vector(&r, row, column, r.columns - column);
+    for (; column + FINISH_VECTORS * LANES <= r.columns; column += FINISH_VECTORS * LANES) {
+      finish_strip(&r, row, column, FINISH_VECTORS, LANES);
+    }
+    for (; column < r.columns; column += LANES)
+      finish_strip(&r, row, column, 1, r.columns - column);
   }
   for (size_t row = 0; r.epilogue.activation && row < r.rows; row++) {
     float *y = (float *)r.y + row * r.y_stride;
@@ -164,4 +242,5 @@ static void finish(const ol_integer_results *results) {
   }
 }
 
-const ol_integer_kernels ISA_NAME(ol_integer) = {PANEL, widen, multiply, depthwise, finish};
+const ol_integer_kernels ISA_NAME(ol_integer) = {PANEL,    widen,     sum_rows,
+                                                 multiply, depthwise, finish};
