@@ -124,6 +124,18 @@ static ol_value *sink_through_resize(ol_builder *b, const ol_node *node) {
   return permute(b, ol_emit_copy(b, node, (ol_values){inputs, node->input_count}, changes), perm);
 }
 
+static ol_value *sink_through_dynamic_quantization(ol_builder *b, const ol_node *node) {
+  const ol_perm *perm = transposed_by(node->in[0]);
+  if (!perm) return NULL;
+  ol_value *outputs[3];
+  ol_emit_like(b, node->op, node->opset, node, OL_IN(node->in[0]->producer->in[0]), OL_NO_ATTRS,
+               outputs);
+  for (size_t i = 1; !b->status && i < OL_COUNT(outputs); i++) {
+    if (node->out[i]) ol_replace(node->out[i], outputs[i]);
+  }
+  return permute(b, outputs[0], perm);
+}
+
 static ol_value *sink_through_reduction(ol_builder *b, const ol_node *node) {
   const ol_perm *perm = node->input_count ? transposed_by(node->in[0]) : NULL;
   ol_reduction reduction;
@@ -150,6 +162,8 @@ const ol_rule ol_layout_rules[] = {
     {"sink-transposes", OL_STAGE_SIMPLIFY, &ol_op_quantize_linear, sink_through_quantization},
     {"sink-transposes", OL_STAGE_SIMPLIFY, &ol_op_dequantize_linear, sink_through_quantization},
     {"sink-transposes", OL_STAGE_SIMPLIFY, &ol_op_resize, sink_through_resize},
+    {"sink-transposes", OL_STAGE_SIMPLIFY, &ol_op_dynamic_quantize_linear,
+     sink_through_dynamic_quantization},
     {"sink-transposes", OL_STAGE_SIMPLIFY, NULL, sink_through_reduction},
     {0},
 };
