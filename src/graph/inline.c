@@ -185,7 +185,7 @@ static ol_status copy_attrs(scope *s, ol_graph *graph, const ol_node *source, ol
   ol_attr *attrs = OL_NEW(&graph->arena, ol_attr, source->attrs.count);
   if (!attrs) return ol_out_of_memory();
   node->attrs.items = attrs;
-  scope verbatim = {.in = s->in};
+  scope verbatim = {.in = s->in, .prefix = ""};
   for (size_t i = 0; i < source->attrs.count; i++) {
     const ol_attr *own = &source->attrs.items[i], *given = NULL, *found = own;
     if (own->kind == OL_ATTR_REFERENCE && s->call) {

@@ -3,6 +3,9 @@
 import numpy as np
 import onnx
 import pytest
+from onnx import AttributeProto, TensorProto, helper
+
+import orlop
 from harness import (
     Case,
     array,
@@ -16,9 +19,6 @@ from harness import (
     run,
     run_ort,
 )
-from onnx import AttributeProto, TensorProto, helper
-
-import orlop
 
 DOMAIN = "local"
 

@@ -5,9 +5,10 @@ import itertools
 import ml_dtypes
 import numpy as np
 import pytest
-from harness import array, check_error, check_forward, const, graph, ints, node, op, run
 from onnx import TensorProto, helper, numpy_helper
 from onnx.reference.ops.op_dequantize_packed import GGUF_BLOCK_SIZES, GGUF_FORMATS
+
+from harness import array, check_error, check_forward, const, graph, ints, node, op, run
 
 OPSET = 29
 FLOAT8 = ["float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz"]
@@ -216,6 +217,8 @@ def test_quantization_as_onnx_runtime_does_it(case):
         op("QuantizeLinear", "f16[999]", np.float16(0.003), np.int16(0), opset=OPSET),
         op("QuantizeLinear", "f32[999]", np.float32(0.003), np.int16(0), precision=16, opset=OPSET),
         op("QuantizeLinear", "f32[99]", np.float32(2e-5), output_dtype=19, saturate=0, opset=OPSET),
+        op("QuantizeLinear", "f32[2,1500]", "f32[1500]:0.01..0.1", precision=10, opset=OPSET),
+        op("QuantizeLinear", "f32[2,1500]", "f32[1500]:0.01..0.1", precision=11, opset=OPSET),
         op("DequantizeLinear", "i8[4,5]", "f16[5]", opset=OPSET),
         op("DequantizeLinear", "i8[4]", np.array(4, "float8_e8m0fnu"), output_dtype=1, opset=OPSET),
     ],

@@ -134,6 +134,30 @@ static void quantize_slowly(const linear_args *a, size_t n, const double *x, con
   }
 }
 
+static void round_to_halves(const linear_args *a, size_t n, const float *x, float *y) {
+  uint16_t halves[STAGE];
+  ol_convert_with(&(ol_conversion){ORLOP_FLOAT32, a->precision, a->load.kernels}, n, x, halves);
+  ol_convert_with(&(ol_conversion){a->precision, ORLOP_FLOAT32, a->load.kernels}, n, halves, y);
+}
+
+/* Divides as a 16-bit float would, and leaves the rest to the kernel. */
+static void quantize_in_halves(const linear_args *a, size_t n, const float *x, ol_affine map,
+                               void *y) {
+  float scales[STAGE], steps[STAGE];
+  size_t scale_count = map.varies ? n : 1;
+  round_to_halves(a, scale_count, map.scale, scales);
+  round_to_halves(a, n, x, steps);
+  if (map.varies) {
+    for (size_t i = 0; i < n; i++) steps[i] /= scales[i];
+  } else {
+    for (size_t i = 0; i < n; i++) steps[i] /= scales[0];
+  }
+  round_to_halves(a, n, steps, steps);
+  for (size_t i = 0; i < scale_count; i++) scales[i] = 1;
+  map.scale = scales;
+  a->kernel(n, steps, &map, y);
+}
+
 static void map_elements(const linear_job *job, size_t first, size_t count, const char *x,
                          char *y) {
   const linear_args *a = job->args;
@@ -144,10 +168,12 @@ static void map_elements(const linear_job *job, size_t first, size_t count, cons
     run = OL_MIN(run, count - done);
     const void *from = x + done * x_size;
     void *to = y + done * y_size;
-    if (a->kernel) {
-      a->kernel(run, from, &map, to);
-    } else {
+    if (!a->kernel) {
       quantize_slowly(a, run, from, &map, to);
+    } else if (ol_dtype_in(a->precision, OL_HALF_TYPES)) {
+      quantize_in_halves(a, run, from, map, to);
+    } else {
+      a->kernel(run, from, &map, to);
     }
     done += run;
   }
@@ -157,7 +183,8 @@ static void map_range(const void *context, size_t begin, size_t end, size_t thre
   const linear_job *job = context;
   const linear_args *a = job->args;
   bool loads = a->load.from != a->load.to, stores = a->store.from != a->store.to;
-  size_t step = loads || stores ? STAGE : end - begin;
+  bool staged = loads || stores || ol_dtype_in(a->precision, OL_HALF_TYPES);
+  size_t step = staged ? STAGE : end - begin;
   double loaded[STAGE], mapped[STAGE];
   for (size_t at = begin; at < end; at += step) {
     size_t count = OL_MIN(step, end - at);
@@ -236,7 +263,7 @@ static ol_status quantize_bind(ol_bind *c) {
   a->high = (float)(low + (double)OL_BIT(bits) - 1);
   a->precision = ol_dtype_in(scale, REAL_TYPES) ? scale : ORLOP_FLOAT32;
   if (p->precision) a->precision = p->precision;
-  if (a->precision != ORLOP_FLOAT32 || bits > 16 || ol_dtype_in(to, OL_MINIFLOAT_TYPES)) {
+  if (a->precision == ORLOP_FLOAT64 || bits > 16 || ol_dtype_in(to, OL_MINIFLOAT_TYPES)) {
     return bind_linear(c, ORLOP_FLOAT64, ORLOP_FLOAT64);
   }
   a->kernel = bits == 16 ? c->kernels->affine->quantize_16 : c->kernels->affine->quantize_8;
