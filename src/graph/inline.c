@@ -113,7 +113,9 @@ static ol_status bind_name(scope *s, const char *inner, const char *outer) {
 }
 
 static ol_status outer_name(scope *s, const char *inner, const char **outer) {
-  *outer = s->call ? ol_map_get(&s->names, inner) : inner;
+  *outer = inner;
+  if (!s->call) return NULL;
+  *outer = ol_map_get(&s->names, inner);
   if (*outer) return NULL;
   inliner *in = s->in;
   char *name;
@@ -185,7 +187,7 @@ static ol_status copy_attrs(scope *s, ol_graph *graph, const ol_node *source, ol
   ol_attr *attrs = OL_NEW(&graph->arena, ol_attr, source->attrs.count);
   if (!attrs) return ol_out_of_memory();
   node->attrs.items = attrs;
-  scope verbatim = {.in = s->in, .prefix = ""};
+  scope verbatim = {.in = s->in};
   for (size_t i = 0; i < source->attrs.count; i++) {
     const ol_attr *own = &source->attrs.items[i], *given = NULL, *found = own;
     if (own->kind == OL_ATTR_REFERENCE && s->call) {
