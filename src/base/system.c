@@ -12,6 +12,8 @@
 #include <cpuid.h>
 #endif
 
+#include "base/hash.h"
+
 unsigned ol_cpu_features(void) {
   unsigned features = 0;
 #if defined(__x86_64__)
@@ -101,4 +103,12 @@ uint64_t ol_monotonic_nanoseconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+uint64_t ol_entropy(void) {
+  static _Atomic uint64_t calls;
+  struct timespec now = {0};
+  clock_gettime(CLOCK_REALTIME, &now);
+  uint64_t time = ol_mix((uint64_t)now.tv_sec << 32 | (uint64_t)now.tv_nsec);
+  return ol_mix(time + ((uint64_t)getpid() << 32) + calls++);
 }

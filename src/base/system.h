@@ -31,4 +31,7 @@ static inline void ol_unlock(ol_mutex *mutex) {
   pthread_mutex_unlock(mutex);
 }
 
+/* Differs from call to call and between processes. It is not for secrets. */
+uint64_t ol_entropy(void);
+
 #endif

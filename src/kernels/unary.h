@@ -14,6 +14,9 @@ typedef struct ol_unary_kernels {
   /* Within 2 units in the last place. */
   ol_unary_fn *exp, *log, *erf, *tanh;
 
+  /* Within 3 units in the last place. */
+  ol_unary_fn *sin, *cos, *expm1, *log1p;
+
   /* Within 3 units in the last place, except that results below 2e-38 may become 0. */
   ol_unary_fn *sigmoid, *softplus;
 

@@ -322,11 +322,34 @@ OL_OP(scatter)
 OL_OP(scatter_elements)
 OL_OP(scatter_nd)
 
+/* index/eye_like.c */
+OL_OP(eye_like)
+
+/* index/reverse_sequence.c */
+OL_OP(reverse_sequence)
+
+/* index/tensor_scatter.c */
+OL_OP(tensor_scatter)
+
+/* index/top_k.c */
+OL_OP(top_k)
+OL_OP(top_k_1)
+
+/* index/non_zero.c */
+OL_OP(non_zero)
+OL_OP(compress)
+
+/* index/unique.c */
+OL_OP(unique)
+OL_OP(unique_rows)
+
 /* index/one_hot.c */
 OL_OP(one_hot)
 
 /* index/cumsum.c */
 OL_OP(cumsum)
+OL_OP(cum_prod)
+OL_OP(log_cum_sum_exp)
 
 /* shape/constant.c */
 OL_OP(constant)
@@ -408,11 +431,91 @@ OL_OP(log)
 OL_OP(erf)
 OL_OP(tanh)
 
+/* math/transcendental.c */
+OL_OP(sin)
+OL_OP(cos)
+OL_OP(tan)
+OL_OP(asin)
+OL_OP(acos)
+OL_OP(atan)
+OL_OP(sinh)
+OL_OP(cosh)
+OL_OP(asinh)
+OL_OP(acosh)
+OL_OP(atanh)
+OL_OP(expm1)
+OL_OP(log1p)
+
+/* math/elu.c */
+OL_OP(elu)
+OL_OP(selu)
+OL_OP(celu)
+
+/* math/gates.c */
+OL_OP(softsign)
+OL_OP(mish)
+OL_OP(swish)
+OL_OP(swi_glu)
+OL_OP(ge_glu)
+OL_OP(shrink)
+OL_OP(thresholded_relu)
+OL_OP(hardmax)
+
+/* math/bitwise.c */
+OL_OP(bitwise_and)
+OL_OP(bitwise_or)
+OL_OP(bitwise_xor)
+OL_OP(bitwise_not)
+OL_OP(bit_shift)
+
+/* random/draw.c */
+OL_OP(random_normal)
+OL_OP(random_normal_like)
+OL_OP(random_uniform)
+OL_OP(random_uniform_like)
+OL_OP(bernoulli)
+OL_OP(draw)
+
+/* random/multinomial.c */
+OL_OP(multinomial)
+OL_OP(draw_classes)
+
+/* reduce/norms.c */
+OL_OP(reduce_l1)
+OL_OP(reduce_l2)
+OL_OP(reduce_sum_square)
+OL_OP(reduce_log_sum)
+OL_OP(reduce_log_sum_exp)
+OL_OP(lp_normalization)
+OL_OP(mean_variance_normalization)
+
 /* math/variadic.c */
 OL_OP(sum)
 OL_OP(mean)
 OL_OP(min)
 OL_OP(max)
+
+/* math/einsum.c */
+OL_OP(einsum)
+
+/* math/det.c */
+OL_OP(det)
+
+/* signal/dft.c */
+OL_OP(dft)
+OL_OP(stft)
+
+/* signal/windows.c */
+OL_OP(hann_window)
+OL_OP(hamming_window)
+OL_OP(blackman_window)
+
+/* signal/mel.c */
+OL_OP(mel_weight_matrix)
+
+/* reduce/likelihood.c */
+OL_OP(negative_log_likelihood_loss)
+OL_OP(softmax_cross_entropy_loss)
 
 /* reduce/arg.c */
 OL_OP(arg_max)

@@ -64,6 +64,58 @@ ALWAYS_INLINE vfloat vlog(vfloat x) {
   return vselect(x < 0.0f, vsplat(NAN), y);
 }
 
+/* What the inner sum rounds away is added back. */
+ALWAYS_INLINE vfloat vlog1p(vfloat x) {
+  vfloat sum = 1.0f + x;
+  vfloat lost = vkeep((sum > 0.0f) & (sum < INFINITY), (x - (sum - 1.0f)) / sum);
+  return vwith_sign(vabs(vlog(sum) + lost), x);
+}
+
+ALWAYS_INLINE vfloat vexpm1(vfloat x) {
+  /* The Taylor series of (exp(x) - 1 - x) / x^2, for |x| <= 1. */
+  static const float series[] = {
+      1.0f / 39916800, 1.0f / 3628800, 1.0f / 362880, 1.0f / 40320, 1.0f / 5040,
+      1.0f / 720,      1.0f / 120,     1.0f / 24,     1.0f / 6,     0.5f};
+  vfloat near = vfma(x * x, vpolynomial(x, series, OL_COUNT(series)), x);
+  return vwith_sign(vabs(vselect(vabs(x) < 1.0f, near, vexp(x) - 1.0f)), x);
+}
+
+/* sin(x + turns * pi / 2), for 0 or 1 quarter turns. Multiples of pi / 2 are taken off in float64,
+ * which is exact enough below 2^20. The C library takes the rare arguments above that. */
+ALWAYS_INLINE vfloat vturned_sine(vfloat x, int turns) {
+  /* The Taylor series of (sin(r) - r) / r^3 and (cos(r) - 1) / r^2 in r^2. */
+  static const float odd[] = {1.0f / 362880, -1.0f / 5040, 1.0f / 120, -1.0f / 6};
+  static const float even[] = {-1.0f / 3628800, 1.0f / 40320, -1.0f / 720, 1.0f / 24, -0.5f};
+  typedef double vdouble __attribute__((vector_size(2 * sizeof(vfloat))));
+  const double quarter_high = 0x1.921fb544p0, quarter_low = 0x1.0b4611a626331p-34;
+
+  vfloat shifted = vfma(x, vsplat((float)M_2_PI), vsplat(0x1.8p23f));
+  vdouble whole = __builtin_convertvector(shifted - 0x1.8p23f, vdouble);
+  vdouble rest = __builtin_convertvector(x, vdouble) - whole * quarter_high - whole * quarter_low;
+  vfloat r = __builtin_convertvector(rest, vfloat), square = r * r;
+  vfloat sine = r * vfma(square, vpolynomial(square, odd, OL_COUNT(odd)), vsplat(1.0f));
+  vfloat cosine = vfma(square, vpolynomial(square, even, OL_COUNT(even)), vsplat(1.0f));
+
+  vint quadrant = ((vint)shifted & 3) + turns;
+  vfloat y = vselect((quadrant & 1) != 0, cosine, sine);
+  y = vselect((quadrant & 2) != 0, -y, y);
+
+  vfloat large = vkeep(vabs(x) > 0x1p20f, vsplat(1.0f));
+  if (__builtin_expect(vsum(large) == 0, 1)) return y;
+  for (size_t i = 0; i < LANES; i++) {
+    if (large[i] != 0) y[i] = turns ? cosf(x[i]) : sinf(x[i]);
+  }
+  return y;
+}
+
+ALWAYS_INLINE vfloat vsin(vfloat x) {
+  return vturned_sine(x, 0);
+}
+
+ALWAYS_INLINE vfloat vcos(vfloat x) {
+  return vturned_sine(x, 1);
+}
+
 ALWAYS_INLINE vfloat verf(vfloat x) {
   /* erf(x) / x - 1 in x^2, for |x| <= 1. */
   static const float inner[] = {7.88912294e-05f, -0.000802084222f, 0.00518953567f, -0.0268544443f,

@@ -52,6 +52,10 @@ KERNEL(exp)
 KERNEL(log)
 KERNEL(erf)
 KERNEL(tanh)
+KERNEL(sin)
+KERNEL(cos)
+KERNEL(expm1)
+KERNEL(log1p)
 KERNEL(sigmoid)
 KERNEL(softplus)
 KERNEL(gelu)
@@ -71,6 +75,10 @@ const ol_unary_kernels ISA_NAME(ol_unary) = {
     .log = map_log,
     .erf = map_erf,
     .tanh = map_tanh,
+    .sin = map_sin,
+    .cos = map_cos,
+    .expm1 = map_expm1,
+    .log1p = map_log1p,
     .sigmoid = map_sigmoid,
     .softplus = map_softplus,
     .gelu = map_gelu,

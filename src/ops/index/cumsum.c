@@ -1,11 +1,15 @@
-/* CumSum: running sums along an axis. */
+/* CumSum, CumProd and LogCumSumExp: running totals along an axis. */
+#include <math.h>
 #include <string.h>
 
+#include "kernels/convert.h"
 #include "ops/index/combine.h"
 #include "ops/shape/operands.h"
+#include "ops/shape/strided.h"
 
 typedef struct {
   bool exclusive, reverse;
+  int64_t axis; /* of LogCumSumExp; the others have an input for it */
 } cumsum_params;
 
 static void cumsum_parse(ol_attr_reader *reader, void *params) {
@@ -38,19 +42,26 @@ typedef struct {
   cumsum_params params;
   size_t outer, length, inner, row_size;
   ol_combine_fn *combine;
+  ol_combination how;
+  uint64_t identity; /* an element: the total of nothing */
 } cumsum_args;
 
-static ol_status cumsum_bind(ol_bind *c) {
+static void bind_along(ol_bind *c, int axis) {
   const ol_type *x = c->in[0];
-  int axis;
-  OL_TRY(read_axis(OL_OPERANDS(c, 0), &axis));
   size_t inner = ol_type_span(x, axis + 1, x->rank);
   *(cumsum_args *)c->args = (cumsum_args){.params = *(const cumsum_params *)c->params,
                                           .outer = ol_type_span(x, 0, axis),
                                           .length = (size_t)x->dims[axis],
                                           .inner = inner,
                                           .row_size = inner * ol_dtype_size(x->dtype),
-                                          .combine = ol_combiner(x->dtype)};
+                                          .combine = ol_combiner(x->dtype),
+                                          .how = OL_COMBINE_ADD};
+}
+
+static ol_status cumsum_bind(ol_bind *c) {
+  int axis;
+  OL_TRY(read_axis(OL_OPERANDS(c, 0), &axis));
+  bind_along(c, axis);
   return NULL;
 }
 
@@ -63,12 +74,12 @@ static void sum_blocks(const void *context, size_t begin, size_t end, size_t thr
     const char *x = (const char *)r->in[0] + first_row * a->row_size;
     char *y = (char *)r->out[0] + first_row * a->row_size;
     if (a->params.exclusive) {
-      memset(y, 0, a->row_size);
+      ol_fill(y, &a->identity, a->row_size / a->inner, a->inner);
     } else {
       memcpy(y, x, a->row_size);
     }
     for (size_t i = 1; i < a->length; i++, x += step, y += step) {
-      a->combine(OL_COMBINE_ADD, a->inner, y, a->params.exclusive ? x : x + step, y + step);
+      a->combine(a->how, a->inner, y, a->params.exclusive ? x : x + step, y + step);
     }
   }
 }
@@ -100,4 +111,74 @@ const ol_op ol_op_cumsum = {
     .bind = cumsum_bind,
     .run = cumsum_run,
     .grad = cumsum_grad,
+};
+
+static ol_status cum_prod_bind(ol_bind *c) {
+  OL_TRY(cumsum_bind(c));
+  cumsum_args *a = c->args;
+  a->how = OL_COMBINE_MUL;
+  ol_convert(1, ORLOP_INT64, &(int64_t){1}, c->out->dtype, &a->identity);
+  return NULL;
+}
+
+const ol_op ol_op_cum_prod = {
+    .name = "CumProd",
+    .since = 26,
+    .inputs = OL_INPUTS({"x", OL_NUMBER_TYPES}, {"axis", OL_INDEX_TYPES, OL_SHAPES}),
+    .flags = OL_PARTIAL_SHAPES,
+    .params_size = sizeof(cumsum_params),
+    .parse = cumsum_parse,
+    .types = ol_infer_same_shape,
+    .infer = cumsum_infer,
+    .args_size = sizeof(cumsum_args),
+    .bind = cum_prod_bind,
+    .run = cumsum_run,
+};
+
+static void log_sum_parse(ol_attr_reader *reader, void *params) {
+  ((cumsum_params *)params)->axis = ol_attr_int(reader, "axis", 0);
+}
+
+/* In float32, small terms would stop counting in a long row. */
+static void log_sum_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  if (node->in[0]->type.dtype != ORLOP_FLOAT32) return;
+  ol_value *wide = ol_cast(b, node->in[0], ORLOP_FLOAT64);
+  out[0] = ol_cast(b, ol_emit_copy(b, node, OL_IN(wide), OL_NO_ATTRS), ORLOP_FLOAT32);
+}
+
+static ol_status log_sum_infer(ol_infer *c) {
+  int axis;
+  return ol_resolve_axis(((const cumsum_params *)c->params)->axis, c->in[0]->rank, &axis);
+}
+
+static void add_logarithms(ol_combination how, size_t count, const void *left, const void *right,
+                           void *out) {
+  const double *a = left, *b = right;
+  for (size_t i = 0; i < count; i++) {
+    double gap = a[i] == b[i] ? 0 : fabs(a[i] - b[i]); /* equal infinities have none */
+    ((double *)out)[i] = fmax(a[i], b[i]) + log1p(exp(-gap));
+  }
+}
+
+static ol_status log_sum_bind(ol_bind *c) {
+  int axis;
+  OL_TRY(ol_resolve_axis(((const cumsum_params *)c->params)->axis, c->in[0]->rank, &axis));
+  bind_along(c, axis);
+  ((cumsum_args *)c->args)->combine = add_logarithms;
+  return NULL;
+}
+
+const ol_op ol_op_log_cum_sum_exp = {
+    .name = "LogCumSumExp",
+    .since = 29,
+    .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES}),
+    .flags = OL_PARTIAL_SHAPES,
+    .params_size = sizeof(cumsum_params),
+    .parse = log_sum_parse,
+    .expand = log_sum_expand,
+    .types = ol_infer_same_shape,
+    .infer = log_sum_infer,
+    .args_size = sizeof(cumsum_args),
+    .bind = log_sum_bind,
+    .run = cumsum_run,
 };

@@ -1,0 +1,18 @@
+/* What the random operators share. */
+#ifndef OL_OPS_RANDOM_SEED_H
+#define OL_OPS_RANDOM_SEED_H
+
+#include "base/random.h"
+#include "ops/common.h"
+
+/* The integer attribute "salt" for the node that draws, which mixes it into each run's seed. It
+ * follows from the `seed` attribute of `node`. Without that, it is new for each program of a
+ * session, and fixed for a trainer, which has a seed of its own. */
+ol_attr ol_salt_attr(ol_builder *b, const ol_node *node);
+
+/* Uniform in [0, 1). */
+static inline double ol_random_double(uint64_t stream, uint64_t index) {
+  return (double)(int64_t)(ol_random_bits(stream, index) >> 11) * 0x1p-53;
+}
+
+#endif
