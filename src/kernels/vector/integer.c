@@ -131,7 +131,7 @@ typedef struct {
   size_t row, column, offset, vectors, lanes;
 } strip;
 
-#define EACH_VECTOR(s, i) UNROLL for (size_t i = 0; i < (s).vectors; i++)
+#define EACH_VECTOR(s, i) UNROLL for (size_t i = 0; (i) < (s).vectors; (i)++)
 
 ALWAYS_INLINE vfloat load_vector(const void *from, size_t first, strip s, size_t index) {
   return vload_upto((const float *)from + first + index * LANES, s.lanes);
