@@ -99,10 +99,35 @@ static ol_value *absorb_affine(ol_builder *b, const ol_node *node) {
   return NULL;
 }
 
+/* x, if `value` is its reduction along one axis, which is kept. */
+static ol_value *operand_of_reduction(const ol_value *value, const ol_op *op, int *axis) {
+  const ol_node *node = ol_producer_if(value, op);
+  ol_reduction reduction;
+  if (!node || !ol_known_reduction(node, &reduction) || !reduction.keep_dims) return NULL;
+  if (__builtin_popcount(reduction.axes) != 1) return NULL;
+  *axis = __builtin_ctz(reduction.axes);
+  return node->in[0];
+}
+
+/* s - log(sum(exp(s))), where s = x - max(x). Spelled out, it also rounds the logarithm of a
+ * probability near 1 to zero. */
+static ol_value *recognise_log_softmax(ol_builder *b, const ol_node *node) {
+  const ol_node *shift = ol_producer_if(node->in[0], &ol_op_sub);
+  int max_axis = 0;
+  int sum_axis = 0;
+  if (!shift || operand_of_reduction(shift->in[1], &ol_op_reduce_max, &max_axis) != shift->in[0])
+    return NULL;
+  const ol_value *total = operand_of(node->in[1], &ol_op_log);
+  const ol_value *powers = operand_of_reduction(total, &ol_op_reduce_sum, &sum_axis);
+  if (operand_of(powers, &ol_op_exp) != node->in[0] || sum_axis != max_axis) return NULL;
+  return ol_emit(b, &ol_op_log_softmax, OL_IN(shift->in[0]), OL_ATTRS(OL_INT("axis", max_axis)));
+}
+
 const ol_rule ol_pattern_rules[] = {
     {"gelu", OL_STAGE_SIMPLIFY, &ol_op_mul, recognise_gelu},
     {"layer-norm", OL_STAGE_SIMPLIFY, &ol_op_div, recognise_row_norm},
     {"layer-norm", OL_STAGE_SIMPLIFY, &ol_op_mul, absorb_affine},
     {"layer-norm", OL_STAGE_SIMPLIFY, &ol_op_add, absorb_affine},
+    {"log-softmax", OL_STAGE_SIMPLIFY, &ol_op_sub, recognise_log_softmax},
     {0},
 };

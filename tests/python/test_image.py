@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+
 from harness import check_error, check_forward, check_gradient, const, graph, ints, node, op, run
 
 

@@ -7,9 +7,9 @@ import struct
 
 import numpy as np
 import pytest
-from harness import array, op
 
 import orlop
+from harness import array, op
 
 load = importlib.import_module if os.environ.get("CI") == "true" else pytest.importorskip
 Image = load("PIL.Image")

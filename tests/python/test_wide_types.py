@@ -2,7 +2,19 @@
 
 import numpy as np
 import pytest
-from harness import check_error, check_forward, check_gradient, const, op, run, run_ort
+
+from harness import (
+    check_error,
+    check_forward,
+    check_gradient,
+    const,
+    graph,
+    ints,
+    node,
+    op,
+    run,
+    run_ort,
+)
 
 
 def batch_norm(x, weights, statistics, shape="3", **attributes):
@@ -38,6 +50,25 @@ def test_matmul(kind, left, right):
 )
 def test_other_types(case):
     check_forward(case)
+
+
+@pytest.mark.parametrize(("dtype", "gap"), [(np.float32, 18), (np.float64, 40)])
+def test_spelled_out_log_softmax_keeps_tiny_logarithms(dtype, gap):
+    def spelled(x, sum_axis):
+        nodes = [
+            node("ReduceMax", "x first", "largest"),
+            node("Sub", "x largest", "shifted"),
+            node("Exp", "shifted", "powers"),
+            node("ReduceSum", "powers second", "total"),
+            node("Log", "total", "logarithm"),
+            node("Sub", "shifted logarithm", "y"),
+        ]
+        return graph(nodes, {"x": x, "first": const(ints(0)), "second": const(ints(sum_axis))})
+
+    x = np.array([[0, 3], [-gap, 3]], dtype)
+    expected = [[-np.exp(-gap), -np.log(2)], [-gap, -np.log(2)]]
+    np.testing.assert_allclose(run(spelled(x, 0))[0], expected, rtol=1e-5)
+    check_forward(spelled(x, 1))
 
 
 def test_statistics_have_their_own_types():
@@ -101,6 +132,7 @@ def test_conv_transpose_gradient(case):
 
 
 def test_bad_conv_transpose():
+    check_error(op("ConvTranspose", "f32[1,1,2]", "f32[1,1,1]", strides=[70000]), "strides")
     check_error(op("ConvTranspose", "f32[1,2,4]", "f32[3,2,3]"), "channels")
     check_error(op("ConvTranspose", "f32[1,2,4]", "f32[2,2,3]", pads=[4, 4]), "would become")
     check_error(op("ConvTranspose", "f32[1,2,4]", "f32[2,2,3]", output_shape=[1, 2]), "needs 1")

@@ -6,6 +6,9 @@
 #include "ops/common.h"
 #include "ops/conv/conv.h"
 
+/* Each phase of the strides has a plan of its own, which is far larger than a pixel. */
+#define MOST_PHASES 65536
+
 typedef struct {
   ol_conv_params conv;
   ol_int_list output_padding, output_shape;
@@ -140,6 +143,9 @@ static ol_status deconvolve_bind(ol_bind *c) {
   ol_conv_shape shape;
   ol_type output;
   OL_TRY(resolve(c->params, c->in[OL_DATA], c->in[OL_WEIGHTS], &shape, &output));
+  if (ol_window_phase_count(&shape.window) > MOST_PHASES) {
+    return ol_error(ORLOP_UNSUPPORTED, "the strides multiply to more than %d", MOST_PHASES);
+  }
   return ol_conv_method_of(c)->input_grad(c, &shape);
 }
 

@@ -1,5 +1,9 @@
 /* The loops of blend.h. It takes T and FN, and undefines both. */
 
+static inline T FN(pair)(const ol_term *terms, const T *x) {
+  return (T)terms[0].weight * x[terms[0].index] + (T)terms[1].weight * x[terms[1].index];
+}
+
 static void FN(points)(const ol_blend_table *table, size_t first, size_t n, const void *from,
                        void *to) {
   const T *x = from;
@@ -8,12 +12,14 @@ static void FN(points)(const ol_blend_table *table, size_t first, size_t n, cons
   const ol_term *terms = table->terms + first * table->width;
   for (size_t i = 0; i < n; i++, terms += table->width) {
     if (counts[i] == 2) {
-      y[i] = (T)terms[0].weight * x[terms[0].index] + (T)terms[1].weight * x[terms[1].index];
-      continue;
+      y[i] = FN(pair)(terms, x);
+    } else if (counts[i] == 4) {
+      y[i] = FN(pair)(terms, x) + FN(pair)(terms + 2, x);
+    } else {
+      T sum = counts[i] ? 0 : (T)table->fill;
+      for (size_t k = 0; k < counts[i]; k++) sum += (T)terms[k].weight * x[terms[k].index];
+      y[i] = sum;
     }
-    T sum = counts[i] ? 0 : (T)table->fill;
-    for (size_t k = 0; k < counts[i]; k++) sum += (T)terms[k].weight * x[terms[k].index];
-    y[i] = sum;
   }
 }
 

@@ -146,7 +146,7 @@ static bin_side sample_side(const ol_run *r, size_t region, size_t axis, size_t 
   double length = corner(r, region * 4 + 3 - axis) - start;
   length = (p->half_pixel ? length : fmax(length, 1)) / (double)p->bins[axis];
   start += (double)bin * length - (p->half_pixel ? 0.5 : 0);
-  bin_side side = {terms, 0, p->samples ? (double)p->samples : fmax(ceil((float)length), 0)};
+  bin_side side = {terms, 0, p->samples ? (double)p->samples : fmax(ceilf((float)length), 0)};
   if (side.samples == 0) return side;
 
   double step = length / side.samples;

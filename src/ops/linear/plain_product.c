@@ -13,13 +13,21 @@
 /* c[0..n) += a[0..k) * b, where the rows of b lie `stride` apart. */
 typedef void row_fn(size_t n, size_t k, const void *a, const void *b, size_t stride, void *c);
 
-#define DEFINE_ROW(name, T)                                                                    \
-  static void name(size_t n, size_t k, const void *a, const void *b, size_t stride, void *c) { \
-    for (size_t i = 0; i < k; i++) {                                                           \
-      const T factor = ((const T *)a)[i];                                                      \
-      const T *terms = (const T *)b + i * stride;                                              \
-      for (size_t j = 0; j < n; j++) ((T *)c)[j] += factor * terms[j];                         \
-    }                                                                                          \
+/* Four terms are added for each load and store of c. */
+#define DEFINE_ROW(name, T)                                                         \
+  static void name(size_t n, size_t k, const void *a, const void *b, size_t stride, \
+                   void *restrict c) {                                              \
+    const T *x = a;                                                                 \
+    const T *w = b;                                                                 \
+    for (; k >= 4; k -= 4, x += 4, w += 4 * stride) {                               \
+      for (size_t j = 0; j < n; j++) {                                              \
+        ((T *)c)[j] += (x[0] * w[j] + x[1] * w[stride + j]) +                       \
+                       (x[2] * w[2 * stride + j] + x[3] * w[3 * stride + j]);       \
+      }                                                                             \
+    }                                                                               \
+    for (; k; k--, x++, w += stride) {                                              \
+      for (size_t j = 0; j < n; j++) ((T *)c)[j] += x[0] * w[j];                    \
+    }                                                                               \
   }
 
 DEFINE_ROW(add_float_row, double)
