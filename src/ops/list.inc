@@ -222,6 +222,7 @@ OL_OP(linear_scan)
 /* attention/rms_norm.c */
 OL_OP(rms_normalization)
 OL_OP(simplified_layer_normalization)
+OL_OP(row_rms_norm)
 
 /* attention/rotary.c */
 OL_OP(rotary_embedding)

@@ -81,6 +81,14 @@ def test_rotary_gradient():
     check_gradient(newest("RotaryEmbedding", Q, *tables, rotary_embedding_dim=4))
 
 
+def test_rms_normalization_gradient():
+    def expected(x, scale):
+        return x / np.sqrt(np.mean(x * x, -1, keepdims=True) + 0.25) * scale
+
+    case = newest("RMSNormalization", "f32[2,3,19]", "f32[19]", epsilon=0.25)
+    check_gradient(case, function=expected)
+
+
 def flex(modifier, **inputs):
     scores, result = (helper.make_tensor_value_info(n, TensorProto.FLOAT, None) for n in "sm")
     body = helper.make_graph([modifier], "modifier", [scores], [result])
@@ -113,6 +121,7 @@ def causal_conv(length, *inputs, **attributes):
         newest("RotaryEmbedding", Q, "f32[9,4]", "f32[9,4]", "i64[2,3]:0..9", interleaved=1),
         newest("RotaryEmbedding", "f32[2,3,40]", "f32[2,3,10]", "f32[2,3,10]", num_heads=2),
         newest("RMSNormalization", Q, "f32[3,8]", axis=-2, epsilon=0.1),
+        newest("RMSNormalization", "f32[90,203]", const("f32[203]")),
         newest("RMSNormalization", "f16[3,8]", "f32[8]"),
         linear(update_rule="linear", outputs=2),
         linear("f32[2,2,5,18]", "f32[2,6,10]:-1..0", "f32[2,6,1]:0..1", outputs=3, scale=0.5),

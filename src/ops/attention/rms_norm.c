@@ -1,4 +1,6 @@
 /* RMSNormalization, which ONNX Runtime's optimizer writes as SimplifiedLayerNormalization. */
+#include <math.h>
+
 #include "ops/common.h"
 #include "ops/shape/transpose.h"
 
@@ -15,6 +17,22 @@ static void rms_parse(ol_attr_reader *reader, void *params) {
   p->axis = ol_attr_int(reader, "axis", -1);
 }
 
+static ol_value *inverse_rms(ol_builder *b, const rms_params *p, ol_value *x) {
+  int first;
+  if (!ol_need_axis(b, x, p->axis, &first)) return &b->placeholder;
+  int rank = x->type.rank;
+  ol_value *axes = ol_int_vector(b, ol_perm_identity(rank).axes + first, (size_t)(rank - first));
+  ol_value *mean_square = ol_binary(b, &ol_op_reduce_mean, ol_mul(b, x, x), axes);
+  ol_value *root = ol_unary(b, &ol_op_sqrt, ol_plus(b, mean_square, p->epsilon));
+  return ol_unary(b, &ol_op_reciprocal, root);
+}
+
+/* The usual case: float32 rows, and a scale for each column. */
+static bool suits_kernel(const rms_params *p, const ol_type *x, const ol_type *scale) {
+  bool along_last = x->rank > 0 && (p->axis == -1 || p->axis == x->rank - 1);
+  return x->dtype == ORLOP_FLOAT32 && along_last && scale->rank == 1 && scale->dims[0] > 1;
+}
+
 /* The result has the type of the scale. */
 static void rms_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   const rms_params *p = node->params;
@@ -22,15 +40,14 @@ static void rms_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   bool wide = node->in[0]->type.dtype == ORLOP_FLOAT64 || result == ORLOP_FLOAT64;
   orlop_dtype dtype = wide ? ORLOP_FLOAT64 : ORLOP_FLOAT32;
   ol_value *x = ol_cast(b, node->in[0], dtype);
-  int first;
-  if (!ol_need_axis(b, x, p->axis, &first)) return;
-  int rank = x->type.rank;
-  ol_value *axes = ol_int_vector(b, ol_perm_identity(rank).axes + first, (size_t)(rank - first));
-  ol_value *mean_square = ol_binary(b, &ol_op_reduce_mean, ol_mul(b, x, x), axes);
-  ol_value *root = ol_unary(b, &ol_op_sqrt, ol_plus(b, mean_square, p->epsilon));
-  ol_value *inverse = ol_unary(b, &ol_op_reciprocal, root);
-  out[0] = ol_cast(b, ol_mul(b, ol_mul(b, x, inverse), ol_cast(b, node->in[1], dtype)), result);
-  if (node->output_count > 1) out[1] = ol_cast(b, inverse, ORLOP_FLOAT32);
+  ol_value *scale = ol_cast(b, node->in[1], dtype);
+  ol_value *y = suits_kernel(p, &x->type, &scale->type)
+                    ? ol_emit(b, &ol_op_row_rms_norm, OL_IN(x, scale),
+                              OL_ATTRS(OL_FLOAT("epsilon", p->epsilon)))
+                    : ol_mul(b, ol_mul(b, x, inverse_rms(b, p, x)), scale);
+  out[0] = ol_cast(b, y, result);
+  if (node->output_count > 1 && node->out[1])
+    out[1] = ol_cast(b, inverse_rms(b, p, x), ORLOP_FLOAT32);
 }
 
 const ol_op ol_op_rms_normalization = {
@@ -50,4 +67,75 @@ const ol_op ol_op_simplified_layer_normalization = {
     .params_size = sizeof(rms_params),
     .parse = rms_parse,
     .expand = rms_expand,
+};
+
+static ol_status rows_infer(ol_infer *c) {
+  OL_TRY(ol_check_vector("scale", c->in[1], c->in[0]->dims[c->in[0]->rank - 1]));
+  return ol_infer_same_shape(c);
+}
+
+typedef struct {
+  size_t rows, length;
+  float epsilon;
+} rows_args;
+
+static ol_status rows_bind(ol_bind *c) {
+  size_t length = ol_type_count(c->in[1]);
+  *(rows_args *)c->args = (rows_args){ol_type_count(c->in[0]) / length, length,
+                                      ((const rms_params *)c->params)->epsilon};
+  return NULL;
+}
+
+/* Separate sums let the compiler use vectors without changing the order of the additions. */
+static float sum_of_squares(size_t length, const float *x) {
+  float sums[OL_LINE_FLOATS] = {0};
+  size_t i = 0;
+  for (; i + OL_LINE_FLOATS <= length; i += OL_LINE_FLOATS) {
+    for (size_t lane = 0; lane < OL_LINE_FLOATS; lane++) sums[lane] += x[i + lane] * x[i + lane];
+  }
+  float sum = 0;
+  for (; i < length; i++) sum += x[i] * x[i];
+  for (size_t lane = 0; lane < OL_LINE_FLOATS; lane++) sum += sums[lane];
+  return sum;
+}
+
+static void normalize_rows(const void *context, size_t begin, size_t end, size_t thread) {
+  const ol_run *r = context;
+  const rows_args *a = r->args;
+  const float *scale = r->in[1];
+  for (size_t at = begin * a->length; at < end * a->length; at += a->length) {
+    const float *x = (const float *)r->in[0] + at;
+    float *y = (float *)r->out[0] + at;
+    float inverse = 1 / sqrtf(sum_of_squares(a->length, x) / (float)a->length + a->epsilon);
+    for (size_t i = 0; i < a->length; i++) y[i] = x[i] * inverse * scale[i];
+  }
+}
+
+static ol_status rows_run(const ol_run *r) {
+  const rows_args *a = r->args;
+  ol_parallel_ranges(r->pool, a->rows, ol_grain(a->length * 2), normalize_rows, r);
+  return NULL;
+}
+
+static void rows_grad(ol_builder *b, ol_grad *g) {
+  ol_value *inverse = inverse_rms(b, g->params, g->in[0]);
+  ol_value *normalized = ol_mul(b, g->in[0], inverse);
+  ol_value *d_normalized = ol_mul(b, g->d_out[0], g->in[1]);
+  ol_value *along = ol_reduce_axis(b, &ol_op_reduce_mean, ol_mul(b, d_normalized, normalized), -1);
+  g->d_in[0] = ol_mul(b, ol_sub(b, d_normalized, ol_mul(b, normalized, along)), inverse);
+  g->d_in[1] = ol_sum_like(b, ol_mul(b, g->d_out[0], normalized), g->in[1]);
+}
+
+const ol_op ol_op_row_rms_norm = {
+    .name = "RowRmsNorm",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"x", OL_F32_TYPE}, {"scale", OL_LIKE(0)}),
+    .flags = OL_PARTIAL_SHAPES,
+    .params_size = sizeof(rms_params),
+    .parse = rms_parse,
+    .infer = rows_infer,
+    .args_size = sizeof(rows_args),
+    .bind = rows_bind,
+    .run = rows_run,
+    .grad = rows_grad,
 };

@@ -42,9 +42,10 @@ const ol_op ol_op_skip_layer_normalization = {
 
 static void skip_rms_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   out[SUM] = residual_sum(b, node, node->in[3]);
-  ol_value *results[2];
+  ol_value *results[2] = {0};
   ol_emit_outputs(b, &ol_op_simplified_layer_normalization, OL_IN(out[SUM], node->in[2]),
-                  OL_ATTRS(epsilon_of(node)), results, 2);
+                  OL_ATTRS(epsilon_of(node)), results,
+                  node->out[MEAN] || node->out[INVERSE_DEVIATION] ? 2 : 1);
   out[NORMALIZED] = results[0];
   out[INVERSE_DEVIATION] = results[1];
   if (node->out[MEAN]) out[MEAN] = ol_zeros_like(b, results[1]);
