@@ -68,9 +68,11 @@ if ! has "$models" torch torchvision &&
 fi
 
 set -- onnx onnxruntime onnxscript transformers pytest huggingface_hub ml_dtypes
-set -- "$@" scikit-learn skl2onnx
 if $bench; then set -- "$@" openvino; fi
 has "$models" "$@" || pip_install "$models" "$@"
+
+# skl2onnx 1.20 imports classes that scikit-learn 1.10 has dropped.
+has "$models" scikit-learn skl2onnx || pip_install "$models" "scikit-learn<1.10" skl2onnx
 
 # Only its model files are used, so its audio libraries are not needed.
 has "$models" silero-vad || pip_install "$models" --no-deps silero-vad
