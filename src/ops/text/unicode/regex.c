@@ -51,7 +51,7 @@ static void replace_escape(translation *t, const char *text) {
 }
 
 static bool translate_escape(translation *t) {
-  char letter = t->next + 1 < t->end ? t->next[1] : '\\';
+  int letter = t->next + 1 < t->end ? (unsigned char)t->next[1] : '\\';
   if (letter == 's') { /* RE2's has no vertical tab */
     replace_escape(t, t->in_class ? "\\t\\n\\f\\r\\x20" : "[\\t\\n\\f\\r ]");
   } else if (letter == 'S') {
@@ -64,7 +64,7 @@ static bool translate_escape(translation *t) {
     copy_through(t, "}");
   } else {
     copy(t, 2);
-    return !isalpha((unsigned char)letter) || strchr("aAbBdDEfnpPrtwWxz", letter);
+    return !isalpha(letter) || strchr("aAbBdDEfnpPrtwWxz", letter);
   }
   return true;
 }
