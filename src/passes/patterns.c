@@ -56,13 +56,22 @@ static ol_value *recognise_gelu(ol_builder *b, const ol_node *node) {
   return NULL;
 }
 
+/* x, if `value` is that reduction of it along one axis, which is kept and put in *axis. */
+static ol_value *operand_of_reduction(const ol_value *value, const ol_op *op, int *axis) {
+  const ol_node *node = ol_producer_if(value, op);
+  ol_reduction reduction;
+  if (!node || !ol_known_reduction(node, &reduction) || !reduction.keep_dims) return NULL;
+  for (*axis = 0; *axis < node->in[0]->type.rank; ++*axis) {
+    if (reduction.axes == OL_BIT(*axis)) return node->in[0];
+  }
+  return NULL;
+}
+
 /* x, if `value` is its mean along the last axis, with that axis kept. */
 static ol_value *operand_of_row_mean(const ol_value *value) {
-  const ol_node *mean = ol_producer_if(value, &ol_op_reduce_mean);
-  ol_reduction reduction;
-  if (!mean || !ol_known_reduction(mean, &reduction) || !reduction.keep_dims) return NULL;
-  int rank = mean->in[0]->type.rank;
-  return rank > 0 && reduction.axes == OL_BIT(rank - 1) ? mean->in[0] : NULL;
+  int axis = 0;
+  ol_value *x = operand_of_reduction(value, &ol_op_reduce_mean, &axis);
+  return x && axis == x->type.rank - 1 ? x : NULL;
 }
 
 static bool is_square_of(const ol_value *value, const ol_value *x) {
@@ -99,28 +108,24 @@ static ol_value *absorb_affine(ol_builder *b, const ol_node *node) {
   return NULL;
 }
 
-/* x, if `value` is its reduction along one axis, which is kept. */
-static ol_value *operand_of_reduction(const ol_value *value, const ol_op *op, int *axis) {
-  const ol_node *node = ol_producer_if(value, op);
-  ol_reduction reduction;
-  if (!node || !ol_known_reduction(node, &reduction) || !reduction.keep_dims) return NULL;
-  if (__builtin_popcount(reduction.axes) != 1) return NULL;
-  *axis = __builtin_ctz(reduction.axes);
-  return node->in[0];
-}
-
-/* s - log(sum(exp(s))), where s = x - max(x). Spelled out, it also rounds the logarithm of a
- * probability near 1 to zero. */
-static ol_value *recognise_log_softmax(ol_builder *b, const ol_node *node) {
-  const ol_node *shift = ol_producer_if(node->in[0], &ol_op_sub);
-  int max_axis = 0;
+/* With s = x - max(x), Softmax is exp(s) / sum(exp(s)), and LogSoftmax is s - log(sum(exp(s))). The
+ * kernel is one pass, and keeps the tiny log-probabilities that the formula rounds to 0. */
+static ol_value *recognise_softmax(ol_builder *b, const ol_node *node) {
+  bool logarithm = node->op == &ol_op_sub;
   int sum_axis = 0;
-  if (!shift || operand_of_reduction(shift->in[1], &ol_op_reduce_max, &max_axis) != shift->in[0])
+  int max_axis = 0;
+  const ol_value *sum = logarithm ? operand_of(node->in[1], &ol_op_log) : node->in[1];
+  const ol_value *powers = operand_of_reduction(sum, &ol_op_reduce_sum, &sum_axis);
+  const ol_node *shift = ol_producer_if(operand_of(powers, &ol_op_exp), &ol_op_sub);
+  if (!shift || node->in[0] != (logarithm ? shift->out[0] : powers)) return NULL;
+  ol_value *x = shift->in[0];
+  if (operand_of_reduction(shift->in[1], &ol_op_reduce_max, &max_axis) != x || max_axis != sum_axis)
     return NULL;
-  const ol_value *total = operand_of(node->in[1], &ol_op_log);
-  const ol_value *powers = operand_of_reduction(total, &ol_op_reduce_sum, &sum_axis);
-  if (operand_of(powers, &ol_op_exp) != node->in[0] || sum_axis != max_axis) return NULL;
-  return ol_emit(b, &ol_op_log_softmax, OL_IN(shift->in[0]), OL_ATTRS(OL_INT("axis", max_axis)));
+
+  /* Float64 Softmax expands into this very formula. */
+  if (x->type.dtype != ORLOP_FLOAT32 && !logarithm) return NULL;
+  return ol_emit(b, logarithm ? &ol_op_log_softmax : &ol_op_softmax, OL_IN(x),
+                 OL_ATTRS(OL_INT("axis", sum_axis)));
 }
 
 const ol_rule ol_pattern_rules[] = {
@@ -128,6 +133,7 @@ const ol_rule ol_pattern_rules[] = {
     {"layer-norm", OL_STAGE_SIMPLIFY, &ol_op_div, recognise_row_norm},
     {"layer-norm", OL_STAGE_SIMPLIFY, &ol_op_mul, absorb_affine},
     {"layer-norm", OL_STAGE_SIMPLIFY, &ol_op_add, absorb_affine},
-    {"log-softmax", OL_STAGE_SIMPLIFY, &ol_op_sub, recognise_log_softmax},
+    {"softmax", OL_STAGE_SIMPLIFY, &ol_op_div, recognise_softmax},
+    {"softmax", OL_STAGE_SIMPLIFY, &ol_op_sub, recognise_softmax},
     {0},
 };

@@ -1,5 +1,6 @@
 #include "passes/rewrite.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "passes/fingerprint.h"
@@ -35,6 +36,7 @@ static void list_rules(rule_list *list) {
     for (const ol_rule *rule = rule_sets[set]; rule->name; rule++) {
       if (strcmp(rule->name, name) != 0) rewrite++;
       name = rule->name;
+      assert(list->count < OL_COUNT(list->items));
       list->items[list->count].rule = rule;
       list->items[list->count++].rewrite = rewrite;
     }

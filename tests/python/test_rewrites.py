@@ -66,6 +66,21 @@ def test_spelled_out_gelu(order, root):
     check_forward(graph(nodes, inputs))
 
 
+@pytest.mark.parametrize("dtype", ["f32", "f64"])
+@pytest.mark.parametrize(("max_axis", "sum_axis"), [(-1, 2), (0, 0), (1, 2)])
+def test_spelled_out_softmax(dtype, max_axis, sum_axis):
+    nodes = [
+        node("ReduceMax", "x", "largest", axes=[max_axis]),
+        node("Sub", "x largest", "shifted"),
+        node("Exp", "shifted", "powers"),
+        node("ReduceSum", "powers", "sum", axes=[sum_axis]),
+        node("Log", "sum", "log"),
+        node("Sub", "shifted log", "log_y"),
+        node("Div", "powers sum", "y"),
+    ]
+    check_forward(graph(nodes, {"x": f"{dtype}[4,4,4]"}, "y log_y", opset=11))
+
+
 def test_zero_padding_is_not_max_pools_own():
     nodes = [
         node("Pad", "x pads", "padded"),
