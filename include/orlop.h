@@ -403,7 +403,8 @@ ORLOP_API void orlop_builder_set_metadata(orlop_builder *builder, const char *ke
 ORLOP_API orlop_status *orlop_builder_finish(orlop_builder *builder, orlop_model **model);
 
 /* ==== Running =================================================================================
- * Results have the same bits on every run and at every thread count, for one instruction set.
+ * Results have the same bits on every run and at every thread count, for one instruction set,
+ * unless the model draws random numbers.
  * Thread safety: any number of threads may run one session at once. Options may be read by many
  * threads, but changed only by one that has them to itself. */
 
