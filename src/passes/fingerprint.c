@@ -45,8 +45,13 @@ static void hash_attr(ol_hash *hash, const ol_attr *attr) {
         ol_hash_bytes(hash, attr->strings[i].data, attr->strings[i].size);
       }
       break;
-    default: /* it lies in the model, so its address stands for it */
-      ol_hash_word(hash, (uintptr_t)attr->name);
+    /* The others lie in the model, so their addresses stand for them. That of the name would not,
+     * since all calls of a function share it. */
+    case OL_ATTR_GRAPH:
+      ol_hash_word(hash, (uintptr_t)attr->graph);
+      break;
+    default:
+      ol_hash_word(hash, (uintptr_t)attr->extra.data);
   }
 }
 

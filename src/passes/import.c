@@ -100,6 +100,17 @@ static bool must_wait(const ol_node *node, ol_value *const *mapped) {
   return false;
 }
 
+/* Where nothing can wait, no node could be built on such a result. */
+static void refuse_untyped_results(ol_builder *b, const ol_node *node, ol_value *const *mapped) {
+  for (size_t i = 0; !b->status && i < node->output_count; i++) {
+    const ol_value *result = node->out[i] ? mapped[node->out[i]->id] : NULL;
+    if (!result || !result->producer || result->type.dtype != ORLOP_UNDEFINED) continue;
+    ol_builder_fail(b,
+                    ol_error(ORLOP_UNSUPPORTED,
+                             "a trainer cannot run it, since only a run tells its result's type"));
+  }
+}
+
 /* With `waiting` NULL, nothing waits. */
 static void import_graph(ol_builder *b, const ol_model *model, const ol_graph *graph,
                          ol_values wanted, ol_value **mapped, ol_waiting *waiting) {
@@ -112,6 +123,7 @@ static void import_graph(ol_builder *b, const ol_model *model, const ol_graph *g
     if (!writes_needed(node, needed)) continue;
     if (!waiting || !must_wait(node, mapped)) {
       import_node(b, model, node, mapped);
+      if (!waiting) refuse_untyped_results(b, node, mapped);
     } else if (!OL_PUSH(&b->graph->arena, *waiting, node)) {
       ol_builder_fail(b, ol_out_of_memory());
     }

@@ -159,3 +159,17 @@ def test_an_error_inside_a_body_names_both_nodes():
 def test_a_body_with_the_wrong_number_of_values():
     inputs = {"n": np.int64(1), "x": "f32[2,3]", "bias": "f32[3]"}
     check_error(graph([node("Loop", ["n", "", "x", "x"], "y z", body=STEP)], inputs), "3 inputs")
+
+
+JOINED = graph(
+    [node("SequenceConstruct", "x w", "both"), node("ConcatFromSequence", "both", "y", axis=0)],
+    {"x": "f32[2,3]", "w": const("f32[3,3]")},
+)
+
+
+@pytest.mark.parametrize(
+    ("case", "culprit"), [(choice(True), "If"), (JOINED, "ConcatFromSequence")], ids=str
+)
+def test_a_trainer_names_the_node_that_it_cannot_run(case, culprit):
+    with pytest.raises(orlop.OrlopError, match=f"{culprit} node .*a trainer cannot run it"):
+        orlop.Trainer(case.model, "mse", "sgd", 0.1)

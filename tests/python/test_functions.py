@@ -119,6 +119,14 @@ def test_a_function_keeps_its_opset():
     check_forward(case, oracle=lambda x: np.exp(x) / np.exp(x).sum((1, 2), keepdims=True))
 
 
+def test_calls_that_differ_only_inside_a_subgraph_are_not_merged():
+    leaky = branch(refer(node("LeakyRelu", "x", "r"), "alpha", "a"))
+    choice = node("If", "c", "y", then_branch=leaky, else_branch=leaky)
+    choose = function("F", "c x", "y", [choice], attributes=["a"])
+    nodes = [call("F", "flag v", "p", a=2.0), call("F", "flag v", "q", a=3.0)]
+    check_forward(model(nodes, {"flag": np.True_, "v": "f32[7]:-2..-1"}, [choose], "p q"))
+
+
 @pytest.mark.parametrize("condition", [True, False])
 def test_subgraphs_with_references_captures_and_calls(condition):
     choice = node(
