@@ -33,7 +33,11 @@ static void mark_varying(differentiator *d) {
 
 static void accumulate(differentiator *d, const ol_value *value, ol_value *term) {
   /* A gradient has its value's shape, whatever inference could tell. */
-  if (term->producer && term->uses == 0 && value->type.rank >= 0) term->type = value->type;
+  if (term->producer && term->uses == 0 && value->type.rank >= 0) {
+    orlop_dtype dtype = term->type.dtype;
+    term->type = value->type;
+    term->type.dtype = dtype;
+  }
   ol_value **sum = &d->gradient[value->id];
   *sum = *sum ? ol_add(d->b, *sum, term) : term;
 }
@@ -42,10 +46,25 @@ static const char *user_op_type(const ol_node *node) {
   return node->origin ? node->origin->op_type : node->op_type;
 }
 
+/* The gradients of 16-bit floats are float32, and rules see such values as float32 too. */
+static ol_value *widened(ol_builder *b, ol_value *value) {
+  bool is_half = value && ol_dtype_in(value->type.dtype, OL_HALF_TYPES);
+  return is_half ? ol_cast(b, value, ORLOP_FLOAT32) : value;
+}
+
+static void apply_rule(ol_builder *b, const ol_node *node, ol_value **d_out, ol_value **d_in) {
+  ol_value **in = ol_builder_alloc(b, node->input_count + node->output_count, sizeof(ol_value *));
+  if (!in) return;
+  ol_value **out = in + node->input_count;
+  for (size_t i = 0; i < node->input_count; i++) in[i] = widened(b, node->in[i]);
+  for (size_t i = 0; i < node->output_count; i++) out[i] = widened(b, node->out[i]);
+  if (!b->status) node->op->grad(b, &(ol_grad){node, node->params, in, out, d_out, d_in});
+}
+
 /* Zeros stand in for the missing gradients, so that the blockers behind this one are found too. */
 static void pass_blocker(differentiator *d, const ol_node *node, ol_value **d_in) {
   for (size_t i = 0; i < node->input_count; i++) {
-    if (carries_gradient(d, node, i)) d_in[i] = ol_zeros_like(d->b, node->in[i]);
+    if (carries_gradient(d, node, i)) d_in[i] = ol_zeros_like(d->b, widened(d->b, node->in[i]));
   }
   for (size_t i = 0; i < d->blockers.count; i++) {
     if (strcmp(user_op_type(d->blockers.items[i]), user_op_type(node)) == 0) return;
@@ -69,7 +88,7 @@ static void differentiate_node(differentiator *d, const ol_node *node) {
   }
   b->origin = node->origin;
   if (node->op->grad) {
-    node->op->grad(b, &(ol_grad){node, node->params, node->in, node->out, d_out, d_in});
+    apply_rule(b, node, d_out, d_in);
   } else {
     pass_blocker(d, node, d_in);
   }

@@ -5,7 +5,7 @@ import pytest
 from onnx import TensorProto, helper
 
 import orlop
-from harness import array, check_error, check_forward, const, graph, ints, node, run, run_ort
+from harness import array, check_error, check_forward, const, graph, ints, node, run, run_ort, seq
 
 FLOAT, INT64, BOOL = TensorProto.FLOAT, TensorProto.INT64, TensorProto.BOOL
 
@@ -125,6 +125,17 @@ def test_sequences():
     check_forward(graph(nodes, inputs | positions, "y length"))
     check_error(graph(nodes, inputs | positions | {"back": np.int64(4)}, "y"), "position 4")
     check_error(graph(nodes, inputs | positions | {"sizes": ints(5, 5)}, "y"), "does not divide")
+
+
+def test_a_mapped_sequence_cannot_mix_types():
+    branches = {
+        "then_branch": body([node("Identity", "item", "same")], {}, {"same": FLOAT}),
+        "else_branch": body([node("Shape", "item", "dims")], {}, {"dims": FLOAT}),
+    }
+    nodes = [node("Cast", "item", "c", to=BOOL), node("If", "c", "either", **branches)]
+    mapped = node("SequenceMap", "items", "y", body=body(nodes, {"item": FLOAT}, {"either": FLOAT}))
+    with pytest.raises(orlop.OrlopError, match="a tensor of one type"):
+        run(graph([mapped], {"items": seq(np.float32([1]), np.float32([0]))}))
 
 
 def test_a_result_never_shares_memory_with_an_input_or_a_weight():

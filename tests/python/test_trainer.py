@@ -6,7 +6,7 @@ import pytest
 from onnx import numpy_helper
 
 import orlop
-from harness import array, const, graph, node, run_ort
+from harness import array, const, graph, ints, node, run_ort
 
 X = array("f32[6,5]")
 LABELS = np.array([0, 3, 1, 2, 3, 0])
@@ -217,3 +217,37 @@ def test_a_bad_batch_changes_nothing(feeds, labels, message):
 def test_bad_settings(settings, message):
     with pytest.raises(orlop.InvalidArgumentError, match=message):
         orlop.Trainer(classifier(), **settings)
+
+
+@pytest.mark.parametrize("half", [onnx.TensorProto.FLOAT16, onnx.TensorProto.BFLOAT16])
+@pytest.mark.parametrize(
+    "middle",
+    [
+        [node("Tanh", "h", "t"), node("Add", "t h", "g")],
+        [node("Concat", "h h", "g", axis=0)],
+        [node("Split", "h", "g unused", num_outputs=2)],
+        [node("Gather", "h picks", "g")],
+        [node("Where", "mask h h", "g")],
+        [node("Pad", "h pads", "g")],
+        [node("Tile", "h repeats", "g")],
+    ],
+    ids=lambda nodes: nodes[-1].op_type,
+)
+def test_gradients_pass_through_16_bit_floats(middle, half):
+    inputs = {"x": X, "w": const("f32[5,4]"), "mask": const("bool[6,4]")}
+    inputs |= {"picks": const(ints(0, 0, 3)), "pads": const(ints(1, 0, 0, 2))}
+    inputs |= {"repeats": const(ints(2, 3))}
+
+    def model(dtype):
+        before = [node("MatMul", "x w", "z"), node("Cast", "z", "h", to=dtype)]
+        after = node("Cast", "g", "y", to=onnx.TensorProto.FLOAT)
+        return graph([*before, *middle, after], inputs).model
+
+    def gradient(dtype):
+        trainer = orlop.Trainer(model(dtype), "mse", "sgd", 0)
+        trainer.step({"x": X}, target)
+        return trainer.gradients()["w"]
+
+    target = np.ones_like(run_ort(model(onnx.TensorProto.FLOAT), {"x": X})[0])
+    expected = gradient(onnx.TensorProto.FLOAT)
+    np.testing.assert_allclose(gradient(half), expected, atol=0.01 * np.abs(expected).max())

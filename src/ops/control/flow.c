@@ -92,6 +92,14 @@ static bool is_sequence(const ol_tensor *tensor) {
   return tensor->type.dtype == ORLOP_SEQUENCE;
 }
 
+static bool are_tensors_of_one_type(const ol_tensor_list *list) {
+  for (size_t i = 0; i < list->count; i++) {
+    orlop_dtype dtype = list->items[i]->type.dtype;
+    if (!ol_dtype_in(dtype, OL_TENSOR_TYPES) || dtype != list->items[0]->type.dtype) return false;
+  }
+  return true;
+}
+
 static ol_status run_map(ol_body_run *run) {
   ol_call *c = run->call;
   OL_TRY(ol_check_body(run, run->own_count, c->output_count, 0));
@@ -113,8 +121,9 @@ static ol_status run_map(ol_body_run *run) {
     OL_TRY(ol_run_turn(run, 0));
   }
   for (size_t i = 0; i < c->output_count; i++) {
-    if (length && !ol_dtype_in(run->collected[i].items[0]->type.dtype, OL_TENSOR_TYPES)) {
-      return ol_error(ORLOP_INVALID_MODEL, "output %zu of its body is not a tensor", i);
+    if (!are_tensors_of_one_type(&run->collected[i])) {
+      return ol_error(ORLOP_INVALID_MODEL, "output %zu of its body must be a tensor of one type",
+                      i);
     }
     OL_TRY(ol_tensor_from_items(ORLOP_SEQUENCE, run->collected[i].items, length, &c->out[i]));
   }
