@@ -123,8 +123,7 @@ const ol_op ol_op_attention = {
     .expand = attention_expand,
 };
 
-#define CAPTURES \
-  { "captured", OL_ANY_TYPE, OL_OPTIONAL | OL_VARIADIC | OL_MIXED }
+#define CAPTURES {"captured", OL_ANY_TYPE, OL_OPTIONAL | OL_VARIADIC | OL_MIXED}
 
 /* Passes `x` through the subgraph in the attribute `name`, if there is one. */
 static ol_value *modified(ol_builder *b, const ol_node *node, const char *name, ol_value *x) {
