@@ -119,8 +119,8 @@ static ol_value *recognise_softmax(ol_builder *b, const ol_node *node) {
   const ol_node *shift = ol_producer_if(operand_of(powers, &ol_op_exp), &ol_op_sub);
   if (!shift || node->in[0] != (logarithm ? shift->out[0] : powers)) return NULL;
   ol_value *x = shift->in[0];
-  if (operand_of_reduction(shift->in[1], &ol_op_reduce_max, &max_axis) != x || max_axis != sum_axis)
-    return NULL;
+  const ol_value *reduced = operand_of_reduction(shift->in[1], &ol_op_reduce_max, &max_axis);
+  if (!reduced || reduced != x || max_axis != sum_axis) return NULL;
 
   /* Float64 Softmax expands into this very formula. */
   if (x->type.dtype != ORLOP_FLOAT32 && !logarithm) return NULL;

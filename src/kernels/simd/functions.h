@@ -74,8 +74,8 @@ ALWAYS_INLINE vfloat vlog1p(vfloat x) {
 ALWAYS_INLINE vfloat vexpm1(vfloat x) {
   /* The Taylor series of (exp(x) - 1 - x) / x^2, for |x| <= 1. */
   static const float series[] = {
-      1.0f / 39916800, 1.0f / 3628800, 1.0f / 362880, 1.0f / 40320, 1.0f / 5040,
-      1.0f / 720,      1.0f / 120,     1.0f / 24,     1.0f / 6,     0.5f};
+      1.0f / 39916800.0f, 1.0f / 3628800, 1.0f / 362880, 1.0f / 40320, 1.0f / 5040,
+      1.0f / 720,         1.0f / 120,     1.0f / 24,     1.0f / 6,     0.5f};
   vfloat near = vfma(x * x, vpolynomial(x, series, OL_COUNT(series)), x);
   return vwith_sign(vabs(vselect(vabs(x) < 1.0f, near, vexp(x) - 1.0f)), x);
 }
