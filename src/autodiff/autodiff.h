@@ -4,10 +4,11 @@
 
 #include "graph/builder.h"
 
-/* Emits the gradients of sum(y * dy) with respect to each of `wrt`. A gradient is NULL where y does
- * not depend on that value. The graph must be swept, and not fused. Errors go to the builder, and
- * list every operator on the way that has no gradient. */
-void ol_differentiate(ol_builder *b, ol_value *y, ol_value *dy, ol_values wrt,
+/* Emits the gradients of the sum of all y * dy with respect to each of `wrt`. Any of `dy` may be
+ * NULL, for zeros. A gradient is NULL where no y depends on that value. The graph must be swept,
+ * and not fused. Errors go to the builder, and list every operator on the way that has no gradient.
+ */
+void ol_differentiate(ol_builder *b, ol_values y, ol_value *const *dy, ol_values wrt,
                       ol_value **gradients);
 
 #endif

@@ -3,10 +3,9 @@
 #include "graph/evaluate.h"
 #include "graph/signature.h"
 
-ol_builder ol_builder_make(ol_graph *graph, const ol_kernels *kernels, ol_mode mode) {
+ol_builder ol_builder_make(ol_graph *graph, const ol_kernels *kernels) {
   return (ol_builder){.graph = graph,
                       .kernels = kernels,
-                      .mode = mode,
                       .placeholder = {.name = "", .type = {.rank = OL_UNKNOWN}}};
 }
 

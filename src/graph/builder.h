@@ -12,9 +12,6 @@
  * ones wait until the graph is final. */
 #define OL_SMALL_CONSTANT_BYTES ((size_t)1024)
 
-/* Decides what BatchNormalization and Dropout do. */
-typedef enum { OL_MODE_AS_WRITTEN, OL_MODE_TRAINING, OL_MODE_EVALUATION } ol_mode;
-
 /* A running statistic, and what it becomes after a training step. */
 typedef struct {
   ol_value *state, *next;
@@ -23,11 +20,10 @@ typedef struct {
 struct ol_builder {
   ol_graph *graph;
   const ol_kernels *kernels;
-  ol_mode mode;
   ol_node *cursor;       /* new nodes go before this one, or last if it is NULL */
   const ol_node *origin; /* the model's node that new nodes stand for */
   ol_status status;
-  OL_LIST(ol_state_update) updates; /* collected in OL_MODE_TRAINING */
+  OL_LIST(ol_state_update) updates; /* from BatchNormalization in OL_MODE_TRAINING */
   ol_value placeholder;
 };
 
@@ -40,7 +36,7 @@ typedef struct {
 #define OL_IN(...) \
   ((ol_values){(ol_value *const[]){__VA_ARGS__}, OL_COUNT(((ol_value *const[]){__VA_ARGS__}))})
 
-ol_builder ol_builder_make(ol_graph *graph, const ol_kernels *kernels, ol_mode mode);
+ol_builder ol_builder_make(ol_graph *graph, const ol_kernels *kernels);
 
 /* Makes the builder fail, naming its current node, unless `status` is NULL or it has failed before.
  * Returns the placeholder. */

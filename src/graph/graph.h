@@ -31,8 +31,10 @@ struct orlop_value_info {
   ol_bytes sparse_form;   /* an initializer's SparseTensorProto, until its elements change */
 
   /* In a working graph. */
-  bool is_constant;      /* the same on every run, even if not computed yet */
-  size_t uses;           /* readers of its elements, graph outputs included; never too low */
+  bool is_constant; /* the same on every run, even if not computed yet */
+  bool is_observed; /* its type is what an earlier run showed, so each run checks it */
+  bool is_late;     /* an input that is given only when a run has come as far as it can without */
+  size_t uses;      /* readers of its elements, graph outputs included; never too low */
   ol_value *replacement; /* set by a rewrite until the readers have moved there */
   ol_hash fingerprint;   /* of how it is computed; see fingerprint.h */
 };
@@ -60,6 +62,13 @@ struct orlop_node {
 
 typedef OL_LIST(ol_value *) ol_value_list;
 
+typedef enum { OL_MODE_AS_WRITTEN, OL_MODE_TRAINING, OL_MODE_EVALUATION } ol_mode;
+
+/* What BatchNormalization and Dropout do. Zeroed, both do what the model says. */
+typedef struct {
+  ol_mode batch_norm, dropout;
+} ol_modes;
+
 struct ol_graph {
   ol_arena arena; /* holds everything that the graph points to */
   const char *name;
@@ -70,6 +79,7 @@ struct ol_graph {
   ol_map names;
   ol_bytes extra;
   int64_t symbols; /* how many symbolic dimensions exist */
+  ol_modes modes;  /* of a working graph */
   OL_LIST(ol_tensor *) attr_tensors;
   OL_LIST(ol_graph *) subgraphs;
 };

@@ -116,12 +116,14 @@ typedef struct ol_call {
 } ol_call;
 
 /* Given to `grad`, which sets `d_in` for the inputs that have a gradient. What nobody needs of them
- * is removed later. At least one of `d_out` is not NULL. */
+ * is removed later, so `wanted` matters only where one node computes several. At least one of
+ * `d_out` is not NULL. */
 typedef struct {
   const ol_node *node;
   const void *params;
   ol_value *const *in, *const *out, *const *d_out;
   ol_value **d_in;
+  const bool *wanted; /* for each input */
 } ol_grad;
 
 enum {
@@ -178,6 +180,10 @@ struct ol_op {
   ol_status (*evaluate)(ol_call *c);
 
   void (*grad)(ol_builder *b, ol_grad *g);
+
+  /* Why it has no gradient although it maps floats to floats, such as "its result is piecewise
+   * constant". Gradients then stop here. With neither this nor a rule, they fail here. */
+  const char *no_gradient;
 };
 
 /* How the record declares input `index` of a node. */

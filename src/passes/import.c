@@ -263,7 +263,7 @@ static ol_status check(const ol_model *written, ol_model *to_complete) {
   OL_TRY(check_operators(model));
   ol_graph *graph = ol_graph_create();
   if (!graph) return ol_out_of_memory();
-  ol_builder b = ol_builder_make(graph, ol_available_kernels(0), OL_MODE_AS_WRITTEN);
+  ol_builder b = ol_builder_make(graph, ol_available_kernels(0));
   ol_value **mapped = ol_emit_declared_inputs(&b, model);
   const ol_value_list *outputs = &model->graph->outputs;
   if (mapped)

@@ -5,9 +5,13 @@
 #include "runtime/call.h"
 #include "runtime/plan.h"
 
-ol_builder ol_program_begin(const ol_engine *engine, ol_mode mode) {
-  ol_builder b = ol_builder_make(ol_graph_create(), engine->kernels, mode);
-  if (!b.graph) b.status = ol_out_of_memory();
+ol_builder ol_program_begin(const ol_engine *engine, ol_modes modes) {
+  ol_builder b = ol_builder_make(ol_graph_create(), engine->kernels);
+  if (b.graph) {
+    b.graph->modes = modes;
+  } else {
+    b.status = ol_out_of_memory();
+  }
   return b;
 }
 

@@ -13,7 +13,7 @@ typedef struct {
 } ol_program;
 
 /* Starts a working graph. If memory ran out, the builder has failed and its graph is NULL. */
-ol_builder ol_program_begin(const ol_engine *engine, ol_mode mode);
+ol_builder ol_program_begin(const ol_engine *engine, ol_modes modes);
 
 void ol_program_add_output(ol_builder *b, ol_value *value);
 

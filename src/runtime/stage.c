@@ -124,7 +124,7 @@ static ol_status find_stage(const ol_engine *engine, ol_cache *stages, const ol_
   if (!made) return ol_out_of_memory();
   made->cached = (ol_cached){.references = 1, .destroy = destroy_stage};
   ol_cache_init(&made->next);
-  stage_builder s = {ol_program_begin(engine, OL_MODE_AS_WRITTEN), request, made};
+  stage_builder s = {ol_program_begin(engine, (ol_modes){0}), request, made};
   if (!s.b.status) emit_stage(&s, engine->model);
   ol_status status = ol_program_finish(&s.b, engine, &made->program);
   if (status) {

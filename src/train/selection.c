@@ -138,7 +138,7 @@ static void try_gradients(ol_builder *b, const ol_model *model, ol_selection *s)
   ol_program_add_output(b, output);
   if (!b->status) ol_builder_fail(b, ol_sweep(b->graph));
   for (size_t i = 0; i < s->parameters.count; i++) wrt[i] = mapped[s->parameters.items[i]->id];
-  ol_differentiate(b, output, output, (ol_values){wrt, s->parameters.count}, gradients);
+  ol_differentiate(b, OL_IN(output), &output, (ol_values){wrt, s->parameters.count}, gradients);
 
   size_t kept = 0;
   for (size_t i = 0; i < s->parameters.count; i++) {
@@ -175,7 +175,7 @@ ol_status ol_select(const ol_engine *engine, const char *output, const ol_patter
   }
   OL_TRY(find_candidates(model, trainable, selection));
 
-  ol_builder b = ol_program_begin(engine, OL_MODE_TRAINING);
+  ol_builder b = ol_program_begin(engine, (ol_modes){OL_MODE_TRAINING, OL_MODE_TRAINING});
   if (!b.status) try_gradients(&b, model, selection);
   ol_graph_destroy(b.graph);
   return b.status ? b.status : check_patterns(trainable, selection);

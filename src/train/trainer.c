@@ -94,8 +94,8 @@ static void add_gradients(ol_builder *b, const ol_trainer *t, ol_value *const *m
   ol_rewrite(b, OL_STAGE_SIMPLIFY, t->engine.disabled_rewrites);
   if (b->status) return;
   ol_value *loss = b->graph->outputs.items[0];
-  ol_differentiate(b, loss, ol_scalar(b, ORLOP_FLOAT32, 1), (ol_values){wrt, parameters->count},
-                   gradients);
+  ol_value *one = ol_scalar(b, ORLOP_FLOAT32, 1);
+  ol_differentiate(b, OL_IN(loss), &one, (ol_values){wrt, parameters->count}, gradients);
   for (size_t i = 0; i < parameters->count; i++) {
     ol_program_add_output(b, gradients[i] ? gradients[i] : ol_zeros_like(b, wrt[i]));
   }
@@ -118,7 +118,7 @@ static void emit_program(ol_builder *b, const ol_trainer *t, ol_feeds feeds,
   ol_value *loss[2];
   ol_emit_outputs(b, t->loss, OL_IN(predictions, targets), OL_NO_ATTRS, loss, OL_COUNT(loss));
   ol_program_add_output(b, loss[0]);
-  if (b->mode == OL_MODE_TRAINING) {
+  if (b->graph->modes.batch_norm == OL_MODE_TRAINING) {
     add_next_statistics(b, s, mapped);
     add_gradients(b, t, mapped);
   } else {
@@ -136,7 +136,7 @@ static ol_status find_program(ol_trainer *t, ol_mode mode, ol_feeds feeds, const
   *program = ol_cache_find(&t->programs, key);
   if (*program) return NULL;
 
-  ol_builder b = ol_program_begin(&t->engine, mode);
+  ol_builder b = ol_program_begin(&t->engine, (ol_modes){mode, mode});
   emit_program(&b, t, feeds, labels);
   OL_TRY(ol_program_finish(&b, &t->engine, program));
   ol_cache_add(&t->programs, key, &(*program)->cached);

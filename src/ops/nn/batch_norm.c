@@ -23,7 +23,8 @@ static void batch_norm_parse(ol_attr_reader *reader, void *params) {
 
 static bool is_training(const ol_builder *b, const ol_node *node) {
   const batch_norm_params *p = node->params;
-  if (b->mode != OL_MODE_AS_WRITTEN) return b->mode == OL_MODE_TRAINING;
+  if (b->graph->modes.batch_norm != OL_MODE_AS_WRITTEN)
+    return b->graph->modes.batch_norm == OL_MODE_TRAINING;
   return node->opset < 14 ? node->out[1] != NULL : p->training;
 }
 
@@ -34,7 +35,7 @@ static ol_value *inverse_deviation(ol_builder *b, ol_value *variance, float epsi
 static ol_value *moving_average(ol_builder *b, ol_value *running, ol_value *batch, float momentum) {
   ol_value *next =
       ol_add(b, ol_times(b, running, momentum), ol_times(b, batch, 1 - (double)momentum));
-  if (b->mode == OL_MODE_TRAINING) ol_emit_state_update(b, running, next);
+  if (b->graph->modes.batch_norm == OL_MODE_TRAINING) ol_emit_state_update(b, running, next);
   return next;
 }
 

@@ -30,8 +30,9 @@ static ol_value *as_scalar(ol_builder *b, const char *name, ol_value *value) {
 /* The share of elements to drop, or NULL if it is sure to be none. */
 static ol_value *effective_ratio(ol_builder *b, const ol_node *node) {
   const dropout_params *p = node->params;
-  bool as_written = b->mode == OL_MODE_AS_WRITTEN;
-  bool may_train = as_written ? p->trains || node->in[2] : b->mode == OL_MODE_TRAINING;
+  bool as_written = b->graph->modes.dropout == OL_MODE_AS_WRITTEN;
+  bool may_train =
+      as_written ? p->trains || node->in[2] : b->graph->modes.dropout == OL_MODE_TRAINING;
   if (!may_train) return NULL;
 
   ol_value *ratio =

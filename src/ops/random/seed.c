@@ -9,7 +9,7 @@ ol_attr ol_salt_attr(ol_builder *b, const ol_node *node) {
   ol_hash hash = {0};
   if (seed) {
     ol_hash_bytes(&hash, &seed->f, sizeof seed->f);
-  } else if (b->mode == OL_MODE_AS_WRITTEN) {
+  } else if (b->graph->modes.dropout == OL_MODE_AS_WRITTEN) {
     ol_hash_word(&hash, ol_entropy());
   }
   return OL_INT("salt", (int64_t)hash.low);
