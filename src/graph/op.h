@@ -29,7 +29,8 @@ enum {
   OL_NOT_WEIGHT = 1 << 6,   /* an initializer here is never trained */
   OL_NO_GRADIENT = 1 << 7,  /* differentiation treats it as a constant */
   OL_STATISTIC = 1 << 8,    /* an initializer here is a running statistic */
-  OL_MIXED = 1 << 9         /* the repeats of a variadic input may differ in type */
+  OL_MIXED = 1 << 9,        /* the repeats of a variadic input may differ in type */
+  OL_CODES = 1 << 10        /* quantized codes here get a gradient; see autodiff/carriers.h */
 };
 
 /* In place of a set of types: the type of an earlier input. */
@@ -139,7 +140,9 @@ enum {
   /* Even the first output may be left out. */
   OL_OPTIONAL_OUTPUTS = 1 << 4,
   /* Later nodes can be fused into it; see ops/epilogue.h. */
-  OL_HAS_EPILOGUE = 1 << 5
+  OL_HAS_EPILOGUE = 1 << 5,
+  /* The first output carries a gradient even if it is made of integers, and the others never do. */
+  OL_QUANTIZES = 1 << 6
 };
 
 struct ol_op {
