@@ -24,13 +24,11 @@ static const char introduction[] =
     "- *tensors*: every element type, some narrow ones by widening. *any*: sequences and maps "
     "too.\n"
     "\n"
-    "**Gradient** says whether training can pass through the operator. Integer and bool results "
-    "need none.\n"
+    "**Gradient** says whether training can pass through the operator.\n"
     "\n"
-    "- *yes*: it has a rule of its own.\n"
-    "- *through its parts*: it is built from other operators, and has a gradient if they all do.\n"
-    "- *only through its parts*: the same for some forms; the others run a kernel with no rule.\n"
-    "- *no*: it has no rule. A dash: none of its inputs can carry a gradient.\n";
+    "- *yes*: it can, and the tests compare the gradient with finite differences.\n"
+    "- *no*, with the reason: its results count as constants, and gradients stop there.\n"
+    "- A dash: it does not map floats to floats.\n";
 
 /* Wider sets come first. */
 static const struct {
@@ -98,11 +96,17 @@ static bool can_carry_gradient(const ol_op *op) {
   return false;
 }
 
-static const char *gradient_of(const ol_op *op) {
-  if (op->grad) return "yes";
-  if (!can_carry_gradient(op)) return "-";
-  if (!op->expand) return "no";
-  return op->bind || op->run || op->evaluate ? "only through its parts" : "through its parts";
+/* tests/python/test_every_gradient.py holds each answer to account, and refuses a bare "no". */
+static void print_gradient(const ol_op *op) {
+  if (op->no_gradient) {
+    printf("no: %s", op->no_gradient);
+  } else if (op->grad) {
+    printf("yes");
+  } else if (!can_carry_gradient(op)) {
+    printf("-");
+  } else {
+    printf("%s", op->expand ? "yes" : "no");
+  }
 }
 
 static void print_row(const ol_op *op) {
@@ -112,7 +116,9 @@ static void print_row(const ol_op *op) {
   if (op->until > since) printf("-%d", op->until);
   printf(" | ");
   print_inputs(op->inputs);
-  printf(" | %s |\n", gradient_of(op));
+  printf(" | ");
+  print_gradient(op);
+  printf(" |\n");
 }
 
 static const char *domain_of(const ol_op *op) {

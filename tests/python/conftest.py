@@ -25,3 +25,9 @@ def cli(build_dir, tmp_path):
     from cli_support import Cli  # only now that its asserts are registered for rewriting
 
     return Cli(build_dir / "bin" / "orlop", tmp_path)
+
+
+def pytest_configure(config):
+    from harness import census  # likewise
+
+    config.pluginmanager.register(census)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import check_error, check_forward, check_gradient, const, graph, node, op
+from harness import census, check_error, check_forward, check_gradient, const, graph, node, op
 
 
 @pytest.mark.parametrize(
@@ -37,3 +37,22 @@ def test_checks_take_whole_models():
     model = graph(nodes, {"x": "f32[2,3]", "w": const("f32[3,4]")}).model
     check_forward(model, {"x": "f32[2,3]"})
     assert list(check_gradient(model, {"x": "f32[2,3]"})) == ["w"]
+
+
+def test_the_census_counts_only_what_a_gradient_goes_through(monkeypatch):
+    monkeypatch.setattr(census, "verified", set())
+    nodes = [
+        node("Sin", "x", "wave"),
+        node("Cos", "x", "unused"),
+        node("Exp", "frozen", "scale"),
+        node("Tanh", "x", "bent"),
+        node("Less", "bent frozen", "chosen"),
+        node("Where", "chosen wave scale", "y"),
+    ]
+    check_gradient(graph(nodes, {"x": "f32[9]", "frozen": const("f32[9]")}, opset=17))
+    assert census.verified == {("", "Sin", 17), ("", "Where", 17)}
+
+    check_gradient(graph([node("Atan", "x", "a"), node("Floor", "a", "y")], {"x": "f32[9]"}))
+    with pytest.raises(AssertionError):
+        check_gradient(op("Neg", "f32[9]"), function=np.abs)
+    assert len(census.verified) == 2

@@ -1,11 +1,11 @@
 """The operator records, against docs/operators.md and against the standard."""
 
-import re
-import subprocess
 from pathlib import Path
 
 import onnx
 import pytest
+
+from operator_records import listing, records
 
 DOCUMENT = Path(__file__).resolve().parents[2] / "docs" / "operators.md"
 
@@ -16,27 +16,12 @@ OPSETS = {
 }
 
 
-@pytest.fixture(scope="module")
-def listing(build_dir):
-    return subprocess.check_output([build_dir / "bin" / "list_operators"], text=True)
-
-
-def recorded(listing, domain):
-    section = listing.partition(f"\n## {domain or 'ai.onnx'}\n")[2].partition("\n## ")[0]
-    rows = re.findall(r"^\| (\w+) \| (\d+)(\+?)-?(\d*) \|", section, re.MULTILINE)
-    return {
-        (name, version)
-        for name, since, open_ended, until in rows
-        for version in range(int(since), 1000 if open_ended else int(until or since) + 1)
-    }
-
-
-def test_the_document_is_current(listing):
-    assert DOCUMENT.read_text().splitlines() == listing.splitlines(), "run `make docs`"
+def test_the_document_is_current(build_dir):
+    assert DOCUMENT.read_text().splitlines() == listing(build_dir).splitlines(), "run `make docs`"
 
 
 @pytest.mark.parametrize("domain", OPSETS)
-def test_every_version_of_every_operator_has_a_record(listing, domain):
+def test_every_version_of_every_operator_has_a_record(build_dir, domain):
     """A deprecated operator is no longer valid, as ONNX's own checker has it."""
     names = {s.name for s in onnx.defs.get_all_schemas_with_history() if s.domain == domain}
     standard = {
@@ -47,7 +32,8 @@ def test_every_version_of_every_operator_has_a_record(listing, domain):
         and not onnx.defs.get_schema(name, version, domain).deprecated
     }
     assert standard
+    recorded = {(r.name, v) for r in records(build_dir) if r.domain == domain for v in r.versions}
     missing = {}
-    for name, version in sorted(standard - recorded(listing, domain)):
+    for name, version in sorted(standard - recorded):
         missing.setdefault(name, []).append(version)
     assert not missing, "\n".join(f"{name}: {versions}" for name, versions in missing.items())
