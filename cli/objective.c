@@ -44,7 +44,8 @@ static bool are_one_hot(const array *labels, size_t classes) {
   return true;
 }
 
-/* Classes lie along the last axis, or as in segmentation, along the first after the batch. */
+/* Classes lie along the last axis, or as in segmentation, along the first after the batch. Where
+ * both fit, samples of three axes or more are images, as they are for the trainer. */
 static void choose_classes(objective *goal, const array *labels, bool forced) {
   objective candidate = *goal;
   if (labels && labels_fit(goal, labels)) {
@@ -56,7 +57,11 @@ static void choose_classes(objective *goal, const array *labels, bool forced) {
   }
   if (goal->prediction.rank == 0) return;
   candidate.kind = CLASS_INDICES;
-  if (labels && !labels_fit(&candidate, labels)) candidate.class_axis = 0;
+  objective image = candidate;
+  image.class_axis = 0;
+  bool is_image = labels && goal->prediction.rank > 2 && objective_class_count(&image) > 1 &&
+                  labels_fit(&image, labels);
+  if (is_image || (labels && !labels_fit(&candidate, labels))) candidate = image;
   if (objective_class_count(&candidate) > 1) *goal = candidate;
 }
 

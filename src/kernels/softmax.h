@@ -18,6 +18,19 @@ typedef struct ol_softmax_kernels {
 
   /* dx = y * (dy - sum(dy * y)) */
   void (*row_grad)(size_t length, const float *dy, const float *y, float *dx);
+
+  /* The rest is for cross-entropy. This is `row`, with y times `scale`. */
+  ol_softmax_norm (*scaled_row)(size_t length, const float *x, float scale, float *y);
+
+  /* targets = weights * (labels * (1 - smoothing) + smoothing / length), where `weights` may be
+   * NULL. Returns their sum, or NaN unless every label lies in [0, 1]. */
+  double (*weigh_targets)(size_t length, const float *labels, float smoothing, const float *weights,
+                          float *targets);
+
+  /* dx -= scale * targets. Returns sum(targets * (largest - x)), to which a target of 0 adds
+   * nothing even if its x is infinite. */
+  double (*subtract_targets)(size_t length, const float *x, float largest, const float *targets,
+                             float scale, float *dx);
 } ol_softmax_kernels;
 
 #endif

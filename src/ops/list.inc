@@ -189,9 +189,14 @@ OL_OP(layer_normalization)
 OL_OP(row_norm)
 OL_OP(row_norm_grad)
 
-/* nn/loss.c */
+/* loss/cross_entropy.c */
 OL_OP(cross_entropy)
+
+/* loss/pointwise.c */
 OL_OP(squared_error)
+OL_OP(absolute_error)
+OL_OP(huber)
+OL_OP(binary_cross_entropy)
 
 /* nn/softmax.c */
 OL_OP(softmax)

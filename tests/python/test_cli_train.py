@@ -165,7 +165,7 @@ def test_eval_matches_onnx_runtime(cli, batch):
 
 
 @pytest.mark.parametrize(
-    ("dims", "axis"), [((5, 3), -1), ((3, 3), -1), ((3, 4, 5), 1), ((3, 3, 3), -1), ((3, 1, 1), 1)]
+    ("dims", "axis"), [((5, 3), -1), ((3, 3), -1), ((3, 4, 5), 1), ((3, 3, 3), 1), ((3, 1, 1), 1)]
 )
 def test_several_inputs_and_several_labels_for_each_sample(cli, dims, axis):
     rng = np.random.default_rng(0)

@@ -13,7 +13,7 @@ static float largest_of(size_t length, const float *x) {
   return vlargest(largest);
 }
 
-static ol_softmax_norm softmax_row(size_t length, const float *x, float *y) {
+static ol_softmax_norm scaled_row(size_t length, const float *x, float scale, float *y) {
   const vfloat lowest = vsplat(-INFINITY);
   float shift = largest_of(length, x);
   vfloat sums = vzero();
@@ -25,11 +25,15 @@ static ol_softmax_norm softmax_row(size_t length, const float *x, float *y) {
   }
   float sum = vsum(sums);
 
-  float scale = 1.0f / sum;
+  float factor = scale / sum;
   for (size_t i = 0; i < length; i += LANES) {
-    vstore_upto(y + i, vload_upto(y + i, length - i) * scale, length - i);
+    vstore_upto(y + i, vload_upto(y + i, length - i) * factor, length - i);
   }
   return (ol_softmax_norm){shift, sum};
+}
+
+static ol_softmax_norm softmax_row(size_t length, const float *x, float *y) {
+  return scaled_row(length, x, 1, y);
 }
 
 /* The terms that are exactly 1 are counted apart, so that they do not swallow a tiny rest. */
@@ -61,4 +65,51 @@ static void softmax_row_grad(size_t length, const float *dy, const float *y, flo
   }
 }
 
-const ol_softmax_kernels ISA_NAME(ol_softmax) = {softmax_row, log_softmax_row, softmax_row_grad};
+/* Smoothing adds up many equal terms, whose rounding errors do not cancel. So only this many are
+ * summed as floats. */
+enum { FLOAT_SUM_LENGTH = 128 };
+
+static double weigh_targets(size_t length, const float *labels, float smoothing,
+                            const float *weights, float *targets) {
+  const vfloat kept = vsplat(1 - smoothing);
+  const vfloat spread = vsplat(smoothing / (float)length);
+  double total = 0;
+  for (size_t first = 0; first < length; first += FLOAT_SUM_LENGTH) {
+    vfloat sums = vzero();
+    for (size_t i = first; i < OL_MIN(first + FLOAT_SUM_LENGTH, length); i += LANES) {
+      size_t left = length - i;
+      vfloat label = vload_upto(labels + i, left);
+      vfloat target = vfirst(vfma(label, kept, spread), left, vzero());
+      if (weights) target *= vload_upto(weights + i, left);
+      vstore_upto(targets + i, target, left);
+      sums += vselect((label >= 0) & (label <= 1), target, vsplat(NAN));
+    }
+    total += vsum(sums);
+  }
+  return total;
+}
+
+static double subtract_targets(size_t length, const float *x, float largest, const float *targets,
+                               float scale, float *dx) {
+  double total = 0;
+  for (size_t first = 0; first < length; first += FLOAT_SUM_LENGTH) {
+    vfloat sums = vzero();
+    for (size_t i = first; i < OL_MIN(first + FLOAT_SUM_LENGTH, length); i += LANES) {
+      size_t left = length - i;
+      vfloat target = vload_upto(targets + i, left);
+      vstore_upto(dx + i, vload_upto(dx + i, left) - target * scale, left);
+      sums += vselect(target == 0, vzero(), target * (largest - vload_upto(x + i, left)));
+    }
+    total += vsum(sums);
+  }
+  return total;
+}
+
+const ol_softmax_kernels ISA_NAME(ol_softmax) = {
+    .row = softmax_row,
+    .log_row = log_softmax_row,
+    .row_grad = softmax_row_grad,
+    .scaled_row = scaled_row,
+    .weigh_targets = weigh_targets,
+    .subtract_targets = subtract_targets,
+};
