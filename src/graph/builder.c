@@ -233,6 +233,30 @@ static void infer_and_add(ol_builder *b, ol_node *node) {
   ol_arena_release(&scratch);
 }
 
+static ol_value *add_output(ol_builder *b, const ol_node *node, size_t index, const ol_type *type) {
+  const ol_value *sibling = NULL;
+  for (size_t i = 0; !sibling; i++) sibling = node->out[i];
+  ol_value *output = add_value(b, type);
+  if (b->status) return output;
+  output->producer = sibling->producer;
+  output->is_constant = sibling->is_constant;
+  node->out[index] = output;
+  return output;
+}
+
+ol_value *ol_demand_output(ol_builder *b, const ol_node *node, size_t index) {
+  if (b->status) return &b->placeholder;
+  if (node->out[index]) return node->out[index];
+  ol_arena scratch = {0};
+  operands o;
+  ol_status status = collect_operands(node, &scratch, &o);
+  if (!status) status = ol_infer_node(node, o.types, o.values, o.out_types);
+  ol_value *output =
+      status ? keep_error(b, status) : add_output(b, node, index, &o.out_types[index]);
+  ol_arena_release(&scratch);
+  return output;
+}
+
 static void emit(ol_builder *b, const request *r, ol_value **outputs) {
   ol_node *node = NULL;
   if (!b->status) ol_builder_fail(b, make_node(b, r, &node));

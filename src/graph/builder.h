@@ -71,6 +71,10 @@ void ol_emit_like(ol_builder *b, const ol_op *op, int opset, const ol_node *like
  * Its errors name the same node of the model. */
 ol_value *ol_emit_copy(ol_builder *b, const ol_node *node, ol_values inputs, ol_attrs changes);
 
+/* An optional output of a working node, which is added if the node was emitted without it. So a
+ * gradient rule can make its node save what inference has no use for. */
+ol_value *ol_demand_output(ol_builder *b, const ol_node *node, size_t index);
+
 void ol_emit_state_update(ol_builder *b, ol_value *state, ol_value *next);
 
 /* The elements of a small constant, or NULL if `value` is none. `value` may be NULL. */
