@@ -272,6 +272,9 @@ OL_OP(dynamic_quantize_lstm)
 /* recurrent/recurrence.c */
 OL_OP(recurrence)
 
+/* recurrent/recurrence_grad.c */
+OL_OP(recurrence_grad)
+
 /* shape/transpose.c */
 OL_OP(transpose)
 

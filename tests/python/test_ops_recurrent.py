@@ -2,8 +2,20 @@
 
 import numpy as np
 import pytest
+from onnx import TensorProto, helper, numpy_helper
 
-from harness import array, check_error, check_forward, const, graph, node, op, run_ort
+from harness import (
+    array,
+    check_error,
+    check_forward,
+    check_gradient,
+    const,
+    graph,
+    node,
+    op,
+    run_ort,
+)
+from recurrent_reference import FUNCTIONS, run_layer
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 
@@ -79,20 +91,138 @@ def test_only_the_last_state():
     check_forward(graph([lstm], {"x": "f32[4,3,5]", "w": "f32[1,8,5]", "r": "f32[1,8,2]"}))
 
 
-@pytest.mark.parametrize("scales", ["[2]", "[2,12]"])
-def test_quantized_lstm(scales):
-    """On inputs that quantize exactly, it is the LSTM of the dequantized weights."""
+def check_layer_gradient(case, *, read=(0, 1, 2), omit=False, dtype=TensorProto.FLOAT, **options):
+    """The loss reads the outputs at `read`. With `omit`, the node lacks the others."""
+    (original,) = case.model.graph.node
+    attributes = {each.name: attribute_value(each) for each in original.attribute}
+    stored = {t.name: const(numpy_helper.to_array(t)) for t in case.model.graph.initializer}
+    inputs = case.feeds | stored
+    floats = [name for name in inputs if name != "x4"]
+    read = [index for index in read if index < len(original.output)]
+
+    sources = [f"{name}.cast" if name in floats else name for name in original.input]
+    results = ["" if omit and i not in read else name for i, name in enumerate(original.output)]
+    nodes = [node("Cast", name, f"{name}.cast", to=dtype) for name in floats]
+    nodes += [node(original.op_type, sources, results, **attributes)]
+    nodes += [node("Flatten", f"y{i}", f"row{i}", axis=0) for i in read]
+    nodes += [node("Concat", [f"row{i}" for i in read], "joined", axis=1)]
+    nodes += [node("Cast", "joined", "y", to=TensorProto.FLOAT)]
+
+    def function(*values):
+        given = dict(zip(sorted(inputs), values, strict=True))
+        outputs = run_layer(original.op_type, attributes, *map(given.get, original.input))
+        return np.concatenate([outputs[i].ravel() for i in read])[None]
+
+    return check_gradient(graph(nodes, inputs), function=function, limit=24, **options)
+
+
+def attribute_value(attribute):
+    if attribute.strings:
+        return [name.decode() for name in attribute.strings]
+    return attribute.s.decode() or helper.get_attribute_value(attribute)
+
+
+def small(kind, **settings):
+    return layer(kind, **{"steps": 4, "hidden": 3} | settings)
+
+
+each_cell = pytest.mark.parametrize(
+    ("kind", "variant"),
+    [("RNN", {}), ("GRU", {}), ("GRU", {"linear_before_reset": 1}), ("LSTM", {})],
+    ids=str,
+)
+
+
+@each_cell
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"full": False},
+        {"direction": "reverse", "clip": 0.6},
+        {"direction": "bidirectional", "lengths": [4, 0, 2], "layout": 1},
+        {"stored": True, "hidden": 20},
+        {"batch": 37, "hidden": 140, "steps": 2, "lengths": [2, 1] * 18 + [0]},
+    ],
+    ids=lambda settings: "-".join(settings),
+)
+def test_gradients(kind, variant, settings):
+    check_layer_gradient(small(kind, **variant, **settings))
+
+
+@each_cell
+def test_gradients_in_float64(kind, variant):
+    case = small(kind, **variant, direction="bidirectional", lengths=[1, 4, 0], clip=1.5)
+    check_layer_gradient(case, dtype=TensorProto.DOUBLE, rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_gradient_of_each_function(name):
+    settings = {"activation_alpha": [0.4, 0.6, 0.3], "activation_beta": [0.5, 0.7, 0.2]}
+    check_layer_gradient(small("LSTM", steps=2, activations=[name] * 3, **settings))
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        small("LSTM", input_forget=1),
+        small("LSTM", input_forget=1, full=False),
+        small("LSTM", activations=["Softsign", "Elu", "Softplus"], clip=0.8),
+        small("GRU", activations=["HardSigmoid", "Softsign"], opset=7),
+        small("RNN", activations=["Relu", "Softplus"], direction="bidirectional"),
+    ],
+    ids=str,
+)
+def test_gradients_with_cell_options(case):
+    check_layer_gradient(case)
+
+
+@pytest.mark.parametrize("omit", [False, True])
+@pytest.mark.parametrize("output", range(3))
+def test_gradient_from_one_output(output, omit):
+    check_layer_gradient(small("LSTM", lengths=[2, 4, 3]), read=[output], omit=omit)
+
+
+@pytest.mark.parametrize(
+    ("kind", "wrt"), [("GRU", 2), ("GRU", 3), ("RNN", 5), ("LSTM", 6), ("LSTM", 7)]
+)
+def test_gradient_of_one_input(kind, wrt):
+    check_layer_gradient(small(kind), wrt=[wrt])
+
+
+@each_cell
+def test_gradients_without_steps(kind, variant):
+    gradients = check_layer_gradient(small(kind, **variant, steps=0), wrt=[1, 2, 3, 5])
+    assert gradients["x5"].all() and not gradients["x2"].any()
+
+
+@pytest.mark.parametrize("kind", GATES)
+def test_gradients_of_an_empty_batch(kind):
+    rows = 2 * GATES[kind]
+    nodes = [node(kind, "x w r", "states", hidden_size=2)]
+    nodes += [node("ReduceSum", "states", "total", keepdims=0), node("Add", "r total", "y")]
+    case = graph(nodes, {"x": "f32[3,0,4]", "w": f"f32[1,{rows},4]", "r": f"f32[1,{rows},2]"})
+    check_gradient(case, wrt=["w", "r"], function=lambda x, w, r: r)
+
+
+def quantized_lstm(scales, *states):
+    """A case whose input quantizes exactly, its dequantized weights, and its attributes."""
     x = (array("u8[4,2,5]:0..256") / np.float32(128) - 1).astype(np.float32)
     x[0, 0, :2] = -1, 127 / 128
     w, r = array("i8[2,5,12]:-60..60"), array("i8[2,3,12]:-60..60")
     scale, zero = array(f"f32{scales}:0.005..0.01"), np.zeros_like(array(f"i8{scales}"))
     settings = {"hidden_size": 3, "direction": "bidirectional", "outputs": 3}
     floats = [(each * scale.reshape(2, 1, -1)).swapaxes(1, 2) for each in (w, r)]
-    exact = op("LSTM", x, *floats, **settings)
-    rest = [None] * 5 + [const(scale), const(zero)] * 2
+    rest = [*(states or [None] * 5), *[const(scale), const(zero)] * 2]
     case = op(
         "DynamicQuantizeLSTM", x, const(w), const(r), *rest, domain="com.microsoft", **settings
     )
+    return case, floats, settings
+
+
+@pytest.mark.parametrize("scales", ["[2]", "[2,12]"])
+def test_quantized_lstm(scales):
+    case, weights, settings = quantized_lstm(scales)
+    exact = op("LSTM", case.feeds["x0"], *weights, **settings)
     check_forward(case, oracle=lambda _: run_ort(exact.model, exact.feeds))
     check_forward(case, atol=2e-3)  # ONNX Runtime also rounds the hidden states to 8 bits
 

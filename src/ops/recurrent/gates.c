@@ -121,3 +121,62 @@ void ol_apply_gate_function(const ol_gate_function *function, const ol_kernels *
     }
   }
 }
+
+static double slope(const ol_gate_function *f, double x, double y) {
+  switch (f->kind) {
+    case SIGMOID:
+      return y * (1 - y);
+    case TANH:
+      return 1 - y * y;
+    case RELU:
+      return x > 0;
+    case AFFINE:
+      return f->alpha;
+    case LEAKY_RELU:
+      return x > 0 ? 1 : f->alpha;
+    case THRESHOLDED_RELU:
+      return x > f->alpha;
+    case SCALED_TANH: {
+      double unscaled = tanh(f->beta * x);
+      return (1 - unscaled * unscaled) * f->alpha * f->beta;
+    }
+    case HARD_SIGMOID:
+      return y > 0 && y < 1 ? f->alpha : 0;
+    case ELU:
+      return x > 0 ? 1 : y + f->alpha;
+    case SOFTSIGN:
+      return 1 / ((1 + fabs(x)) * (1 + fabs(x)));
+    default:
+      return 1 / (1 + exp(-x));
+  }
+}
+
+static void grad_of_doubles(const ol_gate_function *f, float clip, size_t n, const double *x,
+                            const double *y, double *gradient) {
+  for (size_t i = 0; i < n; i++) {
+    gradient[i] = fabs(x[i]) > clip ? 0 : gradient[i] * slope(f, x[i], y[i]);
+  }
+}
+
+/* The usual functions have loops of their own, which the compiler vectorizes. */
+static void grad_of_floats(const ol_gate_function *f, float clip, size_t n, const float *x,
+                           const float *y, float *gradient) {
+  if (f->kind == SIGMOID) {
+    for (size_t i = 0; i < n; i++) gradient[i] *= y[i] * (1 - y[i]);
+  } else if (f->kind == TANH) {
+    for (size_t i = 0; i < n; i++) gradient[i] *= 1 - y[i] * y[i];
+  } else {
+    for (size_t i = 0; i < n; i++) gradient[i] *= (float)slope(f, x[i], y[i]);
+  }
+  if (clip == INFINITY) return;
+  for (size_t i = 0; i < n; i++) gradient[i] = fabsf(x[i]) > clip ? 0 : gradient[i];
+}
+
+void ol_gate_function_grad(const ol_gate_function *function, float clip, orlop_dtype dtype,
+                           size_t n, const void *x, const void *y, void *gradient) {
+  if (dtype == ORLOP_FLOAT64) {
+    grad_of_doubles(function, clip, n, x, y, gradient);
+  } else {
+    grad_of_floats(function, clip, n, x, y, gradient);
+  }
+}

@@ -19,4 +19,9 @@ extern const ol_gate_function ol_gate_sigmoid, ol_gate_tanh;
 void ol_apply_gate_function(const ol_gate_function *function, const ol_kernels *kernels,
                             orlop_dtype dtype, size_t n, const void *x, void *y);
 
+/* Multiplies `gradient` by the function's slope at `x`, where its value is `y`, or by 0 where `x`
+ * was beyond `clip`. */
+void ol_gate_function_grad(const ol_gate_function *function, float clip, orlop_dtype dtype,
+                           size_t n, const void *x, const void *y, void *gradient);
+
 #endif

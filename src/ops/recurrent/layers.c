@@ -1,6 +1,5 @@
 /* RNN, GRU, LSTM and DynamicQuantizeLSTM. For each direction, one ordinary product projects the
  * inputs of all steps, and a Recurrence does the rest. */
-#include "kernels/matrix.h"
 #include "ops/contrib/contrib.h"
 #include "ops/quant/integer.h"
 #include "ops/recurrent/recurrence.h"
@@ -43,26 +42,19 @@ static ol_value *part_of(const pass *s, size_t input) {
   return ol_binary(s->b, &ol_op_squeeze, parts[s->index], ol_int_vector(s->b, &axis, 1));
 }
 
-static ol_value *packed(ol_builder *b, ol_value *matrix) {
-  if (matrix->type.dtype != ORLOP_FLOAT32) return matrix;
-  int64_t width = (int64_t)b->kernels->matrix->panel_width;
-  return ol_emit(b, &ol_op_pack_matrix, OL_IN(matrix),
-                 OL_ATTRS(OL_INT("transposed", 1), OL_INT("panel_width", width)));
-}
-
 static ol_value *join(ol_builder *b, ol_value *first, ol_value *second, int64_t axis) {
   return ol_emit(b, &ol_op_concat, OL_IN(first, second), OL_ATTRS(OL_INT("axis", axis)));
 }
 
 static void set_matrices(const pass *s, ol_value *matrix, ol_value **in) {
   in[OL_RECURRENCE_SHAPE] = matrix;
+  if (!matrix->is_constant) in[OL_RECURRENCE_TRAINED] = matrix;
   if (s->cell == OL_CELL_GRU) {
-    ol_value *gates[3];
-    ol_split_axis(s->b, matrix, 0, NULL, gates, 3);
-    matrix = join(s->b, gates[0], gates[1], 0);
-    in[OL_RECURRENCE_CANDIDATE] = packed(s->b, gates[2]);
+    ol_value *candidate;
+    ol_split_gru_matrix(s->b, matrix, &matrix, &candidate);
+    in[OL_RECURRENCE_CANDIDATE] = ol_step_matrix(s->b, candidate, true);
   }
-  in[OL_RECURRENCE_MATRIX] = packed(s->b, matrix);
+  in[OL_RECURRENCE_MATRIX] = ol_step_matrix(s->b, matrix, true);
 }
 
 /* Both biases go into the projection, except for the part that a GRU's reset gate scales. */

@@ -1,52 +1,25 @@
 #include "ops/recurrent/recurrence.h"
 
-#include <math.h>
 #include <string.h>
 
-#include "kernels/binary.h"
-#include "kernels/gemm.h"
 #include "ops/dimensions.h"
-
-#define MOST_FUNCTIONS 3
-
-typedef struct {
-  ol_cell cell;
-  bool backwards, couples_gates, resets_product;
-  float clip;
-  ol_gate_function functions[MOST_FUNCTIONS];
-} recurrence_params;
-
-static void recurrence_parse(ol_attr_reader *reader, void *params) {
-  recurrence_params *p = params;
-  size_t pass = (size_t)ol_attr_int(reader, "pass", 0);
-  p->cell = (ol_cell)ol_attr_int(reader, "cell", OL_CELL_RNN);
-  p->backwards = pass == 1 || ol_attr_direction(reader) == OL_REVERSE;
-  p->couples_gates = ol_attr_bool(reader, "input_forget", false);
-  p->resets_product = ol_attr_bool(reader, "linear_before_reset", false);
-  p->clip = ol_attr_float(reader, "clip", INFINITY);
-  if (!(p->clip > 0)) ol_attr_reject(reader, "attribute 'clip' must be positive");
-
-  p->functions[0] = p->cell == OL_CELL_RNN ? ol_gate_tanh : ol_gate_sigmoid;
-  p->functions[1] = p->functions[2] = ol_gate_tanh;
-  if (!ol_attr_find(reader->attrs, "activations")) return;
-  size_t count = p->cell == OL_CELL_LSTM ? 3 : p->cell == OL_CELL_GRU ? 2 : 1;
-  ol_gate_function listed[2 * MOST_FUNCTIONS] = {0};
-  ol_attr_gate_functions(reader, (pass + 1) * count, listed);
-  memcpy(p->functions, listed + pass * count, count * sizeof *listed);
-}
+#include "ops/recurrent/steps.h"
 
 static ol_status recurrence_types(ol_infer *c) {
   const ol_type *x = c->in[OL_RECURRENCE_PROJECTED];
   int64_t hidden = c->in[OL_RECURRENCE_SHAPE]->dims[1];
-  c->out[0] = (ol_type){x->dtype, 3, {x->dims[0], x->dims[1], hidden}};
-  c->out[1] = c->out[2] = (ol_type){x->dtype, 2, {x->dims[1], hidden}};
+  ol_type states = {x->dtype, 3, {x->dims[0], x->dims[1], hidden}};
+  ol_type last = {x->dtype, 2, {x->dims[1], hidden}};
+  c->out[OL_RECURRENCE_STATES] = c->out[OL_SAVED_HIDDEN] = c->out[OL_SAVED_INNER] = states;
+  c->out[OL_RECURRENCE_LAST_HIDDEN] = c->out[OL_RECURRENCE_LAST_CELL] = last;
+  c->out[OL_SAVED_GATES] = *x;
   return NULL;
 }
 
 static ol_status recurrence_infer(ol_infer *c) {
-  const recurrence_params *p = c->params;
-  int64_t batch = c->out[1].dims[0];
-  int64_t hidden = c->out[1].dims[1];
+  const ol_recurrence_params *p = c->params;
+  int64_t batch = c->out[OL_RECURRENCE_LAST_HIDDEN].dims[0];
+  int64_t hidden = c->out[OL_RECURRENCE_LAST_HIDDEN].dims[1];
   int64_t width = ol_cell_gates(p->cell) * hidden;
   OL_TRY(ol_check_dims("R", c->in[OL_RECURRENCE_SHAPE], OL_DIMS(width, hidden)));
   if (c->in[OL_RECURRENCE_PROJECTED]->dims[2] != width) {
@@ -59,96 +32,48 @@ static ol_status recurrence_infer(ol_infer *c) {
   return ol_check_vector("P", c->in[OL_RECURRENCE_PEEPHOLES], 3 * hidden);
 }
 
-typedef struct {
-  recurrence_params params;
-  const ol_kernels *kernels;
-  orlop_dtype dtype;
-  size_t steps, batch, hidden;
-  size_t state_size, gates_size; /* of one sample, in bytes */
-  ol_loop_fn *add, *sub, *mul, *clamp;
-  ol_gemm product, candidate_product;
-} recurrence_args;
-
-OL_BINARY_LOOP(add_doubles, double, double, a + b)
-OL_BINARY_LOOP(sub_doubles, double, double, a - b)
-OL_BINARY_LOOP(mul_doubles, double, double, (a * b))
-
-static void clamp_doubles(size_t n, const void *const *in, void *out, const void *params) {
-  const ol_bounds *bounds = params;
-  for (size_t i = 0; i < n; i++) {
-    double x = ((const double *)in[0])[i];
-    ((double *)out)[i] = x < bounds->min ? bounds->min : OL_MIN(bounds->max, x);
-  }
+/* The hidden states times the transpose of R's rows for that many gates. */
+static ol_gemm describe_product(const ol_steps *a, size_t gates) {
+  return (ol_gemm){.m = a->batch,
+                   .n = gates * a->hidden,
+                   .k = a->hidden,
+                   .a = {a->hidden, 1},
+                   .b = {1, a->hidden, .packed = true},
+                   .c_stride = a->gates_size / ol_dtype_size(a->dtype),
+                   .scale = 1};
 }
 
-static ol_gemm plan_product(const ol_bind *c, size_t gates) {
-  const recurrence_args *a = c->args;
-  ol_gemm gemm = {.m = a->batch,
-                  .n = gates * a->hidden,
-                  .k = a->hidden,
-                  .a = {a->hidden, 1},
-                  .b = {.packed = true},
-                  .c_stride = a->gates_size / ol_dtype_size(a->dtype),
-                  .scale = 1};
-  ol_gemm_plan(&gemm, c->kernels, c->threads);
-  return gemm;
-}
-
-/* The scratch holds the hidden states, cell states, spare rows and gates, and then the product's.
- */
-static size_t own_scratch_size(const recurrence_args *a) {
-  return ol_round_up(a->batch * (3 * a->state_size + a->gates_size), OL_ALIGNMENT);
-}
-
+/* The scratch holds the hidden states, cell states, spare rows and gates. */
 static ol_status recurrence_bind(ol_bind *c) {
-  recurrence_args *a = c->args;
-  const ol_binary_kernels *vector = c->kernels->binary;
-  a->params = *(const recurrence_params *)c->params;
-  a->kernels = c->kernels;
-  a->dtype = c->out[0].dtype;
-  a->steps = (size_t)c->out[0].dims[0];
-  a->batch = (size_t)c->out[0].dims[1];
-  a->hidden = (size_t)c->out[0].dims[2];
-  size_t gates = (size_t)ol_cell_gates(a->params.cell);
-  a->state_size = a->hidden * ol_dtype_size(a->dtype);
-  a->gates_size = gates * a->state_size;
-
-  bool wide = a->dtype == ORLOP_FLOAT64;
-  a->add = wide ? add_doubles : vector->add;
-  a->sub = wide ? sub_doubles : vector->sub;
-  a->mul = wide ? mul_doubles : vector->mul;
-  a->clamp = wide ? clamp_doubles : vector->clamp;
-
+  ol_steps *a = c->args;
+  ol_steps_bind(c);
   bool is_gru = a->params.cell == OL_CELL_GRU;
-  a->product = plan_product(c, is_gru ? 2 : gates);
-  if (is_gru) a->candidate_product = plan_product(c, 1);
-  c->scratch_size =
-      own_scratch_size(a) + OL_MAX(a->product.scratch_size, a->candidate_product.scratch_size);
+  a->product = describe_product(a, is_gru ? 2 : (size_t)ol_cell_gates(a->params.cell));
+  if (is_gru) a->candidate_product = describe_product(a, 1);
+  ol_steps_plan(c, 3 * a->state_size + a->gates_size);
   return NULL;
 }
 
 /* The rows of one sample at one step, or those of the first, which the others follow. */
 typedef struct {
-  const recurrence_args *args;
+  const ol_steps *args;
   const char *projected, *peepholes;
   char *hidden, *cell, *spare, *gates;
+  char *saved_gates; /* may be NULL */
 } rows;
 
 static void combine(const rows *s, ol_loop_fn *operation, const void *x, const void *y, void *out) {
-  operation(s->args->hidden, (const void *[]){x, y}, out, NULL);
+  ol_step_combine(s->args, operation, x, y, out);
 }
 
 static char *gate(const rows *s, size_t index) {
   return s->gates + index * s->args->state_size;
 }
 
-/* Clips `count` neighbouring gates, and applies one of the cell's functions to them. */
 static void activate(const rows *s, int function, char *first, size_t count) {
-  const recurrence_args *a = s->args;
-  size_t n = count * a->hidden;
-  float clip = a->params.clip;
-  if (clip < INFINITY) a->clamp(n, (const void *[]){first}, first, &(ol_bounds){-clip, clip});
-  ol_apply_gate_function(&a->params.functions[function], a->kernels, a->dtype, n, first, first);
+  const ol_steps *a = s->args;
+  if (s->saved_gates) memcpy(s->saved_gates + (first - s->gates), first, count * a->state_size);
+  ol_step_activate(a, function, first, first, count);
 }
 
 static void update_rnn(const rows *s) {
@@ -156,26 +81,22 @@ static void update_rnn(const rows *s) {
   memcpy(s->hidden, s->gates, s->args->state_size);
 }
 
-enum { UPDATE_GATE, RESET_GATE, GRU_CANDIDATE };
-
 static void open_gru_gates(const rows *s) {
-  const recurrence_args *a = s->args;
+  const ol_steps *a = s->args;
   activate(s, 0, s->gates, 2);
-  if (!a->params.resets_product) combine(s, a->mul, gate(s, RESET_GATE), s->hidden, s->spare);
+  if (!a->params.resets_product) combine(s, a->mul, gate(s, OL_RESET_GATE), s->hidden, s->spare);
 }
 
 static void update_gru(const rows *s) {
-  const recurrence_args *a = s->args;
-  char *candidate = gate(s, GRU_CANDIDATE);
-  if (a->params.resets_product) combine(s, a->mul, candidate, gate(s, RESET_GATE), candidate);
-  combine(s, a->add, candidate, s->projected + GRU_CANDIDATE * a->state_size, candidate);
+  const ol_steps *a = s->args;
+  char *candidate = gate(s, OL_GRU_CANDIDATE);
+  if (a->params.resets_product) combine(s, a->mul, candidate, gate(s, OL_RESET_GATE), candidate);
+  combine(s, a->add, candidate, s->projected + OL_GRU_CANDIDATE * a->state_size, candidate);
   activate(s, 1, candidate, 1);
   combine(s, a->sub, s->hidden, candidate, s->hidden);
-  combine(s, a->mul, s->hidden, gate(s, UPDATE_GATE), s->hidden);
+  combine(s, a->mul, s->hidden, gate(s, OL_UPDATE_GATE), s->hidden);
   combine(s, a->add, s->hidden, candidate, s->hidden);
 }
-
-enum { INPUT_GATE, OUTPUT_GATE, FORGET_GATE, LSTM_CANDIDATE };
 
 static void open_with_peephole(const rows *s, size_t index) {
   combine(s, s->args->mul, s->peepholes + index * s->args->state_size, s->cell, s->spare);
@@ -184,11 +105,11 @@ static void open_with_peephole(const rows *s, size_t index) {
 }
 
 static void update_lstm(const rows *s) {
-  const recurrence_args *a = s->args;
-  char *candidate = gate(s, LSTM_CANDIDATE);
+  const ol_steps *a = s->args;
+  char *candidate = gate(s, OL_LSTM_CANDIDATE);
   if (s->peepholes) {
-    open_with_peephole(s, INPUT_GATE);
-    open_with_peephole(s, FORGET_GATE);
+    open_with_peephole(s, OL_INPUT_GATE);
+    open_with_peephole(s, OL_FORGET_GATE);
   } else {
     activate(s, 0, s->gates, 3);
   }
@@ -196,14 +117,14 @@ static void update_lstm(const rows *s) {
   if (a->params.couples_gates) { /* (1 - i) * cell + i * candidate */
     combine(s, a->sub, candidate, s->cell, candidate);
   } else {
-    combine(s, a->mul, s->cell, gate(s, FORGET_GATE), s->cell);
+    combine(s, a->mul, s->cell, gate(s, OL_FORGET_GATE), s->cell);
   }
-  combine(s, a->mul, candidate, gate(s, INPUT_GATE), candidate);
+  combine(s, a->mul, candidate, gate(s, OL_INPUT_GATE), candidate);
   combine(s, a->add, s->cell, candidate, s->cell);
-  if (s->peepholes) open_with_peephole(s, OUTPUT_GATE);
+  if (s->peepholes) open_with_peephole(s, OL_OUTPUT_GATE);
   ol_apply_gate_function(&a->params.functions[2], a->kernels, a->dtype, a->hidden, s->cell,
                          s->spare);
-  combine(s, a->mul, s->spare, gate(s, OUTPUT_GATE), s->hidden);
+  combine(s, a->mul, s->spare, gate(s, OL_OUTPUT_GATE), s->hidden);
 }
 
 typedef void sample_fn(const rows *s);
@@ -218,14 +139,16 @@ typedef struct {
 
 static void step_samples(const void *context, size_t begin, size_t end, size_t thread) {
   const step_job *job = context;
-  const recurrence_args *a = job->first.args;
+  const ol_steps *a = job->first.args;
   for (size_t i = begin; i < end; i++) {
     size_t at = i * a->state_size;
-    if (job->lengths && job->time >= (size_t)job->lengths[i]) {
+    rows s = job->first;
+    if (s.saved_gates) s.saved_gates += i * a->gates_size;
+    if (!ol_sequence_has(job->lengths, i, job->time)) {
       if (job->output) memset(job->output + at, 0, a->state_size);
+      if (s.saved_gates) memset(s.saved_gates, 0, a->gates_size);
       continue;
     }
-    rows s = job->first;
     s.projected += i * a->gates_size;
     s.gates += i * a->gates_size;
     s.hidden += at;
@@ -237,83 +160,78 @@ static void step_samples(const void *context, size_t begin, size_t end, size_t t
 }
 
 static void for_each_sample(const ol_run *r, step_job job, sample_fn *function, char *output) {
-  const recurrence_args *a = r->args;
+  const ol_steps *a = r->args;
   job.function = function;
   job.output = output;
   ol_parallel_ranges(r->pool, a->batch, ol_grain(a->gates_size), step_samples, &job);
 }
 
-/* out = states * matrix' + bias + addend */
-static void multiply(const ol_run *r, const ol_gemm *gemm, const void *states, const void *matrix,
-                     const void *bias, const void *addend, void *out) {
-  const recurrence_args *a = r->args;
-  if (a->dtype == ORLOP_FLOAT32) {
-    ol_gemm_run(gemm, states, matrix, out, &(ol_epilogue){.bias = bias, .addend = addend},
-                (char *)r->scratch + own_scratch_size(a), r->pool);
+/* The part for one step of an output with `size` bytes for each sample; NULL if it is left out. */
+static char *output_at(const ol_run *r, size_t output, size_t time, size_t size) {
+  const ol_steps *a = r->args;
+  return r->out[output] ? (char *)r->out[output] + time * a->batch * size : NULL;
+}
+
+/* Saves what the update is about to overwrite. */
+static void save_states(const ol_run *r, const rows *s, size_t time) {
+  const ol_steps *a = r->args;
+  char *hidden = output_at(r, OL_SAVED_HIDDEN, time, a->state_size);
+  char *inner = output_at(r, OL_SAVED_INNER, time, a->state_size);
+  if (hidden) memcpy(hidden, s->hidden, a->batch * a->state_size);
+  if (!inner) return;
+  if (!a->params.resets_product) {
+    memcpy(inner, a->params.cell == OL_CELL_LSTM ? s->cell : s->spare, a->batch * a->state_size);
     return;
   }
-  for (size_t i = 0; i < gemm->m; i++) {
-    for (size_t j = 0; j < gemm->n; j++) {
-      const double *state = (const double *)states + i * gemm->k;
-      const double *weights = (const double *)matrix + j * gemm->k;
-      double sum = bias ? ((const double *)bias)[j] : 0;
-      if (addend) sum += ((const double *)addend)[i * gemm->c_stride + j];
-      for (size_t k = 0; k < gemm->k; k++) sum += state[k] * weights[k];
-      ((double *)out)[i * gemm->c_stride + j] = sum;
-    }
+  for (size_t i = 0; i < a->batch; i++) {
+    memcpy(inner + i * a->state_size, gate(s, OL_GRU_CANDIDATE) + i * a->gates_size, a->state_size);
   }
 }
 
 static void take_step(const ol_run *r, step_job job) {
   static sample_fn *const updates[] = {
       [OL_CELL_RNN] = update_rnn, [OL_CELL_GRU] = update_gru, [OL_CELL_LSTM] = update_lstm};
-  const recurrence_args *a = r->args;
+  const ol_steps *a = r->args;
   const rows *s = &job.first;
-  multiply(r, &a->product, s->hidden, r->in[OL_RECURRENCE_MATRIX], NULL, s->projected, s->gates);
+  ol_step_multiply(r, &a->product, s->hidden, r->in[OL_RECURRENCE_MATRIX], NULL, s->projected,
+                   s->gates);
   if (a->params.cell == OL_CELL_GRU) {
     for_each_sample(r, job, open_gru_gates, NULL);
-    multiply(r, &a->candidate_product, a->params.resets_product ? s->hidden : s->spare,
-             r->in[OL_RECURRENCE_CANDIDATE], r->in[OL_RECURRENCE_CANDIDATE_BIAS], NULL,
-             gate(s, GRU_CANDIDATE));
+    ol_step_multiply(r, &a->candidate_product, a->params.resets_product ? s->hidden : s->spare,
+                     r->in[OL_RECURRENCE_CANDIDATE], r->in[OL_RECURRENCE_CANDIDATE_BIAS], NULL,
+                     gate(s, OL_GRU_CANDIDATE));
   }
-  char *output = r->out[0] ? (char *)r->out[0] + job.time * a->batch * a->state_size : NULL;
+  save_states(r, s, job.time);
+  char *output = output_at(r, OL_RECURRENCE_STATES, job.time, a->state_size);
   for_each_sample(r, job, updates[a->params.cell], output);
 }
 
-/* As in ONNX Runtime, a sequence of no steps ends in zeros and not in its initial state. */
-static void start_states(const ol_run *r, const char *initial, char *states) {
-  const recurrence_args *a = r->args;
-  const int32_t *lengths = r->in[OL_RECURRENCE_LENGTHS];
-  for (size_t i = 0; initial && i < a->batch; i++) {
-    if (lengths && lengths[i] == 0) continue;
-    memcpy(states + i * a->state_size, initial + i * a->state_size, a->state_size);
-  }
-}
-
 static ol_status recurrence_run(const ol_run *r) {
-  const recurrence_args *a = r->args;
+  const ol_steps *a = r->args;
   const int32_t *lengths = r->in[OL_RECURRENCE_LENGTHS];
   for (size_t i = 0; lengths && i < a->batch; i++) {
     if (lengths[i] >= 0 && (size_t)lengths[i] <= a->steps) continue;
     return OL_BAD_INPUT("'sequence_lens' holds %d, but there are %zu steps", lengths[i], a->steps);
   }
   size_t size = a->batch * a->state_size;
-  char *memory = memset(r->scratch, 0, 3 * size);
+  char *memory = r->scratch;
   rows s = {.args = a,
             .peepholes = r->in[OL_RECURRENCE_PEEPHOLES],
             .hidden = memory,
             .cell = memory + size,
             .spare = memory + 2 * size,
             .gates = memory + 3 * size};
-  start_states(r, r->in[OL_RECURRENCE_HIDDEN], s.hidden);
-  start_states(r, r->in[OL_RECURRENCE_CELL], s.cell);
+  memset(s.spare, 0, size);
+  ol_start_states(a, lengths, r->in[OL_RECURRENCE_HIDDEN], s.hidden);
+  ol_start_states(a, lengths, r->in[OL_RECURRENCE_CELL], s.cell);
   for (size_t step = 0; step < a->steps; step++) {
-    size_t time = a->params.backwards ? a->steps - 1 - step : step;
+    size_t time = ol_step_time(a, step);
     s.projected = (const char *)r->in[OL_RECURRENCE_PROJECTED] + time * a->batch * a->gates_size;
+    s.saved_gates = output_at(r, OL_SAVED_GATES, time, a->gates_size);
     take_step(r, (step_job){.first = s, .lengths = lengths, .time = time});
   }
-  if (r->out[1]) memcpy(r->out[1], s.hidden, size);
-  if (r->out[2]) memcpy(r->out[2], s.cell, size);
+  if (r->out[OL_RECURRENCE_LAST_HIDDEN]) memcpy(r->out[OL_RECURRENCE_LAST_HIDDEN], s.hidden, size);
+  if (r->out[OL_RECURRENCE_LAST_CELL]) memcpy(r->out[OL_RECURRENCE_LAST_CELL], s.cell, size);
   return NULL;
 }
 
@@ -321,17 +239,20 @@ const ol_op ol_op_recurrence = {
     .name = "Recurrence",
     .domain = OL_INTERNAL,
     .inputs = OL_INPUTS(
-        {"projected", OL_FLOAT_TYPES}, {"shape", OL_LIKE(0), OL_SHAPE_ONLY}, {"matrix", OL_LIKE(0)},
-        {"candidate", OL_LIKE(0), OL_OPTIONAL}, {"candidate_bias", OL_LIKE(0), OL_OPTIONAL},
-        {"lengths", OL_BIT(ORLOP_INT32), OL_OPTIONAL}, {"hidden", OL_LIKE(0), OL_OPTIONAL},
-        {"cell", OL_LIKE(0), OL_OPTIONAL}, {"peepholes", OL_LIKE(0), OL_OPTIONAL}),
-    .extra_outputs = 2,
+        {"projected", OL_FLOAT_TYPES}, {"shape", OL_LIKE(0), OL_SHAPE_ONLY},
+        {"matrix", OL_LIKE(0), OL_NO_GRADIENT},
+        {"candidate", OL_LIKE(0), OL_OPTIONAL | OL_NO_GRADIENT},
+        {"candidate_bias", OL_LIKE(0), OL_OPTIONAL}, {"lengths", OL_BIT(ORLOP_INT32), OL_OPTIONAL},
+        {"hidden", OL_LIKE(0), OL_OPTIONAL}, {"cell", OL_LIKE(0), OL_OPTIONAL},
+        {"peepholes", OL_LIKE(0), OL_OPTIONAL}, {"trained", OL_LIKE(0), OL_OPTIONAL}),
+    .extra_outputs = OL_RECURRENCE_OUTPUTS - 1,
     .flags = OL_OPTIONAL_OUTPUTS,
-    .params_size = sizeof(recurrence_params),
-    .parse = recurrence_parse,
+    .params_size = sizeof(ol_recurrence_params),
+    .parse = ol_recurrence_parse,
     .types = recurrence_types,
     .infer = recurrence_infer,
-    .args_size = sizeof(recurrence_args),
+    .args_size = sizeof(ol_steps),
     .bind = recurrence_bind,
     .run = recurrence_run,
+    .grad = ol_recurrence_grad,
 };
