@@ -1,0 +1,97 @@
+"""Taggers with two bidirectional recurrent layers get PyTorch's loss and gradients."""
+
+import copy
+import io
+import warnings
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional
+from torch.nn.utils import rnn
+
+import orlop
+from reference import EPSILON, MARGIN, distance
+
+WORDS, EMBEDDING, HIDDEN, TAGS = 200, 24, 40, 9
+LAYERS = {"LSTM": nn.LSTM, "GRU": nn.GRU, "RNN": nn.RNN}
+
+
+class Tagger(nn.Module):
+    """With `lengths`, the layers skip the padding at the end of each sentence."""
+
+    def __init__(self, kind):
+        super().__init__()
+        self.embedding = nn.Embedding(WORDS, EMBEDDING)
+        self.layers = LAYERS[kind](
+            EMBEDDING, HIDDEN, num_layers=2, bidirectional=True, batch_first=True
+        )
+        self.head = nn.Linear(2 * HIDDEN, TAGS)
+
+    def forward(self, words, lengths=None):
+        x = self.embedding(words)
+        if lengths is None:
+            return self.head(self.layers(x)[0])
+        states, _ = self.layers(rnn.pack_padded_sequence(x, lengths, batch_first=True))
+        return self.head(rnn.pad_packed_sequence(states, batch_first=True)[0])
+
+
+def make_batch(sentences, length, padded):
+    rng = np.random.default_rng([sentences, length])
+    feeds = {"words": rng.integers(0, WORDS, (sentences, length))}
+    if padded:
+        feeds["lengths"] = np.linspace(length, 1, sentences).astype(np.int64)
+    return feeds, rng.integers(0, TAGS, (sentences, length))
+
+
+def export(network, padded):
+    """Without folding, the weights keep PyTorch's names and order of gates."""
+    feeds, _ = make_batch(2, 5, padded)
+    axes = {"words": {0: "batch", 1: "length"}, "lengths": {0: "batch"}}
+    file = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            network,
+            tuple(map(torch.from_numpy, feeds.values())),
+            file,
+            input_names=list(feeds),
+            output_names=["y"],
+            dynamic_axes={name: axes[name] for name in feeds} | {"y": axes["words"]},
+            dynamo=False,
+            training=torch.onnx.TrainingMode.TRAINING,
+            do_constant_folding=False,
+            opset_version=17,
+        )
+    return file.getvalue()
+
+
+def loss_and_gradients(network, dtype, feeds, tags):
+    network = copy.deepcopy(network).to(dtype)
+    scores = network(*map(torch.from_numpy, feeds.values()))
+    loss = functional.cross_entropy(scores.flatten(0, 1), torch.from_numpy(tags).flatten())
+    loss.backward()
+    return loss.item(), {key: p.grad.numpy() for key, p in network.named_parameters()}
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("padded", [False, True], ids=["whole", "padded"])
+@pytest.mark.parametrize("kind", LAYERS)
+def test_tagger(kind, padded):
+    torch.manual_seed(0)
+    network = Tagger(kind)
+    model = export(network, padded)
+    assert [node.op_type for node in onnx.load_from_string(model).graph.node].count(kind) == 2
+    trainer = orlop.Trainer(model, loss="cross_entropy", optimizer="sgd", lr=0)
+    for shape in [(8, 30), (3, 7), (1, 1)]:
+        batch = make_batch(*shape, padded)
+        loss, exact = loss_and_gradients(network, torch.float64, *batch)
+        _, rounded = loss_and_gradients(network, torch.float32, *batch)
+        assert trainer.step(*batch) == pytest.approx(loss, rel=MARGIN * EPSILON), shape
+        gradients = trainer.gradients()
+        assert sorted(gradients) == sorted(exact)
+        for key, value in exact.items():
+            rounding = max(EPSILON * distance(value, 0), distance(rounded[key], value))
+            assert distance(gradients[key], value) <= MARGIN * rounding, (key, shape)
