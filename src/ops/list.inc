@@ -6,12 +6,14 @@ OL_OP(convolve)
 OL_OP(convolve_input_grad)
 OL_OP(convolve_weight_grad)
 OL_OP(convolve_float64)
+OL_OP(convolve_input_grad_float64)
 
 /* conv/conv_transpose.c */
 OL_OP(conv_transpose)
 OL_OP(deconvolve)
 OL_OP(deconvolve_float64)
 OL_OP(deconvolve_input_grad)
+OL_OP(deconvolve_input_grad_float64)
 OL_OP(deconvolve_weight_grad)
 
 /* conv/pool.c */
@@ -59,6 +61,7 @@ OL_OP(center_crop_pad)
 
 /* image/resize.c */
 OL_OP(resize)
+OL_OP(resize_grad)
 OL_OP(resize_10)
 OL_OP(upsample)
 

@@ -123,8 +123,7 @@ def test_forward(case):
     check_forward(case)
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_resize(seed):
+def random_resize(seed, dtype=None):
     rng = np.random.default_rng(seed)
     mode = ["nearest", "linear", "cubic"][seed % 3]
     coordinates = [
@@ -144,8 +143,8 @@ def test_resize(seed):
             "keep_aspect_ratio_policy": policy,
         }
     roi = [*rng.uniform(-0.2, 0.4, len(axes)), *rng.uniform(0.6, 1.2, len(axes))]
-    case = resize(
-        f"{rng.choice(['f32', 'f64'])}[3,4,8,5]",
+    return resize(
+        f"{dtype or rng.choice(['f32', 'f64'])}[3,4,8,5]",
         roi=roi if coordinates == "tf_crop_and_resize" else None,
         mode=mode,
         axes=axes,
@@ -156,7 +155,12 @@ def test_resize(seed):
         extrapolation_value=7.0,
         **target,
     )
-    check_forward(case, oracle="reference", atol=1e-5)  # it takes the crop's width in float32
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_resize(seed):
+    # The reference takes the crop's width in float32.
+    check_forward(random_resize(seed), oracle="reference", atol=1e-5)
 
 
 def test_resize_rounds_and_saturates_integers():

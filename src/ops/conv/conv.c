@@ -113,7 +113,9 @@ static void convolve_grad(ol_builder *b, ol_grad *g) {
   ol_value *dy = g->d_out[0];
   g->d_in[OL_WEIGHTS] =
       ol_emit(b, &ol_op_convolve_weight_grad, OL_IN(dy, x, weights), g->node->attrs);
-  g->d_in[OL_DATA] = ol_emit(b, &ol_op_convolve_input_grad, OL_IN(dy, weights, x), g->node->attrs);
+  const ol_op *input_grad = g->node->op == &ol_op_convolve ? &ol_op_convolve_input_grad
+                                                           : &ol_op_convolve_input_grad_float64;
+  g->d_in[OL_DATA] = ol_emit(b, input_grad, OL_IN(dy, weights, x), g->node->attrs);
 }
 
 const ol_op ol_op_convolve = {
@@ -139,6 +141,7 @@ const ol_op ol_op_convolve_float64 = {
     .parse = convolve_parse,
     .infer = convolve_infer,
     .bind = convolve_bind,
+    .grad = convolve_grad,
 };
 
 /* Each gradient has the shape of its third input. */
@@ -167,6 +170,18 @@ const ol_op ol_op_convolve_input_grad = {
     .bind = input_grad_bind,
 };
 
+const ol_op ol_op_convolve_input_grad_float64 = {
+    .name = "ConvolveInputGradFloat64",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"dy", OL_BIT(ORLOP_FLOAT64)}, {"weights", OL_LIKE(0)},
+                        {"x", OL_LIKE(0), OL_SHAPE_ONLY}),
+    .flags = OL_PARTIAL_SHAPES,
+    .params_size = sizeof(ol_conv_params),
+    .parse = convolve_parse,
+    .infer = gradient_infer,
+    .bind = input_grad_bind,
+};
+
 static ol_status weight_grad_bind(ol_bind *c) {
   ol_conv_shape shape;
   ol_type output;
@@ -178,8 +193,8 @@ static ol_status weight_grad_bind(ol_bind *c) {
 const ol_op ol_op_convolve_weight_grad = {
     .name = "ConvolveWeightGrad",
     .domain = OL_INTERNAL,
-    .inputs =
-        OL_INPUTS({"dy", OL_F32_TYPE}, {"x", OL_LIKE(0)}, {"weights", OL_LIKE(0), OL_SHAPE_ONLY}),
+    .inputs = OL_INPUTS({"dy", OL_FLOAT_TYPES}, {"x", OL_LIKE(0)},
+                        {"weights", OL_LIKE(0), OL_SHAPE_ONLY}),
     .flags = OL_PARTIAL_SHAPES,
     .params_size = sizeof(ol_conv_params),
     .parse = convolve_parse,

@@ -155,8 +155,9 @@ static void deconvolve_grad(ol_builder *b, ol_grad *g) {
   ol_value *dy = g->d_out[0];
   g->d_in[OL_WEIGHTS] =
       ol_emit(b, &ol_op_deconvolve_weight_grad, OL_IN(x, dy, weights), g->node->attrs);
-  g->d_in[OL_DATA] =
-      ol_emit(b, &ol_op_deconvolve_input_grad, OL_IN(dy, weights, NULL, x), g->node->attrs);
+  const ol_op *input_grad = g->node->op == &ol_op_deconvolve ? &ol_op_deconvolve_input_grad
+                                                             : &ol_op_deconvolve_input_grad_float64;
+  g->d_in[OL_DATA] = ol_emit(b, input_grad, OL_IN(dy, weights, NULL, x), g->node->attrs);
 }
 
 const ol_op ol_op_deconvolve = {
@@ -180,6 +181,7 @@ const ol_op ol_op_deconvolve_float64 = {
     .parse = deconvolve_parse,
     .infer = deconvolve_infer,
     .bind = deconvolve_bind,
+    .grad = deconvolve_grad,
 };
 
 enum { FORWARD_X = OL_UNPACKED + 1 };
@@ -210,6 +212,19 @@ const ol_op ol_op_deconvolve_input_grad = {
     .bind = input_grad_bind,
 };
 
+const ol_op ol_op_deconvolve_input_grad_float64 = {
+    .name = "DeconvolveInputGradFloat64",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"dy", OL_BIT(ORLOP_FLOAT64)}, {"weights", OL_LIKE(0)},
+                        {"unpacked", OL_LIKE(0), OL_OPTIONAL | OL_SHAPE_ONLY},
+                        {"x", OL_LIKE(0), OL_SHAPE_ONLY}),
+    .flags = OL_PARTIAL_SHAPES,
+    .params_size = sizeof(transpose_params),
+    .parse = deconvolve_parse,
+    .infer = input_grad_infer,
+    .bind = input_grad_bind,
+};
+
 static ol_status weight_grad_infer(ol_infer *c) {
   c->out[0] = *c->in[2];
   return NULL;
@@ -226,8 +241,8 @@ static ol_status weight_grad_bind(ol_bind *c) {
 const ol_op ol_op_deconvolve_weight_grad = {
     .name = "DeconvolveWeightGrad",
     .domain = OL_INTERNAL,
-    .inputs =
-        OL_INPUTS({"x", OL_F32_TYPE}, {"dy", OL_LIKE(0)}, {"weights", OL_LIKE(0), OL_SHAPE_ONLY}),
+    .inputs = OL_INPUTS({"x", OL_FLOAT_TYPES}, {"dy", OL_LIKE(0)},
+                        {"weights", OL_LIKE(0), OL_SHAPE_ONLY}),
     .flags = OL_PARTIAL_SHAPES,
     .params_size = sizeof(transpose_params),
     .parse = deconvolve_parse,

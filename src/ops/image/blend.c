@@ -14,6 +14,31 @@ const ol_blender *ol_blender_for(orlop_dtype dtype) {
   return dtype == ORLOP_FLOAT32 ? &blender_float32 : &blender_float64;
 }
 
+bool ol_transpose_table(ol_blend_table *table, size_t points, size_t pixels, ol_arena *arena) {
+  size_t *counts = OL_NEW(arena, size_t, pixels);
+  size_t *starts = OL_NEW(arena, size_t, pixels + 1);
+  if (!counts || !starts) return false;
+  for (size_t point = 0; point < points; point++) {
+    const ol_term *read = ol_terms_of(table, point);
+    for (size_t k = 0; k < table->counts[point]; k++)
+      starts[read[k].index + 1] += read[k].weight != 0;
+  }
+  for (size_t pixel = 0; pixel < pixels; pixel++) starts[pixel + 1] += starts[pixel];
+
+  ol_term *terms = OL_NEW(arena, ol_term, starts[pixels]);
+  if (!terms) return false;
+  for (size_t point = 0; point < points; point++) {
+    const ol_term *read = ol_terms_of(table, point);
+    for (size_t k = 0; k < table->counts[point]; k++) {
+      size_t pixel = read[k].index;
+      if (read[k].weight != 0)
+        terms[starts[pixel] + counts[pixel]++] = (ol_term){point, read[k].weight};
+    }
+  }
+  *table = (ol_blend_table){terms, counts, ol_ceil_div(starts[pixels], pixels), 0, starts};
+  return true;
+}
+
 double ol_cubic_weight(double distance, double a) {
   double d = fabs(distance);
   if (d <= 1) return ((a + 2) * d - (a + 3)) * d * d + 1;

@@ -2,6 +2,7 @@
 #ifndef OL_OPS_IMAGE_BLEND_H
 #define OL_OPS_IMAGE_BLEND_H
 
+#include "base/arena.h"
 #include "tensor/dtype.h"
 
 typedef struct {
@@ -15,7 +16,17 @@ typedef struct {
   size_t *counts;
   size_t width;
   double fill;
+  size_t
+      *starts; /* if not NULL, where each point's terms begin; `width` is then their mean count */
 } ol_blend_table;
+
+static inline const ol_term *ol_terms_of(const ol_blend_table *table, size_t point) {
+  return table->terms + (table->starts ? table->starts[point] : point * table->width);
+}
+
+/* Turns a table of `points` over `pixels` into the one that takes gradients the other way. So they
+ * too are gathered, and threads share no sum. Returns false if memory runs out. */
+bool ol_transpose_table(ol_blend_table *table, size_t points, size_t pixels, ol_arena *arena);
 
 typedef struct {
   size_t element_size;

@@ -9,8 +9,8 @@ static void FN(points)(const ol_blend_table *table, size_t first, size_t n, cons
   const T *x = from;
   T *y = to;
   const size_t *counts = table->counts + first;
-  const ol_term *terms = table->terms + first * table->width;
-  for (size_t i = 0; i < n; i++, terms += table->width) {
+  for (size_t i = 0; i < n; i++) {
+    const ol_term *terms = ol_terms_of(table, first + i);
     if (counts[i] == 2) {
       y[i] = FN(pair)(terms, x);
     } else if (counts[i] == 4) {

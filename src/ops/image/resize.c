@@ -1,12 +1,12 @@
 #include "ops/image/resize.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "kernels/convert.h"
 #include "ops/shape/operands.h"
 
-enum { X, ROI, SCALES, SIZES };
+enum { X, ROI, SCALES, SIZES, FORWARD_X };
+
+#define SETTING (OL_OPTIONAL | OL_SHAPES | OL_NOT_WEIGHT | OL_NO_GRADIENT)
 
 static void resize_parse(ol_attr_reader *reader, void *params) {
   static const char *const modes[] = {"nearest", "linear", "cubic", "bilinear", NULL};
@@ -105,8 +105,8 @@ static ol_status read_crop(ol_operands in, const ol_list_operand *chosen, ol_res
   return NULL;
 }
 
-static ol_status resolve(const ol_resize_params *p, ol_operands in, ol_resize_axis *axes) {
-  const ol_type *x = in.types[X];
+static ol_status resolve(const ol_resize_params *p, const ol_type *x, ol_operands in,
+                         ol_resize_axis *axes) {
   for (int i = 0; i < x->rank; i++) axes[i] = (ol_resize_axis){x->dims[i], x->dims[i], 1, 0, 1};
   ol_list_operand chosen = ol_first_axes(p->axes.count ? (int)p->axes.count : x->rank);
   for (size_t i = 0; i < p->axes.count; i++) chosen.items[i] = p->axes.items[i];
@@ -133,165 +133,62 @@ static ol_status resolve(const ol_resize_params *p, ol_operands in, ol_resize_ax
 
 static ol_status resize_infer(ol_infer *c) {
   ol_resize_axis axes[OL_MAX_RANK];
-  OL_TRY(resolve(c->params, OL_OPERANDS(c, 0), axes));
+  OL_TRY(resolve(c->params, c->in[X], OL_OPERANDS(c, 0), axes));
   c->out[0].rank = c->in[X]->rank;
   for (int i = 0; i < c->in[X]->rank; i++) c->out[0].dims[i] = axes[i].output;
   return NULL;
 }
 
-/* From [outer, input, inner] to [outer, output, inner]. */
-typedef struct {
-  size_t outer, input, output, inner;
-  ol_blend_table table;
-} resize_pass;
-
-/* The passes before the last write to the two halves of the scratch in turn. */
-typedef struct {
-  resize_pass passes[OL_MAX_RANK];
-  size_t pass_count, element_size, second_half;
-  const ol_blender *blender; /* NULL for the nearest pixel */
-  bool crops;
-  _Alignas(double) char fill[16]; /* one element, for what lies outside a crop */
-} resize_args;
-
-static bool changes(const ol_resize_axis *axis) {
-  return axis->input != axis->output || axis->scale != 1 || axis->start != 0 || axis->end != 1;
-}
-
-static ol_status add_pass(ol_bind *c, const ol_resize_axis *axis, int index, ol_type *shape) {
-  resize_args *a = c->args;
-  resize_pass *pass = &a->passes[a->pass_count++];
-  *pass = (resize_pass){ol_type_span(shape, 0, index), (size_t)axis->input, (size_t)axis->output,
-                        ol_type_span(shape, index + 1, shape->rank)};
-  shape->dims[index] = axis->output;
-  return ol_resize_table(c->params, axis, c->arena, &pass->table) ? NULL : ol_out_of_memory();
-}
-
-/* Axes shrink from the first and then grow from the last, so that the passes with the shortest
- * contiguous runs see the fewest elements. */
 static ol_status resize_bind(ol_bind *c) {
-  const ol_resize_params *p = c->params;
-  resize_args *a = c->args;
   ol_resize_axis axes[OL_MAX_RANK] = {0};
-  ol_type shape = *c->in[X];
-  OL_TRY(resolve(p, OL_OPERANDS(c, 0), axes));
-  for (int i = 0; i < shape.rank; i++) {
-    if (axes[i].output < axes[i].input) OL_TRY(add_pass(c, &axes[i], i, &shape));
-  }
-  for (int i = shape.rank - 1; i >= 0; i--) {
-    if (axes[i].output >= axes[i].input && changes(&axes[i]))
-      OL_TRY(add_pass(c, &axes[i], i, &shape));
-  }
-  c->aliases = a->pass_count == 0;
-  a->crops = p->coordinates == OL_TF_CROP_AND_RESIZE;
-  a->element_size = ol_dtype_size(shape.dtype);
-  a->blender = p->mode == OL_RESIZE_NEAREST ? NULL : ol_blender_for(shape.dtype);
-  if (ol_dtype_in(shape.dtype, OL_CONVERTIBLE_TYPES)) {
-    ol_convert(1, ORLOP_FLOAT32, &p->extrapolation, shape.dtype, a->fill);
-  }
-  size_t halves[2] = {0};
-  for (size_t i = 0; i + 1 < a->pass_count; i++) {
-    const resize_pass *pass = &a->passes[i];
-    halves[i % 2] =
-        OL_MAX(halves[i % 2], pass->outer * pass->output * pass->inner * a->element_size);
-  }
-  a->second_half = ol_round_up(halves[0], OL_ALIGNMENT);
-  c->scratch_size = a->second_half + halves[1];
-  return NULL;
+  OL_TRY(resolve(c->params, c->in[X], OL_OPERANDS(c, 0), axes));
+  return ol_bind_resize(c, axes);
 }
 
-typedef struct {
-  const resize_args *args;
-  const resize_pass *pass;
-  const char *from;
-  char *to;
-} pass_job;
-
-static inline void pick_rows(const pass_job *job, size_t first, size_t n, size_t row_size,
-                             const char *x, char *y) {
-  const ol_term *terms = job->pass->table.terms + first;
-  for (size_t i = 0; i < n; i++) memcpy(y + i * row_size, x + terms[i].index * row_size, row_size);
-}
-
-static void copy_nearest(const pass_job *job, size_t first, size_t n, const char *x, char *y) {
-  size_t element_size = job->args->element_size;
-  size_t row_size = job->pass->inner * element_size;
-  switch (row_size) { /* a constant size makes each copy one move */
-    case 1:
-      pick_rows(job, first, n, 1, x, y);
-      break;
-    case 4:
-      pick_rows(job, first, n, 4, x, y);
-      break;
-    default:
-      pick_rows(job, first, n, row_size, x, y);
-  }
-  for (size_t i = 0; job->args->crops && i < n; i++) {
-    if (job->pass->table.counts[first + i]) continue;
-    for (size_t at = 0; at < row_size; at += element_size) {
-      memcpy(y + i * row_size + at, job->args->fill, element_size);
-    }
-  }
-}
-
-static void interpolate(const pass_job *job, size_t first, size_t n, const char *x, char *y) {
-  const ol_blender *blender = job->args->blender;
-  const ol_blend_table *table = &job->pass->table;
-  size_t inner = job->pass->inner;
-  if (inner == 1) {
-    blender->points(table, first, n, x, y);
-    return;
-  }
-  for (size_t i = first; i < first + n; i++, y += inner * blender->element_size) {
-    if (table->counts[i]) {
-      blender->set_rows(table->terms + i * table->width, table->counts[i], x, inner, inner, y);
-    } else {
-      blender->fill(table->fill, inner, y);
-    }
-  }
-}
-
-static void resize_rows(const void *context, size_t begin, size_t end, size_t thread) {
-  const pass_job *job = context;
-  const resize_pass *pass = job->pass;
-  size_t row_size = pass->inner * job->args->element_size;
-  const char *x = job->from + begin / pass->output * pass->input * row_size;
-  for (size_t first = begin % pass->output; begin < end; first = 0) {
-    size_t n = OL_MIN(pass->output - first, end - begin);
-    (job->args->blender ? interpolate : copy_nearest)(job, first, n, x, job->to + begin * row_size);
-    x += pass->input * row_size;
-    begin += n;
-  }
-}
-
-static ol_status resize_run(const ol_run *r) {
-  const resize_args *a = r->args;
-  pass_job job = {a, .from = r->in[X]};
-  for (size_t i = 0; i < a->pass_count; i++) {
-    job.pass = &a->passes[i];
-    job.to = i + 1 == a->pass_count ? r->out[0] : (char *)r->scratch + i % 2 * a->second_half;
-    ol_parallel_ranges(r->pool, job.pass->outer * job.pass->output,
-                       ol_grain(job.pass->inner * job.pass->table.width), resize_rows, &job);
-    job.from = job.to;
-  }
-  return NULL;
+static void resize_grad(ol_builder *b, ol_grad *g) {
+  ol_values in = OL_IN(g->d_out[0], g->in[ROI], g->in[SCALES], g->in[SIZES], g->in[X]);
+  ol_emit_like(b, &ol_op_resize_grad, g->node->opset, g->node, in, OL_NO_ATTRS, &g->d_in[X]);
 }
 
 const ol_op ol_op_resize = {
     .name = "Resize",
     .since = 11,
-    .inputs = OL_INPUTS({"X", OL_PLAIN_TYPES},
-                        {"roi", OL_FLOAT_TYPES, OL_OPTIONAL | OL_SHAPES | OL_NOT_WEIGHT},
-                        {"scales", OL_F32_TYPE, OL_OPTIONAL | OL_SHAPES | OL_NOT_WEIGHT},
+    .inputs = OL_INPUTS({"X", OL_PLAIN_TYPES}, {"roi", OL_FLOAT_TYPES, SETTING},
+                        {"scales", OL_F32_TYPE, SETTING},
                         {"sizes", OL_BIT(ORLOP_INT64), OL_OPTIONAL | OL_SHAPES}),
     .flags = OL_PARTIAL_SHAPES,
     .params_size = sizeof(ol_resize_params),
     .parse = resize_parse,
     .expand = resize_expand,
     .infer = resize_infer,
-    .args_size = sizeof(resize_args),
     .bind = resize_bind,
-    .run = resize_run,
+    .grad = resize_grad,
+};
+
+static ol_status resize_grad_types(ol_infer *c) {
+  c->out[0] = *c->in[FORWARD_X];
+  return NULL;
+}
+
+static ol_status resize_grad_bind(ol_bind *c) {
+  ol_resize_axis axes[OL_MAX_RANK] = {0};
+  ol_type y = *c->in[FORWARD_X];
+  OL_TRY(resolve(c->params, &y, OL_OPERANDS(c, 0), axes));
+  for (int i = 0; i < y.rank; i++) y.dims[i] = axes[i].output;
+  OL_TRY(ol_check_same_shape(c->in[0], &y));
+  return ol_bind_resize_grad(c, axes);
+}
+
+const ol_op ol_op_resize_grad = {
+    .name = "ResizeGrad",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"dy", OL_FLOAT_TYPES}, {"roi", OL_FLOAT_TYPES, SETTING},
+                        {"scales", OL_F32_TYPE, SETTING}, {"sizes", OL_BIT(ORLOP_INT64), SETTING},
+                        {"x", OL_LIKE(0), OL_SHAPE_ONLY}),
+    .params_size = sizeof(ol_resize_params),
+    .parse = resize_parse,
+    .types = resize_grad_types,
+    .bind = resize_grad_bind,
 };
 
 static ol_value *scales_from_attributes(ol_builder *b, const ol_node *node) {
@@ -316,14 +213,15 @@ const ol_op ol_op_resize_10 = {
     .name = "Resize",
     .since = 10,
     .until = 10,
-    .inputs = OL_INPUTS({"X", OL_PLAIN_TYPES}, {"scales", OL_F32_TYPE, OL_NOT_WEIGHT}),
+    .inputs =
+        OL_INPUTS({"X", OL_PLAIN_TYPES}, {"scales", OL_F32_TYPE, OL_NOT_WEIGHT | OL_NO_GRADIENT}),
     .expand = legacy_expand,
 };
 
 const ol_op ol_op_upsample = {
     .name = "Upsample",
     .since = 1,
-    .inputs =
-        OL_INPUTS({"X", OL_PLAIN_TYPES}, {"scales", OL_F32_TYPE, OL_OPTIONAL | OL_NOT_WEIGHT}),
+    .inputs = OL_INPUTS({"X", OL_PLAIN_TYPES},
+                        {"scales", OL_F32_TYPE, OL_OPTIONAL | OL_NOT_WEIGHT | OL_NO_GRADIENT}),
     .expand = legacy_expand,
 };

@@ -2,7 +2,7 @@
 #ifndef OL_OPS_IMAGE_RESIZE_H
 #define OL_OPS_IMAGE_RESIZE_H
 
-#include "graph/attribute.h"
+#include "graph/op.h"
 #include "ops/image/blend.h"
 
 typedef enum { OL_RESIZE_NEAREST, OL_RESIZE_LINEAR, OL_RESIZE_CUBIC } ol_resize_mode;
@@ -46,5 +46,9 @@ typedef struct {
 /* For an axis that has inputs and outputs. Returns false if memory runs out. */
 bool ol_resize_table(const ol_resize_params *p, const ol_resize_axis *axis, ol_arena *arena,
                      ol_blend_table *table);
+
+/* For a node whose parameters are ol_resize_params, and whose first input is x, or else dy. */
+ol_status ol_bind_resize(ol_bind *c, const ol_resize_axis *axes);
+ol_status ol_bind_resize_grad(ol_bind *c, const ol_resize_axis *axes);
 
 #endif

@@ -94,7 +94,8 @@ bool ol_resize_table(const ol_resize_params *p, const ol_resize_axis *axis, ol_a
     if (p->coordinates == OL_TF_CROP_AND_RESIZE && !inside) continue;
     table->counts[i] = table->width;
     if (nearest) {
-      table->terms[i].index = clamp_to(axis, round_source(p->rounding, axis->scale, snapped));
+      table->terms[i] =
+          (ol_term){clamp_to(axis, round_source(p->rounding, axis->scale, snapped)), 1};
     } else {
       weigh(p, axis, source, table->width, table->terms + i * table->width);
     }

@@ -1,0 +1,187 @@
+"""Gradients of resampling, transposed convolution, the rarer pooling, and operators on regions."""
+
+import itertools
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, numpy_helper
+
+import orlop
+from harness import array, check_forward, check_gradient, const, graph, ints, node, op, options
+from test_image import floats, random_resize, resize
+
+
+def with_casts(case, dtype):
+    """The operator of `case` in another type, between Casts of its float32 feeds and its result."""
+    [only] = case.model.graph.node
+    inner = onnx.NodeProto()
+    inner.CopyFrom(only)
+    cast = [name for name, x in case.feeds.items() if x.dtype == np.float32]
+    inner.input[:] = [f"{name}.cast" if name in cast else name for name in only.input]
+    inner.output[0] = "y.cast"
+    nodes = [node("Cast", name, f"{name}.cast", to=dtype) for name in cast]
+    nodes += [inner, node("Cast", "y.cast", "y0", to=TensorProto.FLOAT)]
+    stored = {t.name: const(numpy_helper.to_array(t)) for t in case.model.graph.initializer}
+    return graph(nodes, case.feeds | stored, opset=case.model.opset_import[0].version)
+
+
+def forward_in_float64(case):
+    """Orlop's own forward pass, for central differences where onnx.reference rounds to float32."""
+    model = onnx.ModelProto.FromString(case.model.SerializeToString())
+    for value in model.graph.input:
+        if value.type.tensor_type.elem_type == TensorProto.FLOAT:
+            value.type.tensor_type.elem_type = TensorProto.DOUBLE
+    model.graph.output[0].ClearField("type")
+    session = orlop.InferenceSession(model, options())
+    names = sorted([*case.feeds, *(tensor.name for tensor in model.graph.initializer)])
+
+    def compute(*values):
+        given = dict(zip(names, values, strict=True))
+        return session.run(None, {name: given[name] for name in case.feeds})[0]
+
+    return compute
+
+
+def check_both_types(case, function=None, **settings):
+    function = function or forward_in_float64(case)
+    check_gradient(case, function=function, **settings)
+    check_gradient(with_casts(case, TensorProto.DOUBLE), function=function, **settings)
+
+
+def gradients_of_sum(case):
+    """The gradients of the sum of the output, by each float32 feed."""
+    weights = {name: const(x) for name, x in case.feeds.items() if x.dtype == np.float32}
+    stored = {t.name: const(numpy_helper.to_array(t)) for t in case.model.graph.initializer}
+    model = graph(list(case.model.graph.node), case.feeds | weights | stored).model
+    feeds = {name: x for name, x in case.feeds.items() if name not in weights}
+    [y] = orlop.InferenceSession(model).run(None, feeds)
+    trainer = orlop.Trainer(model, "mse", "sgd", 0, list(weights))
+    trainer.step(feeds, y - np.float32(y.size / 2))  # where the MSE's slope is 1 for each element
+    return list(trainer.gradients().values())
+
+
+def test_upsampling_by_two_gives_each_pixel_four_gradients():
+    x = floats(1, 2, 3, 4).reshape(1, 1, 2, 2)
+    dx, dw = gradients_of_sum(op("ConvTranspose", x, np.ones_like(x), strides=[2, 2]))
+    np.testing.assert_array_equal(dx, np.full_like(x, 4))
+    np.testing.assert_array_equal(dw, np.full_like(x, 10))
+    [dx] = gradients_of_sum(resize(x, (1, 1, 2, 2)))
+    np.testing.assert_array_equal(dx, np.full_like(x, 4))
+
+
+@pytest.mark.parametrize("seed", range(36))
+def test_random_resize(seed):
+    check_both_types(random_resize(seed, "f32"), limit=16)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        op("Upsample", "f32[1,2,3,4]", scales=[1.0, 1.0, 2.0, 1.5], mode="linear", opset=7),
+        op("Upsample", "f32[1,2,3,4]", const(floats(1, 1, 2, 3)), opset=9),
+        op("Resize", "f32[1,2,5,3]", const(floats(1, 1, 0.6, 2.5)), opset=10),
+        resize("f32[2,5]", (1, 1)),
+        resize("f32[2,5]", (1, 1.5), coordinate_transformation_mode="tf_half_pixel_for_nn"),
+        resize("f32[3,17]", sizes=(1, 4), mode="cubic", antialias=1),
+        resize("f32[2,9,40,50]", (1, 1, 2, 0.7), mode="linear"),  # several tasks
+    ],
+    ids=str,
+)
+def test_resize(case):
+    check_both_types(case)
+
+
+def test_nearest_resize_of_float16():
+    x = np.arange(6, dtype=np.float32).reshape(2, 3)
+    [dx] = gradients_of_sum(with_casts(resize(x, (2, 2)), TensorProto.FLOAT16))
+    np.testing.assert_array_equal(dx, np.full_like(x, 4))
+
+
+def test_resize_to_nothing():
+    nodes = [node("Resize", ["x", "", "", "sizes"], "none"), node("Concat", "none x", "y", axis=1)]
+    [dx] = gradients_of_sum(graph(nodes, {"x": "f32[2,4]", "sizes": const(ints(2, 0))}))
+    np.testing.assert_allclose(dx, 1, rtol=1e-6)
+
+
+def test_resize_between_convolutions():
+    nodes = [
+        node("Conv", "x w", "a"),
+        node("Resize", ["a", "", "scales"], "b", mode="linear"),
+        node("Conv", "b w", "y"),
+    ]
+    scales = const(floats(1, 1, 2, 3))
+    case = graph(nodes, {"x": "f32[2,4,3,2]", "w": "f32[4,4,1,1]", "scales": scales})
+    compute = forward_in_float64(case)
+    check_gradient(case, function=lambda scales, w, x: compute(scales, w, x))
+
+
+def transposed_convolution(group, strides, dilations, starts, sizes):
+    """`starts` and `sizes` cut the result from the unpadded one, which zeros continue."""
+
+    def compute(x, w, bias):
+        spans = np.multiply(x.shape[2:], strides)
+        room = spans + np.multiply(w.shape[2:], dilations) + starts + sizes
+        y = np.zeros((len(x), group * w.shape[1], *room))
+        grouped = x.reshape(len(x), group, -1, *x.shape[2:])
+        for tap in np.ndindex(w.shape[2:]):
+            filters = w[(..., *tap)].reshape(group, -1, w.shape[1])
+            term = np.einsum("ngc...,gco->ngo...", grouped, filters)
+            first = np.multiply(tap, dilations)
+            places = map(slice, first, first + spans, strides)
+            y[(..., *places)] += term.reshape(*y.shape[:2], *x.shape[2:])
+        y = y[(..., *map(slice, starts, starts + sizes))]
+        return y + bias.reshape(-1, *[1] * (x.ndim - 2))
+
+    return compute
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_random_conv_transpose(seed):
+    rng = np.random.default_rng(seed)
+    rank = seed % 3 + 1
+    sides, kernel, strides, dilations = rng.integers(
+        [[3], [1], [1], [1]], [[5], [4], [4], [3]], (4, rank)
+    )
+    group, channels, filters = [(1, 3, 9), (2, 2, 3), (3, 1, 1), (1, 1, 2)][rng.integers(4)]
+    extra = rng.integers(0, strides)
+    unpadded = (sides - 1) * strides + (kernel - 1) * dilations + 1 + extra
+    padding = ["pads", "VALID", "SAME_UPPER", "SAME_LOWER", "output_shape"][seed % 5]
+    if padding == "pads":
+        starts, ends = rng.integers(0, 2, (2, rank))
+        sizes, attributes = unpadded - starts - ends, {"pads": [*starts.tolist(), *ends.tolist()]}
+    else:
+        if padding == "output_shape":
+            sizes = unpadded + rng.integers(-2, 2, rank)
+            attributes = {"output_shape": sizes.tolist()}
+        else:
+            sizes = unpadded if padding == "VALID" else sides * strides
+            attributes = {"auto_pad": padding}
+        starts = (np.maximum(unpadded - sizes, 0) + (padding != "SAME_UPPER")) // 2
+    case = op(
+        "ConvTranspose",
+        f"f32{[2, group * channels, *sides.tolist()]}",
+        f"f32{[group * channels, filters, *kernel.tolist()]}",
+        f"f32[{group * filters}]",
+        group=group,
+        strides=strides.tolist(),
+        dilations=dilations.tolist(),
+        output_padding=extra.tolist(),
+        **attributes,
+    )
+    check_both_types(
+        case, transposed_convolution(group, strides, dilations, starts, sizes), limit=16
+    )
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        op("Conv", "f32[2,4,5,4]", "f32[6,2,3,2]", "f32[6]", group=2, pads=[1, 0, 2, 1]),
+        op("Conv", "f32[1,3,9]", "f32[3,1,3]", group=3, strides=[2], dilations=[2]),
+        op("Conv", "f32[3,4,9,10,11]", "f32[5,4,2,2,2]", strides=[2, 1, 3]),  # several tasks
+    ],
+    ids=str,
+)
+def test_conv_in_float64(case):
+    check_gradient(with_casts(case, TensorProto.DOUBLE), function=forward_in_float64(case))
