@@ -24,7 +24,10 @@ static string_list requested_values(const orlop_model *model, const options *giv
 
 static orlop_tensor_format choose_format(const char *path, size_t result_count) {
   if (has_extension(path, ".npz")) return ORLOP_FORMAT_NPZ;
-  if (!has_extension(path, ".npy")) fail_usage("run", "-o must end in .npz or .npy: '%s'", path);
+  if (has_extension(path, ".safetensors")) return ORLOP_FORMAT_SAFETENSORS;
+  if (!has_extension(path, ".npy")) {
+    fail_usage("run", "-o must end in .npz, .safetensors or .npy: '%s'", path);
+  }
   if (result_count != 1) {
     fail_usage("run", "a .npy file holds one result, not %zu; write .npz, or choose with --value",
                result_count);
@@ -38,7 +41,8 @@ typedef struct {
   orlop_tensor **tensors;
 } entries;
 
-/* NumPy has only arrays, so each item of a sequence or map becomes one. Takes over `name`. */
+/* The formats have only arrays, so each item of a sequence or map becomes one. Takes over `name`.
+ */
 static void add_entries(entries *all, char *name, orlop_tensor *value) {
   if (!has_items(value) && orlop_tensor_dtype(value) != ORLOP_NONE) {
     size_t size = (all->names.count + 1) * sizeof(orlop_tensor *);

@@ -20,7 +20,7 @@ install(FILES cmake/orlop-config.cmake ${PROJECT_BINARY_DIR}/orlop-config-versio
 file(RELATIVE_PATH pkgconfig_to_include ${pkgconfig_dir} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 set(private_libraries "-lm -pthread")
 if(NOT ORLOP_MINIMAL)
-  string(PREPEND private_libraries "-lutf8proc -lpcre2-8 -lminizip -lz ")
+  string(PREPEND private_libraries "-ljansson -lutf8proc -lpcre2-8 -lminizip -lz ")
 endif()
 if(ORLOP_IMAGE_DECODER)
   string(PREPEND private_libraries "-ljpeg -lpng ")

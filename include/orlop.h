@@ -206,8 +206,9 @@ ORLOP_API orlop_status *orlop_tensor_load_proto_buffer(const void *bytes, size_t
                                                        orlop_proto kind, orlop_tensor **tensor);
 
 typedef enum orlop_tensor_format {
-  ORLOP_FORMAT_NPY = 1, /* exactly one tensor; its name is not stored */
-  ORLOP_FORMAT_NPZ = 2  /* not in the minimal build */
+  ORLOP_FORMAT_NPY = 1,        /* exactly one tensor; its name is not stored */
+  ORLOP_FORMAT_NPZ = 2,        /* not in the minimal build */
+  ORLOP_FORMAT_SAFETENSORS = 3 /* not in the minimal build */
 } orlop_tensor_format;
 
 /* Writes named tensors to a file. It appears whole or not at all. */
@@ -220,6 +221,38 @@ ORLOP_API orlop_status *orlop_tensors_save_buffer(const char *const *names,
                                                   orlop_tensor *const *tensors, size_t count,
                                                   orlop_tensor_format format, void **bytes,
                                                   size_t *size);
+
+/* What a file of named tensors holds. It is immutable, so any number of threads may use it at once.
+ * Its strings are borrowed, and an index out of range gives NULL for them. */
+typedef struct orlop_tensor_set orlop_tensor_set;
+
+/* Opens a file of named tensors. The content tells the format; safetensors is the one that is read,
+ * except by the minimal build. The file is mapped, not copied, and must not be changed in place
+ * while the set or a tensor from it lives. *set is owned. */
+ORLOP_API orlop_status *orlop_tensor_set_load(const char *path, orlop_tensor_set **set);
+
+/* The same from a copy of `bytes`. */
+ORLOP_API orlop_status *orlop_tensor_set_load_buffer(const void *bytes, size_t size,
+                                                     orlop_tensor_set **set);
+
+/* Frees a set. Tensors that came from it stay valid. */
+ORLOP_API void orlop_tensor_set_release(orlop_tensor_set *set);
+
+/* The tensors' names, in the order in which the file lists them. */
+ORLOP_API size_t orlop_tensor_set_count(const orlop_tensor_set *set);
+ORLOP_API const char *orlop_tensor_set_name(const orlop_tensor_set *set, size_t index);
+
+/* One tensor, by its place or by its name; it is an error if there is none. The elements are copied
+ * only if the file misaligns them. *tensor is owned and read-only. */
+ORLOP_API orlop_status *orlop_tensor_set_get(const orlop_tensor_set *set, size_t index,
+                                             orlop_tensor **tensor);
+ORLOP_API orlop_status *orlop_tensor_set_find(const orlop_tensor_set *set, const char *name,
+                                              orlop_tensor **tensor);
+
+/* The file's metadata entries. Returns the key, and sets *value unless `value` is NULL. */
+ORLOP_API size_t orlop_tensor_set_metadata_count(const orlop_tensor_set *set);
+ORLOP_API const char *orlop_tensor_set_metadata(const orlop_tensor_set *set, size_t index,
+                                                const char **value);
 
 /* ==== Models ==================================================================================
  * A model is an ONNX graph and its weights.

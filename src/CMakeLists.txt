@@ -58,6 +58,24 @@ if(NOT ORLOP_MINIMAL OR SKBUILD)
   endif()
 endif()
 
+# Jansson, for safetensors. A wheel has it if it is there.
+if(NOT ORLOP_MINIMAL OR SKBUILD)
+  find_path(JANSSON_INCLUDE_DIR jansson.h)
+  find_library(JANSSON_LIBRARY jansson)
+  if(JANSSON_INCLUDE_DIR AND JANSSON_LIBRARY)
+    set_property(SOURCE formats/safetensors_read.c formats/safetensors_write.c
+      APPEND PROPERTY COMPILE_DEFINITIONS OL_WITH_JANSSON)
+    target_include_directories(orlop_core SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
+    list(APPEND dependencies $<BUILD_INTERFACE:${JANSSON_LIBRARY}> $<INSTALL_INTERFACE:jansson>)
+  elseif(ORLOP_MINIMAL)
+    message(WARNING "Jansson was not found (on Debian, libjansson-dev), so this package will "
+                    "neither read nor write safetensors.")
+  else()
+    message(FATAL_ERROR "Jansson was not found. Install it (on Debian, libjansson-dev), or build "
+                        "without safetensors by passing -DORLOP_MINIMAL=ON.")
+  endif()
+endif()
+
 # The vector kernels are compiled once for each instruction set.
 file(GLOB vector_sources CONFIGURE_DEPENDS kernels/vector/*.c)
 macro(add_instruction_set name)

@@ -99,6 +99,7 @@ for group in $groups; do
       need pkg-config "pkg-config" have pkg-config
       need libutf8proc-dev "utf8proc, with its headers" pkg-config --exists libutf8proc
       need libpcre2-dev "PCRE2, with its headers" pkg-config --exists libpcre2-8
+      need libjansson-dev "Jansson, with its headers" pkg-config --exists jansson
       need zlib1g-dev "zlib, with its headers" pkg-config --exists zlib
       need libminizip-dev "minizip, with its headers" pkg-config --exists minizip
       need libjpeg-dev "libjpeg-turbo, with its headers" pkg-config --exists libjpeg

@@ -101,7 +101,7 @@ static ol_status read_strings(ol_source *source, const ol_array_layout *layout,
   return status;
 }
 
-static ol_status check_booleans(const ol_tensor *tensor) {
+ol_status ol_check_booleans(const ol_tensor *tensor) {
   const unsigned char *values = tensor->data;
   size_t count = ol_type_count(&tensor->type);
   for (size_t i = 0; i < count; i++) {
@@ -148,7 +148,7 @@ ol_status ol_source_read_array(ol_source *source, const ol_array_layout *layout,
   bool strings = layout->type.dtype == ORLOP_STRING;
   ol_status status = (strings ? read_strings : read_elements)(source, layout, &stored);
   if (!status) status = expect_end(source, &layout->type);
-  if (!status && layout->type.dtype == ORLOP_BOOL) status = check_booleans(stored);
+  if (!status && layout->type.dtype == ORLOP_BOOL) status = ol_check_booleans(stored);
   if (!status && layout->column_major && layout->type.rank > 1) {
     status = to_row_major(stored, tensor);
   } else if (!status) {

@@ -39,6 +39,13 @@ static bool is_markup(ol_bytes file) {
   return has_at(file, at, "<");
 }
 
+const char *ol_identify_file(ol_bytes file) {
+  for (size_t i = 0; i < OL_COUNT(formats); i++) {
+    if (has_at(file, formats[i].offset, formats[i].magic)) return formats[i].what;
+  }
+  return is_markup(file) ? "an HTML or XML page" : NULL;
+}
+
 /* NULL if there is nothing to say beyond the reader's own error. */
 static ol_status identify(ol_bytes file) {
   if (file.size == 0) return ol_error(ORLOP_INVALID_MODEL, "it is empty");

@@ -161,7 +161,7 @@ def test_a_path_may_hold_an_equals_sign(cli):
         ("-i a=x.npy -i b=both.npz", "unzip it", 1),
         ("-i a=x.npy -i b=x.npy --value absent -o out.npz", "absent", 1),
         ("-i a=x.npy -i b=x.npy -o absent/out.npz", "its folder does not exist", 1),
-        ("-i a=x.npy -i b=x.npy -o out.txt", "must end in .npz or .npy", 2),
+        ("-i a=x.npy -i b=x.npy -o out.txt", "must end in .npz, .safetensors or .npy", 2),
         ("-i a=x.npy -i b=x.npy -o out.npy --value y --value a", "holds one result", 2),
     ],
 )

@@ -1,0 +1,44 @@
+#include "formats/tensor_set.h"
+
+ol_status ol_tensor_set_add(ol_tensor_set *set, const char *name, ol_tensor *tensor) {
+  if (ol_tensor_set_find(set, name)) {
+    return ol_error(ORLOP_INVALID_ARGUMENT, "two tensors are called '%s'", name);
+  }
+  ol_named_tensor entry = {ol_arena_string(&set->arena, name), tensor};
+  if (!entry.name || !OL_PUSH(&set->arena, set->tensors, entry)) return ol_out_of_memory();
+  if (!ol_map_put(&set->tensors_by_name, &set->arena, entry.name, tensor)) {
+    set->tensors.count--;
+    return ol_out_of_memory();
+  }
+  ol_tensor_retain(tensor);
+  return NULL;
+}
+
+ol_status ol_tensor_set_add_metadata(ol_tensor_set *set, const char *key, const char *value) {
+  if (ol_tensor_set_find_metadata(set, key)) {
+    return ol_error(ORLOP_INVALID_ARGUMENT, "two metadata entries are called '%s'", key);
+  }
+  ol_metadata entry = {ol_arena_string(&set->arena, key), ol_arena_string(&set->arena, value)};
+  if (!entry.key || !entry.value || !OL_PUSH(&set->arena, set->metadata, entry)) {
+    return ol_out_of_memory();
+  }
+  if (!ol_map_put(&set->metadata_by_key, &set->arena, entry.key, (void *)entry.value)) {
+    set->metadata.count--;
+    return ol_out_of_memory();
+  }
+  return NULL;
+}
+
+ol_tensor *ol_tensor_set_find(const ol_tensor_set *set, const char *name) {
+  return ol_map_get(&set->tensors_by_name, name);
+}
+
+const char *ol_tensor_set_find_metadata(const ol_tensor_set *set, const char *key) {
+  return ol_map_get(&set->metadata_by_key, key);
+}
+
+void ol_tensor_set_clear(ol_tensor_set *set) {
+  for (size_t i = 0; i < set->tensors.count; i++) ol_tensor_release(set->tensors.items[i].tensor);
+  ol_arena_release(&set->arena);
+  *set = (ol_tensor_set){0};
+}
