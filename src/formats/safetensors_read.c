@@ -9,6 +9,7 @@ ol_status ol_safetensors_read(ol_buffer *file, ol_tensor_set *set) {
 
 #else
 
+#include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
@@ -55,10 +56,12 @@ static ol_status split_file(const ol_buffer *file, ol_bytes *header, ol_bytes *d
 
 static ol_status parse_header(ol_bytes text, json_t **header) {
   json_error_t error;
+  errno = 0;
   *header = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &error);
   if (json_is_object(*header)) return NULL;
   if (*header) return ol_error(ORLOP_INVALID_DATA, "the header is not a JSON object");
-  if (!error.text[0]) return ol_out_of_memory(); /* Jansson mostly gives no reason for that */
+  /* When memory runs out, Jansson mostly gives no reason or blames the text. */
+  if (errno == ENOMEM || !error.text[0]) return ol_out_of_memory();
   switch (json_error_code(&error)) {
     case json_error_out_of_memory:
       return ol_out_of_memory();

@@ -11,3 +11,7 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+
+if(JANSSON_INCLUDE_DIR)
+  target_include_directories(test_safetensors SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
+endif()

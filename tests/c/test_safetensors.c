@@ -52,6 +52,9 @@ int main(void) {
 
 #else
 
+#include <errno.h>
+#include <jansson.h>
+
 static char path[] = "/tmp/orlop-safetensors-XXXXXX";
 
 /* Of its two int16 tensors, one is misaligned wherever the data starts. */
@@ -379,6 +382,29 @@ static void survives_each_failed_allocation(void **state) {
   ol_tensor_set_clear(&written);
 }
 
+static long jansson_successes;
+
+static void *failing_malloc(size_t size) {
+  if (jansson_successes-- != 0) return malloc(size);
+  errno = ENOMEM;
+  return NULL;
+}
+
+/* Jansson allocates by itself. The library must leave its allocator alone, but a test need not. */
+static void blames_no_file_when_jansson_runs_out_of_memory(void **state) {
+  file source = sample();
+  ol_tensor_set written = every_type();
+  json_set_alloc_funcs(failing_malloc, free);
+  for (long successes = 0; jansson_successes < 0 || successes == 0; successes++) {
+    jansson_successes = successes;
+    orlop_status *status = try_load_buffer(&source);
+    if (!status) status = write_to_path(&written);
+    if (status) assert_error(status, ORLOP_OUT_OF_MEMORY, "");
+  }
+  json_set_alloc_funcs(malloc, free);
+  ol_tensor_set_clear(&written);
+}
+
 static int make_path(void **state) {
   int descriptor = mkstemp(path);
   return descriptor < 0 ? -1 : close(descriptor);
@@ -401,6 +427,7 @@ int main(void) {
       cmocka_unit_test(refuses_to_write_what_the_format_lacks),
       cmocka_unit_test(refuses_to_write_a_header_that_no_reader_takes),
       cmocka_unit_test(survives_each_failed_allocation),
+      cmocka_unit_test(blames_no_file_when_jansson_runs_out_of_memory),
   };
   return cmocka_run_group_tests(tests, make_path, remove_path);
 }
