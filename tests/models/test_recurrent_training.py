@@ -1,7 +1,6 @@
 """Taggers with two bidirectional recurrent layers get PyTorch's loss and gradients."""
 
 import copy
-import io
 import warnings
 
 import numpy as np
@@ -46,26 +45,30 @@ def make_batch(sentences, length, padded):
     return feeds, rng.integers(0, TAGS, (sentences, length))
 
 
-def export(network, padded):
+def export(network, exporter, feeds, path):
     """Without folding, the weights keep PyTorch's names and order of gates."""
-    feeds, _ = make_batch(2, 5, padded)
-    axes = {"words": {0: "batch", 1: "length"}, "lengths": {0: "batch"}}
-    file = io.BytesIO()
+    if exporter == "dynamo":
+        options = {"dynamic_shapes": [{0: "batch"}], "optimize": False, "external_data": False}
+    else:
+        axes = {"words": {0: "batch", 1: "length"}, "lengths": {0: "batch"}}
+        options = {
+            "dynamic_axes": {name: axes[name] for name in feeds} | {"y": axes["words"]},
+            "training": torch.onnx.TrainingMode.TRAINING,
+            "do_constant_folding": False,
+            "opset_version": 17,
+        }
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(
             network,
             tuple(map(torch.from_numpy, feeds.values())),
-            file,
+            path,
             input_names=list(feeds),
             output_names=["y"],
-            dynamic_axes={name: axes[name] for name in feeds} | {"y": axes["words"]},
-            dynamo=False,
-            training=torch.onnx.TrainingMode.TRAINING,
-            do_constant_folding=False,
-            opset_version=17,
+            dynamo=exporter == "dynamo",
+            verbose=False,
+            **options,
         )
-    return file.getvalue()
 
 
 def loss_and_gradients(network, dtype, feeds, tags):
@@ -76,17 +79,15 @@ def loss_and_gradients(network, dtype, feeds, tags):
     return loss.item(), {key: p.grad.numpy() for key, p in network.named_parameters()}
 
 
-@pytest.mark.quick
-@pytest.mark.parametrize("padded", [False, True], ids=["whole", "padded"])
-@pytest.mark.parametrize("kind", LAYERS)
-def test_tagger(kind, padded):
+def check_tagger(kind, exporter, batches, folder):
     torch.manual_seed(0)
     network = Tagger(kind)
-    model = export(network, padded)
-    assert [node.op_type for node in onnx.load_from_string(model).graph.node].count(kind) == 2
-    trainer = orlop.Trainer(model, loss="cross_entropy", optimizer="sgd", lr=0)
-    for shape in [(8, 30), (3, 7), (1, 1)]:
-        batch = make_batch(*shape, padded)
+    path = str(folder / "tagger.onnx")
+    export(network, exporter, batches[0][0], path)
+    assert [node.op_type for node in onnx.load(path).graph.node].count(kind) == 2
+    trainer = orlop.Trainer(path, loss="cross_entropy", optimizer="sgd", lr=0)
+    for batch in batches:
+        shape = batch[1].shape
         loss, exact = loss_and_gradients(network, torch.float64, *batch)
         _, rounded = loss_and_gradients(network, torch.float32, *batch)
         assert trainer.step(*batch) == pytest.approx(loss, rel=MARGIN * EPSILON), shape
@@ -95,3 +96,17 @@ def test_tagger(kind, padded):
         for key, value in exact.items():
             rounding = max(EPSILON * distance(value, 0), distance(rounded[key], value))
             assert distance(gradients[key], value) <= MARGIN * rounding, (key, shape)
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("padded", [False, True], ids=["whole", "padded"])
+@pytest.mark.parametrize("kind", LAYERS)
+def test_tagger(kind, padded, tmp_path):
+    batches = [make_batch(*shape, padded) for shape in [(3, 7), (8, 30), (1, 1)]]
+    check_tagger(kind, "torchscript", batches, tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["LSTM", "GRU"])
+def test_tagger_from_dynamo(kind, tmp_path):
+    batches = [make_batch(sentences, 7, padded=False) for sentences in (3, 8)]
+    check_tagger(kind, "dynamo", batches, tmp_path)
