@@ -158,7 +158,10 @@ OL_OP(transform_scores)
 /* ml/svm.c */
 OL_OP(svm_regressor)
 OL_OP(svm_classifier)
+
+/* ml/pairwise_vote.c */
 OL_OP(pairwise_vote)
+OL_OP(pairwise_vote_grad)
 
 /* ml/trees.c */
 OL_OP(tree_ensemble)
@@ -342,6 +345,7 @@ OL_OP(reverse_sequence)
 
 /* index/tensor_scatter.c */
 OL_OP(tensor_scatter)
+OL_OP(tensor_gather)
 
 /* index/top_k.c */
 OL_OP(top_k)
@@ -360,6 +364,7 @@ OL_OP(one_hot)
 
 /* index/cumsum.c */
 OL_OP(cumsum)
+OL_OP(discounted_sum)
 OL_OP(cum_prod)
 OL_OP(log_cum_sum_exp)
 
@@ -438,6 +443,7 @@ OL_OP(ceil)
 OL_OP(round)
 OL_OP(reciprocal)
 OL_OP(sqrt)
+OL_OP(norm_root)
 OL_OP(exp)
 OL_OP(log)
 OL_OP(erf)
@@ -512,9 +518,13 @@ OL_OP(einsum)
 
 /* math/det.c */
 OL_OP(det)
+OL_OP(cofactors)
 
 /* signal/dft.c */
 OL_OP(dft)
+OL_OP(dft_grad)
+
+/* signal/stft.c */
 OL_OP(stft)
 
 /* signal/windows.c */

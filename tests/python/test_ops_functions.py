@@ -3,7 +3,18 @@
 import numpy as np
 import pytest
 
-from harness import array, check_error, check_forward, check_gradient, const, ints, op
+from harness import (
+    array,
+    check_error,
+    check_forward,
+    check_gradient,
+    computed_in,
+    const,
+    graph,
+    ints,
+    node,
+    op,
+)
 
 SMOOTH = [
     *(op(name, "f32[3,11]:-0.9..0.9") for name in ("Sin", "Cos", "Tan", "Asin", "Acos", "Atan")),
@@ -16,6 +27,19 @@ SMOOTH = [
     op("Celu", "f32[19]", alpha=2.0),
     op("ReduceL2", "f32[3,4]", const(ints(1))),
     op("ReduceLogSumExp", "f32[3,4,2]", const(ints(1)), keepdims=0),
+    *(op(name, "f32[3,4]", const(ints(0))) for name in ("ReduceL1", "ReduceSumSquare")),
+    op("ReduceLogSum", "f32[3,4]:0.5..2", axes=[1], keepdims=0, opset=13),
+    op("LpNormalization", "f32[3,4]", axis=0),
+    op("Softsign", "f32[19]"),
+    op("Swish", "f32[19]", alpha=1.5, opset=24),
+    op("SwiGLU", "f32[19]", "f32[19]", opset=28),
+    op("GeGLU", "f32[19]", "f32[19]", approximate="tanh", opset=29),
+    op("Shrink", "f32[19]", lambd=0.75, bias=0.25),
+    op("ThresholdedRelu", "f32[19]", alpha=0.25),
+    op("NegativeLogLikelihoodLoss", "f32[4,3,2]", "i64[4,2]:0..3", reduction="none"),
+    op("Einsum", "f32[3,2,3]", "f32[2,4]", "f32[4]", equation="iji,jk,k->ik"),
+    op("Einsum", "f32[2,1,3,4]", "f32[3,4,2]", equation="...ij,...jk"),
+    op("Einsum", "f32[3,3]", equation="ii"),
     op("Einsum", "f32[2,3,4]", "f32[4,3,5]", equation="abc,cbd->da"),
     op("SoftmaxCrossEntropyLoss", "f32[4,3,2]", "i64[4,2]:0..3", ignore_index=1),
 ]
@@ -56,6 +80,78 @@ def test_running_totals():
     check_forward(op("CumProd", "i64[3,4]", ints(1), opset=26), oracle=lambda x, _: x.cumprod(1))
     case = op("LogCumSumExp", "f32[50,3]:-200..200", opset=29)
     check_forward(case, oracle=np.logaddexp.accumulate)
+
+
+def cumulative_product(exclusive, reverse):
+    def compute(x, _):
+        x = np.flip(x, 1) if reverse else x
+        y = np.cumprod(np.insert(x, 0, 1, 1)[:, :-1] if exclusive else x, 1)
+        return np.flip(y, 1) if reverse else y
+
+    return compute
+
+
+@pytest.mark.parametrize("kind", ["f32", "f64"])
+@pytest.mark.parametrize("exclusive", [0, 1])
+@pytest.mark.parametrize("reverse", [0, 1])
+def test_gradient_of_a_running_product_with_zeros(exclusive, reverse, kind):
+    x = array("f32[3,5,2]:0.5..2")
+    x[0, 2, 0] = x[1, [1, 3], 1] = x[2, 0, 0] = x[2, 4, 1] = 0
+    case = op("CumProd", x, ints(1), exclusive=exclusive, reverse=reverse, opset=26)
+    check_gradient(computed_in(kind, case), function=cumulative_product(exclusive, reverse))
+
+
+@pytest.mark.parametrize(
+    ("x", "axis"), [("f32[2,6,3]", 1), ("f32[3,9]:-900..900", -1), ("f32[1,2]", 0)]
+)
+def test_gradient_of_log_cum_sum_exp(x, axis):
+    case = op("LogCumSumExp", x, axis=axis, opset=29)
+    check_gradient(case, function=lambda x: np.logaddexp.accumulate(x, axis))
+
+
+def test_gradient_of_log_cum_sum_exp_behind_a_mask():
+    nodes = [node("Add", "x mask", "s"), node("LogCumSumExp", "s", "t"), node("Exp", "t", "y")]
+    mask = np.float32([-np.inf, -np.inf, 0, -np.inf, 0])
+    case = graph(nodes, {"x": "f32[5]", "mask": const(mask)}, opset=29)
+    check_gradient(case, function=lambda x, mask: np.exp(x + mask).cumsum())
+
+
+@pytest.mark.parametrize("kind", ["f32", "f64"])
+@pytest.mark.parametrize(
+    "x",
+    [
+        "f32[1,1]",
+        "f32[2,3,2,2]",
+        "f32[6,6]",
+        "f32[40,5,5]",
+        np.float32([[1, 2, 3], [2, 4, 6], [0, 1, 5]]),  # singular, with a gradient all the same
+        np.float32([[[0, 1, 2], [0, 3, 1], [0, 1, 1]], np.ones((3, 3)), np.zeros((3, 3))]),
+    ],
+    ids=str,
+)
+def test_gradient_of_det(x, kind):
+    check_gradient(computed_in(kind, op("Det", x)), function=np.linalg.det)
+
+
+def test_a_norm_of_zeros_has_a_gradient_of_zero():
+    x = np.float32([[0, 0, 0], [1, -2, 2]])
+    gradients = check_gradient(op("ReduceL2", x, const(ints(1))))
+    assert not gradients["x0"][0].any()
+
+
+def test_gradient_of_the_normalizations():
+    def standardize(x):
+        return (x - x.mean(0)) / (x.std(0) + 1e-9)
+
+    check_gradient(op("MeanVarianceNormalization", "f32[5,3]", axes=[0]), function=standardize)
+    case = op("LpNormalization", "f32[3,4]", p=1)
+    check_gradient(case, function=lambda x: x / np.abs(x).sum(1, keepdims=True))
+
+
+@pytest.mark.parametrize("name", ["NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"])
+def test_gradient_of_a_loss_and_its_class_weights(name):
+    case = op(name, "f32[6,3]", ints(0, 2, 1, 2, -1, 0), "f32[3]:1..2", ignore_index=-1)
+    check_gradient(computed_in("f32", case))
 
 
 def check_einsum(equation, *specs):

@@ -159,6 +159,15 @@ def test_gradient(case):
     check_gradient(case)
 
 
+def test_gradient_of_the_first_scatter():
+    def expected(data, indices, updates):
+        result = data.copy()
+        np.put_along_axis(result, indices, updates, 0)
+        return result
+
+    check_gradient(op("Scatter", "f32[4,3]", DISTINCT, "f32[2,3]", opset=9), function=expected)
+
+
 def test_gradient_of_a_table_adds_up_repeated_and_negative_indices():
     table, indices = array("f32[3,2]"), ints(-1, 2, 0)
     case = op("Gather", const(table), indices)

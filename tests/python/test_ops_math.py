@@ -13,6 +13,7 @@ from harness import (
     check_error,
     check_forward,
     check_gradient,
+    computed_in,
     const,
     graph,
     node,
@@ -290,7 +291,10 @@ GRADIENTS = [
     *(op(name, "f32[2,1,5]", "f32[3,1]:0.5..2") for name in ("Add", "Sub", "Mul", "Div", "Mod")),
     *(op(name, "f32[3,1]", "f32[5]", "f32[2,1,1]") for name in ("Min", "Max", "Sum")),
     *(op(name, "f32[19]:0.3..3") for name in OF_POSITIVES),
+    op("Mod", "f32[2,1,5]", "f32[3,1]:0.5..2", fmod=1),
     op("Mean", "f32[3,5]", "f32[5]"),
+    op("Clip", "f32[19]", min=-0.5, max=0.75, opset=6),
+    op("CastLike", "f32[5]", const(f32(0))),
     op("Mul", "f32[300,7]", "f32[7]"),
     op("Max", f32([1, 2, 3]), f32([1, 0, 3])),
     graph(
@@ -330,6 +334,31 @@ def test_gradient(case):
 @pytest.mark.parametrize("name", SMOOTH + PIECEWISE)
 def test_unary_gradient(name):
     check_gradient(op(name, "f32[19]:-4..4"), function=exact_formula(name))
+
+
+@pytest.mark.parametrize(
+    ("name", "function"),
+    {
+        "Add": np.add,
+        "Sub": np.subtract,
+        "Mul": np.multiply,
+        "Div": np.divide,
+        "Pow": np.power,
+    }.items(),
+)
+def test_gradient_of_the_old_broadcast(name, function):
+    case = op(name, "f32[2,3,2]:0.5..2", "f32[3]:0.5..2", broadcast=1, axis=1, opset=6)
+    check_gradient(computed_in("f32", case), function=lambda x, y: function(x, y[:, None]))
+
+
+def test_gradient_of_the_old_prelu():
+    case = op("PRelu", "f32[2,3,4]", "f32[3]", opset=6)
+    check_gradient(case, function=lambda x, slope: np.where(x < 0, x * slope[:, None], x))
+
+
+def test_gradient_of_a_dropout_that_keeps_everything():
+    """A fed ratio makes it draw a mask. One that drops something is tested below."""
+    check_gradient(op("Dropout", "f32[19]", f32(0)), wrt=[0])
 
 
 def test_dropout_in_training_drops_its_share_and_scales_the_rest():

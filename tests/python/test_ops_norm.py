@@ -5,7 +5,19 @@ import itertools
 import numpy as np
 import pytest
 
-from harness import check_error, check_forward, check_gradient, const, graph, node, op, run
+import orlop
+from harness import (
+    assert_close,
+    check_error,
+    check_forward,
+    check_gradient,
+    computed_in,
+    const,
+    graph,
+    node,
+    op,
+    run,
+)
 
 
 def batch_norm(*dims, **attributes):
@@ -30,6 +42,17 @@ def test_batch_norm(dims):
     check_forward(batch_norm(*dims, epsilon=1e-3))
     check_forward(batch_norm(*dims, training_mode=1, outputs=3, momentum=0.8))
     check_gradient(batch_norm(*dims), function=normalize_batch, limit=16)
+
+
+@pytest.mark.parametrize(
+    ("output", "moment"), [(1, np.mean), (2, np.var)], ids=["mean", "variance"]
+)
+def test_gradient_of_the_next_statistics(output, moment):
+    def expected(x, scale, bias, *statistics):
+        return 0.75 * statistics[output - 1] + 0.25 * moment(x, (0, 2))
+
+    case = batch_norm(3, 4, 2, training_mode=1, outputs=3, momentum=0.75)
+    check_gradient(case, wrt=[0], output=output, function=expected)
 
 
 def test_batch_statistics_survive_a_large_mean():
@@ -63,6 +86,54 @@ def test_layer_norm(inputs, axis):
     check_forward(op("LayerNormalization", *inputs, axis=axis, outputs=3))
     case = op("LayerNormalization", *inputs, axis=axis, opset=17)
     check_gradient(case, function=normalize_layer(axis))
+
+
+def test_a_layer_norm_with_one_output_trains_its_input_scale_and_bias():
+    """The gradients of a row [1, 2, 3] whose loss is its first result, worked out by hand."""
+    weights = [np.float32([[1, 2, 3]]), np.float32([2, 1, 1]), np.float32([0, 0, 0])]
+    case = op("LayerNormalization", *map(const, weights), epsilon=0.0, opset=17)
+    [y] = run(case)
+    trainer = orlop.Trainer(case.model, "mse", "sgd", 0)
+    trainer.step({}, y - np.float32([1.5, 0, 0]))
+    gradients, root = trainer.gradients(), np.sqrt(1.5)
+    assert_close(gradients["x0"], np.float32([[root / 3, -2 * root / 3, root / 3]]))
+    assert_close(gradients["x1"], np.float32([-root, 0, 0]))
+    assert_close(gradients["x2"], np.float32([1, 0, 0]))
+
+
+@pytest.mark.parametrize("output", [1, 2])
+def test_gradient_of_a_layer_norms_statistics(output):
+    def expected(x, _):
+        mean, variance = x.mean(1, keepdims=True), x.var(1, keepdims=True)
+        return mean if output == 1 else 1 / np.sqrt(variance + 1e-5)
+
+    case = op("LayerNormalization", "f32[3,5]", "f32[5]", outputs=3)
+    check_gradient(case, wrt=[0], output=output, function=expected)
+
+
+@pytest.mark.parametrize("kind", ["f32", "f64"])
+@pytest.mark.parametrize(
+    ("case", "groups"),
+    [
+        (op("InstanceNormalization", "f32[2,4,3,2]", "f32[4]", "f32[4]"), 4),
+        (op("GroupNormalization", "f32[2,4,3]", "f32[4]", "f32[4]", num_groups=2), 2),
+        (op("GroupNormalization", "f32[2,4,3]", "f32[2]", "f32[2]", num_groups=2, opset=18), 2),
+    ],
+    ids=str,
+)
+def test_gradient_of_a_group_norm(case, groups, kind):
+    def expected(x, scale, bias):
+        rows = normalize_layer(-1)(x.reshape(2, groups, -1), 1).reshape(2, len(scale), -1)
+        return (rows * scale[:, None] + bias[:, None]).reshape(x.shape)
+
+    check_gradient(computed_in(kind, case), function=expected)
+
+
+def test_gradients_in_float64():
+    check_gradient(computed_in("f64", op("Softmax", "f32[3,4]", axis=0)))
+    check_gradient(computed_in("f64", op("LogSoftmax", "f32[3,4]")))
+    case = op("LayerNormalization", "f32[3,5]", "f32[5]", "f32[5]")
+    check_gradient(computed_in("f64", case), function=normalize_layer(-1))
 
 
 @pytest.mark.parametrize("axis", [-1, -2])

@@ -5,10 +5,12 @@ import pytest
 
 import orlop
 from harness import (
+    DTYPES,
     array,
     check_error,
     check_forward,
     check_gradient,
+    computed_in,
     const,
     graph,
     ints,
@@ -295,6 +297,12 @@ GRADIENTS = [
     op("Flatten", "f32[2,3,4]", axis=2),
     *both("Squeeze", "f32[2,1,3]", ints(1)),
     *both("Unsqueeze", "f32[2,3]", ints(1)),
+    op("Squeeze", "f32[2,1,3]", axes=[1], opset=11),
+    op("Unsqueeze", "f32[2,3]", axes=[1], opset=11),
+    op("Split", "f32[2,7]", split=[3, 4], axis=1, outputs=2, opset=11),
+    op("Pad", "f32[3,4]", pads=[1, 0, 2, 1], value=1.5, opset=10),
+    op("Pad", "f32[3,4]", pads=[1, 0, 2, 1], mode="reflect", opset=10),
+    computed_in("f64", op("Pad", "f32[3,4]", ints(2, 1), "f32[]", ints(-1))),
     *both("Expand", "f32[3,1]", ints(2, 1, 4)),
     *both("Tile", "f32[2,1,3]", ints(2, 3, 2)),
     op("Concat", "f32[2,1]", "f32[2,3]", "f32[2,2]", axis=-1),
@@ -321,6 +329,12 @@ GRADIENTS = [
 @pytest.mark.parametrize("case", GRADIENTS, ids=str)
 def test_gradient(case):
     check_gradient(case)
+
+
+@pytest.mark.parametrize("kind", ["f32", "f64"])
+def test_gradient_of_a_range(kind):
+    case = op("Range", np.float32(0.5), const(np.array(3, DTYPES[kind])), np.float32(0.75))
+    check_gradient(computed_in(kind, case), function=np.arange)
 
 
 def test_gradient_of_a_crop():

@@ -3,7 +3,17 @@
 import numpy as np
 import pytest
 
-from harness import check_error, check_forward, const, ints, op
+from harness import (
+    check_error,
+    check_forward,
+    check_gradient,
+    computed_in,
+    const,
+    graph,
+    ints,
+    node,
+    op,
+)
 
 
 @pytest.mark.parametrize("largest", [0, 1])
@@ -54,6 +64,32 @@ def test_top_k_puts_nan_first_and_equates_zeros():
 )
 def test_forward(case):
     check_forward(case)
+
+
+GRADIENTS = [
+    op("TopK", "f32[3,9]", ints(4), outputs=2),
+    op("TopK", "f32[2,5,3]", const(ints(2)), outputs=2, axis=1, largest=0),
+    op("TopK", "f32[3,9]", outputs=2, k=2, opset=9),
+    op("Compress", "f32[3,5]", np.bool_([1, 0, 1, 1]), axis=-1),
+    op("Compress", "f32[3,2]", np.bool_([0, 1, 1, 0, 1])),
+    op("Unique", "f32[3,4]"),
+    op("Unique", "f32[3,4]", axis=1),
+    op("ReverseSequence", "f32[4,3,2]", ints(4, 1, 2)),
+    op("TensorScatter", "f32[2,3,5,2]", "f32[2,3,2,2]", ints(3, 0), opset=24),
+    op("TensorScatter", "f32[2,4,2]", "f32[2,4,2]", opset=24),
+    op("TensorScatter", "f32[2,5,2]", "f32[2,3,2]", ints(4, 11), mode="circular", opset=24),
+]
+
+
+@pytest.mark.parametrize("kind", ["f32", "f64"])
+@pytest.mark.parametrize("case", GRADIENTS, ids=str)
+def test_gradient(case, kind):
+    check_gradient(computed_in(kind, case))
+
+
+def test_gradient_of_top_k_without_its_indices():
+    case = graph([node("TopK", "x k", ["y", ""])], {"x": "f32[3,9]", "k": const(ints(2))})
+    check_gradient(case, function=lambda x, k: np.sort(x)[:, :-3:-1])
 
 
 @pytest.mark.parametrize(

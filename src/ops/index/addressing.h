@@ -22,6 +22,10 @@ typedef struct {
 ol_status ol_selection_type(const ol_addressing *addressing, const ol_type *data,
                             const ol_type *indices, ol_type *selection);
 
+/* The gradient of a gather from `data`, of which it reads only the shape. */
+ol_value *ol_ungather(ol_builder *b, ol_addressing addressing, ol_value *data, ol_value *indices,
+                      ol_value *dy);
+
 /* A coordinate, and how many slots a step in it moves. */
 typedef struct {
   size_t size, stride;

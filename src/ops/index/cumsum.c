@@ -1,9 +1,11 @@
-/* CumSum, CumProd and LogCumSumExp: running totals along an axis. */
+/* CumSum, CumProd and LogCumSumExp: running totals along an axis. The gradients of the last two
+ * are running totals too, which DiscountedSum computes. */
 #include <math.h>
 #include <string.h>
 
 #include "kernels/convert.h"
 #include "ops/index/combine.h"
+#include "ops/math/elementwise.h"
 #include "ops/shape/operands.h"
 #include "ops/shape/strided.h"
 
@@ -65,19 +67,31 @@ static ol_status cumsum_bind(ol_bind *c) {
   return NULL;
 }
 
+/* These two are in bytes. */
+static size_t first_row(const cumsum_args *a, size_t outer) {
+  return (outer * a->length + (a->params.reverse ? a->length - 1 : 0)) * a->row_size;
+}
+
+static ptrdiff_t row_step(const cumsum_args *a) {
+  return a->params.reverse ? -(ptrdiff_t)a->row_size : (ptrdiff_t)a->row_size;
+}
+
+static void start_total(const cumsum_args *a, const void *x, void *y) {
+  if (a->params.exclusive) {
+    ol_fill(y, &a->identity, a->row_size / a->inner, a->inner);
+  } else {
+    memcpy(y, x, a->row_size);
+  }
+}
+
 static void sum_blocks(const void *context, size_t begin, size_t end, size_t thread) {
   const ol_run *r = context;
   const cumsum_args *a = r->args;
-  ptrdiff_t step = a->params.reverse ? -(ptrdiff_t)a->row_size : (ptrdiff_t)a->row_size;
+  ptrdiff_t step = row_step(a);
   for (size_t outer = begin; outer < end; outer++) {
-    size_t first_row = outer * a->length + (a->params.reverse ? a->length - 1 : 0);
-    const char *x = (const char *)r->in[0] + first_row * a->row_size;
-    char *y = (char *)r->out[0] + first_row * a->row_size;
-    if (a->params.exclusive) {
-      ol_fill(y, &a->identity, a->row_size / a->inner, a->inner);
-    } else {
-      memcpy(y, x, a->row_size);
-    }
+    const char *x = (const char *)r->in[0] + first_row(a, outer);
+    char *y = (char *)r->out[0] + first_row(a, outer);
+    start_total(a, x, y);
     for (size_t i = 1; i < a->length; i++, x += step, y += step) {
       a->combine(a->how, a->inner, y, a->params.exclusive ? x : x + step, y + step);
     }
@@ -113,6 +127,67 @@ const ol_op ol_op_cumsum = {
     .grad = cumsum_grad,
 };
 
+/* The factors have the type and shape of the terms. */
+static void discount_blocks(const void *context, size_t begin, size_t end, size_t thread) {
+  const ol_run *r = context;
+  const cumsum_args *a = r->args;
+  ptrdiff_t step = row_step(a);
+  for (size_t outer = begin; outer < end; outer++) {
+    size_t start = first_row(a, outer);
+    const char *x = (const char *)r->in[0] + start, *factors = (const char *)r->in[2] + start;
+    char *y = (char *)r->out[0] + start;
+    start_total(a, x, y);
+    for (size_t i = 1; i < a->length; i++, x += step, factors += step, y += step) {
+      a->combine(OL_COMBINE_MUL, a->inner, y, factors, y + step);
+      a->combine(OL_COMBINE_ADD, a->inner, y + step, a->params.exclusive ? x : x + step, y + step);
+    }
+  }
+}
+
+static ol_status discounted_infer(ol_infer *c) {
+  OL_TRY(ol_check_same_shape(c->in[0], c->in[2]));
+  return cumsum_infer(c);
+}
+
+static ol_status discounted_run(const ol_run *r) {
+  const cumsum_args *a = r->args;
+  ol_parallel_ranges(r->pool, a->outer, ol_grain(2 * a->length * a->inner), discount_blocks, r);
+  return NULL;
+}
+
+/* A CumSum whose total is multiplied by a place's factor as it leaves that place. */
+const ol_op ol_op_discounted_sum = {
+    .name = "DiscountedSum",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"x", OL_FLOAT_TYPES}, {"axis", OL_INDEX_TYPES, OL_SHAPES},
+                        {"factors", OL_LIKE(0)}),
+    .flags = OL_PARTIAL_SHAPES,
+    .params_size = sizeof(cumsum_params),
+    .parse = cumsum_parse,
+    .types = ol_infer_same_shape,
+    .infer = discounted_infer,
+    .args_size = sizeof(cumsum_args),
+    .bind = cumsum_bind,
+    .run = discounted_run,
+};
+
+/* Sums the output's gradient against the direction of the node's own total. */
+static ol_value *sum_back(ol_builder *b, const ol_grad *g, ol_value *axis, ol_value *factors) {
+  const cumsum_params *p = g->params;
+  return ol_emit(b, &ol_op_discounted_sum, OL_IN(g->d_out[0], axis, factors),
+                 OL_ATTRS(OL_INT("reverse", !p->reverse), OL_INT("exclusive", p->exclusive)));
+}
+
+/* An element's slope is the product of those before it and of those after it. Nothing is divided,
+ * so zeros and products that underflow need no care. */
+static void cum_prod_grad(ol_builder *b, ol_grad *g) {
+  const cumsum_params *p = g->params;
+  ol_value *x = g->in[0], *axis = g->in[1], *before = g->out[0];
+  if (!p->exclusive)
+    before = ol_emit_copy(b, g->node, OL_IN(x, axis), OL_ATTRS(OL_INT("exclusive", 1)));
+  g->d_in[0] = ol_mul(b, before, sum_back(b, g, axis, x));
+}
+
 static ol_status cum_prod_bind(ol_bind *c) {
   OL_TRY(cumsum_bind(c));
   cumsum_args *a = c->args;
@@ -133,6 +208,7 @@ const ol_op ol_op_cum_prod = {
     .args_size = sizeof(cumsum_args),
     .bind = cum_prod_bind,
     .run = cumsum_run,
+    .grad = cum_prod_grad,
 };
 
 static void log_sum_parse(ol_attr_reader *reader, void *params) {
@@ -168,6 +244,18 @@ static ol_status log_sum_bind(ol_bind *c) {
   return NULL;
 }
 
+/* Each total is made of its own element, by a share of exp(x - y), and of the total before it, by
+ * the rest. Neither can overflow. */
+static void log_sum_grad(ol_builder *b, ol_grad *g) {
+  const cumsum_params *p = g->params;
+  ol_value *x = g->in[0], *y = g->out[0];
+  ol_value *is_all = ol_binary(b, &ol_op_equal, x, y); /* even of an infinite total */
+  ol_value *gap = ol_where(b, is_all, ol_number_like(b, x, 0), ol_sub(b, x, y));
+  ol_value *rest = ol_unary(b, &ol_op_neg, ol_unary(b, &ol_op_expm1, gap));
+  ol_value *d_totals = sum_back(b, g, ol_int_vector(b, &p->axis, 1), rest);
+  g->d_in[0] = ol_mul(b, ol_unary(b, &ol_op_exp, gap), d_totals);
+}
+
 const ol_op ol_op_log_cum_sum_exp = {
     .name = "LogCumSumExp",
     .since = 29,
@@ -181,4 +269,5 @@ const ol_op ol_op_log_cum_sum_exp = {
     .args_size = sizeof(cumsum_args),
     .bind = log_sum_bind,
     .run = cumsum_run,
+    .grad = log_sum_grad,
 };

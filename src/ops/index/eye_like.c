@@ -35,4 +35,5 @@ const ol_op ol_op_eye_like = {
     .params_size = sizeof(eye_params),
     .parse = eye_parse,
     .expand = eye_expand,
+    .no_gradient = "it reads only its input's shape",
 };

@@ -62,10 +62,15 @@ static ol_status gather_run(const ol_run *r) {
   return NULL;
 }
 
+ol_value *ol_ungather(ol_builder *b, ol_addressing addressing, ol_value *data, ol_value *indices,
+                      ol_value *dy) {
+  return ol_emit(b, &ol_op_gather_grad, OL_IN(data, indices, dy),
+                 OL_ATTRS(OL_INT("scheme", addressing.scheme), OL_INT("axis", addressing.axis)));
+}
+
 static void gather_grad(ol_builder *b, ol_grad *g) {
   const ol_addressing *p = g->params;
-  g->d_in[0] = ol_emit(b, &ol_op_gather_grad, OL_IN(g->in[0], g->in[1], g->d_out[0]),
-                       OL_ATTRS(OL_INT("scheme", p->scheme), OL_INT("axis", p->axis)));
+  g->d_in[0] = ol_ungather(b, *p, g->in[0], g->in[1], g->d_out[0]);
 }
 
 #define GATHER_RECORD(op_name, first_opset, parser)                                             \

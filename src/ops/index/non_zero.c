@@ -58,8 +58,8 @@ static ol_status non_zero_evaluate(ol_call *c) {
 const ol_op ol_op_non_zero = {
     .name = "NonZero",
     .since = 9,
-    .inputs = OL_INPUTS(
-        {"X", OL_NUMBER_TYPES | OL_BOOL_TYPE | OL_COMPLEX_TYPES | OL_STRING_TYPE, OL_NOT_WEIGHT}),
+    .inputs = OL_INPUTS({"X", OL_NUMBER_TYPES | OL_BOOL_TYPE | OL_COMPLEX_TYPES | OL_STRING_TYPE,
+                         OL_NOT_WEIGHT | OL_NO_GRADIENT}),
     .types = non_zero_types,
     .evaluate = non_zero_evaluate,
 };

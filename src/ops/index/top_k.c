@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "ops/index/addressing.h"
 #include "ops/index/order.h"
 #include "ops/shape/operands.h"
 
@@ -127,6 +128,16 @@ static ol_status top_k_run(const ol_run *r) {
   return NULL;
 }
 
+static void top_k_grad(ol_builder *b, ol_grad *g) {
+  const top_k_params *p = g->params;
+  ol_value *results[] = {g->out[0], g->out[1]};
+  if (!results[1]) { /* nothing else needed the indices */
+    ol_emit_outputs(b, &ol_op_top_k, OL_IN(g->in[0], g->in[1]), g->node->attrs, results, 2);
+  }
+  g->d_in[0] =
+      ol_ungather(b, (ol_addressing){OL_BY_ELEMENT, p->axis}, g->in[0], results[1], g->d_out[0]);
+}
+
 const ol_op ol_op_top_k = {
     .name = "TopK",
     .since = 10,
@@ -140,6 +151,7 @@ const ol_op ol_op_top_k = {
     .args_size = sizeof(top_k_args),
     .bind = top_k_bind,
     .run = top_k_run,
+    .grad = top_k_grad,
 };
 
 static void top_k_1_parse(ol_attr_reader *reader, void *params) {

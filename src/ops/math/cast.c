@@ -135,7 +135,7 @@ static ol_status bit_cast_bind(ol_bind *c) {
 const ol_op ol_op_bit_cast = {
     .name = "BitCast",
     .since = 26,
-    .inputs = OL_INPUTS({"input", BIT_CAST_TYPES, OL_NO_GRADIENT | OL_NOT_WEIGHT}),
+    .inputs = OL_INPUTS({"input", BIT_CAST_TYPES, OL_NOT_WEIGHT}),
     .flags = OL_PARTIAL_SHAPES | OL_ELEMENTWISE,
     .params_size = sizeof(cast_params),
     .parse = cast_parse,
@@ -144,4 +144,5 @@ const ol_op ol_op_bit_cast = {
     .args_size = sizeof(cast_args),
     .bind = bit_cast_bind,
     .run = cast_run,
+    .no_gradient = "it reads bits, not numbers",
 };

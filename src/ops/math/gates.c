@@ -147,4 +147,5 @@ const ol_op ol_op_hardmax = {
     .params_size = sizeof(int64_t),
     .parse = hardmax_parse,
     .expand = hardmax_expand,
+    .no_gradient = "its result is piecewise constant",
 };

@@ -41,28 +41,29 @@ static void legacy_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   out[0] = ol_binary(b, ol_find_op("", node->op->name, OL_NEWEST_OPSET), x, y);
 }
 
-#define LEGACY_RECORD(op_name, dtypes, second_flags)                       \
-  {                                                                        \
-      .name = (op_name),                                                   \
-      .since = 1,                                                          \
-      .until = 6,                                                          \
-      .inputs = OL_INPUTS({"A", dtypes}, {"B", OL_LIKE(0), second_flags}), \
-      .params_size = sizeof(legacy_params),                                \
-      .parse = legacy_parse,                                               \
-      .expand = legacy_expand,                                             \
+#define LEGACY_RECORD(op_name, dtypes, first_flags, second_flags)                       \
+  {                                                                                     \
+      .name = (op_name),                                                                \
+      .since = 1,                                                                       \
+      .until = 6,                                                                       \
+      .inputs = OL_INPUTS({"A", dtypes, first_flags}, {"B", OL_LIKE(0), second_flags}), \
+      .params_size = sizeof(legacy_params),                                             \
+      .parse = legacy_parse,                                                            \
+      .expand = legacy_expand,                                                          \
   }
 
-const ol_op ol_op_add_1 = LEGACY_RECORD("Add", OL_NUMBER_TYPES, 0);
-const ol_op ol_op_sub_1 = LEGACY_RECORD("Sub", OL_NUMBER_TYPES, 0);
-const ol_op ol_op_mul_1 = LEGACY_RECORD("Mul", OL_NUMBER_TYPES, 0);
-const ol_op ol_op_div_1 = LEGACY_RECORD("Div", OL_NUMBER_TYPES, 0);
-const ol_op ol_op_pow_1 = LEGACY_RECORD("Pow", OL_FLOAT_TYPES, OL_NOT_WEIGHT);
-const ol_op ol_op_equal_1 = LEGACY_RECORD("Equal", OL_INDEX_TYPES | OL_BOOL_TYPE, 0);
-const ol_op ol_op_less_1 = LEGACY_RECORD("Less", OL_FLOAT_TYPES, 0);
-const ol_op ol_op_greater_1 = LEGACY_RECORD("Greater", OL_FLOAT_TYPES, 0);
-const ol_op ol_op_and_1 = LEGACY_RECORD("And", OL_BOOL_TYPE, 0);
-const ol_op ol_op_or_1 = LEGACY_RECORD("Or", OL_BOOL_TYPE, 0);
-const ol_op ol_op_xor_1 = LEGACY_RECORD("Xor", OL_BOOL_TYPE, 0);
+const ol_op ol_op_add_1 = LEGACY_RECORD("Add", OL_NUMBER_TYPES, 0, 0);
+const ol_op ol_op_sub_1 = LEGACY_RECORD("Sub", OL_NUMBER_TYPES, 0, 0);
+const ol_op ol_op_mul_1 = LEGACY_RECORD("Mul", OL_NUMBER_TYPES, 0, 0);
+const ol_op ol_op_div_1 = LEGACY_RECORD("Div", OL_NUMBER_TYPES, 0, 0);
+const ol_op ol_op_pow_1 = LEGACY_RECORD("Pow", OL_FLOAT_TYPES, 0, OL_NOT_WEIGHT);
+const ol_op ol_op_equal_1 = LEGACY_RECORD("Equal", OL_INDEX_TYPES | OL_BOOL_TYPE, 0, 0);
+const ol_op ol_op_less_1 = LEGACY_RECORD("Less", OL_FLOAT_TYPES, OL_NO_GRADIENT, OL_NO_GRADIENT);
+const ol_op ol_op_greater_1 =
+    LEGACY_RECORD("Greater", OL_FLOAT_TYPES, OL_NO_GRADIENT, OL_NO_GRADIENT);
+const ol_op ol_op_and_1 = LEGACY_RECORD("And", OL_BOOL_TYPE, 0, 0);
+const ol_op ol_op_or_1 = LEGACY_RECORD("Or", OL_BOOL_TYPE, 0, 0);
+const ol_op ol_op_xor_1 = LEGACY_RECORD("Xor", OL_BOOL_TYPE, 0, 0);
 
 /* A vector of slopes has one for each channel. */
 static void prelu_1_expand(ol_builder *b, const ol_node *node, ol_value **out) {

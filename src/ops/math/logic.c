@@ -3,6 +3,8 @@
 
 #include "ops/math/elementwise.h"
 
+#define COMPARED(dtypes) OL_INPUTS({"A", dtypes, OL_NO_GRADIENT}, {"B", OL_LIKE(0), OL_NO_GRADIENT})
+
 static bool same_string(ol_string a, ol_string b) {
   return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
@@ -20,8 +22,7 @@ static ol_status equal_bind(ol_bind *c) {
 const ol_op ol_op_equal = {
     .name = "Equal",
     .since = 7,
-    .inputs =
-        OL_INPUTS({"A", OL_NUMBER_TYPES | OL_BOOL_TYPE | OL_BIT(ORLOP_STRING)}, {"B", OL_LIKE(0)}),
+    .inputs = COMPARED(OL_NUMBER_TYPES | OL_BOOL_TYPE | OL_STRING_TYPE),
     .types = ol_types_bool,
     OL_ELEMENTWISE_RECORD,
     .bind = equal_bind,
@@ -40,7 +41,7 @@ static ol_status less_bind(ol_bind *c) {
 const ol_op ol_op_less = {
     .name = "Less",
     .since = 7,
-    .inputs = OL_INPUTS({"A", OL_NUMBER_TYPES}, {"B", OL_LIKE(0)}),
+    .inputs = COMPARED(OL_NUMBER_TYPES),
     .types = ol_types_bool,
     OL_ELEMENTWISE_RECORD,
     .bind = less_bind,
@@ -61,7 +62,7 @@ static ol_status less_or_equal_bind(ol_bind *c) {
 const ol_op ol_op_less_or_equal = {
     .name = "LessOrEqual",
     .since = 12,
-    .inputs = OL_INPUTS({"A", OL_NUMBER_TYPES}, {"B", OL_LIKE(0)}),
+    .inputs = COMPARED(OL_NUMBER_TYPES),
     .types = ol_types_bool,
     OL_ELEMENTWISE_RECORD,
     .bind = less_or_equal_bind,
@@ -74,7 +75,7 @@ static void greater_expand(ol_builder *b, const ol_node *node, ol_value **out) {
 const ol_op ol_op_greater = {
     .name = "Greater",
     .since = 7,
-    .inputs = OL_INPUTS({"A", OL_NUMBER_TYPES}, {"B", OL_LIKE(0)}),
+    .inputs = COMPARED(OL_NUMBER_TYPES),
     .expand = greater_expand,
 };
 
@@ -85,7 +86,7 @@ static void greater_or_equal_expand(ol_builder *b, const ol_node *node, ol_value
 const ol_op ol_op_greater_or_equal = {
     .name = "GreaterOrEqual",
     .since = 12,
-    .inputs = OL_INPUTS({"A", OL_NUMBER_TYPES}, {"B", OL_LIKE(0)}),
+    .inputs = COMPARED(OL_NUMBER_TYPES),
     .expand = greater_or_equal_expand,
 };
 
@@ -96,7 +97,7 @@ static void is_nan_expand(ol_builder *b, const ol_node *node, ol_value **out) {
 const ol_op ol_op_is_nan = {
     .name = "IsNaN",
     .since = 9,
-    .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES}),
+    .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES, OL_NO_GRADIENT}),
     .expand = is_nan_expand,
 };
 
@@ -124,7 +125,7 @@ static ol_status is_inf_bind(ol_bind *c) {
 const ol_op ol_op_is_inf = {
     .name = "IsInf",
     .since = 10,
-    .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES}),
+    .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES, OL_NO_GRADIENT}),
     .params_size = sizeof(is_inf_params),
     .parse = is_inf_parse,
     .types = ol_types_bool,

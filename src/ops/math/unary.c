@@ -161,6 +161,22 @@ const ol_op ol_op_sqrt = {
     .grad = sqrt_grad,
 };
 
+static void norm_root_grad(ol_builder *b, ol_grad *g) {
+  ol_value *y = g->out[0], *zero = ol_number_like(b, y, 0);
+  sqrt_grad(b, g);
+  g->d_in[0] = ol_where(b, ol_binary(b, &ol_op_equal, y, zero), zero, g->d_in[0]);
+}
+
+/* Sqrt of a sum of squares. Where all of those are zero, it gives them a gradient of 0, not NaN. */
+const ol_op ol_op_norm_root = {
+    .name = "NormRoot",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES}),
+    OL_ELEMENTWISE_RECORD,
+    .bind = sqrt_bind,
+    .grad = norm_root_grad,
+};
+
 OL_UNARY_LOOP(exp_f64, double, double, exp(x))
 
 static ol_status exp_bind(ol_bind *c) {

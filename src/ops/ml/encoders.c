@@ -122,6 +122,7 @@ const ol_op ol_op_label_encoder = {
     .args_size = sizeof(encoder_args),
     .bind = encoder_bind,
     .run = encoder_run,
+    .no_gradient = "it looks its input up in a table",
 };
 
 const ol_op ol_op_category_mapper = {
@@ -199,4 +200,5 @@ const ol_op ol_op_one_hot_encoder = {
     .args_size = sizeof(encoder_args),
     .bind = one_hot_bind,
     .run = one_hot_run,
+    .no_gradient = "it looks its input up in a table",
 };

@@ -104,6 +104,7 @@ const ol_op ol_op_binarizer = {
     .params_size = sizeof(float),
     .parse = binarizer_parse,
     .expand = binarizer_expand,
+    .no_gradient = "its result is piecewise constant",
 };
 
 typedef enum { NORM_MAX, NORM_L1, NORM_L2 } norm_kind;
@@ -116,7 +117,7 @@ static void normalizer_parse(ol_attr_reader *reader, void *params) {
 static ol_value *row_norms(ol_builder *b, norm_kind kind, ol_value *x) {
   if (kind == NORM_MAX) return ol_reduce_axis(b, &ol_op_reduce_max, x, -1);
   if (kind == NORM_L1) return ol_reduce_axis(b, &ol_op_reduce_sum, ol_unary(b, &ol_op_abs, x), -1);
-  return ol_unary(b, &ol_op_sqrt, ol_reduce_axis(b, &ol_op_reduce_sum, ol_mul(b, x, x), -1));
+  return ol_unary(b, &ol_op_norm_root, ol_reduce_axis(b, &ol_op_reduce_sum, ol_mul(b, x, x), -1));
 }
 
 /* A row whose norm is 0 stays as it is. */

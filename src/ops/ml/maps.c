@@ -62,6 +62,7 @@ const ol_op ol_op_zip_map = {
     .parse = zip_parse,
     .types = zip_types,
     .evaluate = zip_evaluate,
+    .no_gradient = "its result holds maps, and the scores before it serve instead",
 };
 
 enum { KEYS, VALUES };

@@ -1,6 +1,12 @@
 #include "ops/ml/ml.h"
 
-#include <math.h>
+#include "ops/math/elementwise.h"
+
+/* The constant of Winitzki's approximation of erf. */
+#define WINITZKI 0.147
+
+/* What SOFTMAX_ZERO takes for zero. */
+#define NEGLIGIBLE 1e-7
 
 ol_post_transform ol_attr_post_transform(ol_attr_reader *reader) {
   static const char *const names[] = {"NONE",         "SOFTMAX", "LOGISTIC",
@@ -10,7 +16,7 @@ ol_post_transform ol_attr_post_transform(ol_attr_reader *reader) {
 
 /* Winitzki's approximation, good to 0.2%, as in ONNX Runtime and the standard's reference. */
 static double probit(double p) {
-  const double a = 0.147;
+  const double a = WINITZKI;
   double x = 2 * p - 1;
   double logarithm = log((1 - x) * (1 + x));
   double middle = 2 / (M_PI * a) + logarithm / 2;
@@ -22,7 +28,7 @@ static void softmax(double *scores, size_t count, bool keeps_zeros) {
   for (size_t i = 0; i < count; i++) highest = OL_MAX(highest, scores[i]);
   double total = 0;
   for (size_t i = 0; i < count; i++) {
-    scores[i] = keeps_zeros && fabs(scores[i]) <= 1e-7 ? 0 : exp(scores[i] - highest);
+    scores[i] = keeps_zeros && fabs(scores[i]) <= NEGLIGIBLE ? 0 : exp(scores[i] - highest);
     total += scores[i];
   }
   for (size_t i = 0; i < count; i++) scores[i] = total == 0 ? 1 / (double)count : scores[i] / total;
@@ -71,6 +77,38 @@ static ol_status transform_run(const ol_run *r) {
   return NULL;
 }
 
+static ol_value *is_within(ol_builder *b, ol_value *x, double bound) {
+  return ol_binary(b, &ol_op_less_or_equal, ol_unary(b, &ol_op_abs, x),
+                   ol_number_like(b, x, bound));
+}
+
+/* The approximation's own slope. With x = 2p - 1 and u = 1 + a y^2 / 2, that is
+ * 4 (x / y) u^2 / ((1 - x^2) (u^2 + 4 / pi - 1)), and x / y has a limit at 0. */
+static ol_value *probit_slope(ol_builder *b, ol_value *p, ol_value *y) {
+  ol_value *x = ol_plus(b, ol_times(b, p, 2), -1);
+  ol_value *limit = ol_number_like(b, x, sqrt(M_2_PI));
+  ol_value *ratio = ol_where(b, is_within(b, x, 1e-4), limit, ol_div(b, x, y));
+  ol_value *u = ol_plus(b, ol_times(b, ol_mul(b, y, y), WINITZKI / 2), 1);
+  ol_value *square = ol_mul(b, u, u);
+  ol_value *spread = ol_sub(b, p, ol_mul(b, p, p)); /* (1 - x^2) / 4 */
+  return ol_div(b, ol_mul(b, ratio, square), ol_mul(b, spread, ol_plus(b, square, 4 / M_PI - 1)));
+}
+
+/* ol_emit_transform leaves only the softmaxes and the probit to this operator. */
+static void transform_grad(ol_builder *b, ol_grad *g) {
+  ol_post_transform transform = *(const ol_post_transform *)g->params;
+  ol_value *x = g->in[0], *y = g->out[0], *dy = g->d_out[0];
+  if (transform == OL_POST_PROBIT) {
+    g->d_in[0] = ol_mul(b, dy, probit_slope(b, x, y));
+    return;
+  }
+  ol_value *dot = ol_reduce_axis(b, &ol_op_reduce_sum, ol_mul(b, dy, y), 1);
+  g->d_in[0] = ol_mul(b, y, ol_sub(b, dy, dot));
+  if (transform == OL_POST_SOFTMAX_ZERO) {
+    g->d_in[0] = ol_where(b, is_within(b, x, NEGLIGIBLE), ol_number_like(b, x, 0), g->d_in[0]);
+  }
+}
+
 const ol_op ol_op_transform_scores = {
     .name = "TransformScores",
     .domain = OL_INTERNAL,
@@ -82,6 +120,7 @@ const ol_op ol_op_transform_scores = {
     .args_size = sizeof(transform_args),
     .bind = transform_bind,
     .run = transform_run,
+    .grad = transform_grad,
 };
 
 ol_value *ol_emit_transform(ol_builder *b, ol_post_transform transform, ol_value *scores) {

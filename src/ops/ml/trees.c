@@ -180,7 +180,7 @@ static ol_status trees_run(const ol_run *r) {
 #define TREE_HOOKS                                                                                \
   .domain = OL_ML, .flags = OL_PARTIAL_SHAPES, .params_size = sizeof(tree_params),                \
   .types = trees_types, .infer = trees_infer, .args_size = sizeof(tree_args), .bind = trees_bind, \
-  .run = trees_run
+  .run = trees_run, .no_gradient = "its result is piecewise constant"
 
 const ol_op ol_op_tree_ensemble = {
     .name = "TreeEnsemble",

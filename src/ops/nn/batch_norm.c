@@ -225,16 +225,29 @@ static ol_status moments_run(const ol_run *r) {
   return NULL;
 }
 
+/* Only for what reads the statistics themselves: ColumnNorm's rule covers its own use of them. */
+static void moments_grad(ol_builder *b, ol_grad *g) {
+  ol_value *x = g->in[0];
+  ol_value *sum = g->d_out[0];
+  if (g->d_out[1]) {
+    ol_value *term = ol_mul(b, ol_sub(b, x, g->out[0]), ol_times(b, g->d_out[1], 2));
+    sum = sum ? ol_add(b, term, sum) : term;
+  }
+  ol_value *rows = ol_div(b, ol_unary(b, &ol_op_size, x), ol_unary(b, &ol_op_size, g->out[0]));
+  g->d_in[0] = ol_expand_like(b, ol_div(b, sum, ol_cast(b, rows, ORLOP_FLOAT32)), x);
+}
+
 const ol_op ol_op_column_moments = {
     .name = "ColumnMoments",
     .domain = OL_INTERNAL,
-    .inputs = OL_INPUTS({"x", OL_F32_TYPE, OL_NO_GRADIENT}),
+    .inputs = OL_INPUTS({"x", OL_F32_TYPE}),
     .extra_outputs = 1,
     .flags = OL_PARTIAL_SHAPES,
     .infer = moments_infer,
     .args_size = sizeof(column_args),
     .bind = moments_bind,
     .run = moments_run,
+    .grad = moments_grad,
 };
 
 static void norm_parse(ol_attr_reader *reader, void *params) {

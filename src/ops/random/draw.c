@@ -77,6 +77,7 @@ const ol_op ol_op_random_normal_like = {
     .params_size = sizeof(draw_params),
     .parse = normal_parse,
     .expand = like_expand,
+    .no_gradient = "it reads only its input's shape",
 };
 
 const ol_op ol_op_random_uniform = {
@@ -94,6 +95,7 @@ const ol_op ol_op_random_uniform_like = {
     .params_size = sizeof(draw_params),
     .parse = uniform_parse,
     .expand = like_expand,
+    .no_gradient = "it reads only its input's shape",
 };
 
 static void bernoulli_parse(ol_attr_reader *reader, void *params) {
@@ -118,6 +120,7 @@ const ol_op ol_op_bernoulli = {
     .params_size = sizeof(draw_params),
     .parse = bernoulli_parse,
     .expand = bernoulli_expand,
+    .no_gradient = "it draws zeros and ones",
 };
 
 static void draw_parse(ol_attr_reader *reader, void *params) {

@@ -36,7 +36,7 @@ static void multinomial_expand(ol_builder *b, const ol_node *node, ol_value **ou
 const ol_op ol_op_multinomial = {
     .name = "Multinomial",
     .since = 7,
-    .inputs = OL_INPUTS({"input", OL_FLOAT_TYPES, OL_NOT_WEIGHT}),
+    .inputs = OL_INPUTS({"input", OL_FLOAT_TYPES, OL_NOT_WEIGHT | OL_NO_GRADIENT}),
     .params_size = sizeof(multinomial_params),
     .parse = multinomial_parse,
     .expand = multinomial_expand,

@@ -113,7 +113,7 @@ static ol_status arg_max_bind(ol_bind *c) {
 const ol_op ol_op_arg_max = {
     .name = "ArgMax",
     .since = 1,
-    .inputs = OL_INPUTS({"data", OL_NUMBER_TYPES}),
+    .inputs = OL_INPUTS({"data", OL_NUMBER_TYPES, OL_NO_GRADIENT}),
     .flags = OL_PARTIAL_SHAPES,
     .params_size = sizeof(arg_params),
     .parse = arg_parse,
@@ -132,7 +132,7 @@ static ol_status arg_min_bind(ol_bind *c) {
 const ol_op ol_op_arg_min = {
     .name = "ArgMin",
     .since = 1,
-    .inputs = OL_INPUTS({"data", OL_NUMBER_TYPES}),
+    .inputs = OL_INPUTS({"data", OL_NUMBER_TYPES, OL_NO_GRADIENT}),
     .flags = OL_PARTIAL_SHAPES,
     .params_size = sizeof(arg_params),
     .parse = arg_parse,

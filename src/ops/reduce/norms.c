@@ -29,7 +29,7 @@ static void sum_square_expand(ol_builder *b, const ol_node *node, ol_value **out
 
 static void l2_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   ol_value *x = real_input(b, node);
-  ol_value *y = ol_unary(b, &ol_op_sqrt, sum(b, node, ol_mul(b, x, x)));
+  ol_value *y = ol_unary(b, &ol_op_norm_root, sum(b, node, ol_mul(b, x, x)));
   out[0] = ol_cast(b, y, node->in[0]->type.dtype);
 }
 
@@ -113,7 +113,7 @@ static void standardize_expand(ol_builder *b, const ol_node *node, ol_value **ou
   ol_value *x = node->in[0], *axes = ol_int_vector(b, p->axes.items, p->axes.count);
   ol_value *centered = ol_sub(b, x, ol_binary(b, &ol_op_reduce_mean, x, axes));
   ol_value *variance = ol_binary(b, &ol_op_reduce_mean, ol_mul(b, centered, centered), axes);
-  out[0] = ol_div(b, centered, ol_plus(b, ol_unary(b, &ol_op_sqrt, variance), p->epsilon));
+  out[0] = ol_div(b, centered, ol_plus(b, ol_unary(b, &ol_op_norm_root, variance), p->epsilon));
 }
 
 const ol_op ol_op_mean_variance_normalization = {

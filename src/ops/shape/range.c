@@ -1,10 +1,11 @@
 /* Range: evenly spaced numbers. */
 #include <math.h>
 
+#include "ops/dimensions.h"
 #include "ops/shape/operands.h"
 
 #define RANGE_TYPES (OL_FLOAT_TYPES | OL_HALF_TYPES | OL_INDEX_TYPES | OL_BIT(ORLOP_INT16))
-#define RANGE_FLAGS (OL_SHAPES | OL_NOT_WEIGHT | OL_NO_GRADIENT)
+#define RANGE_FLAGS (OL_SHAPES | OL_NOT_WEIGHT)
 
 enum { START, LIMIT, DELTA };
 
@@ -117,10 +118,18 @@ static ol_status range_run(const ol_run *r) {
   return NULL;
 }
 
+static void range_grad(ol_builder *b, ol_grad *g) {
+  ol_value *dy = g->d_out[0];
+  ol_value *places = ol_cast(b, ol_axis_positions(b, dy, 0), dy->type.dtype);
+  g->d_in[START] = ol_sum_like(b, dy, g->in[START]);
+  g->d_in[DELTA] = ol_sum_like(b, ol_mul(b, dy, places), g->in[DELTA]);
+}
+
 const ol_op ol_op_range = {
     .name = "Range",
     .since = 11,
-    .inputs = OL_INPUTS({"start", RANGE_TYPES, RANGE_FLAGS}, {"limit", OL_LIKE(START), RANGE_FLAGS},
+    .inputs = OL_INPUTS({"start", RANGE_TYPES, RANGE_FLAGS},
+                        {"limit", OL_LIKE(START), RANGE_FLAGS | OL_NO_GRADIENT},
                         {"delta", OL_LIKE(START), RANGE_FLAGS}),
     .flags = OL_PARTIAL_SHAPES,
     .params_size = sizeof(orlop_dtype),
@@ -131,4 +140,5 @@ const ol_op ol_op_range = {
     .args_size = sizeof(range_args),
     .bind = range_bind,
     .run = range_run,
+    .grad = range_grad,
 };

@@ -100,4 +100,5 @@ const ol_op ol_op_mel_weight_matrix = {
     .args_size = sizeof(mel_args),
     .bind = mel_bind,
     .run = mel_run,
+    .no_gradient = "its filters' corners are rounded to whole bins",
 };

@@ -196,6 +196,22 @@ def with_dynamic_shapes(model):
     return model
 
 
+def computed_in(kind, case):
+    """`op`'s case between Casts: of its float32 feeds to "f32" or "f64", and of y0 to float32.
+
+    Behind a Cast, a Trainer also takes an input that it would not take for a weight.
+    """
+    only = copy_model(case.model).graph.node[0]
+    to = helper.np_dtype_to_tensor_dtype(np.dtype(DTYPES[kind]))
+    floats = [name for name, x in case.feeds.items() if x.dtype == np.float32]
+    casts = [node("Cast", name, f"{name}.cast", to=to) for name in floats]
+    only.input[:] = [f"{name}.cast" if name in floats else name for name in only.input]
+    nodes = [*casts, only, node("Cast", "y0", "y", to=TensorProto.FLOAT)]
+    stored = {x.name: const(numpy_helper.to_array(x)) for x in case.model.graph.initializer}
+    opset = {entry.domain: entry.version for entry in case.model.opset_import}
+    return graph(nodes, case.feeds | stored, opset=opset, name=f"{case}-in-{kind}")
+
+
 def as_case(case, feeds):
     if isinstance(case, Case):
         return case
