@@ -17,6 +17,11 @@ typedef struct {
   ol_value *state, *next;
 } ol_state_update;
 
+typedef struct {
+  ol_value *const *items;
+  size_t count;
+} ol_values;
+
 struct ol_builder {
   ol_graph *graph;
   const ol_kernels *kernels;
@@ -25,12 +30,12 @@ struct ol_builder {
   ol_status status;
   OL_LIST(ol_state_update) updates; /* from BatchNormalization in OL_MODE_TRAINING */
   ol_value placeholder;
-};
 
-typedef struct {
-  ol_value *const *items;
-  size_t count;
-} ol_values;
+  /* For expansions, while a node of `model` is imported: see passes/subgraphs.h. */
+  bool (*emit_subgraph)(ol_builder *b, const ol_graph *subgraph, ol_value *const *in,
+                        ol_value *const *node_inputs, ol_value **out);
+  const struct orlop_model *model;
+};
 
 /* The arguments are evaluated once. */
 #define OL_IN(...) \

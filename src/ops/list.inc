@@ -214,10 +214,12 @@ OL_OP(row_softmax_grad)
 /* attention/attention.c */
 OL_OP(attention)
 OL_OP(flex_attention)
+OL_OP(check_modified)
 OL_OP(modify)
 
 /* attention/causal_conv.c */
 OL_OP(causal_conv_with_state)
+OL_OP(causal_conv_grad)
 
 /* attention/formula.c */
 OL_OP(group_heads)
@@ -225,10 +227,14 @@ OL_OP(ungroup_heads)
 
 /* attention/grouped_matmul.c */
 OL_OP(grouped_matmul)
+OL_OP(grouped_weight_grad)
 
 /* attention/linear.c */
 OL_OP(linear_attention)
 OL_OP(linear_scan)
+
+/* attention/linear_grad.c */
+OL_OP(linear_scan_grad)
 
 /* attention/rms_norm.c */
 OL_OP(rms_normalization)
@@ -239,9 +245,14 @@ OL_OP(row_rms_norm)
 OL_OP(rotary_embedding)
 OL_OP(contrib_rotary_embedding)
 OL_OP(rotate)
+OL_OP(rotate_tables_grad)
 
 /* attention/weights.c */
 OL_OP(attention_weights)
+
+/* contrib/cache.c */
+OL_OP(extend_cache)
+OL_OP(extend_cache_grad)
 
 /* contrib/fused.c */
 OL_OP(contrib_gelu)
@@ -254,7 +265,6 @@ OL_OP(fused_conv)
 
 /* contrib/group_query.c */
 OL_OP(group_query_attention)
-OL_OP(extend_cache)
 
 /* contrib/multi_head.c */
 OL_OP(contrib_attention)

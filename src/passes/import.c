@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "ops/formulas.h"
 #include "ops/ops.h"
+#include "passes/subgraphs.h"
 
 const ol_op *ol_record_of(const ol_model *model, const ol_node *node) {
   return ol_find_op(node->domain, node->op_type, ol_node_opset(model, node));
@@ -79,6 +80,8 @@ static void import_node(ol_builder *b, const ol_model *model, const ol_node *nod
     in[i] = node->in[i] ? mapped[node->in[i]->id] : NULL;
   orlop_dtype narrow = widen_inputs(b, op, in, node->input_count);
 
+  b->model = model;
+  b->emit_subgraph = ol_emit_subgraph;
   int64_t opset = ol_node_opset(model, node);
   ol_emit_like(b, op, (int)OL_MIN(opset, INT32_MAX), node, (ol_values){in, node->input_count},
                OL_NO_ATTRS, out);

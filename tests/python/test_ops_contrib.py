@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 
+from attention_support import check_node_gradients, trained_inputs
 from harness import check_error, check_forward, const, graph, ints, node, op
 
 
@@ -155,6 +157,95 @@ ANGLES = ["f32[12,8]:-1..1"] * 2
 )
 def test_group_query_attention(case):
     check_forward(case)
+
+
+FUSED = [
+    contrib("Gelu", X),
+    contrib("BiasGelu", X, ROW),
+    contrib("FastGelu", X, ROW),
+    contrib("QuickGelu", X, alpha=1.25),
+    contrib("FusedMatMul", X, "f32[3,8]", transB=1, alpha=0.5),
+    contrib("FusedMatMul", "f32[4,2,3,2]", "f32[2,3,4,3]", transA=1, transBatchA=1),
+    contrib("FusedGemm", "f32[3,4]", "f32[8,4]", ROW, transB=1, activation="Tanh"),
+    contrib("FusedGemm", "f32[3,4]", "f32[4,8]", activation="LeakyRelu", activation_alpha=0.3),
+    contrib("FusedConv", "f32[2,3,6]", "f32[8,3,3]", ROW, "f32[2,8,4]", activation="Relu"),
+    contrib(
+        "FusedConv", "f32[1,3,6]", "f32[8,3,3]", activation="Clip", activation_params=[-0.5, 2.0]
+    ),
+    contrib("SkipLayerNormalization", X, "f32[5,8]", ROW, epsilon=0.1),
+    contrib("SkipLayerNormalization", X, X, ROW, ROW, ROW, outputs=4),
+    skip_norm("SkipSimplifiedLayerNormalization", ROW),
+    contrib("SkipSimplifiedLayerNormalization", X, X, ROW, ROW, outputs=4),
+]
+
+
+@pytest.mark.parametrize("element", [TensorProto.FLOAT, TensorProto.DOUBLE])
+@pytest.mark.parametrize("case", FUSED, ids=str)
+def test_fused_gradients(case, element):
+    check_node_gradients(case, element=element)
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        ["i32[2,5]:0..2", *TABLES],
+        [None, *TABLES[:2], None, ROW, ROW, None, "i32[1,5]:0..7"],
+    ],
+    ids=["segments", "positions"],
+)
+def test_embedding_gradients(inputs):
+    case = contrib("EmbedLayerNormalization", "i32[2,5]:0..9", *inputs, outputs=3)
+    check_node_gradients(case, [0, 2])
+
+
+CACHED_ATTENTION = attention(
+    int32([8, 6]), "f32[2,2,2,3,4]", "f32[1,2,5,8]", unidirectional=1, outputs=2
+)
+CACHED_MULTI_HEAD = multi_head(
+    X, X, X, "f32[24]", None, "f32[2,1,5,8]", CACHE, CACHE, unidirectional=1, outputs=3
+)
+SINKING_GROUP_QUERY = group_query(
+    3, 4, [7], *ANGLES, "i64[1,3]:0..12", "f32[1,4,3,7]", "f32[4]", do_rotary=1
+)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        contrib("RotaryEmbedding", X, "i64[2,5]:0..9", "f32[9,2]", "f32[9,2]"),
+        contrib("RotaryEmbedding", "f32[2,3,5,8]", ints(2), "f32[9,4]", "f32[9,4]", interleaved=1),
+        CACHED_ATTENTION,
+        attention(int32([5, 2]), scale=0.3, mask_filter_value=-3.0),
+        attention(width=28, qkv_hidden_sizes=[8, 8, 12]),
+        CACHED_MULTI_HEAD,
+        multi_head(X, "f32[2,7,8]", "f32[2,7,12]", "f32[28]", int32([7, 3])),
+        multi_head(X, CACHE, CACHE, "f32[24]"),
+        SINKING_GROUP_QUERY,
+        group_query(3, None, [3, 2]),
+        group_query(3, 0, [3], *ANGLES, do_rotary=1, packed=True),
+        group_query(1, 6, [7, 4], *ANGLES, do_rotary=1, rotary_interleaved=1),
+        group_query(1, 10, [7, 4], softcap=2.0, scale=0.4),
+        group_query(3, 4, [7], local_window_size=2, smooth_softmax=1),
+        group_query(3, 4, [7], causal=0),
+    ],
+    ids=str,
+)
+def test_attention_gradients(case):
+    check_node_gradients(case, limit=40)
+
+
+@pytest.mark.parametrize(
+    ("case", "trained"),
+    [
+        (CACHED_ATTENTION, [0, 1, 2]),
+        (CACHED_MULTI_HEAD, [0, 1, 2, 3]),
+        (SINKING_GROUP_QUERY, [0, 1, 2, 11]),
+        (contrib("RotaryEmbedding", X, ints(0), "f32[9,2]", "f32[9,2]"), [0]),
+    ],
+    ids=str,
+)
+def test_masks_tables_and_caches_are_no_weights(case, trained):
+    assert trained_inputs(case) == trained
 
 
 @pytest.mark.parametrize(

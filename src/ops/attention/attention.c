@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "ops/attention/formula.h"
+#include "ops/control/body.h"
 
 #define REAL_TYPES (OL_FLOAT_TYPES | OL_HALF_TYPES)
 
@@ -114,7 +115,8 @@ const ol_op ol_op_attention = {
     .inputs = OL_INPUTS(
         {"Q", REAL_TYPES}, {"K", OL_LIKE(Q)}, {"V", REAL_TYPES},
         {"attn_mask", REAL_TYPES | OL_INTEGER_TYPES | OL_BOOL_TYPE, OL_OPTIONAL | OL_NOT_WEIGHT},
-        {"past_key", OL_LIKE(Q), OL_OPTIONAL}, {"past_value", OL_LIKE(V), OL_OPTIONAL},
+        {"past_key", OL_LIKE(Q), OL_OPTIONAL | OL_NOT_WEIGHT},
+        {"past_value", OL_LIKE(V), OL_OPTIONAL | OL_NOT_WEIGHT},
         {"nonpad_kv_seqlen", OL_BIT(ORLOP_INT64), OL_OPTIONAL}),
     .extra_outputs = 3,
     .float32_outputs = UINT32_MAX, /* the expansion gives each output its type */
@@ -125,20 +127,35 @@ const ol_op ol_op_attention = {
 
 #define CAPTURES {"captured", OL_ANY_TYPE, OL_OPTIONAL | OL_VARIADIC | OL_MIXED}
 
-/* Passes `x` through the subgraph in the attribute `name`, if there is one. */
-static ol_value *modified(ol_builder *b, const ol_node *node, const char *name, ol_value *x) {
-  const attention_params *p = node->params;
-  const ol_attr *given = ol_attr_find(node->attrs, name);
-  if (!given) return x;
+/* For a modifier that cannot be emitted in place. It has no gradient. */
+static ol_value *modified_by_a_run(ol_builder *b, const ol_node *node, ol_attr body, ol_value *x) {
   ol_value **in = ol_builder_alloc(b, node->input_count, sizeof(ol_value *));
   if (!in) return &b->placeholder;
 
   /* The captured values keep their places among the inputs. */
   for (size_t i = V + 1; i < node->input_count; i++) in[i] = node->in[i];
-  in[0] = p->softmax_dtype ? ol_cast(b, x, p->softmax_dtype) : x;
-  ol_attr body = *given;
+  in[0] = x;
   body.name = "modifier";
-  ol_value *y = ol_emit(b, &ol_op_modify, (ol_values){in, node->input_count}, OL_ATTRS(body));
+  return ol_emit(b, &ol_op_modify, (ol_values){in, node->input_count}, OL_ATTRS(body));
+}
+
+/* Passes `x` through the subgraph in the attribute `name`, if there is one. */
+static ol_value *modified(ol_builder *b, const ol_node *node, const char *name, ol_value *x) {
+  const attention_params *p = node->params;
+  const ol_attr *body = ol_attr_find(node->attrs, name);
+  if (!body) return x;
+  if (body->kind != OL_ATTR_GRAPH || body->graph->inputs.count != 1 ||
+      body->graph->outputs.count != 1) {
+    return ol_builder_fail(
+        b, ol_error(ORLOP_INVALID_MODEL, "'%s' must be a graph of one input and one output", name));
+  }
+  ol_value *given = p->softmax_dtype ? ol_cast(b, x, p->softmax_dtype) : x;
+  ol_value *y;
+  if (b->emit_subgraph(b, body->graph, &given, node->in, &y)) {
+    y = ol_binary(b, &ol_op_check_modified, y, given);
+  } else {
+    y = modified_by_a_run(b, node, *body, given);
+  }
   return ol_cast(b, y, x->type.dtype);
 }
 
@@ -164,25 +181,41 @@ const ol_op ol_op_flex_attention = {
     .expand = flex_attention_expand,
 };
 
+static ol_status check_kept_type(const ol_type *y, const ol_type *x) {
+  if (x->dtype == y->dtype && !ol_shapes_differ(x, y)) return NULL;
+  return OL_BAD_INPUT("a modifier gave %s for %s", ol_describe(y).text, ol_describe(x).text);
+}
+
+static ol_status check_modified_infer(ol_infer *c) {
+  c->out[0] = *c->in[1];
+  return check_kept_type(c->in[0], c->in[1]);
+}
+
+static void check_modified_grad(ol_builder *b, ol_grad *g) {
+  g->d_in[0] = g->d_out[0];
+}
+
+const ol_op ol_op_check_modified = {
+    .name = "CheckModified",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"y", OL_ANY_TYPE}, {"x", REAL_TYPES, OL_SHAPE_ONLY}),
+    .flags = OL_PARTIAL_SHAPES,
+    .infer = check_modified_infer,
+    .bind = ol_bind_alias,
+    .grad = check_modified_grad,
+};
+
 typedef struct {
   const ol_graph *body;
 } modify_params;
 
 static void modify_parse(ol_attr_reader *reader, void *params) {
-  const ol_attr *attr = ol_attr_get(reader, "modifier", OL_ATTR_GRAPH);
-  if (!attr) return;
-  if (attr->graph->inputs.count != 1 || attr->graph->outputs.count != 1) {
-    ol_attr_reject(reader, "a modifier must have one input and one output");
-  }
-  ((modify_params *)params)->body = attr->graph;
+  ((modify_params *)params)->body = ol_attr_body(reader, "modifier");
 }
 
 static ol_status modify_evaluate(ol_call *c) {
   OL_TRY(c->run_subgraph(c, ((const modify_params *)c->params)->body, c->in, c->out, c->seed));
-  const ol_type *x = &c->in[0]->type;
-  const ol_type *y = &c->out[0]->type;
-  if (x->dtype == y->dtype && ol_shapes_equal(x, y)) return NULL;
-  return OL_BAD_INPUT("a modifier gave %s for %s", ol_describe(y).text, ol_describe(x).text);
+  return check_kept_type(&c->out[0]->type, &c->in[0]->type);
 }
 
 const ol_op ol_op_modify = {

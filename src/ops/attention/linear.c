@@ -1,23 +1,15 @@
 /* LinearAttention: each head keeps a matrix [key size, value size] in place of all past keys and
  * values. A task takes one head of one sample through all tokens, so its matrix stays cached. */
+#include "ops/attention/linear.h"
+
 #include <math.h>
-#include <string.h>
 
-#include "ops/dimensions.h"
+#include "ops/attention/rows.h"
 
-enum { Q, K, V, PAST, DECAY, BETA };
-enum { OUTPUT, PRESENT, STATES };
-
-typedef struct {
-  int64_t query_heads, key_heads, state_heads;
-  float scale;
-  bool decays, corrects;
-} linear_params;
-
-static void linear_parse(ol_attr_reader *reader, void *params) {
+void ol_linear_parse(ol_attr_reader *reader, void *params) {
   enum { GATED_DELTA, GATED, DELTA, LINEAR };
   static const char *const rules[] = {"gated_delta", "gated", "delta", "linear", NULL};
-  linear_params *p = params;
+  ol_linear_params *p = params;
   int rule = ol_attr_choice(reader, "update_rule", rules);
   p->decays = rule == GATED_DELTA || rule == GATED;
   p->corrects = rule == GATED_DELTA || rule == DELTA;
@@ -52,15 +44,10 @@ static void linear_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   }
 }
 
-#define LINEAR_INPUTS(types)                                                        \
-  OL_INPUTS({"query", types}, {"key", OL_LIKE(Q)}, {"value", OL_LIKE(Q)},           \
-            {"past_state", types, OL_OPTIONAL}, {"decay", OL_LIKE(Q), OL_OPTIONAL}, \
-            {"beta", OL_LIKE(Q), OL_OPTIONAL})
-
 const ol_op ol_op_linear_attention = {
     .name = "LinearAttention",
     .since = 27,
-    .inputs = LINEAR_INPUTS(OL_F32_TYPE | OL_HALF_TYPES),
+    .inputs = OL_INPUTS(OL_SCAN_OPERANDS(OL_F32_TYPE | OL_HALF_TYPES)),
     .extra_outputs = 2,
     .expand = linear_expand,
 };
@@ -70,7 +57,7 @@ static int64_t head_size(const ol_type *x, int64_t heads) {
 }
 
 static ol_status scan_types(ol_infer *c) {
-  const linear_params *p = c->params;
+  const ol_linear_params *p = c->params;
   if (p->decays != (c->in[DECAY] != NULL) || p->corrects != (c->in[BETA] != NULL)) {
     return OL_BAD_INPUT("its 'update_rule' takes %s 'decay' and %s 'beta'", p->decays ? "a" : "no",
                         p->corrects ? "a" : "no");
@@ -91,7 +78,7 @@ static ol_status scan_types(ol_infer *c) {
 }
 
 static ol_status scan_infer(ol_infer *c) {
-  const linear_params *p = c->params;
+  const ol_linear_params *p = c->params;
   const int64_t *state = c->out[PRESENT].dims;
   int64_t heads = p->state_heads;
   int64_t key_size = state[2];
@@ -111,117 +98,125 @@ static ol_status scan_infer(ol_infer *c) {
   return key_size ? NULL : OL_BAD_INPUT("the heads of 'query' are empty");
 }
 
-typedef struct {
-  size_t batch, tokens, heads, key_size, value_size;
-  size_t heads_per_key, readers; /* the latter: query heads for each state */
-  size_t widths[BETA + 1];
-  float scale;
-} scan_args;
+ol_linear_sizes ol_linear_measure(const ol_bind *c) {
+  const ol_linear_params *p = c->params;
+  ol_linear_sizes s = {.batch = (size_t)c->in[Q]->dims[0],
+                       .tokens = (size_t)c->in[Q]->dims[1],
+                       .heads = (size_t)p->state_heads,
+                       .key_size = (size_t)head_size(c->in[Q], p->query_heads),
+                       .value_size = (size_t)head_size(c->in[V], p->state_heads),
+                       .heads_per_key = (size_t)(p->state_heads / p->key_heads),
+                       .readers = (size_t)(p->query_heads / p->key_heads)};
+  s.scale = p->scale != 0 ? p->scale : 1 / sqrtf((float)s.key_size);
+  for (size_t i = Q; i <= BETA; i++) s.widths[i] = c->in[i] ? (size_t)c->in[i]->dims[2] : 0;
+  return s;
+}
 
-static size_t thread_floats(const scan_args *a) { /* a state, and the value to write into it */
-  return ol_round_up((a->key_size + 1) * a->value_size, OL_LINE_FLOATS);
+static size_t thread_floats(const ol_linear_sizes *s) { /* a state, and the news for it */
+  return ol_round_up((s->key_size + 1) * s->value_size, OL_LINE_FLOATS);
 }
 
 static ol_status scan_bind(ol_bind *c) {
-  const linear_params *p = c->params;
-  const int64_t *dims = c->out[STATES].dims;
-  scan_args *a = c->args;
-  *a = (scan_args){.batch = (size_t)dims[0],
-                   .tokens = (size_t)dims[1],
-                   .heads = (size_t)dims[2],
-                   .key_size = (size_t)dims[3],
-                   .value_size = (size_t)dims[4],
-                   .heads_per_key = (size_t)(p->state_heads / p->key_heads),
-                   .readers = (size_t)(p->query_heads / p->key_heads),
-                   .scale = p->scale != 0 ? p->scale : 1 / sqrtf((float)dims[3])};
-  for (size_t i = Q; i <= BETA; i++) a->widths[i] = c->in[i] ? (size_t)c->in[i]->dims[2] : 0;
-  c->scratch_size = c->threads * thread_floats(a) * sizeof(float);
+  *(ol_linear_sizes *)c->args = ol_linear_measure(c);
+  c->scratch_size = c->threads * thread_floats(c->args) * sizeof(float);
   return NULL;
 }
 
-static void add_multiple(size_t n, float factor, const float *restrict x, float *restrict y) {
-  for (size_t i = 0; i < n; i++) y[i] += factor * x[i];
+size_t ol_linear_place(const ol_linear_sizes *s, int input, size_t token, size_t head) {
+  size_t sharers = input == Q || input == K ? s->heads_per_key : 1;
+  size_t part = s->widths[input] / (s->heads / sharers);
+  return token * s->widths[input] + head / sharers * part;
 }
 
-static void multiply(size_t n, float factor, float *y) {
-  for (size_t i = 0; i < n; i++) y[i] *= factor;
+static const float *part_of(const ol_run *r, int input, size_t token, size_t head) {
+  return (const float *)r->in[input] + ol_linear_place(r->args, input, token, head);
 }
 
-/* y += factor * key * state */
-static void recall(const scan_args *a, const float *state, const float *key, float factor,
-                   float *y) {
-  for (size_t row = 0; row < a->key_size; row++) {
-    add_multiple(a->value_size, factor * key[row], state + row * a->value_size, y);
+void ol_linear_recall(const ol_linear_sizes *s, const float *state, const float *key, float factor,
+                      float *y) {
+  for (size_t row = 0; row < s->key_size; row++) {
+    ol_row_add(s->value_size, factor * key[row], state + row * s->value_size, y);
   }
 }
 
-static const float *token_of(const ol_run *r, int input, size_t token) {
-  return (const float *)r->in[input] + token * ((const scan_args *)r->args)->widths[input];
-}
-
-static void decay_state(const scan_args *a, const float *decay, size_t head, float *state) {
-  size_t parts = a->widths[DECAY] / a->heads;
-  size_t part_size = a->key_size / parts * a->value_size;
-  for (size_t i = 0; i < parts; i++) {
-    multiply(part_size, expf(decay[head * parts + i]), state + i * part_size);
+void ol_linear_write(const ol_linear_sizes *s, const float *key, const float *value, float factor,
+                     float *state) {
+  for (size_t row = 0; row < s->key_size; row++) {
+    ol_row_add(s->value_size, factor * key[row], value, state + row * s->value_size);
   }
 }
 
-static void take_token(const ol_run *r, size_t token, size_t head, float *state, float *value) {
-  const scan_args *a = r->args;
-  size_t n = a->value_size;
-  size_t key_head = head / a->heads_per_key;
-  const float *key = token_of(r, K, token) + key_head * a->key_size;
-  if (r->in[DECAY]) decay_state(a, token_of(r, DECAY, token), head, state);
-  memcpy(value, token_of(r, V, token) + head * n, n * sizeof(float));
-  if (r->in[BETA]) {
-    recall(a, state, key, -1, value);
-    multiply(n, token_of(r, BETA, token)[head % a->widths[BETA]], value);
-  }
-  for (size_t row = 0; row < a->key_size; row++) add_multiple(n, key[row], value, state + row * n);
+void ol_linear_decay(const ol_run *r, size_t token, size_t head, float *state) {
+  if (!r->in[DECAY]) return;
+  const ol_linear_sizes *s = r->args;
+  const float *decay = part_of(r, DECAY, token, head);
+  size_t parts = s->widths[DECAY] / s->heads;
+  size_t part_size = s->key_size / parts * s->value_size;
+  for (size_t i = 0; i < parts; i++) ol_row_scale(part_size, expf(decay[i]), state + i * part_size);
+}
 
-  for (size_t reader = 0; reader < a->readers; reader++) {
-    const float *query = token_of(r, Q, token) + (key_head * a->readers + reader) * a->key_size;
-    float *y = (float *)r->out[OUTPUT] + ((token * a->heads + head) * a->readers + reader) * n;
-    memset(y, 0, n * sizeof(float));
-    recall(a, state, query, a->scale, y);
+void ol_linear_news(const ol_run *r, size_t token, size_t head, const float *state, float *news) {
+  const ol_linear_sizes *s = r->args;
+  ol_row_set(s->value_size, part_of(r, V, token, head), news);
+  if (r->in[BETA]) ol_linear_recall(s, state, part_of(r, K, token, head), -1, news);
+}
+
+float ol_linear_rate(const ol_run *r, size_t token, size_t head) {
+  size_t width = ((const ol_linear_sizes *)r->args)->widths[BETA];
+  return width ? ((const float *)r->in[BETA])[token * width + head % width] : 1;
+}
+
+void ol_linear_advance(const ol_run *r, size_t token, size_t head, float *state, float *news) {
+  ol_linear_decay(r, token, head, state);
+  ol_linear_news(r, token, head, state, news);
+  ol_linear_write(r->args, part_of(r, K, token, head), news, ol_linear_rate(r, token, head), state);
+}
+
+static void read_state(const ol_run *r, size_t token, size_t head, const float *state) {
+  const ol_linear_sizes *s = r->args;
+  const float *queries = part_of(r, Q, token, head);
+  float *y = (float *)r->out[OUTPUT] + (token * s->heads + head) * s->readers * s->value_size;
+  ol_row_clear(s->readers * s->value_size, y);
+  for (size_t i = 0; i < s->readers; i++) {
+    ol_linear_recall(s, state, queries + i * s->key_size, s->scale, y + i * s->value_size);
   }
 }
 
 static void scan_head(const void *context, size_t task, size_t thread) {
   const ol_run *r = context;
-  const scan_args *a = r->args;
-  size_t count = a->key_size * a->value_size;
-  size_t size = count * sizeof(float);
-  size_t head = task % a->heads;
-  size_t first_token = task / a->heads * a->tokens;
-  float *state = (float *)r->scratch + thread * thread_floats(a);
-  memset(state, 0, size);
-  if (r->in[PAST]) memcpy(state, (const float *)r->in[PAST] + task * count, size);
-  for (size_t token = first_token; token < first_token + a->tokens; token++) {
-    take_token(r, token, head, state, state + count);
-    if (!r->out[STATES]) continue;
-    memcpy((float *)r->out[STATES] + (token * a->heads + head) * count, state, size);
+  const ol_linear_sizes *s = r->args;
+  const float *past = r->in[PAST];
+  float *states = r->out[STATES];
+  size_t count = s->key_size * s->value_size;
+  size_t head = task % s->heads;
+  size_t first_token = task / s->heads * s->tokens;
+  float *state = (float *)r->scratch + thread * thread_floats(s);
+  ol_row_set(count, past ? past + task * count : NULL, state);
+  for (size_t token = first_token; token < first_token + s->tokens; token++) {
+    ol_linear_advance(r, token, head, state, state + count);
+    read_state(r, token, head, state);
+    if (states) ol_row_set(count, state, states + (token * s->heads + head) * count);
   }
-  if (r->out[PRESENT]) memcpy((float *)r->out[PRESENT] + task * count, state, size);
+  if (r->out[PRESENT]) ol_row_set(count, state, (float *)r->out[PRESENT] + task * count);
 }
 
 static ol_status scan_run(const ol_run *r) {
-  const scan_args *a = r->args;
-  ol_parallel_tasks(r->pool, a->batch * a->heads, scan_head, r);
+  const ol_linear_sizes *s = r->args;
+  ol_parallel_tasks(r->pool, s->batch * s->heads, scan_head, r);
   return NULL;
 }
 
 const ol_op ol_op_linear_scan = {
     .name = "LinearScan",
     .domain = OL_INTERNAL,
-    .inputs = LINEAR_INPUTS(OL_F32_TYPE),
+    .inputs = OL_INPUTS(OL_SCAN_OPERANDS(OL_F32_TYPE)),
     .extra_outputs = 2,
-    .params_size = sizeof(linear_params),
-    .parse = linear_parse,
+    .params_size = sizeof(ol_linear_params),
+    .parse = ol_linear_parse,
     .types = scan_types,
     .infer = scan_infer,
-    .args_size = sizeof(scan_args),
+    .args_size = sizeof(ol_linear_sizes),
     .bind = scan_bind,
     .run = scan_run,
+    .grad = ol_linear_grad,
 };

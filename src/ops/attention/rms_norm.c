@@ -1,6 +1,7 @@
 /* RMSNormalization, which ONNX Runtime's optimizer writes as SimplifiedLayerNormalization. */
 #include <math.h>
 
+#include "ops/attention/rows.h"
 #include "ops/common.h"
 #include "ops/shape/transpose.h"
 
@@ -86,19 +87,6 @@ static ol_status rows_bind(ol_bind *c) {
   return NULL;
 }
 
-/* Separate sums let the compiler use vectors without changing the order of the additions. */
-static float sum_of_squares(size_t length, const float *x) {
-  float sums[OL_LINE_FLOATS] = {0};
-  size_t i = 0;
-  for (; i + OL_LINE_FLOATS <= length; i += OL_LINE_FLOATS) {
-    for (size_t lane = 0; lane < OL_LINE_FLOATS; lane++) sums[lane] += x[i + lane] * x[i + lane];
-  }
-  float sum = 0;
-  for (; i < length; i++) sum += x[i] * x[i];
-  for (size_t lane = 0; lane < OL_LINE_FLOATS; lane++) sum += sums[lane];
-  return sum;
-}
-
 static void normalize_rows(const void *context, size_t begin, size_t end, size_t thread) {
   const ol_run *r = context;
   const rows_args *a = r->args;
@@ -106,7 +94,7 @@ static void normalize_rows(const void *context, size_t begin, size_t end, size_t
   for (size_t at = begin * a->length; at < end * a->length; at += a->length) {
     const float *x = (const float *)r->in[0] + at;
     float *y = (float *)r->out[0] + at;
-    float inverse = 1 / sqrtf(sum_of_squares(a->length, x) / (float)a->length + a->epsilon);
+    float inverse = 1 / sqrtf(ol_row_dot(a->length, x, x) / (float)a->length + a->epsilon);
     for (size_t i = 0; i < a->length; i++) y[i] = x[i] * inverse * scale[i];
   }
 }

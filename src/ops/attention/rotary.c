@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define TABLE_FLAGS (OL_NOT_WEIGHT | OL_NO_GRADIENT)
+#include "ops/attention/rows.h"
 
 ol_value *ol_rotate(ol_builder *b, ol_value *x, ol_value *cosines, ol_value *sines,
                     ol_value *positions, ol_rotation rotation) {
@@ -36,8 +36,8 @@ static void embedding_expand(ol_builder *b, const ol_node *node, ol_value **out)
 const ol_op ol_op_rotary_embedding = {
     .name = "RotaryEmbedding",
     .since = 23,
-    .inputs = OL_INPUTS({"X", OL_F32_TYPE}, {"cos_cache", OL_LIKE(0), TABLE_FLAGS},
-                        {"sin_cache", OL_LIKE(0), TABLE_FLAGS},
+    .inputs = OL_INPUTS({"X", OL_F32_TYPE}, {"cos_cache", OL_LIKE(0), OL_NOT_WEIGHT},
+                        {"sin_cache", OL_LIKE(0), OL_NOT_WEIGHT},
                         {"position_ids", OL_BIT(ORLOP_INT64), OL_OPTIONAL}),
     .params_size = sizeof(ol_rotation),
     .parse = embedding_parse,
@@ -64,9 +64,9 @@ const ol_op ol_op_contrib_rotary_embedding = {
     .name = "RotaryEmbedding",
     .domain = "com.microsoft",
     .since = 1,
-    .inputs =
-        OL_INPUTS({"input", OL_F32_TYPE}, {"position_ids", OL_BIT(ORLOP_INT64)},
-                  {"cos_cache", OL_LIKE(0), TABLE_FLAGS}, {"sin_cache", OL_LIKE(0), TABLE_FLAGS}),
+    .inputs = OL_INPUTS({"input", OL_F32_TYPE}, {"position_ids", OL_BIT(ORLOP_INT64)},
+                        {"cos_cache", OL_LIKE(0), OL_NOT_WEIGHT},
+                        {"sin_cache", OL_LIKE(0), OL_NOT_WEIGHT}),
     .params_size = sizeof(ol_rotation),
     .parse = contrib_embedding_parse,
     .expand = contrib_embedding_expand,
@@ -104,7 +104,7 @@ static ol_status rotate_infer(ol_infer *c) {
 typedef struct {
   size_t rows, head_size, pairs, length;
   size_t token_rows, sample_rows; /* how many heads lie between tokens, and between samples */
-  size_t table_stride;            /* between samples */
+  size_t table_samples, table_stride;
   bool interleaved;
 } rotate_args;
 
@@ -118,7 +118,8 @@ static ol_status rotate_bind(ol_bind *c) {
   a->pairs = (size_t)table->dims[2];
   a->length = (size_t)table->dims[1];
   a->token_rows = (size_t)x->dims[x->rank - 1] / a->head_size;
-  a->sample_rows = a->rows / (size_t)x->dims[0];
+  a->sample_rows = ol_type_span(x, 1, x->rank) / a->head_size;
+  a->table_samples = (size_t)table->dims[0];
   a->table_stride = table->dims[0] > 1 ? a->length * a->pairs : 0;
   a->interleaved = p->interleaved;
   return NULL;
@@ -135,12 +136,16 @@ static inline void turn_pairs(size_t pairs, size_t step, size_t gap, const float
   }
 }
 
+static size_t table_place(const rotate_args *a, size_t row) {
+  return row / a->sample_rows * a->table_stride + row / a->token_rows % a->length * a->pairs;
+}
+
 static void rotate_rows(const void *context, size_t begin, size_t end, size_t thread) {
   const ol_run *r = context;
   const rotate_args *a = r->args;
   size_t width = 2 * a->pairs;
   for (size_t row = begin; row < end; row++) {
-    size_t at = row / a->sample_rows * a->table_stride + row / a->token_rows % a->length * a->pairs;
+    size_t at = table_place(a, row);
     const float *cosines = (const float *)r->in[1] + at;
     const float *sines = (const float *)r->in[2] + at;
     const float *x = (const float *)r->in[0] + row * a->head_size;
@@ -163,13 +168,15 @@ static ol_status rotate_run(const ol_run *r) {
 static void rotate_grad(ol_builder *b, ol_grad *g) {
   g->d_in[0] = ol_rotate(b, g->d_out[0], g->in[1], ol_unary(b, &ol_op_neg, g->in[2]), NULL,
                          *(const ol_rotation *)g->params);
+  if (!g->wanted[1] && !g->wanted[2]) return;
+  ol_emit_outputs(b, &ol_op_rotate_tables_grad, OL_IN(g->in[0], g->in[1], g->d_out[0]),
+                  g->node->attrs, g->d_in + 1, 2);
 }
 
 const ol_op ol_op_rotate = {
     .name = "Rotate",
     .domain = OL_INTERNAL,
-    .inputs = OL_INPUTS({"x", OL_F32_TYPE}, {"cosines", OL_LIKE(0), TABLE_FLAGS},
-                        {"sines", OL_LIKE(0), TABLE_FLAGS}),
+    .inputs = OL_INPUTS({"x", OL_F32_TYPE}, {"cosines", OL_LIKE(0)}, {"sines", OL_LIKE(0)}),
     .params_size = sizeof(ol_rotation),
     .parse = rotate_parse,
     .types = ol_infer_same_shape,
@@ -178,4 +185,60 @@ const ol_op ol_op_rotate = {
     .bind = rotate_bind,
     .run = rotate_run,
     .grad = rotate_grad,
+};
+
+static ol_status tables_grad_infer(ol_infer *c) {
+  c->out[0] = c->out[1] = *c->in[1];
+  return NULL;
+}
+
+static void add_row_to_tables(const ol_run *r, size_t row) {
+  const rotate_args *a = r->args;
+  const float *x = (const float *)r->in[0] + row * a->head_size;
+  const float *dy = (const float *)r->in[2] + row * a->head_size;
+  float *d_cosines = (float *)r->out[0] + table_place(a, row);
+  float *d_sines = (float *)r->out[1] + table_place(a, row);
+  for (size_t i = 0; i < a->pairs; i++) {
+    size_t real = a->interleaved ? 2 * i : i;
+    size_t imaginary = real + (a->interleaved ? 1 : a->pairs);
+    d_cosines[i] += dy[real] * x[real] + dy[imaginary] * x[imaginary];
+    d_sines[i] += dy[imaginary] * x[real] - dy[real] * x[imaginary];
+  }
+}
+
+/* A task has the rows of some positions in all samples and heads, so no sum is shared. */
+static void sum_positions(const void *context, size_t begin, size_t end, size_t thread) {
+  const ol_run *r = context;
+  const rotate_args *a = r->args;
+  for (size_t sample = 0; sample < a->table_samples; sample++) {
+    size_t at = sample * a->table_stride + begin * a->pairs;
+    for (size_t i = 0; i < 2; i++) ol_row_clear((end - begin) * a->pairs, (float *)r->out[i] + at);
+  }
+  for (size_t first = 0; first < a->rows; first += a->length * a->token_rows) {
+    for (size_t row = begin * a->token_rows; row < end * a->token_rows; row++) {
+      add_row_to_tables(r, first + row);
+    }
+  }
+}
+
+static ol_status tables_grad_run(const ol_run *r) {
+  const rotate_args *a = r->args;
+  size_t grain = ol_grain(a->rows / a->length * a->pairs * 4);
+  ol_parallel_ranges(r->pool, a->length, grain, sum_positions, r);
+  return NULL;
+}
+
+const ol_op ol_op_rotate_tables_grad = {
+    .name = "RotateTablesGrad",
+    .domain = OL_INTERNAL,
+    .inputs =
+        OL_INPUTS({"x", OL_F32_TYPE}, {"table", OL_LIKE(0), OL_SHAPE_ONLY}, {"dy", OL_LIKE(0)}),
+    .extra_outputs = 1,
+    .flags = OL_PARTIAL_SHAPES,
+    .params_size = sizeof(ol_rotation),
+    .parse = rotate_parse,
+    .infer = tables_grad_infer,
+    .args_size = sizeof(rotate_args),
+    .bind = rotate_bind,
+    .run = tables_grad_run,
 };

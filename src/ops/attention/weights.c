@@ -201,19 +201,37 @@ static ol_status weights_run(const ol_run *r) {
   return NULL;
 }
 
+/* Hidden keys have a weight of 0, so they get no gradient, even where all keys are hidden. */
+static ol_value *softmax_grad(ol_builder *b, ol_value *dy, ol_value *y) {
+  if (y->type.dtype == ORLOP_FLOAT32) return ol_binary(b, &ol_op_row_softmax_grad, dy, y);
+  return ol_mul(b, y, ol_sub(b, dy, ol_reduce_axis(b, &ol_op_reduce_sum, ol_mul(b, dy, y), -1)));
+}
+
+/* The bias may end before the keys do. */
+static ol_value *bias_grad(ol_builder *b, ol_value *d_scores, ol_value *bias) {
+  int last = bias->type.rank - 1;
+  if (!ol_dims_equal(bias->type.dims[last], d_scores->type.dims[3])) {
+    d_scores = ol_emit(b, &ol_op_slice,
+                       OL_IN(d_scores, ol_int_vector(b, (int64_t[]){0}, 1),
+                             ol_axis_size(b, bias, last), ol_int_vector(b, (int64_t[]){3}, 1)),
+                       OL_NO_ATTRS);
+  }
+  return ol_sum_like(b, d_scores, bias);
+}
+
 static void weights_grad(ol_builder *b, ol_grad *g) {
   ol_value *dy = g->d_out[0];
   ol_value *y = g->out[0];
   bool normalizes = ((const weights_params *)g->params)->normalizes;
   if (normalizes) {
-    g->d_in[SCORES] = ol_binary(b, &ol_op_row_softmax_grad, dy, y);
+    g->d_in[SCORES] = softmax_grad(b, dy, y);
   } else {
     ol_value *hidden = ol_unary(b, &ol_op_is_inf, y);
     g->d_in[SCORES] =
         ol_emit(b, &ol_op_where, OL_IN(hidden, ol_scalar(b, y->type.dtype, 0), dy), OL_NO_ATTRS);
   }
-  if (g->in[BIAS]) g->d_in[BIAS] = ol_sum_like(b, g->d_in[SCORES], g->in[BIAS]);
-  if (!g->in[SINKS] || !normalizes) return;
+  if (g->wanted[BIAS]) g->d_in[BIAS] = bias_grad(b, g->d_in[SCORES], g->in[BIAS]);
+  if (!g->wanted[SINKS] || !normalizes) return;
 
   /* Shifting a row's scores and its sink together changes nothing. */
   ol_value *by_head = ol_sum_like(b, ol_move_axis(b, g->d_in[SCORES], 1, 3), g->in[SINKS]);

@@ -1,11 +1,9 @@
 /* ONNX Runtime's GroupQueryAttention, in which each sample has a cache of its own length. */
 #include <math.h>
-#include <string.h>
 
 #include "ops/attention/formula.h"
 #include "ops/attention/rotary.h"
 #include "ops/contrib/contrib.h"
-#include "ops/shape/operands.h"
 
 #define INT32_TYPE OL_BIT(ORLOP_INT32)
 
@@ -120,94 +118,18 @@ const ol_op ol_op_group_query_attention = {
     .since = 1,
     .inputs = OL_INPUTS(
         {"query", OL_F32_TYPE}, {"key", OL_LIKE(0), OL_OPTIONAL},
-        {"value", OL_LIKE(0), OL_OPTIONAL}, {"past_key", OL_LIKE(0), OL_OPTIONAL},
-        {"past_value", OL_LIKE(0), OL_OPTIONAL}, {"seqlens_k", INT32_TYPE},
+        {"value", OL_LIKE(0), OL_OPTIONAL}, {"past_key", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT},
+        {"past_value", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT}, {"seqlens_k", INT32_TYPE},
         {"total_sequence_length", INT32_TYPE},
         {"cos_cache", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT},
         {"sin_cache", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT},
         {"position_ids", OL_BIT(ORLOP_INT64), OL_OPTIONAL},
-        {"attention_bias", OL_LIKE(0), OL_OPTIONAL}, {"head_sink", OL_LIKE(0), OL_OPTIONAL},
-        {"k_scale", OL_ANY_TYPE, OL_OPTIONAL}, {"v_scale", OL_ANY_TYPE, OL_OPTIONAL},
-        {"q_norm_weight", OL_ANY_TYPE, OL_OPTIONAL}, {"k_norm_weight", OL_ANY_TYPE, OL_OPTIONAL},
-        {"query_seqlens", OL_ANY_TYPE, OL_OPTIONAL}),
+        {"attention_bias", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT},
+        {"head_sink", OL_LIKE(0), OL_OPTIONAL | OL_WEIGHT}, {"k_scale", OL_ANY_TYPE, OL_OPTIONAL},
+        {"v_scale", OL_ANY_TYPE, OL_OPTIONAL}, {"q_norm_weight", OL_ANY_TYPE, OL_OPTIONAL},
+        {"k_norm_weight", OL_ANY_TYPE, OL_OPTIONAL}, {"query_seqlens", OL_ANY_TYPE, OL_OPTIONAL}),
     .extra_outputs = 3,
     .params_size = sizeof(group_params),
     .parse = group_parse,
     .expand = group_expand,
-};
-
-/* ExtendCache keeps each sample's past up to its start, and puts the new rows after that and then
- * zeros. The result has room for the total length, and never less than the past had. */
-enum { FRESH, PAST, STARTS, TOTAL };
-
-static ol_status cache_infer(ol_infer *c) {
-  const int64_t *dims = c->in[FRESH]->dims;
-  OL_TRY(ol_check_dims("past", c->in[PAST], OL_DIMS(dims[0], dims[1], OL_UNKNOWN, dims[3])));
-  OL_TRY(ol_check_vector("seqlens_k", c->in[STARTS], dims[0]));
-  OL_TRY(ol_check_single("total_sequence_length", c->in[TOTAL]));
-  int64_t past = c->in[PAST] ? c->in[PAST]->dims[2] : 0;
-  c->out[0] = *c->in[FRESH];
-  c->out[0].dims[2] = OL_UNKNOWN;
-  if (!c->values[TOTAL] || !ol_known(past) || !ol_type_concrete(c->in[TOTAL])) return NULL;
-  int32_t total = *(const int32_t *)c->values[TOTAL];
-  if (total <= 0) return OL_BAD_INPUT("'total_sequence_length' is %d, but must be positive", total);
-  c->out[0].dims[2] = OL_MAX(past, total);
-  return NULL;
-}
-
-typedef struct {
-  size_t batch, heads, row_size;
-  size_t fresh, past, capacity; /* in rows */
-} cache_args;
-
-static ol_status cache_bind(ol_bind *c) {
-  const int64_t *dims = c->in[FRESH]->dims;
-  *(cache_args *)c->args = (cache_args){.batch = (size_t)dims[0],
-                                        .heads = (size_t)dims[1],
-                                        .row_size = (size_t)dims[3] * sizeof(float),
-                                        .fresh = (size_t)dims[2],
-                                        .past = c->in[PAST] ? (size_t)c->in[PAST]->dims[2] : 0,
-                                        .capacity = (size_t)c->out[0].dims[2]};
-  return NULL;
-}
-
-static void extend_heads(const void *context, size_t begin, size_t end, size_t thread) {
-  const ol_run *r = context;
-  const cache_args *a = r->args;
-  size_t fresh = a->fresh * a->row_size;
-  size_t capacity = a->capacity * a->row_size;
-  for (size_t head = begin; head < end; head++) {
-    size_t kept = (size_t)((const int64_t *)r->in[STARTS])[head / a->heads] * a->row_size;
-    char *to = (char *)r->out[0] + head * capacity;
-    if (kept) memcpy(to, (const char *)r->in[PAST] + head * a->past * a->row_size, kept);
-    if (fresh) memcpy(to + kept, (const char *)r->in[FRESH] + head * fresh, fresh);
-    memset(to + kept + fresh, 0, capacity - kept - fresh);
-  }
-}
-
-static ol_status cache_run(const ol_run *r) {
-  const cache_args *a = r->args;
-  for (size_t i = 0; i < a->batch; i++) {
-    size_t start = (size_t)((const int64_t *)r->in[STARTS])[i];
-    if (start <= a->past && start + a->fresh <= a->capacity) continue;
-    return OL_BAD_INPUT(
-        "'seqlens_k' asks for %zu past and %zu new keys, but the past has %zu and "
-        "there is room for %zu in all",
-        start, a->fresh, a->past, a->capacity);
-  }
-  size_t grain = ol_grain(a->capacity * a->row_size / sizeof(float));
-  ol_parallel_ranges(r->pool, a->batch * a->heads, grain, extend_heads, r);
-  return NULL;
-}
-
-const ol_op ol_op_extend_cache = {
-    .name = "ExtendCache",
-    .domain = OL_INTERNAL,
-    .inputs = OL_INPUTS({"fresh", OL_F32_TYPE}, {"past", OL_LIKE(0), OL_OPTIONAL},
-                        {"starts", OL_BIT(ORLOP_INT64)}, {"total", INT32_TYPE, OL_SHAPES}),
-    .flags = OL_PARTIAL_SHAPES,
-    .infer = cache_infer,
-    .args_size = sizeof(cache_args),
-    .bind = cache_bind,
-    .run = cache_run,
 };
