@@ -37,7 +37,7 @@ static void apply_rule(const differentiator *d, ol_grad g) {
   if (!in) return;
   ol_value **out = in + node->input_count;
   for (size_t i = 0; i < node->input_count; i++)
-    in[i] = ol_as_rules_see(d->b, node->in[i], d->varies);
+    in[i] = ol_input_as_rules_see(d->b, node, i, d->varies);
   for (size_t i = 0; i < node->output_count; i++)
     out[i] = ol_as_rules_see(d->b, node->out[i], d->varies);
   g.in = in;

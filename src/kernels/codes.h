@@ -29,6 +29,9 @@ typedef struct ol_codes_kernels {
   /* Takes an ol_coded_matrix, and a region within one panel. */
   ol_gather_fn *decode;
 
+  /* The same for a region of the n x k transpose that is at most one panel wide. */
+  ol_gather_fn *decode_transposed;
+
   /* Multiplies up to OL_CODES_FEW_ROWS rows of `a` by one panel, and fills the panel's whole width
    * in `c`. Blocks must start on words, and there must be no `block_of`. */
   void (*multiply)(const ol_coded_matrix *b, size_t panel, size_t rows, const float *a, float *c,

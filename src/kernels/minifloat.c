@@ -74,6 +74,12 @@ static int encode_power(const format *f, ol_rounding rounding, double x) {
   return rounding.saturate ? f->largest : f->nan;
 }
 
+float ol_minifloat_overflow(orlop_dtype dtype) {
+  const format *f = &formats[dtype];
+  float largest = decode(f, f->largest);
+  return largest + (largest - decode(f, f->largest - 1)) / 2;
+}
+
 void ol_decode_minifloats(orlop_dtype dtype, size_t n, const uint8_t *codes, float *y) {
   const format f = formats[dtype];
   for (size_t i = 0; i < n; i++) y[i] = decode(&f, codes[i]);

@@ -17,6 +17,9 @@ typedef struct {
   ol_round_mode mode;
 } ol_rounding;
 
+/* The magnitude from which rounding passes the largest number: half a step beyond that. */
+float ol_minifloat_overflow(orlop_dtype dtype);
+
 void ol_decode_minifloats(orlop_dtype dtype, size_t n, const uint8_t *codes, float *y);
 void ol_encode_minifloats(orlop_dtype dtype, ol_rounding rounding, size_t n, const double *x,
                           uint8_t *codes);

@@ -106,6 +106,9 @@ OL_OP(coded_product)
 OL_OP(conv_integer)
 OL_OP(qlinear_conv)
 
+/* quant/frozen.c */
+OL_OP(each_run)
+
 /* quant/integer.c */
 OL_OP(integer_product)
 OL_OP(integer_convolve)

@@ -1,5 +1,6 @@
 /* Rules that find the products in a quantized graph, and keep their operands quantized. They come
- * before the other rules for products, which would fold things into the float forms. */
+ * before the other rules for products, which would fold things into the float forms, and
+ * before differentiation, so that the backward pass reads quantized weights too. */
 #include "ops/common.h"
 #include "ops/quant/coded.h"
 #include "ops/quant/integer.h"
@@ -170,11 +171,11 @@ static ol_value *gather_codes(ol_builder *b, const ol_node *gather) {
 }
 
 const ol_rule ol_quantized_rules[] = {
-    {"integer-products", OL_STAGE_FUSE, &ol_op_product, use_integers},
-    {"integer-products", OL_STAGE_FUSE, &ol_op_convolve, use_integers},
+    {"integer-products", OL_STAGE_SIMPLIFY, &ol_op_product, use_integers},
+    {"integer-products", OL_STAGE_SIMPLIFY, &ol_op_convolve, use_integers},
     {"integer-products", OL_STAGE_FUSE, &ol_op_mul, fuse_scale},
     {"integer-products", OL_STAGE_FUSE, &ol_op_quantize_linear, fuse_quantization},
-    {"quantized-weights", OL_STAGE_FUSE, &ol_op_product, use_codes},
+    {"quantized-weights", OL_STAGE_SIMPLIFY, &ol_op_product, use_codes},
     {"quantized-weights", OL_STAGE_FUSE, &ol_op_gather, gather_codes},
     {0},
 };

@@ -1,6 +1,9 @@
 #include "kernels/codes.h"
 
 #include "kernels/simd/integers.h"
+#include "kernels/transpose.h"
+
+extern const ol_transpose_kernels ISA_NAME(ol_transpose);
 
 #define PANEL (2 * LANES)
 
@@ -72,6 +75,19 @@ static void decode(const void *view, const float *data, ol_region region, float 
   }
 }
 
+static void decode_transposed(const void *view, const float *data, ol_region region, float *to,
+                              size_t to_stride) {
+  float tile[PANEL * PANEL];
+  for (size_t row = region.row, end = row + region.rows; row < end;) {
+    size_t skipped = row % PANEL, count = OL_MIN(PANEL - skipped, end - row);
+    decode(view, data, (ol_region){region.column, region.columns, row - skipped, PANEL}, tile,
+           PANEL);
+    ISA_NAME(ol_transpose).matrix(region.columns, count, tile + skipped, PANEL, to, to_stride);
+    row += count;
+    to += count * to_stride;
+  }
+}
+
 /* A lone row keeps two sums, for even and odd codes, to hide the latency of the multiply-add. */
 ALWAYS_INLINE void add_code(const ol_coded_matrix *b, format f, size_t rows, const block *current,
                             const uint32_t *words, size_t index, const float *a, vfloat sums[][2]) {
@@ -139,4 +155,4 @@ static void multiply(const ol_coded_matrix *matrix, size_t panel, size_t rows, c
   }
 }
 
-const ol_codes_kernels ISA_NAME(ol_codes) = {decode, multiply};
+const ol_codes_kernels ISA_NAME(ol_codes) = {decode, decode_transposed, multiply};

@@ -171,4 +171,5 @@ const ol_op ol_op_gather_block_quantized = {
     .args_size = sizeof(gather_args),
     .bind = gather_bind,
     .run = gather_run,
+    .no_gradient = "its table is quantized, and so frozen",
 };

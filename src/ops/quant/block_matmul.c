@@ -7,6 +7,8 @@
 /* With this, no product of two sizes overflows. */
 #define LARGEST_SIZE (INT64_C(1) << 29)
 
+#define FROZEN (OL_NOT_WEIGHT | OL_NO_GRADIENT)
+
 static int64_t size_attr(ol_attr_reader *reader, const char *name) {
   ol_attr_require(reader, name);
   int64_t size = ol_attr_int(reader, name, 1);
@@ -98,11 +100,11 @@ const ol_op ol_op_matmul_nbits = {
     .name = "MatMulNBits",
     .domain = "com.microsoft",
     .since = 1,
-    .inputs = OL_INPUTS(
-        {"A", OL_F32_TYPE}, {"B", OL_BIT(ORLOP_UINT8)}, {"scales", OL_F32_TYPE, OL_NOT_WEIGHT},
-        {"zero_points", OL_BIT(ORLOP_UINT8) | OL_F32_TYPE, OL_OPTIONAL | OL_NOT_WEIGHT},
-        {"g_idx", OL_BIT(ORLOP_INT32), OL_OPTIONAL},
-        {"bias", OL_F32_TYPE, OL_OPTIONAL | OL_WEIGHT}),
+    .inputs =
+        OL_INPUTS({"A", OL_F32_TYPE}, {"B", OL_BIT(ORLOP_UINT8)}, {"scales", OL_F32_TYPE, FROZEN},
+                  {"zero_points", OL_BIT(ORLOP_UINT8) | OL_F32_TYPE, OL_OPTIONAL | FROZEN},
+                  {"g_idx", OL_BIT(ORLOP_INT32), OL_OPTIONAL},
+                  {"bias", OL_F32_TYPE, OL_OPTIONAL | OL_WEIGHT}),
     .params_size = sizeof(ol_coded_weights),
     .parse = nbits_parse,
     .expand = nbits_expand,
@@ -155,8 +157,8 @@ const ol_op ol_op_matmul_bnb4 = {
     .name = "MatMulBnb4",
     .domain = "com.microsoft",
     .since = 1,
-    .inputs = OL_INPUTS({"A", OL_F32_TYPE}, {"B", OL_BIT(ORLOP_UINT8)},
-                        {"absmax", OL_F32_TYPE, OL_NOT_WEIGHT}),
+    .inputs =
+        OL_INPUTS({"A", OL_F32_TYPE}, {"B", OL_BIT(ORLOP_UINT8)}, {"absmax", OL_F32_TYPE, FROZEN}),
     .params_size = sizeof(bnb4_params),
     .parse = bnb4_parse,
     .expand = bnb4_expand,

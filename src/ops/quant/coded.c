@@ -38,6 +38,7 @@ typedef struct {
   ol_codebook codebook;
   size_t row_stride, column_stride, panel_width;
   float zero;
+  bool transposed;
 } coded_params;
 
 static void coded_parse(ol_attr_reader *reader, void *params) {
@@ -52,6 +53,7 @@ static void coded_parse(ol_attr_reader *reader, void *params) {
   p->column_stride = (size_t)ol_attr_int(reader, "column_stride", 1);
   p->panel_width = (size_t)ol_attr_int(reader, "panel_width", 1);
   p->zero = ol_attr_float(reader, "zero", 0);
+  p->transposed = ol_attr_bool(reader, "transposed", false);
 }
 
 static size_t word_rows(const coded_params *p) {
@@ -131,16 +133,17 @@ enum { A, WORDS, SCALES, ZEROS, BLOCK_OF };
 static ol_status product_infer(ol_infer *c) {
   const coded_params *p = c->params;
   const ol_type *a = c->in[A];
-  if (a->rank < 1 || ol_dims_differ(a->dims[a->rank - 1], (int64_t)p->k)) {
+  size_t depth = p->transposed ? p->n : p->k;
+  if (a->rank < 1 || ol_dims_differ(a->dims[a->rank - 1], (int64_t)depth)) {
     return OL_BAD_INPUT("%s cannot be multiplied by a matrix of %zu rows", ol_describe(a).text,
-                        p->k);
+                        depth);
   }
   const ol_type *block_of = c->in[BLOCK_OF];
   if (block_of && ol_type_concrete(block_of) && ol_type_count(block_of) < p->k) {
     return OL_BAD_INPUT("'g_idx' is %s, but needs %zu elements", ol_describe(block_of).text, p->k);
   }
   c->out[0] = *a;
-  c->out[0].dims[a->rank - 1] = (int64_t)p->n;
+  c->out[0].dims[a->rank - 1] = (int64_t)(p->transposed ? p->k : p->n);
   return NULL;
 }
 
@@ -167,15 +170,17 @@ static ol_status product_bind(ol_bind *c) {
                                 ol_ceil_div(p->k, p->block_size),
                                 .zero = p->zero,
                                 .table = tables[p->codebook]};
-  a->rows = ol_type_count(&c->out[0]) / p->n;
+  size_t depth = p->transposed ? p->n : p->k, columns = p->transposed ? p->k : p->n;
+  a->rows = ol_type_count(&c->out[0]) / columns;
   a->epilogue = ol_bind_epilogue(c);
   a->kernels = c->kernels;
   bool starts_on_words = a->matrix.blocks == 1 || p->block_size % ol_codes_in_word(p->bits) == 0;
-  a->is_direct = a->rows <= MOST_DIRECT_ROWS && starts_on_words && !c->in[BLOCK_OF];
+  a->is_direct =
+      a->rows <= MOST_DIRECT_ROWS && starts_on_words && !c->in[BLOCK_OF] && !p->transposed;
   if (a->is_direct) return NULL;
-  a->gemm = (ol_gemm){
-      a->rows,          p->n,      p->k, .a = {p->k, 1}, .b.gather = c->kernels->codes->decode,
-      .c_stride = p->n, .scale = 1};
+  const ol_codes_kernels *codes = c->kernels->codes;
+  a->gemm = (ol_gemm){a->rows, columns, depth, .a = {depth, 1}, .c_stride = columns, .scale = 1};
+  a->gemm.b.gather = p->transposed ? codes->decode_transposed : codes->decode;
   ol_gemm_plan(&a->gemm, c->kernels, c->threads);
   c->scratch_size = a->gemm.scratch_size;
   return NULL;
@@ -236,11 +241,21 @@ static ol_status product_run(const ol_run *r) {
   return NULL;
 }
 
+/* Both directions read the same words. */
+static void product_grad(ol_builder *b, ol_grad *g) {
+  const coded_params *p = g->params;
+  ol_value *const *in = g->in;
+  g->d_in[A] =
+      ol_emit_copy(b, g->node, OL_IN(g->d_out[0], in[WORDS], in[SCALES], in[ZEROS], in[BLOCK_OF]),
+                   OL_ATTRS(OL_INT("transposed", !p->transposed)));
+}
+
 const ol_op ol_op_coded_product = {
     .name = "CodedProduct",
     .domain = OL_INTERNAL,
     .inputs = OL_INPUTS({"A", OL_F32_TYPE}, {"words", OL_BIT(ORLOP_UINT32)},
-                        {"scales", OL_F32_TYPE}, {"zeros", OL_F32_TYPE, OL_OPTIONAL},
+                        {"scales", OL_F32_TYPE, OL_NO_GRADIENT},
+                        {"zeros", OL_F32_TYPE, OL_OPTIONAL | OL_NO_GRADIENT},
                         {"block_of", OL_BIT(ORLOP_INT32), OL_OPTIONAL}, OL_EPILOGUE_INPUTS),
     .flags = OL_PARTIAL_SHAPES | OL_HAS_EPILOGUE,
     .params_size = sizeof(coded_params),
@@ -249,6 +264,7 @@ const ol_op ol_op_coded_product = {
     .args_size = sizeof(product_args),
     .bind = product_bind,
     .run = product_run,
+    .grad = product_grad,
 };
 
 ol_value *ol_coded_product(ol_builder *b, ol_value *a, const ol_coded_weights *weights) {
@@ -258,7 +274,7 @@ ol_value *ol_coded_product(ol_builder *b, ol_value *a, const ol_coded_weights *w
       OL_ATTRS(OL_INT("k", w->k), OL_INT("n", w->n), OL_INT("bits", w->bits),
                OL_INT("block_size", w->block_size), OL_INT("codebook", w->codebook),
                OL_INT("row_stride", w->row_stride), OL_INT("column_stride", w->column_stride),
-               OL_FLOAT("zero", w->zero), width);
+               OL_FLOAT("zero", w->zero), OL_INT("transposed", w->transposed), width);
   ol_attrs by_column = OL_ATTRS(OL_INT("transposed", true), width);
   ol_value *words = ol_emit(b, &ol_op_pack_words, OL_IN(w->codes), attrs);
   ol_value *scales = ol_emit(b, &ol_op_pack_matrix, OL_IN(w->scales), by_column);

@@ -17,9 +17,10 @@ typedef struct {
   ol_value *scales, *zeros;          /* float32[n, blocks]; with no `zeros`, all are `zero` */
   float zero;
   ol_value *block_of; /* NULL, or for each row its block */
+  bool transposed;    /* the product is with the n x k transpose */
 } ol_coded_weights;
 
-/* `a` is [..., k]. */
+/* `a` is [..., k], or for the transpose [..., n]. Only `a` gets a gradient. */
 ol_value *ol_coded_product(ol_builder *b, ol_value *a, const ol_coded_weights *weights);
 
 /* Code `index` of an array whose bytes have their first code in the low bits. */

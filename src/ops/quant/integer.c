@@ -2,16 +2,18 @@
 
 #include "kernels/integer_gemm.h"
 #include "ops/common.h"
+#include "ops/quant/straight_through.h"
 
-#define INTEGER_INPUTS                                                                           \
-  OL_INPUTS({"x", OL_BYTE_TYPES}, {"w", OL_BYTE_TYPES},                                          \
-            {"unpacked", OL_BYTE_TYPES, OL_SHAPE_ONLY},                                          \
-            {"x_zero_point", OL_LIKE(OL_DATA), OL_OPTIONAL},                                     \
-            {"w_zero_point", OL_LIKE(OL_UNPACKED), OL_OPTIONAL},                                 \
-            {"offsets", OL_BIT(ORLOP_INT32), OL_OPTIONAL}, {"scale", OL_F32_TYPE, OL_OPTIONAL},  \
-            {"y_scale", OL_F32_TYPE, OL_OPTIONAL}, {"y_zero_point", OL_BYTE_TYPES, OL_OPTIONAL}, \
-            {"bias", OL_F32_TYPE, OL_OPTIONAL}, {"addend", OL_F32_TYPE, OL_OPTIONAL},            \
-            {"gate", OL_F32_TYPE, OL_OPTIONAL})
+/* The weights get their gradient as they were before packing. */
+#define INTEGER_INPUTS                                                                        \
+  OL_INPUTS({"x", OL_BYTE_TYPES, OL_CODES}, {"w", OL_BYTE_TYPES},                             \
+            {"unpacked", OL_BYTE_TYPES, OL_SHAPE_ONLY | OL_CODES},                            \
+            {"x_zero_point", OL_LIKE(OL_DATA), OL_OPTIONAL},                                  \
+            {"w_zero_point", OL_LIKE(OL_UNPACKED), OL_OPTIONAL},                              \
+            {"offsets", OL_BIT(ORLOP_INT32), OL_OPTIONAL | OL_CODES},                         \
+            {"scale", OL_F32_TYPE, OL_OPTIONAL}, {"y_scale", OL_F32_TYPE, OL_OPTIONAL},       \
+            {"y_zero_point", OL_BYTE_TYPES, OL_OPTIONAL}, {"bias", OL_F32_TYPE, OL_OPTIONAL}, \
+            {"addend", OL_F32_TYPE, OL_OPTIONAL}, {"gate", OL_F32_TYPE, OL_OPTIONAL})
 
 static ol_status integer_types(ol_infer *c) {
   orlop_dtype unquantized = c->in[OL_SCALE] ? ORLOP_FLOAT32 : ORLOP_INT32;
@@ -162,7 +164,7 @@ const ol_op ol_op_integer_product = {
     .name = "IntegerProduct",
     .domain = OL_INTERNAL,
     .inputs = INTEGER_INPUTS,
-    .flags = OL_PARTIAL_SHAPES | OL_HAS_EPILOGUE,
+    .flags = OL_PARTIAL_SHAPES | OL_HAS_EPILOGUE | OL_QUANTIZES,
     .params_size = sizeof(ol_epilogue_params),
     .parse = product_parse,
     .types = integer_types,
@@ -170,6 +172,7 @@ const ol_op ol_op_integer_product = {
     .args_size = sizeof(integer_args),
     .bind = product_bind,
     .run = integer_run,
+    .grad = ol_integer_product_grad,
 };
 
 static void convolve_parse(ol_attr_reader *reader, void *params) {
@@ -218,7 +221,7 @@ const ol_op ol_op_integer_convolve = {
     .name = "IntegerConvolve",
     .domain = OL_INTERNAL,
     .inputs = INTEGER_INPUTS,
-    .flags = OL_PARTIAL_SHAPES | OL_HAS_EPILOGUE,
+    .flags = OL_PARTIAL_SHAPES | OL_HAS_EPILOGUE | OL_QUANTIZES,
     .params_size = sizeof(ol_conv_params),
     .parse = convolve_parse,
     .types = integer_types,
@@ -226,6 +229,7 @@ const ol_op ol_op_integer_convolve = {
     .args_size = sizeof(integer_args),
     .bind = convolve_bind,
     .run = integer_run,
+    .grad = ol_integer_convolve_grad,
 };
 
 static ol_value *emit(ol_builder *b, const ol_op *op, ol_integer_operands o, ol_value *packed,

@@ -9,6 +9,7 @@
 #include "kernels/convert.h"
 #include "kernels/reduce.h"
 #include "ops/common.h"
+#include "ops/quant/straight_through.h"
 
 #define REAL_TYPES (OL_F32_TYPE | OL_HALF_TYPES)
 #define SCALE_TYPES (REAL_TYPES | OL_BIT(ORLOP_FLOAT8E8M0))
@@ -76,7 +77,7 @@ typedef struct {
   ol_conversion scale, zero; /* to float32 */
   ol_conversion load, store; /* to what `kernel` reads, and from what it writes */
   ol_affine_fn *kernel;      /* NULL for quantize_slowly */
-  float low, high;
+  ol_bounds range;
   orlop_dtype precision;
 } linear_args;
 
@@ -162,7 +163,7 @@ static void map_elements(const linear_job *job, size_t first, size_t count, cons
                          char *y) {
   const linear_args *a = job->args;
   size_t x_size = ol_dtype_size(a->load.to), y_size = ol_dtype_size(a->store.from);
-  ol_affine map = {.low = a->low, .high = a->high};
+  ol_affine map = {.low = a->range.min, .high = a->range.max};
   for (size_t done = 0; done < count;) {
     size_t run = find_run(job, first + done, &map);
     run = OL_MIN(run, count - done);
@@ -252,15 +253,19 @@ static ol_status quantize_types(ol_infer *c) {
                   ol_dtype_name(p->output), ol_dtype_name(c->out[0].dtype));
 }
 
+ol_bounds ol_integer_code_range(orlop_dtype dtype) {
+  size_t bits = ol_dtype_bits(dtype);
+  bool is_signed = ol_dtype_in(dtype, OL_SIGNED_TYPES | OL_BIT(ORLOP_INT4) | OL_BIT(ORLOP_INT2));
+  double low = is_signed ? -(double)OL_BIT(bits - 1) : 0;
+  return (ol_bounds){(float)low, (float)(low + (double)OL_BIT(bits) - 1)};
+}
+
 static ol_status quantize_bind(ol_bind *c) {
   const ol_quantization *p = c->params;
   linear_args *a = c->args;
   orlop_dtype to = c->out->dtype, scale = c->in[1]->dtype;
   size_t bits = ol_dtype_bits(to);
-  bool is_signed = ol_dtype_in(to, OL_SIGNED_TYPES | OL_BIT(ORLOP_INT4) | OL_BIT(ORLOP_INT2));
-  double low = is_signed ? -(double)OL_BIT(bits - 1) : 0;
-  a->low = (float)low;
-  a->high = (float)(low + (double)OL_BIT(bits) - 1);
+  a->range = ol_integer_code_range(to);
   a->precision = ol_dtype_in(scale, REAL_TYPES) ? scale : ORLOP_FLOAT32;
   if (p->precision) a->precision = p->precision;
   if (a->precision == ORLOP_FLOAT64 || bits > 16 || ol_dtype_in(to, OL_MINIFLOAT_TYPES)) {
@@ -273,13 +278,13 @@ static ol_status quantize_bind(ol_bind *c) {
 #define QUANTIZE_INPUTS                                                    \
   OL_INPUTS({"x", REAL_TYPES | OL_BIT(ORLOP_INT32)},                       \
             {"y_scale", SCALE_TYPES | OL_BIT(ORLOP_INT32), OL_NOT_WEIGHT}, \
-            {"y_zero_point", QUANTIZED_TYPES, OL_OPTIONAL | OL_NOT_WEIGHT})
+            {"y_zero_point", QUANTIZED_TYPES, OL_OPTIONAL | OL_NOT_WEIGHT | OL_NO_GRADIENT})
 
 const ol_op ol_op_quantize_linear = {
     .name = "QuantizeLinear",
     .since = 10,
     .inputs = QUANTIZE_INPUTS,
-    .flags = OL_PARTIAL_SHAPES,
+    .flags = OL_PARTIAL_SHAPES | OL_QUANTIZES,
     .params_size = sizeof(ol_quantization),
     .parse = quantize_parse,
     .types = quantize_types,
@@ -287,6 +292,7 @@ const ol_op ol_op_quantize_linear = {
     .args_size = sizeof(linear_args),
     .bind = quantize_bind,
     .run = linear_run,
+    .grad = ol_quantize_grad,
 };
 
 static void dequantize_parse(ol_attr_reader *reader, void *params) {
@@ -314,9 +320,10 @@ static ol_status dequantize_bind(ol_bind *c) {
   return bind_linear(c, bytes ? ORLOP_INT8 : ORLOP_FLOAT32, ORLOP_FLOAT32);
 }
 
-#define DEQUANTIZE_INPUTS                                                                   \
-  OL_INPUTS({"x", QUANTIZED_TYPES, OL_NOT_WEIGHT}, {"x_scale", SCALE_TYPES, OL_NOT_WEIGHT}, \
-            {"x_zero_point", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT})
+#define DEQUANTIZE_INPUTS                                     \
+  OL_INPUTS({"x", QUANTIZED_TYPES, OL_NOT_WEIGHT | OL_CODES}, \
+            {"x_scale", SCALE_TYPES, OL_NOT_WEIGHT},          \
+            {"x_zero_point", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT | OL_NO_GRADIENT})
 
 const ol_op ol_op_dequantize_linear = {
     .name = "DequantizeLinear",
@@ -330,6 +337,7 @@ const ol_op ol_op_dequantize_linear = {
     .args_size = sizeof(linear_args),
     .bind = dequantize_bind,
     .run = linear_run,
+    .grad = ol_dequantize_grad,
 };
 
 static void contrib_quantize_expand(ol_builder *b, const ol_node *node, ol_value **out) {
@@ -421,11 +429,12 @@ const ol_op ol_op_dynamic_quantize_linear = {
     .since = 11,
     .inputs = OL_INPUTS({"x", OL_F32_TYPE}),
     .extra_outputs = 2,
-    .flags = OL_PARTIAL_SHAPES,
+    .flags = OL_PARTIAL_SHAPES | OL_QUANTIZES,
     .float32_outputs = OL_BIT(1),
     .types = dynamic_types,
     .infer = ol_infer_same_shape,
     .args_size = sizeof(dynamic_args),
     .bind = dynamic_bind,
     .run = dynamic_run,
+    .grad = ol_dynamic_quantize_grad,
 };
