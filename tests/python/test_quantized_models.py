@@ -3,13 +3,17 @@
 tests/c/test_quantized.c checks that the rewrites fire.
 """
 
+import itertools
+
 import ml_dtypes
 import numpy as np
 import onnx
 import pytest
 from onnxruntime import quantization
+from onnxruntime.quantization.matmul_bnb4_quantizer import MatMulBnb4Quantizer
 
-from harness import Case, array, check_forward, check_gradient, const, graph, node, run_ort
+import orlop
+from harness import Case, array, check_forward, const, graph, node, run, run_ort
 
 INT4, UINT4 = ml_dtypes.int4, ml_dtypes.uint4
 
@@ -45,15 +49,6 @@ def test_weights_behind_dequantize_linear(dtype, transposed, scale_dims, attribu
     k, n = (21, 37) if transposed else (37, 21)
     inputs = {"x": f"f32[3,{k}]", "bias": const(f"f32[{n}]")}
     check_forward(graph(nodes, inputs | dequantized_weights(dtype, (37, 21), scale_dims)))
-
-
-def test_gradients_pass_through_quantized_weights():
-    nodes = [node("DequantizeLinear", "w ws wz", "wf"), node("MatMul", "x wf", "y")]
-    inputs = dequantized_weights(np.int8, (37, 21), ())
-    w, scale, zero = (array(inputs[key].value, seed) for seed, key in enumerate(inputs))
-    matrix = (w.astype(np.float64) - zero) * scale
-    case = graph(nodes, inputs | {"x": "f32[3,37]"})
-    check_gradient(case, wrt=["x"], function=lambda x, **_: x @ matrix)
 
 
 def test_quantized_embeddings():
@@ -180,24 +175,68 @@ class Calibration(quantization.CalibrationDataReader):
         return next(self.batches, None)
 
 
-@pytest.mark.parametrize("network", [mlp, cnn])
-@pytest.mark.parametrize("per_channel", [False, True])
-@pytest.mark.parametrize("form", ["QDQ", "QOperator", "dynamic"])
-def test_networks_from_the_quantizer(network, per_channel, form, tmp_path):
-    """Seven-bit weights keep the oracle's kernels from saturating."""
-    case = network()
-    paths = tmp_path / "float.onnx", tmp_path / "quantized.onnx"
+def quantized(case, form, folder, **settings):
+    if form == "4-bit":
+        quantizer = MatMulBnb4Quantizer(case.model, MatMulBnb4Quantizer.NF4, 16, **settings)
+        quantizer.process()
+        return quantizer.model.model
+    paths = folder / "float.onnx", folder / "quantized.onnx"
     onnx.save(case.model, paths[0])
-    settings = {"per_channel": per_channel, "reduce_range": True}
     if form == "dynamic":
         quantization.quantize_dynamic(*paths, **settings)
     else:
         settings["quant_format"] = quantization.QuantFormat[form]
         settings["activation_type"] = quantization.QuantType.QUInt8
         quantization.quantize_static(*paths, Calibration(case.feeds), **settings)
-    model = onnx.load(paths[1])
+    return onnx.load(paths[1])
+
+
+@pytest.mark.parametrize("network", [mlp, cnn])
+@pytest.mark.parametrize("per_channel", [False, True])
+@pytest.mark.parametrize("form", ["QDQ", "QOperator", "dynamic"])
+def test_networks_from_the_quantizer(network, per_channel, form, tmp_path):
+    """Seven-bit weights keep the oracle's kernels from saturating."""
+    case = network()
+    model = quantized(case, form, tmp_path, per_channel=per_channel, reduce_range=True)
     assert any("Quantize" in each.op_type for each in model.graph.node)
 
     # A result near a tie may round either way, so allow one step of the 8-bit output.
     (expected,) = run_ort(model, case.feeds)
     check_forward(Case(model, case.feeds), atol=1.01 * np.ptp(expected) / 255)
+
+
+def deep_mlp():
+    nodes = [
+        node("MatMul", "x w1", "first"),
+        node("MatMul", "first w2", "second"),
+        node("Relu", "second", "hidden"),
+        node("MatMul", "hidden w3", "y"),
+    ]
+    return graph(nodes, {"x": "f32[16,30]"} | parameters(w1=(30, 32), w2=(32, 48), w3=(48, 10)))
+
+
+@pytest.mark.parametrize(
+    ("network", "form"),
+    [
+        *itertools.product([deep_mlp, cnn], ["QDQ", "QOperator", "dynamic"]),
+        (deep_mlp, "4-bit"),
+    ],
+)
+def test_a_float_layer_trains_before_quantized_ones(network, form, tmp_path):
+    """The first layer is spoiled, and must learn again to give the float network's results."""
+    case = network()
+    case.model.graph.node[0].name = "kept"
+    (target,) = run_ort(case.model, case.feeds)
+    model = quantized(case, form, tmp_path, nodes_to_exclude=["kept"])
+    stored = {tensor.name: tensor for tensor in model.graph.initializer}
+    assert "w3" not in stored or stored["w3"].data_type != onnx.TensorProto.FLOAT
+    spoiled = onnx.numpy_helper.to_array(stored["w1"])[::-1]
+    stored["w1"].CopyFrom(onnx.numpy_helper.from_array(spoiled, "w1"))
+
+    def loss_of(model):
+        return np.mean((run(model, case.feeds)[0] - target) ** 2)
+
+    trainer = orlop.Trainer(model, "mse", "adamw", 0.01, ["w1"])
+    for _ in range(60):
+        trainer.step(case.feeds, target)
+    assert loss_of(onnx.ModelProto.FromString(trainer.export())) < loss_of(model) / 10

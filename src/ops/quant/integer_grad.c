@@ -71,17 +71,16 @@ static bool is_frozen_matrix(const ol_value *w) {
          ol_type_count(&w->type) > 0;
 }
 
-/* Applies the rule of a float operator whose inputs are x and w. */
+/* Applies the rule of the float operator. Nothing reads its node, so that never runs. */
 static void as_float_rule(ol_builder *b, ol_grad *g, const ol_op *op, ol_value *dy, ol_value *x,
                           ol_value *w) {
-  ol_value *d_in[OL_UNPACKED + 1] = {0};
-  ol_grad floats = {g->node,
-                    g->params,
-                    .in = (ol_value *[]){x, w, NULL},
-                    .d_out = &dy,
-                    .d_in = d_in,
-                    .wanted = (bool[]){g->wanted[OL_DATA], g->wanted[OL_UNPACKED], false}};
-  if (!b->status) op->grad(b, &floats);
+  const ol_node *node = ol_emit(b, op, OL_IN(x, w), g->node->attrs)->producer;
+  ol_value **d_in = node ? ol_builder_alloc(b, node->input_count, sizeof(ol_value *)) : NULL;
+  bool *wanted = node ? ol_builder_alloc(b, node->input_count, sizeof(bool)) : NULL;
+  if (!d_in || !wanted) return;
+  wanted[OL_DATA] = g->wanted[OL_DATA];
+  wanted[OL_WEIGHTS] = g->wanted[OL_UNPACKED];
+  op->grad(b, &(ol_grad){node, node->params, node->in, node->out, &dy, d_in, wanted});
   g->d_in[OL_DATA] = d_in[OL_DATA];
   g->d_in[OL_UNPACKED] = d_in[OL_WEIGHTS];
 }
