@@ -5,6 +5,7 @@
     check_forward(op("Dropout", "f32[4]", None, const(np.bool_(False)), outputs=2, opset=13))
     check_gradient(op("Log", "f32[2,5]:0.5..3"))
     check_gradient(op("Gather", "f32[5,3]", "i64[4]:0..5"), wrt=[0])
+    check_gradient(computed_in("f64", op("Det", "f32[3,3]")), function=np.linalg.det)
     check_error(op("Softmax", "f32[2,3]", axis=2), "axis")
     check_forward(graph([node("Add", "x b", "s"), node("Relu", "s", "y")],
                         {"x": "f32[2,3]", "b": const("f32[3]")}))

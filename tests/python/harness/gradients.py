@@ -111,6 +111,7 @@ def check_gradient(
     initializers. They are trained as initializers. `function` replaces onnx.reference: it takes
     every input by name, in float64, and returns that output; for `op`, it takes them in order.
     Inputs of more than `limit` elements are checked along random directions. Returns the gradients.
+    A check that passes counts for its operators in test_every_gradient.py.
     """
     from_row = isinstance(case, Case)
     case = as_case(case, feeds)
