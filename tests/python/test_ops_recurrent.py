@@ -227,6 +227,21 @@ def test_quantized_lstm(scales):
     check_forward(case, atol=2e-3)  # ONNX Runtime also rounds the hidden states to 8 bits
 
 
+@pytest.mark.parametrize("scales", ["[2]", "[2,12]"])
+def test_gradients_pass_through_quantized_weights(scales):
+    states = "f32[2,24]", np.array([4, 2], np.int32), "f32[2,2,3]", "f32[2,2,3]", "f32[2,9]"
+    case, weights, settings = quantized_lstm(scales, *states)
+    nodes = case.model.graph.node
+    for index in (5, 6):  # a Trainer takes no initializer for a weight if it is an initial state
+        nodes.insert(0, node("Cast", f"x{index}", f"state{index}", to=TensorProto.FLOAT))
+        nodes[-1].input[index] = f"state{index}"
+
+    def function(x, w, r, *rest):
+        return run_layer("LSTM", settings, x, *weights, *rest[:5])[0]
+
+    check_gradient(case, function=function)
+
+
 X, W, R = "f32[4,3,5]", "f32[1,6,5]", "f32[1,6,2]"
 
 
