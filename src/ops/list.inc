@@ -198,6 +198,14 @@ OL_OP(layer_normalization)
 OL_OP(row_norm)
 OL_OP(row_norm_grad)
 
+/* training/gradient.c */
+OL_OP(gradient)
+
+/* training/optimizers.c */
+OL_OP(momentum)
+OL_OP(adagrad)
+OL_OP(adam)
+
 /* loss/cross_entropy.c */
 OL_OP(cross_entropy)
 

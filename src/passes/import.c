@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "ops/formulas.h"
 #include "ops/ops.h"
+#include "passes/gradient_node.h"
 #include "passes/subgraphs.h"
 
 const ol_op *ol_record_of(const ol_model *model, const ol_node *node) {
@@ -31,6 +32,18 @@ static void mark_needed(const ol_graph *graph, ol_values wanted, ol_value *const
       if (node->in[i]) needed[node->in[i]->id] = !mapped[node->in[i]->id];
     }
   }
+}
+
+ol_waiting ol_needed_nodes(ol_builder *b, const ol_graph *graph, ol_values wanted,
+                           ol_value *const *mapped) {
+  ol_waiting nodes = {0};
+  bool *needed = ol_builder_alloc(b, graph->values.count, sizeof(bool));
+  if (needed) mark_needed(graph, wanted, mapped, needed);
+  for (const ol_node *node = graph->first; needed && node && !b->status; node = node->next) {
+    if (!writes_needed(node, needed)) continue;
+    if (!OL_PUSH(&b->graph->arena, nodes, node)) ol_builder_fail(b, ol_out_of_memory());
+  }
+  return nodes;
 }
 
 static void import_leaves(ol_builder *b, const ol_graph *graph, const bool *needed,
@@ -66,9 +79,13 @@ static orlop_dtype widen_inputs(ol_builder *b, const ol_op *op, ol_value **in, s
   return first_float ? first_float : ORLOP_FLOAT32;
 }
 
-static void import_node(ol_builder *b, const ol_model *model, const ol_node *node,
-                        ol_value **mapped) {
+static void import_node(ol_builder *b, const ol_model *model, const ol_graph *graph,
+                        const ol_node *node, ol_value **mapped) {
   const ol_op *op = ol_record_of(model, node);
+  if (op == &ol_op_gradient) {
+    ol_import_gradient(b, model, graph, node, mapped);
+    return;
+  }
   if (!op) {
     ol_builder_fail(b, ol_error(ORLOP_UNSUPPORTED, "Orlop lacks this operator"));
     return;
@@ -125,7 +142,7 @@ static void import_graph(ol_builder *b, const ol_model *model, const ol_graph *g
     b->origin = node;
     if (!writes_needed(node, needed)) continue;
     if (!waiting || !must_wait(node, mapped)) {
-      import_node(b, model, node, mapped);
+      import_node(b, model, graph, node, mapped);
       if (!waiting) refuse_untyped_results(b, node, mapped);
     } else if (!OL_PUSH(&b->graph->arena, *waiting, node)) {
       ol_builder_fail(b, ol_out_of_memory());

@@ -17,6 +17,10 @@ void ol_import(ol_builder *b, const ol_model *model, ol_values wanted, ol_value 
 ol_waiting ol_import_stage(ol_builder *b, const ol_model *model, const ol_graph *graph,
                            ol_values wanted, ol_value **mapped);
 
+/* The nodes that such an import would emit, in order. */
+ol_waiting ol_needed_nodes(ol_builder *b, const ol_graph *graph, ol_values wanted,
+                           ol_value *const *mapped);
+
 /* Adds the model's required inputs, with the types that it declares. Returns the `mapped` array, or
  * NULL if the builder has failed. */
 ol_value **ol_emit_declared_inputs(ol_builder *b, const ol_model *model);

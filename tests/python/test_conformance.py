@@ -87,7 +87,7 @@ def require(failures, suite):
 
 @pytest.mark.parametrize("suite", SUITES)
 def test_only_the_listed_cases_fail(failures, suite):
-    excused, drawn = listed("failing", "training"), listed("random")
+    excused, drawn = listed("failing"), listed("random")
     surprises = []
     for name, error in require(failures, suite).items():
         if name in excused:
@@ -102,14 +102,14 @@ def test_only_the_listed_cases_fail(failures, suite):
 @pytest.mark.parametrize("suite", SUITES)
 def test_at_least_99_percent_pass(failures, suite):
     results = require(failures, suite)
-    counted = results.keys() - listed("training", "random")
+    counted = results.keys() - listed("random")
     passed = sum(results[name] is None for name in counted)
     print(f"\n{suite}: {passed} of {len(counted)} pass; {len(results) - len(counted)} not counted")
     assert passed / len(counted) >= 0.99
 
 
 def test_each_exception_is_a_case_with_a_reason(failures):
-    assert EXCEPTIONS.keys() <= {"failing", "training", "random"}
+    assert EXCEPTIONS.keys() <= {"failing", "random"}
     assert all(group["reason"] for groups in EXCEPTIONS.values() for group in groups)
     known = {name for suite in SUITES for name in require(failures, suite)}
     assert listed(*EXCEPTIONS) - known == set()

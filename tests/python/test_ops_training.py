@@ -1,0 +1,289 @@
+"""The standard's ai.onnx.preview.training: optimizers against onnx.reference, and Gradient against
+derivatives that are worked out by hand or by central differences."""
+
+import numpy as np
+import pytest
+from onnx import TensorProto, helper
+from onnx.reference import ReferenceEvaluator
+
+import orlop
+from harness import (
+    array,
+    assert_close,
+    check_error,
+    check_forward,
+    check_gradient,
+    const,
+    graph,
+    node,
+    op,
+    run,
+)
+
+DOMAIN = "ai.onnx.preview.training"
+MOMENTUM = {"alpha": 0.9, "beta": 0.3, "norm_coefficient": 0.1, "mode": "standard"}
+ADAGRAD = {"decay_factor": 0.2, "epsilon": 0.01, "norm_coefficient": 0.1}
+ADAM = {"alpha": 0.8, "beta": 0.95, "epsilon": 0.01, "norm_coefficient": 0.1}
+OPTIMIZERS = [
+    ("Momentum", MOMENTUM),
+    ("Momentum", MOMENTUM | {"mode": "nesterov"}),
+    ("Adagrad", ADAGRAD),
+    ("Adam", ADAM | {"norm_coefficient_post": 0.05}),
+]
+
+
+def optimizer(name, settings, tensors=("f32[3,5]",), rate=None, step=3):
+    states = 2 if name == "Adam" else 1
+    inputs = [*tensors, *tensors, *[f"{each}:0.5..2" for each in tensors] * states]
+    rate = np.float32(0.1) if rate is None else rate
+    outputs = len(tensors) * (1 + states)
+    return op(name, rate, np.int64(step), *inputs, outputs=outputs, domain=DOMAIN, **settings)
+
+
+def updates(name, settings):
+    """The standard's formulas in float64, for any number of tensors."""
+    a = {"alpha": 0.9, "beta": 0.999, "epsilon": 1e-6} | settings
+    a = {key: float(np.float32(value)) for key, value in a.items() if key != "mode"}
+
+    def one(r, t, x, g, v, h=None):
+        g = a.get("norm_coefficient", 0) * x + g
+        if name == "Momentum":
+            v = a["alpha"] * v + (a["beta"] if t > 0 else 1) * g
+            return x - r * (g + a["alpha"] * v if settings["mode"] == "nesterov" else v), v
+        if name == "Adagrad":
+            r, v = r / (1 + t * a.get("decay_factor", 0)), v + g * g
+            return x - r * g / (np.sqrt(v) + a["epsilon"]), v
+        v, h = a["alpha"] * v + (1 - a["alpha"]) * g, a["beta"] * h + (1 - a["beta"]) * g * g
+        r = r * np.sqrt(1 - a["beta"] ** t) / (1 - a["alpha"] ** t) if t > 0 else r
+        x = x - r * v / (np.sqrt(h) + a["epsilon"])
+        return (1 - a.get("norm_coefficient_post", 0)) * x, v, h
+
+    def every(r, t, *tensors):
+        count = len(tensors) // (4 if name == "Adam" else 3)
+        wide = [x.astype(np.float64) for x in tensors]
+        results = [one(r.item(), t.item(), *wide[i::count]) for i in range(count)]
+        flat = [y for kind in zip(*results, strict=True) for y in kind]
+        return [np.asarray(y).astype(tensors[i % count].dtype) for i, y in enumerate(flat)]
+
+    return every
+
+
+@pytest.mark.parametrize(("name", "settings"), OPTIMIZERS[:3])
+def test_optimizers_match_the_reference(name, settings):
+    check_forward(optimizer(name, settings), oracle="reference")
+
+
+@pytest.mark.parametrize("step", [0, 1, 5000])
+@pytest.mark.parametrize(("name", "settings"), [*OPTIMIZERS, ("Adagrad", {}), ("Adam", {})])
+def test_optimizers_take_tensors_of_several_types(name, settings, step):
+    case = optimizer(name, settings, ("f32[3,5]", "f64[7]", "f32[]"), np.float64([0.1]), step)
+    check_forward(case, oracle=updates(name, settings))
+
+
+@pytest.mark.parametrize("step", [0, 2])
+@pytest.mark.parametrize(("name", "settings"), OPTIMIZERS)
+def test_gradients_pass_through_optimizers(name, settings, step):
+    case = optimizer(name, settings, ("f32[2,2]",), step=step)
+    check_gradient(case, function=lambda *inputs: updates(name, settings)(*inputs)[0])
+
+
+@pytest.mark.parametrize(
+    ("case", "message"),
+    [
+        (optimizer("Momentum", MOMENTUM | {"alpha": None}), "alpha"),
+        (optimizer("Momentum", MOMENTUM | {"mode": "fast"}), "mode"),
+        (op("Adam", "f32[]", "i64[]", *["f32[2]"] * 3, outputs=3, domain=DOMAIN), "4 inputs"),
+        (op("Adagrad", "f32[]", "i64[]", *["f32[2]"] * 3, domain=DOMAIN), "2 outputs"),
+        (optimizer("Adam", {}, rate="f32[5]"), "R must be a scalar"),
+    ],
+    ids=str,
+)
+def test_bad_optimizers(case, message):
+    check_error(case, message, dynamic=False)
+
+
+def gradient(inputs, outputs, y, xs, zs=""):
+    return node(
+        "Gradient", inputs, outputs, domain=DOMAIN, y=y, xs=xs.split(), zs=zs.split() or None
+    )
+
+
+def central_differences(nodes, point, y, name):
+    """Of the sum of `y`, where `nodes` are run by onnx.reference in float64."""
+    point = {key: x.astype(np.float64) if x.dtype.kind == "f" else x for key, x in point.items()}
+    evaluator = ReferenceEvaluator(graph(nodes, point, y).model)
+
+    def total(shift):
+        return evaluator.run(None, point | {name: point[name] + shift})[0].sum()
+
+    shifts = 1e-6 * np.eye(point[name].size).reshape(-1, *point[name].shape)
+    slopes = [(total(shift) - total(-shift)) / 2e-6 for shift in shifts]
+    return np.float32(slopes).reshape(point[name].shape)
+
+
+NETWORK = [
+    node("Conv", "x w", "h"),
+    node("Tanh", "h", "active"),
+    node("Flatten", "active", "flat"),
+    node("Gemm", "flat z", "logits"),
+    node("SoftmaxCrossEntropyLoss", "logits labels", "loss"),
+]
+POINT = {"x": "f32[2,1,3,3]", "w": "f32[2,1,2,2]", "z": "f32[8,3]", "labels": "i64[2]:0..3"}
+
+
+def test_gradient_of_a_network_beside_its_loss():
+    only = gradient("w z x labels", "dw dz", "loss", "w z", "x labels")
+    case = graph([*NETWORK, only], POINT, "loss dw dz")
+    expected = [central_differences(NETWORK, case.feeds, "loss", name) for name in "wz"]
+    (loss,) = ReferenceEvaluator(graph(NETWORK, POINT).model).run(None, case.feeds)
+    check_forward(case, oracle=lambda *_: [loss, *expected])
+
+
+def test_gradient_of_an_inner_value_at_another_point():
+    """Neither `x` nor `w` is needed, and the node comes before the ones that it names."""
+    only = gradient("other z labels", ["dh", ""], "loss", "h z", "labels")
+    case = graph([only, *NETWORK], POINT | {"other": "f32[2,2,2,2]"}, "dh")
+    feeds = {name: case.feeds[name] for name in ("other", "z", "labels")}
+    point = {"h": feeds["other"], "z": feeds["z"], "labels": feeds["labels"]}
+    (actual,) = orlop.InferenceSession(case.model).run(None, feeds)
+    assert_close(actual, central_differences(NETWORK[1:], point, "loss", "h"))
+
+
+# y = a^2 * b
+CUBIC = [node("Mul", "a a", "square"), node("Mul", "square b", "y")]
+AB = {"a": "f32[2,3]", "b": "f32[2,3]"}
+SINE = node("Sin", "a", "s")
+
+
+@pytest.mark.parametrize(
+    ("nodes", "expected"),
+    [
+        ([gradient("a b", "da db", "y", "a b")], lambda a, b: [2 * a * b, a * a]),
+        ([gradient("a b", ["", "db"], "y", "a b")], lambda a, b: [a * a]),
+        ([gradient("a b", "da", "y", "a b")], lambda a, b: [2 * a * b]),
+        ([gradient("b a", "da db", "y", "a b")], lambda a, b: [2 * a * b, b * b]),
+        ([gradient("a a", "da db", "y", "a b")], lambda a, b: [2 * a * a, a * a]),
+        ([gradient("a a", "da", "y", "a", "b")], lambda a, b: [2 * a * a]),
+        ([gradient("b", "da", "y", "a")], lambda a, b: [2 * b * b]),
+        ([SINE, gradient("a s", "da db", "y", "a b")], lambda a, b: [2 * a * np.sin(a), a * a]),
+        ([gradient("a b", "da db", "square", "a b")], lambda a, b: [2 * a, 0 * b]),
+        ([gradient("b", "da", "a", "a")], lambda a, b: [np.ones_like(b)]),
+        ([gradient("square b", "ds db", "y", "square b")], lambda a, b: [b, a * a]),
+    ],
+    ids=[
+        "both",
+        "first left out",
+        "last left out",
+        "inputs swapped",
+        "one input twice",
+        "an input in xs and zs",
+        "an input that y also reads unnamed",
+        "an input that depends on another",
+        "no effect",
+        "y is x",
+        "an inner value",
+    ],
+)
+def test_gradient_is_partial(nodes, expected):
+    check_forward(graph([*CUBIC, *nodes], AB), oracle=expected)
+
+
+@pytest.mark.parametrize("spec", ["f32[3]", "f32[600]", "f64[3]", "f16[3]"])
+def test_gradient_by_an_initializer(spec):
+    a = array(spec)
+    case = graph([*CUBIC, gradient("a b", "da db", "y", "a b")], {"a": const(a), "b": spec})
+    check_forward(case, oracle=lambda b: [2 * a * b, a * a])
+
+
+def test_gradient_undoes_a_broadcast():
+    case = graph([*CUBIC, gradient("a b", "da db", "y", "a b")], {"a": "f32[3]", "b": "f32[2,1]"})
+    check_forward(case, oracle=lambda a, b: [2 * a * b.sum(), np.full_like(b, a @ a)])
+
+
+def test_gradients_of_gradients():
+    nodes = [
+        gradient("a b", "da", "y", "a", "b"),
+        gradient("a b", "daa dab", "da", "a b"),
+        gradient("b a", "daab", "daa", "b", "a"),
+        gradient("a", "unnamed", "y", "a"),
+        gradient("b", "through_unnamed", "unnamed", "b"),
+    ]
+    case = graph([*CUBIC, *nodes], AB, "da daa dab daab through_unnamed")
+    check_forward(case, oracle=lambda a, b: [2 * a * b, 2 * b, 2 * a, np.full_like(a, 2), 2 * a])
+
+
+def test_a_trainer_learns_through_gradient():
+    nodes = [
+        node("MatMul", "x w", "h"),
+        node("Tanh", "h", "y"),
+        gradient("x w", "dx", "y", "x", "w"),
+    ]
+    case = graph(nodes, {"x": "f32[2,3]", "w": "f32[3,4]"})
+    check_gradient(case, function=lambda x, w: (1 - np.tanh(x @ w) ** 2) @ w.T)
+
+
+def test_gradient_sees_the_draws_of_the_forward_pass():
+    inputs = {"x": np.ones(200, np.float32), "p": const(np.float32(0.5)), "on": const(np.bool_(1))}
+    case = graph([node("Dropout", "x p on", "y"), gradient("x", "dx", "y", "x")], inputs, "y dx")
+    y, dx = run(case)
+    assert set(y) == {0, 2}
+    np.testing.assert_array_equal(dx, y)
+
+
+def test_gradient_in_a_branch():
+    result = helper.make_tensor_value_info("da", TensorProto.FLOAT, None)
+    slope = helper.make_graph([*CUBIC, gradient("a b", "da", "y", "a", "b")], "slope", [], [result])
+    choice = node("If", "c", "out", then_branch=slope, else_branch=slope)
+    case = graph([choice], AB | {"c": np.bool_(True)}, opset={DOMAIN: 1})
+    check_forward(case, oracle=lambda a, b, c: 2 * a * b)
+
+
+def test_a_graph_that_trains_itself():
+    nodes = [
+        node("MatMul", "x w", "fit"),
+        node("Sub", "fit target", "error"),
+        node("ReduceSumSquare", "error", "loss", keepdims=0),
+        gradient("w x target", "dw", "loss", "w", "x target"),
+        node("Adam", "r t w dw v h", "next_w next_v next_h", domain=DOMAIN),
+    ]
+    x, truth = array("f32[20,3]"), np.float32([1, -2, 0.5])
+    state = dict.fromkeys("wvh", np.zeros(3, np.float32))
+    fixed = {"x": x, "target": x @ truth, "r": np.array(0.1, np.float32)}
+    session = orlop.InferenceSession(graph(nodes, fixed | state | {"t": np.int64(0)}).model)
+    for step in range(1, 300):
+        results = session.run(None, fixed | state | {"t": np.array(step)})
+        state = dict(zip(state, results, strict=True))
+    np.testing.assert_allclose(state["w"], truth, atol=1e-3)
+
+
+def orders(count):
+    return [gradient("a", f"d{i + 1}", f"d{i}" if i else "square", "a") for i in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "message"),
+    [
+        ([gradient("a", "d", "nothing", "a")], "its 'y' is 'nothing'"),
+        ([gradient("a", "d", "y", "nothing")], "it names 'nothing'"),
+        ([gradient("a", "d", None, "a")], "'y'"),
+        ([gradient("a b", "d", "y", "a", "a")], "names 'a' twice"),
+        ([gradient("a", "d", "y", "a b")], "an input for each of the 2 names"),
+        ([gradient("a b", "d e", "y", "a", "b")], "an output only for the 1"),
+        ([gradient(["a", ""], "d", "y", "a", "b")], "input for 'b' is missing"),
+        ([node("Shape", "a", "n"), gradient("n", "d", "y", "n")], "'n' is int64"),
+        ([node("Shape", "a", "n"), gradient("a", "d", "n", "a")], "must be a float"),
+        ([gradient("a", "d", "d", "a")], "its own output"),
+        ([gradient("a", "d", "e", "a"), gradient("a", "e", "d", "a")], "its own output"),
+        (orders(9), "more than 8 deep"),
+    ],
+)
+def test_bad_gradients(nodes, message):
+    check_error(graph([*CUBIC, *nodes], AB), message)
+
+
+def test_gradient_in_a_function_is_refused():
+    case = graph([*CUBIC, node("Slope", "b", "d", domain="own")], AB, opset={DOMAIN: 1})
+    body = [gradient("a", "d", "a", "a")]
+    imports = case.model.opset_import
+    case.model.functions.append(helper.make_function("own", "Slope", ["a"], ["d"], body, imports))
+    check_error(case, "inside a function")
