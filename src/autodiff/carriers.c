@@ -48,8 +48,8 @@ static bool passes_codes(const ol_node *node, const bool *varies) {
 
 /* An operator that lacks a narrow type, as MaxPool lacks uint8, works between two Casts that the
  * model does not have. The second gives codes back. */
-static bool restores_codes(const ol_node *node) {
-  if (node->op != &ol_op_cast || ol_dtype_bits(node->out[0]->type.dtype) > 16) return false;
+static bool restores_codes(const ol_node *node, const ol_value *result) {
+  if (node->op != &ol_op_cast || ol_dtype_bits(result->type.dtype) > 16) return false;
   const char *written = node->origin ? node->origin->op_type : "Cast";
   return strcmp(written, "Cast") != 0 && strcmp(written, "CastLike") != 0;
 }
@@ -61,7 +61,7 @@ static bool output_varies(const ol_node *node, size_t output, const bool *varies
   if (ol_dtype_in(value->type.dtype, OL_DIFFERENTIABLE_TYPES)) return true;
   if (!may_be_codes(value) || !node->op->grad || node->op->evaluate) return false;
   return ol_dtype_in(value->type.dtype, OL_MINIFLOAT_TYPES) || passes_codes(node, varies) ||
-         restores_codes(node);
+         restores_codes(node, value);
 }
 
 void ol_mark_varying(const ol_graph *graph, bool *varies) {

@@ -91,7 +91,5 @@ void ol_dequantize_grad(ol_builder *b, ol_grad *g) {
 
 /* The scale is a measurement of the range, and counts as a constant. Nothing lies outside it. */
 void ol_dynamic_quantize_grad(ol_builder *b, ol_grad *g) {
-  ol_value *results[] = {NULL, g->out[1]};
-  if (!results[1]) ol_emit_outputs(b, g->node->op, OL_IN(g->in[X]), OL_NO_ATTRS, results, 2);
-  g->d_in[X] = ol_div(b, g->d_out[0], results[1]);
+  g->d_in[X] = ol_div(b, g->d_out[0], ol_demand_output(b, g->node, SCALE));
 }
