@@ -1,5 +1,7 @@
 #include "graph/link.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 
 /* NULL if attribute `index` is not a graph. */
@@ -226,6 +228,18 @@ static void need(needs *n, const ol_value *value) {
   n->pending[n->pending_count++] = node;
 }
 
+/* The standard's Gradient depends on the values that its attributes name. */
+static void need_named_values(needs *n, const ol_graph *graph, const ol_node *node) {
+  if (strcmp(node->op_type, "Gradient") != 0) return;
+  for (size_t i = 0; i < node->attrs.count; i++) {
+    const ol_attr *attr = &node->attrs.items[i];
+    if (attr->kind == OL_ATTR_STRING) need(n, ol_graph_find(graph, attr->string));
+    for (size_t j = 0; attr->kind == OL_ATTR_STRINGS && j < attr->count; j++) {
+      need(n, ol_graph_find(graph, attr->strings[j].data));
+    }
+  }
+}
+
 static bool writes_needed(const ol_node *node, const bool *needed) {
   for (size_t i = 0; i < node->output_count; i++) {
     if (node->out[i] && needed[node->out[i]->id]) return true;
@@ -266,6 +280,7 @@ ol_status ol_graph_prune(ol_graph *graph) {
     while (n.pending_count) {
       const ol_node *node = n.pending[--n.pending_count];
       for (size_t i = 0; i < node->input_count; i++) need(&n, node->in[i]);
+      need_named_values(&n, graph, node);
     }
     remove_unneeded(graph, n.needed);
   }

@@ -445,6 +445,18 @@ def test_edits_drop_stale_declarations(c, opset, ir_version):
     check_head(c.build(model, ("set_random_initializer", "w", [2, 6], 2, 0.5, 0)), 6)
 
 
+def test_an_edit_keeps_what_a_gradient_node_names(c):
+    domain = "ai.onnx.preview.training"
+    model = classifier()
+    model.opset_import.append(helper.make_opsetid(domain, 1))
+    slope = helper.make_node("Gradient", ["x"], ["dx"], domain=domain, xs=["x"], y="logits")
+    model.graph.node.append(slope)
+    edited = c.build(model, ("remove_output", "y"), ("add_output", "dx"))
+    assert [node.output[0] for node in edited.graph.node] == ["logits", "dx"]
+    (dx,) = orlop.InferenceSession(edited).run(None, {"x": X})
+    np.testing.assert_array_equal(dx, [WEIGHT.sum(1)])
+
+
 def test_an_operator_that_orlop_lacks_can_be_cut_off(c):
     model = classifier()
     model.graph.node[1].op_type = "Unknown"

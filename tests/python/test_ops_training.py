@@ -212,6 +212,24 @@ def test_gradients_of_gradients():
     check_forward(case, oracle=lambda a, b: [2 * a * b, 2 * b, 2 * a, np.full_like(a, 2), 2 * a])
 
 
+@pytest.mark.parametrize(
+    ("name", "second"),
+    [
+        ("Reciprocal", lambda x: 2 / x**3),
+        ("Log", lambda x: -1 / x**2),
+        ("Tanh", lambda x: -2 * np.tanh(x) / np.cosh(x) ** 2),
+    ],
+)
+def test_second_derivatives(name, second):
+    nodes = [node(name, "x", "y"), gradient("x", "d", "y", "x"), gradient("x", "dd", "d", "x")]
+    check_forward(graph(nodes, {"x": "f32[9]:0.2..2"}), oracle=second)
+
+
+def test_a_missing_second_derivative_is_named():
+    nodes = [node("Softmax", "x", "y"), gradient("x", "d", "y", "x"), gradient("x", "dd", "d", "x")]
+    check_error(graph(nodes, {"x": "f32[2,3]"}), r"no gradient for:\s+Softmax")
+
+
 def test_a_trainer_learns_through_gradient():
     nodes = [
         node("MatMul", "x w", "h"),
