@@ -251,6 +251,7 @@ OL_OP(linear_scan_grad)
 OL_OP(rms_normalization)
 OL_OP(simplified_layer_normalization)
 OL_OP(row_rms_norm)
+OL_OP(row_rms_norm_grad)
 
 /* attention/rotary.c */
 OL_OP(rotary_embedding)

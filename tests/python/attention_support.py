@@ -47,7 +47,8 @@ def check_node_gradients(case, outputs=None, element=TensorProto.FLOAT, **option
         return np.concatenate([results[index].ravel() for index in outputs]).clip(FLOOR)
 
     wrapped = _between_casts(case, floats, [only.output[index] for index in outputs], element)
-    return check_gradient(wrapped, function=formula and joined, **options)
+    options.setdefault("function", formula and joined)
+    return check_gradient(wrapped, **options)
 
 
 def trained_inputs(case):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper
 
+from attention_formulas import attend, split_heads
 from attention_support import check_node_gradients, trained_inputs
 from harness import check_error, check_forward, check_gradient, const, graph, ints, node, op
 
@@ -251,6 +252,32 @@ def experts(tokens, groups, *bias, **attributes):
 )
 def test_companion_gradients(case):
     check_node_gradients(case, limit=60)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        newest("RotaryEmbedding", "f32[2,4,160,32]", "f32[1,160,16]", "f32[1,160,16]"),
+        newest("RMSNormalization", "f32[90,203]", "f32[203]"),
+        newest("CausalConvWithState", "f32[2,40,150]", "f32[40,1,4]", "f32[40]"),
+    ],
+    ids=str,
+)
+def test_gradients_that_take_several_tasks(case):
+    check_node_gradients(case, limit=0)
+
+
+def test_rms_gradient_with_a_frozen_scale():
+    check_node_gradients(newest("RMSNormalization", "f32[3,19]", "f32[19]"), wrt=[0])
+
+
+def test_gradients_in_float16():
+    def attended(x0, x1, x2, x3, **_):
+        return split_heads(attend(x0, x1, x2, x3, visible=True), 4).ravel()
+
+    half = {"element": TensorProto.FLOAT16, "rtol": 2e-2, "limit": 40}
+    check_node_gradients(attention(Q, K, V, "f32[3,5]"), function=attended, **half)
+    check_node_gradients(STATEFUL_CONV, **half)
 
 
 @pytest.mark.parametrize(

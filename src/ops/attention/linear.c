@@ -44,10 +44,15 @@ static void linear_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   }
 }
 
+#define LINEAR_INPUTS(types)                                              \
+  OL_INPUTS({"query", types}, {"key", OL_LIKE(Q)}, {"value", OL_LIKE(Q)}, \
+            {"past_state", types, OL_OPTIONAL | OL_NOT_WEIGHT},           \
+            {"decay", OL_LIKE(Q), OL_OPTIONAL}, {"beta", OL_LIKE(Q), OL_OPTIONAL})
+
 const ol_op ol_op_linear_attention = {
     .name = "LinearAttention",
     .since = 27,
-    .inputs = OL_INPUTS(OL_SCAN_OPERANDS(OL_F32_TYPE | OL_HALF_TYPES)),
+    .inputs = LINEAR_INPUTS(OL_F32_TYPE | OL_HALF_TYPES),
     .extra_outputs = 2,
     .expand = linear_expand,
 };
@@ -209,7 +214,7 @@ static ol_status scan_run(const ol_run *r) {
 const ol_op ol_op_linear_scan = {
     .name = "LinearScan",
     .domain = OL_INTERNAL,
-    .inputs = OL_INPUTS(OL_SCAN_OPERANDS(OL_F32_TYPE)),
+    .inputs = LINEAR_INPUTS(OL_F32_TYPE),
     .extra_outputs = 2,
     .params_size = sizeof(ol_linear_params),
     .parse = ol_linear_parse,

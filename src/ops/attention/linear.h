@@ -8,12 +8,6 @@
 enum { Q, K, V, PAST, DECAY, BETA, OL_SCAN_INPUTS };
 enum { OUTPUT, PRESENT, STATES };
 
-#define OL_SCAN_OPERANDS(types)                                                                 \
-  {"query", types}, {"key", OL_LIKE(Q)}, {"value", OL_LIKE(Q)},                                 \
-      {"past_state", types, OL_OPTIONAL | OL_NOT_WEIGHT}, {"decay", OL_LIKE(Q), OL_OPTIONAL}, { \
-    "beta", OL_LIKE(Q), OL_OPTIONAL                                                             \
-  }
-
 typedef struct {
   int64_t query_heads, key_heads, state_heads;
   float scale;

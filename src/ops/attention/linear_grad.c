@@ -182,7 +182,9 @@ const ol_op ol_op_linear_scan_grad = {
     .name = "LinearScanGrad",
     .domain = OL_INTERNAL,
     .inputs =
-        OL_INPUTS(OL_SCAN_OPERANDS(OL_F32_TYPE), {"d_output", OL_LIKE(Q), OL_OPTIONAL},
+        OL_INPUTS({"query", OL_F32_TYPE}, {"key", OL_LIKE(Q)}, {"value", OL_LIKE(Q)},
+                  {"past_state", OL_LIKE(Q), OL_OPTIONAL}, {"decay", OL_LIKE(Q), OL_OPTIONAL},
+                  {"beta", OL_LIKE(Q), OL_OPTIONAL}, {"d_output", OL_LIKE(Q), OL_OPTIONAL},
                   {"d_present", OL_LIKE(Q), OL_OPTIONAL}, {"d_states", OL_LIKE(Q), OL_OPTIONAL}),
     .extra_outputs = OL_SCAN_INPUTS - 1,
     .flags = OL_PARTIAL_SHAPES,

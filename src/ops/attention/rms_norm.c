@@ -87,6 +87,10 @@ static ol_status rows_bind(ol_bind *c) {
   return NULL;
 }
 
+static float row_inverse(const rows_args *a, const float *x) {
+  return 1 / sqrtf(ol_row_dot(a->length, x, x) / (float)a->length + a->epsilon);
+}
+
 static void normalize_rows(const void *context, size_t begin, size_t end, size_t thread) {
   const ol_run *r = context;
   const rows_args *a = r->args;
@@ -94,7 +98,7 @@ static void normalize_rows(const void *context, size_t begin, size_t end, size_t
   for (size_t at = begin * a->length; at < end * a->length; at += a->length) {
     const float *x = (const float *)r->in[0] + at;
     float *y = (float *)r->out[0] + at;
-    float inverse = 1 / sqrtf(ol_row_dot(a->length, x, x) / (float)a->length + a->epsilon);
+    float inverse = row_inverse(a, x);
     for (size_t i = 0; i < a->length; i++) y[i] = x[i] * inverse * scale[i];
   }
 }
@@ -106,12 +110,9 @@ static ol_status rows_run(const ol_run *r) {
 }
 
 static void rows_grad(ol_builder *b, ol_grad *g) {
-  ol_value *inverse = inverse_rms(b, g->params, g->in[0]);
-  ol_value *normalized = ol_mul(b, g->in[0], inverse);
-  ol_value *d_normalized = ol_mul(b, g->d_out[0], g->in[1]);
-  ol_value *along = ol_reduce_axis(b, &ol_op_reduce_mean, ol_mul(b, d_normalized, normalized), -1);
-  g->d_in[0] = ol_mul(b, ol_sub(b, d_normalized, ol_mul(b, normalized, along)), inverse);
-  g->d_in[1] = ol_sum_like(b, ol_mul(b, g->d_out[0], normalized), g->in[1]);
+  ol_emit_outputs(b, &ol_op_row_rms_norm_grad, OL_IN(g->in[0], g->in[1], g->d_out[0]),
+                  g->node->attrs, g->d_in, g->wanted[1] ? 2 : 1);
+  if (g->wanted[1]) g->d_in[1] = ol_sum_like(b, g->d_in[1], g->in[1]);
 }
 
 const ol_op ol_op_row_rms_norm = {
@@ -126,4 +127,48 @@ const ol_op ol_op_row_rms_norm = {
     .bind = rows_bind,
     .run = rows_run,
     .grad = rows_grad,
+};
+
+/* RowRmsNormGrad gives the gradient of x, and on request each row's share of the scale's. */
+static ol_status rows_grad_infer(ol_infer *c) {
+  c->out[0] = c->out[1] = *c->in[0];
+  return NULL;
+}
+
+static void backward_rows(const void *context, size_t begin, size_t end, size_t thread) {
+  const ol_run *r = context;
+  const rows_args *a = r->args;
+  const float *scale = r->in[1];
+  for (size_t at = begin * a->length; at < end * a->length; at += a->length) {
+    const float *x = (const float *)r->in[0] + at;
+    const float *dy = (const float *)r->in[2] + at;
+    float *dx = (float *)r->out[0] + at;
+    float inverse = row_inverse(a, x);
+    for (size_t i = 0; i < a->length; i++) dx[i] = dy[i] * scale[i] * inverse;
+    float along = ol_row_dot(a->length, dx, x) * inverse / (float)a->length;
+    ol_row_add(a->length, -along * inverse, x, dx);
+    if (!r->out[1]) continue;
+    float *share = (float *)r->out[1] + at;
+    for (size_t i = 0; i < a->length; i++) share[i] = dy[i] * x[i] * inverse;
+  }
+}
+
+static ol_status rows_grad_run(const ol_run *r) {
+  const rows_args *a = r->args;
+  ol_parallel_ranges(r->pool, a->rows, ol_grain(a->length * 4), backward_rows, r);
+  return NULL;
+}
+
+const ol_op ol_op_row_rms_norm_grad = {
+    .name = "RowRmsNormGrad",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"x", OL_F32_TYPE}, {"scale", OL_LIKE(0)}, {"dy", OL_LIKE(0)}),
+    .extra_outputs = 1,
+    .flags = OL_PARTIAL_SHAPES,
+    .params_size = sizeof(rms_params),
+    .parse = rms_parse,
+    .infer = rows_grad_infer,
+    .args_size = sizeof(rows_args),
+    .bind = rows_bind,
+    .run = rows_grad_run,
 };
