@@ -26,17 +26,25 @@ OL_OP(pool_grad)
 
 /* conv/plain_pool.c */
 OL_OP(plain_pool)
+OL_OP(plain_pool_grad)
 
 /* conv/power_pool.c */
 OL_OP(lp_pool)
 OL_OP(global_lp_pool)
 OL_OP(lrn)
+OL_OP(flat_at_zero)
 
 /* conv/unpool.c */
 OL_OP(max_unpool)
+OL_OP(max_unpool_grad)
+
+/* image/affine_grid.c */
+OL_OP(affine_grid)
+OL_OP(affine_grid_grad)
 
 /* image/col2im.c */
 OL_OP(col2im)
+OL_OP(col2im_grad)
 
 /* image/decoder/decoder.c */
 #ifdef OL_IMAGE_DECODER
@@ -45,11 +53,16 @@ OL_OP(image_decoder)
 
 /* image/deform_conv.c */
 OL_OP(deform_conv)
-OL_OP(deform_patches)
 
-/* image/grid.c */
+/* image/deform_patches.c */
+OL_OP(deform_patches)
+OL_OP(deform_patches_input_grad)
+OL_OP(deform_patches_offset_grad)
+
+/* image/grid_sample.c */
 OL_OP(grid_sample)
-OL_OP(affine_grid)
+OL_OP(grid_sample_input_grad)
+OL_OP(grid_sample_grid_grad)
 
 /* image/nms.c */
 OL_OP(non_max_suppression)
@@ -68,8 +81,8 @@ OL_OP(upsample)
 /* image/roi.c */
 OL_OP(roi_align)
 OL_OP(max_roi_pool)
-OL_OP(align_regions)
 OL_OP(pool_regions)
+OL_OP(pool_regions_grad)
 
 /* nn/group_norm.c */
 OL_OP(instance_normalization)

@@ -8,8 +8,8 @@ import pytest
 from onnx import TensorProto, numpy_helper
 
 import orlop
-from harness import array, check_forward, check_gradient, const, graph, ints, node, op, options
-from test_image import floats, random_resize, resize
+from harness import check_gradient, const, graph, ints, node, op, options
+from test_image import REGIONS, WINDOW, floats, random_resize, resize
 
 
 def with_casts(case, dtype):
@@ -44,21 +44,26 @@ def forward_in_float64(case):
 
 
 def check_both_types(case, function=None, **settings):
+    """Behind a Cast, even an input that is no weight, such as a grid, can be trained."""
     function = function or forward_in_float64(case)
-    check_gradient(case, function=function, **settings)
-    check_gradient(with_casts(case, TensorProto.DOUBLE), function=function, **settings)
+    for dtype in (TensorProto.FLOAT, TensorProto.DOUBLE):
+        check_gradient(with_casts(case, dtype), function=function, **settings)
 
 
 def gradients_of_sum(case):
     """The gradients of the sum of the output, by each float32 feed."""
     weights = {name: const(x) for name, x in case.feeds.items() if x.dtype == np.float32}
     stored = {t.name: const(numpy_helper.to_array(t)) for t in case.model.graph.initializer}
-    model = graph(list(case.model.graph.node), case.feeds | weights | stored).model
+    model = graph(
+        list(case.model.graph.node),
+        case.feeds | weights | stored,
+        [case.model.graph.output[0].name],
+    ).model
     feeds = {name: x for name, x in case.feeds.items() if name not in weights}
     [y] = orlop.InferenceSession(model).run(None, feeds)
     trainer = orlop.Trainer(model, "mse", "sgd", 0, list(weights))
     trainer.step(feeds, y - np.float32(y.size / 2))  # where the MSE's slope is 1 for each element
-    return list(trainer.gradients().values())
+    return [trainer.gradients()[name] for name in weights]
 
 
 def test_upsampling_by_two_gives_each_pixel_four_gradients():
@@ -185,3 +190,167 @@ def test_random_conv_transpose(seed):
 )
 def test_conv_in_float64(case):
     check_gradient(with_casts(case, TensorProto.DOUBLE), function=forward_in_float64(case))
+
+
+@pytest.mark.parametrize("corners", [0, 1])
+@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize("mode", ["linear", "nearest", "cubic"])
+@pytest.mark.parametrize(
+    "inputs",
+    [("f32[2,3,4,5]", "f32[2,3,4,2]:-1.9..1.9"), ("f32[1,2,3,4,2]", "f32[1,2,3,2,3]:-1.5..1.5")],
+    ids=["2d", "3d"],
+)
+def test_grid_sample(inputs, mode, padding, corners):
+    case = op("GridSample", *inputs, mode=mode, padding_mode=padding, align_corners=corners)
+    check_both_types(case)
+
+
+# Enough channels for several threads to share an image.
+WIDE = "f32[2,36,7,5]"
+
+ROWS = [
+    op("GridSample", WIDE, "f32[2,19,17,2]:-1.1..1.1", mode="bilinear", opset=16),
+    op("GridSample", "f32[1,2,1]", "f32[1,5,1]", align_corners=1),
+    op("AffineGrid", "f32[2,2,3]", ints(2, 1, 4, 5)),
+    op("AffineGrid", "f32[2,3,4]", const(ints(2, 1, 2, 1, 5)), align_corners=1),
+    op("DeformConv", "f32[1,2,4,4]", "f32[3,2,2,2]", "f32[1,8,3,3]"),
+    op("DeformConv", "f32[2,2,6]", "f32[3,2,2]", "f32[2,2,4]", None, "f32[2,2,4]", dilations=[2]),
+    op("DeformConv", "f32[1,2,3,3,3]", "f32[2,2,1,2,2]", "f32[1,12,3,2,2]"),
+    op(
+        "DeformConv",
+        WIDE,
+        "f32[4,18,3,2]",
+        "f32[2,36,4,5]",
+        "f32[4]",
+        "f32[2,18,4,5]",
+        group=2,
+        offset_group=3,
+        **WINDOW,
+    ),
+    op(
+        "Col2Im",
+        "f32[2,12,15]",
+        ints(5, 6),
+        ints(3, 2),
+        **(WINDOW | {"kernel_shape": None}),
+        dilations=[1, 2],
+    ),
+    op("Col2Im", "f32[1,8,8]", const(ints(2, 3, 3)), const(ints(1, 2, 2))),
+    op("DepthToSpace", "f32[2,8,3,2]", blocksize=2),
+    op("DepthToSpace", "f32[1,18,1,2]", blocksize=3, mode="CRD"),
+    op("SpaceToDepth", "f32[2,2,4,6]", blocksize=2),
+    op("CenterCropPad", "f32[7,4,3]", const(ints(4, 7)), axes=[0, -2]),
+    op("MaxPool", "f32[2,2,7,4]", outputs=2, **WINDOW),
+    op("MaxPool", "f32[2,2,8,4]", ceil_mode=1, dilations=[2, 1], **WINDOW),
+    op("MaxPool", "f32[1,2,3,4,3]", kernel_shape=[2, 3, 2], auto_pad="SAME_LOWER"),
+    op("AveragePool", "f32[2,2,8,4]", ceil_mode=1, dilations=[2, 1], **WINDOW),
+    op("AveragePool", "f32[2,2,8,4]", ceil_mode=1, count_include_pad=1, **WINDOW),
+    *(op("LpPool", "f32[2,2,8,4]", p=p, ceil_mode=1, **WINDOW) for p in (1, 2, 3)),
+    op("GlobalAveragePool", "f32[2,3,4,5]"),
+    op("GlobalMaxPool", "f32[2,3,4,5]"),
+    *(op("GlobalLpPool", "f32[2,3,4]", p=p) for p in (1, 2, 3)),
+    op("LRN", "f32[2,4,2,3]", size=3, alpha=0.5),
+    op("LRN", "f32[2,5,3]", size=4, alpha=2.0, beta=0.6, bias=0.5),
+    op("MaxUnpool", "f32[1,1,4]", ints(1, 2, 2, 4).reshape(1, 1, 4), kernel_shape=[2]),
+    op(
+        "MaxUnpool",
+        "f32[1,2,2]",
+        ints(1, 2, 5, 9).reshape(1, 2, 2),
+        const(ints(1, 2, 5)),
+        kernel_shape=[2],
+        strides=[2],
+    ),
+]
+
+
+@pytest.mark.parametrize("case", ROWS, ids=str)
+def test_gradient(case):
+    check_both_types(case)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        op("MaxRoiPool", WIDE, np.c_[floats(0, 1, 1, 0), REGIONS], pooled_shape=[2, 3]),
+        op(
+            "MaxRoiPool",
+            "f32[3,1,4,4]",
+            floats(2, 1, 0, 6, 5)[None],
+            pooled_shape=[3, 2],
+            spatial_scale=0.5,
+        ),
+        *(
+            op(
+                "RoiAlign",
+                x,
+                REGIONS,
+                ints(0, 1, 1, 0),
+                output_height=3,
+                output_width=2,
+                mode=mode,
+                sampling_ratio=ratio,
+                opset=opset,
+            )
+            for mode, (x, ratio, opset) in itertools.product(
+                ["avg", "max"], [(WIDE, 0, 16), ("f32[3,1,7,5]", 2, 16), ("f32[2,1,7,5]", 0, 10)]
+            )
+        ),
+    ],
+    ids=str,
+)
+def test_regions(case):
+    check_both_types(case, wrt=[0])
+
+
+def test_equal_pixels_of_a_region_get_one_gradient():
+    x = np.ones((1, 1, 2, 2), np.float32)
+    [dx] = gradients_of_sum(
+        op("MaxRoiPool", x, const(floats(0, 0, 0, 1, 1)[None]), pooled_shape=[1, 1])
+    )
+    np.testing.assert_array_equal(dx.ravel(), [1, 0, 0, 0])
+
+
+def test_pooling_and_unpooling_with_overlapping_windows():
+    window = {"kernel_shape": [3], "strides": [2]}
+    nodes = [node("MaxPool", "x", "p i", **window), node("MaxUnpool", "p i", "y", **window)]
+    [dx] = gradients_of_sum(graph(nodes, {"x": floats(1, 2, 9, 3, 4, 0, 5).reshape(1, 1, 7)}))
+    np.testing.assert_allclose(dx.ravel(), [0, 0, 1, 0, 0, 0, 1], rtol=1e-6)
+
+
+@pytest.mark.parametrize("p", [1, 2, 3])
+def test_norm_of_zeros_has_no_slope(p):
+    x = floats(0, 0, 0, -2).reshape(1, 2, 2)
+    for case in (op("LpPool", x, kernel_shape=[2], p=p), op("GlobalLpPool", x, p=p)):
+        [dx] = gradients_of_sum(case)
+        np.testing.assert_allclose(dx.ravel(), [0, 0, 0, -1], rtol=1e-5)
+
+
+def test_norm_of_an_order_below_one():
+    case = op("LpPool", "f32[1,2,5]", p=0.5, kernel_shape=[2], opset=1)
+    check_gradient(case, function=forward_in_float64(case))
+
+
+def test_offsets_of_zero_have_the_slope_towards_the_next_pixel():
+    x, offsets = floats(2, 7).reshape(1, 1, 2), np.zeros((1, 1, 4), np.float32)
+    case = op("DeformConv", x, const(floats(1).reshape(1, 1, 1)), offsets, pads=[1, 1])
+    _, slopes = gradients_of_sum(with_casts(case, TensorProto.FLOAT))
+    np.testing.assert_array_equal(slopes.ravel(), [2, 5, -7, 0])
+
+
+def test_extreme_places_have_no_gradient():
+    extremes = floats(np.nan, np.inf, -np.inf, 1e30)
+    for case in [
+        op("GridSample", "f32[1,1,3,3]", extremes.repeat(2).reshape(1, 2, 2, 2)),
+        op("DeformConv", "f32[1,1,2,2]", "f32[2,1,1,1]", np.tile(extremes, 2).reshape(1, 2, 2, 2)),
+    ]:
+        assert not any(each.any() for each in gradients_of_sum(with_casts(case, TensorProto.FLOAT)))
+
+
+def test_no_regions():
+    nodes = [
+        node("RoiAlign", "x rois indices", "none", output_height=2, output_width=2),
+        node("Concat", "none x", "y", axis=0),
+    ]
+    inputs = {"x": "f32[1,2,2,2]", "rois": const("f32[0,4]"), "indices": const(ints())}
+    [dx] = gradients_of_sum(graph(nodes, inputs))
+    np.testing.assert_allclose(dx, 1, rtol=1e-6)

@@ -27,8 +27,31 @@ static void lp_parse(ol_attr_reader *reader, void *params) {
   if (!(p->order > 0)) ol_attr_reject(reader, "attribute 'p' must be positive");
 }
 
+static void flat_at_zero_grad(ol_builder *b, ol_grad *g) {
+  ol_value *zero = ol_scalar(b, g->in[0]->type.dtype, 0);
+  ol_value *is_zero = ol_binary(b, &ol_op_equal, g->in[0], zero);
+  g->d_in[0] = ol_emit(b, &ol_op_where, OL_IN(is_zero, zero, g->d_out[0]), OL_NO_ATTRS);
+}
+
+/* The identity, but for letting no gradient reach a zero. */
+const ol_op ol_op_flat_at_zero = {
+    .name = "FlatAtZero",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"x", OL_FLOAT_TYPES}),
+    .flags = OL_PARTIAL_SHAPES | OL_ELEMENTWISE,
+    .infer = ol_infer_same_shape,
+    .bind = ol_bind_alias,
+    .grad = flat_at_zero_grad,
+};
+
+/* A root is infinitely steep at zero, and windows of zeros are common after a Relu. Their norm gets
+ * the gradient 0, and not NaN. */
+static ol_value *norm_power(ol_builder *b, ol_value *x, double exponent) {
+  return power(b, exponent < 1 ? ol_unary(b, &ol_op_flat_at_zero, x) : x, exponent);
+}
+
 static ol_value *magnitude_powers(ol_builder *b, ol_value *x, double order) {
-  return power(b, order == 2 ? x : ol_unary(b, &ol_op_abs, x), order);
+  return norm_power(b, order == 2 ? x : ol_unary(b, &ol_op_abs, x), order);
 }
 
 static void lp_pool_expand(ol_builder *b, const ol_node *node, ol_value **out) {
@@ -39,14 +62,14 @@ static void lp_pool_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   ol_value *powers = magnitude_powers(b, ol_channels_last(b, x, rank), p->order);
   ol_attrs attrs = ol_window_attrs(
       b, node, OL_ATTRS(OL_INT("kind", OL_POOL_SUM), OL_INT("ceil_mode", p->window.ceil_mode)));
-  out[0] = ol_channels_first(b, power(b, ol_emit_pool(b, powers, attrs), 1 / p->order), rank);
+  out[0] = ol_channels_first(b, norm_power(b, ol_emit_pool(b, powers, attrs), 1 / p->order), rank);
 }
 
 static void global_lp_pool_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   const lp_params *p = node->params;
   ol_value *powers = magnitude_powers(b, node->in[0], p->order);
   ol_value *sums = ol_reduce_image(b, &ol_op_reduce_sum, powers);
-  if (sums) out[0] = power(b, sums, 1 / p->order);
+  if (sums) out[0] = norm_power(b, sums, 1 / p->order);
 }
 
 const ol_op ol_op_lp_pool = {

@@ -63,19 +63,25 @@ static ol_status unpool_bind(ol_bind *c) {
   return NULL;
 }
 
+static ol_status check_index(const unpool_args *a, int64_t index) {
+  if ((uint64_t)index < a->output_count) return NULL;
+  return OL_BAD_INPUT("index %" PRId64 " is out of range for %zu elements", index, a->output_count);
+}
+
 static ol_status unpool_run(const ol_run *r) {
   const unpool_args *a = r->args;
   const int64_t *indices = r->in[INDICES];
   memset(r->out[0], 0, a->output_count * a->element_size);
   for (size_t i = 0; i < a->count; i++) {
-    if ((uint64_t)indices[i] >= a->output_count) {
-      return OL_BAD_INPUT("index %" PRId64 " is out of range for %zu elements", indices[i],
-                          a->output_count);
-    }
+    OL_TRY(check_index(a, indices[i]));
     memcpy((char *)r->out[0] + (size_t)indices[i] * a->element_size,
            (const char *)r->in[X] + i * a->element_size, a->element_size);
   }
   return NULL;
+}
+
+static void unpool_grad(ol_builder *b, ol_grad *g) {
+  g->d_in[X] = ol_binary(b, &ol_op_max_unpool_grad, g->d_out[0], g->in[INDICES]);
 }
 
 const ol_op ol_op_max_unpool = {
@@ -90,4 +96,41 @@ const ol_op ol_op_max_unpool = {
     .args_size = sizeof(unpool_args),
     .bind = unpool_bind,
     .run = unpool_run,
+    .grad = unpool_grad,
+};
+
+static ol_status unpool_grad_bind(ol_bind *c) {
+  unpool_args *a = c->args;
+  *a = (unpool_args){ol_type_count(&c->out[0]), ol_type_count(c->in[0]),
+                     ol_dtype_size(c->in[0]->dtype)};
+  c->scratch_size = a->output_count * sizeof(bool);
+  return NULL;
+}
+
+/* Overlapping windows repeat an index. Only the last of those elements is in the result, so only
+ * it has a gradient. */
+static ol_status unpool_grad_run(const ol_run *r) {
+  const unpool_args *a = r->args;
+  const int64_t *indices = r->in[INDICES];
+  bool *taken = r->scratch;
+  for (size_t i = 0; i < a->output_count; i++) taken[i] = false;
+  memset(r->out[0], 0, a->count * a->element_size);
+  for (size_t i = a->count; i-- > 0;) {
+    OL_TRY(check_index(a, indices[i]));
+    if (taken[indices[i]]) continue;
+    taken[indices[i]] = true;
+    memcpy((char *)r->out[0] + i * a->element_size,
+           (const char *)r->in[0] + (size_t)indices[i] * a->element_size, a->element_size);
+  }
+  return NULL;
+}
+
+const ol_op ol_op_max_unpool_grad = {
+    .name = "MaxUnpoolGrad",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"dy", OL_FLOAT_TYPES}, {"I", OL_BIT(ORLOP_INT64)}),
+    .types = ol_types_like_second,
+    .args_size = sizeof(unpool_args),
+    .bind = unpool_grad_bind,
+    .run = unpool_grad_run,
 };

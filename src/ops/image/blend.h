@@ -46,6 +46,23 @@ typedef struct {
   void (*max_row)(ol_term term, const void *x, size_t n, void *y);
 
   void (*fill)(double value, size_t n, void *y);
+
+  /* The gradient of `points`: dx[index] += weight * dy[i] over the terms of point i. */
+  void (*scatter_points)(const ol_blend_table *table, size_t n, const void *dy, void *dx);
+
+  /* The gradient of `add_rows`: dx[index * stride + i] += weight * dy[i] */
+  void (*scatter_rows)(const ol_term *terms, size_t count, const void *dy, size_t stride, size_t n,
+                       void *dx);
+
+  /* The gradient of `max_row`. Where the term gave y[i], it takes dy[i] and leaves zero there, so
+   * the first of equal terms wins. Rows of x and dx lie `stride` apart. */
+  void (*claim_row)(ol_term term, const void *x, const void *y, void *dy, size_t stride, size_t n,
+                    void *dx);
+
+  /* sums[i] += a[i] * b[i] */
+  void (*add_products)(size_t n, const void *a, const void *b, double *sums);
+
+  double (*dot)(size_t n, const void *a, const void *b);
 } ol_blender;
 
 const ol_blender *ol_blender_for(orlop_dtype dtype);
@@ -53,9 +70,31 @@ const ol_blender *ol_blender_for(orlop_dtype dtype);
 /* The weight of a pixel at this distance in cubic convolution, with the coefficient `a`. */
 double ol_cubic_weight(double distance, double a);
 
+/* Its derivative by the signed distance. */
+double ol_cubic_slope(double distance, double a);
+
 /* Extends `count` terms over the earlier axes by one of `size` pixels, of which `next` are read.
  * Returns how many there are then. */
 size_t ol_extend_terms(ol_term *terms, size_t count, const ol_term *next, size_t next_count,
                        size_t size);
+
+/* Where the data decide which pixels are read, any pixel's gradient may come from any output. So a
+ * task owns some channels of one image, and adds their terms in the order of the outputs. */
+typedef struct {
+  size_t count;           /* of tasks */
+  size_t channels, width; /* of an image, and of a task */
+} ol_channel_shares;
+
+typedef struct {
+  size_t image, first, count;
+} ol_channel_share;
+
+/* For at least one image and one channel. */
+ol_channel_shares ol_share_channels(size_t images, size_t channels, size_t threads);
+ol_channel_share ol_share_of(const ol_channel_shares *shares, size_t task);
+
+/* Sets a share to zero, in channels-last images of `pixels` each. */
+void ol_clear_share(const ol_channel_shares *shares, ol_channel_share share, size_t pixels,
+                    const ol_blender *blender, void *images);
 
 #endif

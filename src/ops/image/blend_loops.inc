@@ -58,8 +58,67 @@ static void FN(fill)(double value, size_t n, void *to) {
   for (size_t i = 0; i < n; i++) ((T *)to)[i] = (T)value;
 }
 
-static const ol_blender FN(blender) = {sizeof(T),    FN(points),  FN(add_rows),
-                                       FN(set_rows), FN(max_row), FN(fill)};
+static void FN(scatter_points)(const ol_blend_table *table, size_t n, const void *from, void *to) {
+  const T *dy = from;
+  T *restrict dx = to;
+  for (size_t i = 0; i < n; i++) {
+    const ol_term *terms = ol_terms_of(table, i);
+    for (size_t k = 0; k < table->counts[i]; k++) dx[terms[k].index] += (T)terms[k].weight * dy[i];
+  }
+}
+
+static void FN(scatter_rows)(const ol_term *terms, size_t count, const void *from, size_t stride,
+                             size_t n, void *to) {
+  for (size_t k = 0; k < count; k++) {
+    FN(add_rows)(&(ol_term){0, terms[k].weight}, 1, from, 0, n, (T *)to + terms[k].index * stride);
+  }
+}
+
+static void FN(claim_row)(ol_term term, const void *inputs, const void *maxima, void *unclaimed,
+                          size_t stride, size_t n, void *to) {
+  const T *x = (const T *)inputs + term.index * stride;
+  const T *y = maxima;
+  T *restrict dy = unclaimed;
+  T *restrict dx = (T *)to + term.index * stride;
+  T weight = (T)term.weight;
+  for (size_t i = 0; i < n; i++) {
+    bool wins = weight * x[i] == y[i];
+    dx[i] += weight * (wins ? dy[i] : 0);
+    dy[i] = wins ? 0 : dy[i];
+  }
+}
+
+static void FN(add_products)(size_t n, const void *a, const void *b, double *sums) {
+  for (size_t i = 0; i < n; i++) sums[i] += ((const T *)a)[i] * ((const T *)b)[i];
+}
+
+/* Several running sums let the compiler use vectors without reordering any of them. */
+static double FN(dot)(size_t n, const void *lhs, const void *rhs) {
+  const T *a = lhs, *b = rhs;
+  T sums[8] = {0};
+  size_t i = 0;
+  for (; i + OL_COUNT(sums) <= n; i += OL_COUNT(sums)) {
+    for (size_t k = 0; k < OL_COUNT(sums); k++) sums[k] += a[i + k] * b[i + k];
+  }
+  double total = 0;
+  for (; i < n; i++) total += a[i] * b[i];
+  for (size_t k = 0; k < OL_COUNT(sums); k++) total += sums[k];
+  return total;
+}
+
+static const ol_blender FN(blender) = {
+    .element_size = sizeof(T),
+    .points = FN(points),
+    .add_rows = FN(add_rows),
+    .set_rows = FN(set_rows),
+    .max_row = FN(max_row),
+    .fill = FN(fill),
+    .scatter_points = FN(scatter_points),
+    .scatter_rows = FN(scatter_rows),
+    .claim_row = FN(claim_row),
+    .add_products = FN(add_products),
+    .dot = FN(dot),
+};
 
 #undef T
 #undef FN

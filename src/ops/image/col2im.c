@@ -1,11 +1,11 @@
-/* Col2Im adds overlapping blocks back into images. */
+/* Col2Im adds overlapping blocks back into images, and its gradient cuts them out again. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "ops/conv/geometry.h"
 #include "ops/shape/operands.h"
 
-enum { INPUT, IMAGE_SHAPE, BLOCK_SHAPE };
+enum { INPUT, IMAGE_SHAPE, BLOCK_SHAPE, DY };
 
 #define SUMMED_TYPES (OL_FLOAT_TYPES | OL_BIT(ORLOP_INT64))
 
@@ -127,7 +127,7 @@ static int64_t target_of(const block_grid *grid, int64_t tap, int64_t block) {
 static ol_status col2im_bind(ol_bind *c) {
   col2im_args *a = c->args;
   block_grid grid;
-  ol_type y = c->out[0];
+  ol_type y = *c->in[INPUT];
   OL_TRY(resolve(c->params, OL_OPERANDS(c, 0), &grid, &y));
   a->planes = ol_type_span(&y, 0, 2);
   a->pixels = ol_type_span(&y, 2, y.rank);
@@ -161,6 +161,11 @@ static ol_status col2im_run(const ol_run *r) {
   return NULL;
 }
 
+static void col2im_grad(ol_builder *b, ol_grad *g) {
+  ol_values in = OL_IN(g->in[INPUT], g->in[IMAGE_SHAPE], g->in[BLOCK_SHAPE], g->d_out[0]);
+  ol_emit_like(b, &ol_op_col2im_grad, g->node->opset, g->node, in, OL_NO_ATTRS, &g->d_in[INPUT]);
+}
+
 const ol_op ol_op_col2im = {
     .name = "Col2Im",
     .since = 18,
@@ -175,4 +180,50 @@ const ol_op ol_op_col2im = {
     .args_size = sizeof(col2im_args),
     .bind = col2im_bind,
     .run = col2im_run,
+    .grad = col2im_grad,
+};
+
+static inline void cut_plane(const col2im_args *a, size_t element_size, const char *dy, char *dx) {
+  for (size_t i = 0; i < a->terms; i++, dx += element_size) {
+    if (a->targets[i] < 0) {
+      memset(dx, 0, element_size);
+    } else {
+      memcpy(dx, dy + (size_t)a->targets[i] * element_size, element_size);
+    }
+  }
+}
+
+static void cut_planes(const void *context, size_t begin, size_t end, size_t thread) {
+  const ol_run *r = context;
+  const col2im_args *a = r->args;
+  for (size_t plane = begin; plane < end; plane++) {
+    const char *dy = (const char *)r->in[DY] + plane * a->pixels * a->element_size;
+    char *dx = (char *)r->out[0] + plane * a->terms * a->element_size;
+    if (a->element_size == sizeof(float)) { /* a constant size makes each copy one move */
+      cut_plane(a, sizeof(float), dy, dx);
+    } else {
+      cut_plane(a, sizeof(double), dy, dx);
+    }
+  }
+}
+
+static ol_status col2im_grad_run(const ol_run *r) {
+  const col2im_args *a = r->args;
+  ol_parallel_ranges(r->pool, a->planes, ol_grain(a->terms), cut_planes, r);
+  return NULL;
+}
+
+const ol_op ol_op_col2im_grad = {
+    .name = "Col2ImGrad",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"input", OL_FLOAT_TYPES, OL_SHAPE_ONLY},
+                        {"image_shape", OL_BIT(ORLOP_INT64), OL_SHAPES},
+                        {"block_shape", OL_BIT(ORLOP_INT64), OL_SHAPES}, {"dy", OL_LIKE(0)}),
+    .flags = OL_PARTIAL_SHAPES,
+    .params_size = sizeof(ol_window_params),
+    .parse = col2im_parse,
+    .infer = ol_infer_same_shape,
+    .args_size = sizeof(col2im_args),
+    .bind = col2im_bind,
+    .run = col2im_grad_run,
 };
