@@ -221,8 +221,9 @@ static void emit_gradients(function *f, ol_value **emitted) {
   size_t updates = b->updates.count;
   f->variables = ol_builder_alloc(b, node->input_count, sizeof(ol_value *));
   ol_value **results = ol_builder_alloc(b, node->output_count, sizeof(ol_value *));
-  if (!b->status) ol_builder_fail(b, read_node(f));
   if (b->status) return;
+  ol_builder_fail(b, read_node(f));
+  if (b->status || !f->y) return;
 
   share_independent_values(f, emitted);
   bind_variables(f, emitted);

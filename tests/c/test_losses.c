@@ -1,5 +1,6 @@
 /* The losses, against float64 loops of their definitions and central differences of those. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "autodiff/autodiff.h"
 #include "kernels/convert.h"
@@ -10,7 +11,14 @@
 
 #define SHAPE(...) ((ol_type){ORLOP_FLOAT32, OL_COUNT(((int64_t[]){__VA_ARGS__})), {__VA_ARGS__}})
 #define SCALAR ((ol_type){ORLOP_FLOAT32, 0, {0}})
-#define NUMBERS(...) ((const double[]){__VA_ARGS__})
+
+typedef struct {
+  const double *items;
+  size_t count;
+} numbers;
+
+#define NUMBERS(...) \
+  ((numbers){(const double[]){__VA_ARGS__}, OL_COUNT(((const double[]){__VA_ARGS__}))})
 
 typedef struct {
   ol_loss loss;
@@ -36,23 +44,25 @@ static void set(ol_tensor *tensor, size_t index, double number) {
   ol_convert(1, ORLOP_FLOAT64, &number, tensor->type.dtype, element);
 }
 
-/* Zeros if `numbers` is NULL. */
-static ol_tensor *make(orlop_dtype dtype, ol_type shape, const double *numbers) {
+static ol_tensor *zeros(orlop_dtype dtype, ol_type shape) {
   ol_tensor *tensor;
   shape.dtype = dtype;
   assert_ok(ol_tensor_from_data(&shape, NULL, &tensor));
-  for (size_t i = 0; numbers && i < count_of(tensor); i++) set(tensor, i, numbers[i]);
   return tensor;
 }
 
-static ol_tensor *floats(ol_type shape, const double *numbers) {
-  return make(ORLOP_FLOAT32, shape, numbers);
+/* Zeros follow the given numbers. */
+static ol_tensor *floats(ol_type shape, numbers given) {
+  ol_tensor *tensor = zeros(ORLOP_FLOAT32, shape);
+  assert_true(given.count <= count_of(tensor));
+  ol_convert(given.count, ORLOP_FLOAT64, given.items, ORLOP_FLOAT32, tensor->data);
+  return tensor;
 }
 
 /* Uniform in [low, high), and rounded down if `whole`. */
 static ol_tensor *draw(orlop_dtype dtype, ol_type shape, double low, double high, bool whole) {
   static uint64_t draws;
-  ol_tensor *tensor = make(dtype, shape, NULL);
+  ol_tensor *tensor = zeros(dtype, shape);
   for (size_t i = 0; i < count_of(tensor); i++) {
     double number = low + (high - low) * ldexp((double)(ol_mix(++draws) >> 11), -53);
     set(tensor, i, whole ? floor(number) : number);
@@ -218,6 +228,7 @@ static void check(problem p) {
     ol_tensor *shared[2] = {0};
     assert_ok(compute(&p, ol_available_kernels(set), 1, alone));
     assert_ok(compute(&p, ol_available_kernels(set), 3, shared));
+    if (!alone[0] || !alone[1] || !shared[0] || !shared[1]) abort();
     compare(&p, alone);
     for (size_t i = 0; i < 2; i++) {
       assert_memory_equal(alone[i]->data, shared[i]->data, ol_type_size(&alone[i]->type));
@@ -309,9 +320,12 @@ static void cross_entropy_of_a_batch_in_which_nothing_counts(void **state) {
 }
 
 static void cross_entropy_of_masked_logits(void **state) {
-  const double logits[] = {1, -INFINITY, 2, -INFINITY, -INFINITY, -INFINITY};
+  const numbers logits = NUMBERS(1, -INFINITY, 2, -INFINITY, -INFINITY, -INFINITY);
   check((problem){{0}, floats(SHAPE(2, 3), logits), floats(SHAPE(2), NUMBERS(0, -100)), 1});
-  check((problem){{0}, floats(SHAPE(1, 3), logits), floats(SHAPE(1, 3), NUMBERS(0.5, 0, 0.5)), 1});
+  check((problem){{0},
+                  floats(SHAPE(1, 3), NUMBERS(1, -INFINITY, 2)),
+                  floats(SHAPE(1, 3), NUMBERS(0.5, 0, 0.5)),
+                  1});
 }
 
 /* ---- The others ---- */
@@ -339,7 +353,7 @@ static void bce_weighs_positives_along_the_last_axis(void **state) {
 
 static void bce_of_extreme_logits(void **state) {
   const ol_loss bce = {OL_BCE_WITH_LOGITS};
-  const double logits[] = {100, -100, 100, -100, 0};
+  const numbers logits = NUMBERS(100, -100, 100, -100, 0);
   check((problem){bce, floats(SHAPE(5), logits), floats(SHAPE(5), NUMBERS(1, 1, 0, 0, 1))});
   check((problem){bce, floats(SHAPE(2), NUMBERS(30, -30)), floats(SHAPE(2), NUMBERS(1, 0))});
 }
@@ -392,12 +406,15 @@ static void bad_labels_are_refused(void **state) {
       {{OL_HUBER}, SHAPE(2, 3), INFINITY, "element 5 is infinite"},
   };
   for (size_t i = 0; i < OL_COUNT(rows); i++) {
-    problem p = {rows[i].loss, floats(SHAPE(2, 3), NULL), floats(rows[i].labels, NULL)};
+    problem p = {rows[i].loss, floats(SHAPE(2, 3), NUMBERS(0)), floats(rows[i].labels, NUMBERS(0))};
     set(p.labels, count_of(p.labels) - 1, rows[i].last);
     check_refused(p, rows[i].message);
   }
-  check_refused((problem){{OL_L1}, floats(SHAPE(0, 3), NULL), floats(SHAPE(0, 3), NULL)}, "empty");
-  check_refused((problem){{0}, floats(SHAPE(2, 1), NULL), floats(SHAPE(2), NULL)}, "two classes");
+  check_refused(
+      (problem){{OL_L1}, zeros(ORLOP_FLOAT32, SHAPE(0, 3)), zeros(ORLOP_FLOAT32, SHAPE(0, 3))},
+      "empty");
+  check_refused((problem){{0}, floats(SHAPE(2, 1), NUMBERS(0)), floats(SHAPE(2), NUMBERS(0))},
+                "two classes");
 }
 
 static void bad_settings_are_refused(void **state) {
@@ -407,17 +424,18 @@ static void bad_settings_are_refused(void **state) {
   } rows[] = {
       {{.smoothing = 1.5}, "smoothing must lie between 0 and 1"},
       {{.has_class_axis = true, .class_axis = -3}, "the class axis is -3"},
-      {{.class_weights = floats(SHAPE(2), NULL)}, "2 class weights, but the model has 3 classes"},
+      {{.class_weights = floats(SHAPE(2), NUMBERS(0))},
+       "2 class weights, but the model has 3 classes"},
       {{.class_weights = floats(SHAPE(3), NUMBERS(1, -1, 1))}, "weight 1 is -1"},
-      {{.class_weights = make(ORLOP_INT64, SHAPE(3), NULL)}, "must be a float32 vector"},
-      {{OL_BCE_WITH_LOGITS, floats(SHAPE(2), NULL)}, "along its last axis"},
+      {{.class_weights = zeros(ORLOP_INT64, SHAPE(3))}, "must be a float32 vector"},
+      {{OL_BCE_WITH_LOGITS, floats(SHAPE(2), NUMBERS(0))}, "along its last axis"},
       {{OL_HUBER, .delta = -1}, "delta must be positive"},
-      {{OL_MSE, floats(SHAPE(3), NULL)}, "have class weights"},
+      {{OL_MSE, floats(SHAPE(3), NUMBERS(0))}, "have class weights"},
       {{OL_MSE, .smoothing = 0.1}, "only cross-entropy"},
       {{OL_L1, .delta = 2}, "only the Huber loss"},
   };
   for (size_t i = 0; i < OL_COUNT(rows); i++) {
-    problem p = {rows[i].loss, floats(SHAPE(2, 3), NULL), floats(SHAPE(2, 3), NULL)};
+    problem p = {rows[i].loss, floats(SHAPE(2, 3), NUMBERS(0)), floats(SHAPE(2, 3), NUMBERS(0))};
     check_refused(p, rows[i].message);
   }
 }
