@@ -23,6 +23,7 @@ OL_OP(global_average_pool)
 OL_OP(global_max_pool)
 OL_OP(pool)
 OL_OP(pool_grad)
+OL_OP(sum_pool_grad)
 
 /* conv/plain_pool.c */
 OL_OP(plain_pool)

@@ -8,7 +8,7 @@ import pytest
 from onnx import TensorProto, numpy_helper
 
 import orlop
-from harness import check_gradient, const, graph, ints, node, op, options
+from harness import check_forward, check_gradient, const, graph, ints, node, op, options
 from test_image import REGIONS, WINDOW, floats, random_resize, resize
 
 
@@ -202,6 +202,9 @@ def test_conv_in_float64(case):
 )
 def test_grid_sample(inputs, mode, padding, corners):
     case = op("GridSample", *inputs, mode=mode, padding_mode=padding, align_corners=corners)
+    # There the reference clamps the place, and ONNX Runtime and PyTorch each pixel around it.
+    if (mode, padding) != ("cubic", "border"):
+        check_forward(case, oracle="reference")
     check_both_types(case)
 
 
@@ -327,7 +330,7 @@ def test_norm_of_zeros_has_no_slope(p):
 
 def test_norm_of_an_order_below_one():
     case = op("LpPool", "f32[1,2,5]", p=0.5, kernel_shape=[2], opset=1)
-    check_gradient(case, function=forward_in_float64(case))
+    check_gradient(case, function=forward_in_float64(case), dynamic=False)  # needs a later Reshape
 
 
 def test_offsets_of_zero_have_the_slope_towards_the_next_pixel():

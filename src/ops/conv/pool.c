@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernels/pooling.h"
-#include "ops/common.h"
+#include "ops/shape/operands.h"
 #include "ops/shape/transpose.h"
 
 static void parse_window(ol_attr_reader *reader, ol_pooling_params *p) {
@@ -175,8 +175,12 @@ static ol_status pool_run(const ol_run *r) {
 }
 
 static void pool_grad(ol_builder *b, ol_grad *g) {
-  g->d_in[0] =
-      ol_emit(b, &ol_op_pool_grad, OL_IN(g->d_out[0], g->in[0], g->out[0]), g->node->attrs);
+  ol_value *dy = g->d_out[0];
+  if (((const ol_pooling_params *)g->params)->kind == OL_POOL_MAX) {
+    g->d_in[0] = ol_emit(b, &ol_op_pool_grad, OL_IN(dy, g->in[0], g->out[0]), g->node->attrs);
+  } else {
+    g->d_in[0] = ol_emit(b, &ol_op_sum_pool_grad, OL_IN(dy, g->in[0]), g->node->attrs);
+  }
 }
 
 const ol_op ol_op_pool = {
@@ -237,6 +241,18 @@ const ol_op ol_op_pool_grad = {
     .params_size = sizeof(ol_pooling_params),
     .parse = ol_pool_parse,
     .infer = pool_grad_infer,
+    .args_size = sizeof(pool_args),
+    .bind = pool_grad_bind,
+    .run = pool_grad_run,
+};
+
+const ol_op ol_op_sum_pool_grad = {
+    .name = "SumPoolGrad",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"dy", OL_F32_TYPE}, {"x", OL_LIKE(0), OL_SHAPE_ONLY}),
+    .params_size = sizeof(ol_pooling_params),
+    .parse = ol_pool_parse,
+    .types = ol_types_like_second,
     .args_size = sizeof(pool_args),
     .bind = pool_grad_bind,
     .run = pool_grad_run,

@@ -1,4 +1,5 @@
-/* Pool is channels-last pooling, and PoolGrad(dy, x, y) its gradient. */
+/* Pool is channels-last pooling, and PoolGrad(dy, x, y) the gradient of its maxima. That of sums
+ * and averages, SumPoolGrad, keeps neither x nor y alive. */
 #ifndef OL_OPS_CONV_POOL_H
 #define OL_OPS_CONV_POOL_H
 
