@@ -35,7 +35,8 @@ bool ol_transpose_table(ol_blend_table *table, size_t points, size_t pixels, ol_
         terms[starts[pixel] + counts[pixel]++] = (ol_term){point, read[k].weight};
     }
   }
-  *table = (ol_blend_table){terms, counts, ol_ceil_div(starts[pixels], pixels), 0, starts};
+  *table =
+      (ol_blend_table){terms, counts, ol_ceil_div(starts[pixels], OL_MAX(pixels, 1)), 0, starts};
   return true;
 }
 
