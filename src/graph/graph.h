@@ -32,7 +32,6 @@ struct orlop_value_info {
 
   /* In a working graph. */
   bool is_constant; /* the same on every run, even if not computed yet */
-  bool is_observed; /* its type is what an earlier run showed, so each run checks it */
   bool is_late;     /* an input that is given only when a run has come as far as it can without */
   size_t uses;      /* readers of its elements, graph outputs included; never too low */
   ol_value *replacement; /* set by a rewrite until the readers have moved there */
@@ -79,7 +78,11 @@ struct ol_graph {
   ol_map names;
   ol_bytes extra;
   int64_t symbols; /* how many symbolic dimensions exist */
-  ol_modes modes;  /* of a working graph */
+
+  /* Of a working graph. */
+  ol_modes modes;
+  size_t recomputed_outputs; /* see passes/recompute.h; 0 for none */
+
   OL_LIST(ol_tensor *) attr_tensors;
   OL_LIST(ol_graph *) subgraphs;
 };

@@ -113,6 +113,13 @@ typedef struct ol_call {
    * inputs, and each of its outputs gives a reference in `out`. */
   ol_status (*run_subgraph)(const struct ol_call *c, const ol_graph *subgraph, ol_tensor *const *in,
                             ol_tensor **out, uint64_t seed);
+
+  /* Runs a subgraph again, with the same `in` and `seed`, and then its backward pass. `d_out` has
+   * the gradient of each output, or NULL. `wanted` and `d_in` have a place for each required input
+   * and then for each capture; each wanted place gets a reference, to zeros if need be. */
+  ol_status (*differentiate_subgraph)(const struct ol_call *c, const ol_graph *subgraph,
+                                      ol_tensor *const *in, ol_tensor *const *d_out,
+                                      const bool *wanted, ol_tensor **d_in, uint64_t seed);
   void *runtime;
 } ol_call;
 
@@ -141,6 +148,8 @@ enum {
   OL_OPTIONAL_OUTPUTS = 1 << 4,
   /* Later nodes can be fused into it; see ops/epilogue.h. */
   OL_HAS_EPILOGUE = 1 << 5,
+  /* Stays for its shapes even if nothing needs it. */
+  OL_ALWAYS_INFERRED = 1 << 10,
   /* The first output carries a gradient even if it is made of integers, and the others never do. */
   OL_QUANTIZES = 1 << 6
 };

@@ -4,7 +4,9 @@
 
 #include "graph/builder.h"
 
-#define OL_DIFFERENTIABLE_TYPES (OL_FLOAT_TYPES | OL_HALF_TYPES | OL_SEQUENCE_TYPE)
+/* A value whose type only a run can tell may turn out to have one. */
+#define OL_DIFFERENTIABLE_TYPES \
+  (OL_FLOAT_TYPES | OL_HALF_TYPES | OL_SEQUENCE_TYPE | OL_BIT(ORLOP_UNDEFINED))
 
 /* Gradients are float32, but for float64 values, and for sequences, where they are sequences of the
  * items' gradients. */

@@ -626,3 +626,9 @@ OL_OP(sequence_insert)
 OL_OP(sequence_erase)
 OL_OP(concat_from_sequence)
 OL_OP(split_to_sequence)
+
+/* marks.c */
+OL_OP(tap)
+OL_OP(stop_gradient)
+OL_OP(assume)
+OL_OP(cotangent)

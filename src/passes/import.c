@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "ops/formulas.h"
+#include "ops/marks.h"
 #include "ops/ops.h"
 #include "passes/gradient_node.h"
 #include "passes/subgraphs.h"
@@ -120,45 +121,79 @@ static bool must_wait(const ol_node *node, ol_value *const *mapped) {
   return false;
 }
 
-/* Where nothing can wait, no node could be built on such a result. */
-static void refuse_untyped_results(ol_builder *b, const ol_node *node, ol_value *const *mapped) {
-  for (size_t i = 0; !b->status && i < node->output_count; i++) {
-    const ol_value *result = node->out[i] ? mapped[node->out[i]->id] : NULL;
-    if (!result || !result->producer || result->type.dtype != ORLOP_UNDEFINED) continue;
-    ol_builder_fail(b,
-                    ol_error(ORLOP_UNSUPPORTED,
-                             "a trainer cannot run it, since only a run tells its result's type"));
+enum { TAPPED = 1, STOPPED = 2 };
+
+/* The arrays are indexed by the ids of the model's values. */
+typedef struct {
+  ol_builder *b;
+  ol_value **mapped;
+  const ol_type *seen;
+  unsigned char *marks;
+} importer;
+
+static void settle_type(const importer *im, const ol_value *value) {
+  ol_value **made = &im->mapped[value->id];
+  const ol_type *seen = im->seen && im->seen[value->id].dtype ? &im->seen[value->id] : NULL;
+  bool adds_length =
+      seen && seen->rank == 1 && ol_known(seen->dims[0]) && !ol_type_concrete(&(*made)->type);
+  if (is_typed(*made) && !adds_length) return;
+  if (seen) {
+    *made = ol_assume(im->b, *made, seen);
+  } else {
+    ol_builder_fail(im->b,
+                    ol_error(OL_UNEXPECTED_TYPE, "only a run tells the type of '%s'", value->name));
   }
 }
 
-/* With `waiting` NULL, nothing waits. */
-static void import_graph(ol_builder *b, const ol_model *model, const ol_graph *graph,
-                         ol_values wanted, ol_value **mapped, ol_waiting *waiting) {
+static void apply_marks(const importer *im, size_t id) {
+  if (im->marks[id] & STOPPED) im->mapped[id] = ol_stop_gradient(im->b, im->mapped[id]);
+  if (im->marks[id] & TAPPED) im->mapped[id] = ol_tap(im->b, im->mapped[id]);
+}
+
+void ol_import(ol_builder *b, const ol_model *model, const ol_graph *graph, ol_values wanted,
+               const ol_import_options *options, ol_value **mapped) {
+  importer im = {b, mapped, options->seen, ol_builder_alloc(b, graph->values.count, 1)};
   bool *needed = ol_builder_alloc(b, graph->values.count, sizeof(bool));
-  if (!needed) return;
+  if (b->status) return;
+  for (size_t i = 0; i < options->taps.count; i++) im.marks[options->taps.items[i]->id] |= TAPPED;
+  for (size_t i = 0; i < options->stopped.count; i++)
+    im.marks[options->stopped.items[i]->id] |= STOPPED;
+
   mark_needed(graph, wanted, mapped, needed);
   import_leaves(b, graph, needed, mapped);
+  for (size_t id = 0; id < graph->values.count; id++) {
+    if (mapped[id]) apply_marks(&im, id);
+  }
   for (const ol_node *node = graph->first; node && !b->status; node = node->next) {
-    b->origin = node;
     if (!writes_needed(node, needed)) continue;
-    if (!waiting || !must_wait(node, mapped)) {
-      import_node(b, model, graph, node, mapped);
-      if (!waiting) refuse_untyped_results(b, node, mapped);
-    } else if (!OL_PUSH(&b->graph->arena, *waiting, node)) {
-      ol_builder_fail(b, ol_out_of_memory());
+    b->origin = node;
+    import_node(b, model, graph, node, mapped);
+    for (size_t i = 0; !b->status && i < node->output_count; i++) {
+      if (!node->out[i] || !needed[node->out[i]->id]) continue;
+      settle_type(&im, node->out[i]);
+      apply_marks(&im, node->out[i]->id);
     }
   }
   b->origin = NULL;
 }
 
-void ol_import(ol_builder *b, const ol_model *model, ol_values wanted, ol_value **mapped) {
-  import_graph(b, model, model->graph, wanted, mapped, NULL);
-}
-
 ol_waiting ol_import_stage(ol_builder *b, const ol_model *model, const ol_graph *graph,
                            ol_values wanted, ol_value **mapped) {
   ol_waiting waiting = {0};
-  import_graph(b, model, graph, wanted, mapped, &waiting);
+  bool *needed = ol_builder_alloc(b, graph->values.count, sizeof(bool));
+  if (!needed) return waiting;
+  mark_needed(graph, wanted, mapped, needed);
+  import_leaves(b, graph, needed, mapped);
+  for (const ol_node *node = graph->first; node && !b->status; node = node->next) {
+    if (!writes_needed(node, needed)) continue;
+    b->origin = node;
+    if (!must_wait(node, mapped)) {
+      import_node(b, model, graph, node, mapped);
+    } else if (!OL_PUSH(&b->graph->arena, waiting, node)) {
+      ol_builder_fail(b, ol_out_of_memory());
+    }
+  }
+  b->origin = NULL;
   return waiting;
 }
 

@@ -7,13 +7,23 @@
 
 typedef OL_LIST(const ol_node *) ol_waiting;
 
-/* Emits the part of the model that the `wanted` values need. `mapped` is indexed by the ids of the
- * model's values. Entries that are set beforehand are where the graph is cut; the others are set as
- * their values are emitted. Errors go to the builder. */
-void ol_import(ol_builder *b, const ol_model *model, ol_values wanted, ol_value **mapped);
+typedef struct {
+  ol_values taps;    /* to differentiate by: each is mapped to an ol_tap */
+  ol_values stopped; /* no gradient goes on from these to what they are computed from */
 
-/* The same for the model's graph or one of its subgraphs, but it stops at values whose element type
- * or rank only a run can tell. Returns the nodes that have to wait for that, in order. */
+  /* NULL, or by id what a run showed of values, and ORLOP_UNDEFINED for the others. A value whose
+   * element type or rank neither this nor inference gives fails with OL_UNEXPECTED_TYPE. */
+  const ol_type *seen;
+} ol_import_options;
+
+/* Emits the part of the model's graph, or of one of its subgraphs, that the `wanted` values need.
+ * `mapped` is indexed by the ids of that graph's values. Entries that are set beforehand are where
+ * the graph is cut; the others are set as their values are emitted. Errors go to the builder. */
+void ol_import(ol_builder *b, const ol_model *model, const ol_graph *graph, ol_values wanted,
+               const ol_import_options *options, ol_value **mapped);
+
+/* The same, but it stops at values whose element type or rank only a run can tell. Returns the
+ * nodes that have to wait for that, in order. */
 ol_waiting ol_import_stage(ol_builder *b, const ol_model *model, const ol_graph *graph,
                            ol_values wanted, ol_value **mapped);
 

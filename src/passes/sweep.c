@@ -33,7 +33,7 @@ ol_status ol_sweep(ol_graph *graph) {
 
   for (ol_node *node = graph->last; node; node = node->previous) {
     bool runs = false;
-    bool gives_shapes = false;
+    bool gives_shapes = node->op->flags & OL_ALWAYS_INFERRED;
     for (size_t i = 0; i < node->output_count; i++) {
       const ol_value *output = node->out[i];
       if (!output || output->constant) continue;

@@ -2,19 +2,19 @@
 
 #include <string.h>
 
-#include "base/memory.h"
+#include "runtime/gradient.h"
 #include "runtime/plan.h"
-#include "runtime/stage.h"
 
 typedef struct {
   ol_engine *engine;
   ol_segment *segment;
 } caller;
 
-static ol_status run_subgraph(const ol_call *c, const ol_graph *subgraph, ol_tensor *const *in,
-                              ol_tensor **out, uint64_t seed) {
-  const caller *from = c->runtime;
-  ol_given *given = ol_alloc(subgraph->inputs.count + subgraph->captures.count, sizeof *given);
+/* Asks for the subgraph's outputs. The given values are its required inputs and then its captures.
+ */
+static ol_status make_request(const ol_call *c, const ol_graph *subgraph, ol_tensor *const *in,
+                              ol_arena *scratch, ol_request *request) {
+  ol_given *given = OL_NEW(scratch, ol_given, subgraph->inputs.count + subgraph->captures.count);
   if (!given) return ol_out_of_memory();
   size_t count = 0;
   for (size_t i = 0; i < subgraph->inputs.count; i++) {
@@ -27,9 +27,60 @@ static ol_status run_subgraph(const ol_call *c, const ol_graph *subgraph, ol_ten
     given[count].is_constant = c->node->in[capture->outer_input]->constant != NULL;
   }
 
-  ol_request request = {subgraph, given, count, {subgraph->outputs.items, subgraph->outputs.count}};
-  ol_status status = ol_run_graph(from->engine, &from->segment->cache, &request, out, seed);
-  ol_free(given);
+  /* Nothing could carry new statistics out of a subgraph, so it uses the running ones. */
+  ol_modes modes = ((const caller *)c->runtime)->segment->modes;
+  if (modes.batch_norm == OL_MODE_TRAINING) modes.batch_norm = OL_MODE_EVALUATION;
+  *request = (ol_request){
+      subgraph, given, count, {subgraph->outputs.items, subgraph->outputs.count}, modes};
+  return NULL;
+}
+
+static ol_status run_subgraph(const ol_call *c, const ol_graph *subgraph, ol_tensor *const *in,
+                              ol_tensor **out, uint64_t seed) {
+  const caller *from = c->runtime;
+  ol_arena scratch = {0};
+  ol_request request;
+  ol_status status = make_request(c, subgraph, in, &scratch, &request);
+  if (!status) status = ol_run_graph(from->engine, &from->segment->cache, &request, out, seed);
+  ol_arena_release(&scratch);
+  return status;
+}
+
+static ol_status differentiate_request(const caller *from, ol_request forward,
+                                       ol_tensor *const *d_out, const bool *wanted,
+                                       ol_tensor **d_in, ol_arena *scratch, uint64_t seed) {
+  ol_value **y = OL_NEW(scratch, ol_value *, forward.wanted.count);
+  ol_tensor **dy = OL_NEW(scratch, ol_tensor *, forward.wanted.count);
+  ol_value **wrt = OL_NEW(scratch, ol_value *, forward.given_count);
+  ol_tensor **gradients = OL_NEW(scratch, ol_tensor *, forward.given_count);
+  if (!y || !dy || !wrt || !gradients) return ol_out_of_memory();
+  ol_gradient_request request = {forward, dy, .wrt = {wrt, 0}};
+  request.forward.wanted = (ol_values){y, 0};
+  for (size_t i = 0; i < forward.wanted.count; i++) {
+    if (!d_out[i]) continue;
+    dy[request.forward.wanted.count] = d_out[i];
+    y[request.forward.wanted.count++] = forward.wanted.items[i];
+  }
+  for (size_t i = 0; i < forward.given_count; i++) {
+    if (wanted[i]) wrt[request.wrt.count++] = (ol_value *)forward.given[i].value;
+  }
+
+  OL_TRY(ol_run_gradients(from->engine, &from->segment->cache, &request, NULL, gradients, seed));
+  for (size_t i = 0; i < forward.given_count; i++) {
+    if (wanted[i]) d_in[i] = *gradients++;
+  }
+  return NULL;
+}
+
+static ol_status differentiate_subgraph(const ol_call *c, const ol_graph *subgraph,
+                                        ol_tensor *const *in, ol_tensor *const *d_out,
+                                        const bool *wanted, ol_tensor **d_in, uint64_t seed) {
+  ol_arena scratch = {0};
+  ol_request forward;
+  ol_status status = make_request(c, subgraph, in, &scratch, &forward);
+  if (!status)
+    status = differentiate_request(c->runtime, forward, d_out, wanted, d_in, &scratch, seed);
+  ol_arena_release(&scratch);
   return status;
 }
 
@@ -90,6 +141,7 @@ static ol_status call_node(caller *from, ol_arena *scratch, ol_tensor **table, u
                   .scratch = scratch,
                   .seed = seed ^ ol_salt_of(node),
                   .run_subgraph = run_subgraph,
+                  .differentiate_subgraph = differentiate_subgraph,
                   .runtime = from};
   ol_status status = node->op->evaluate(&call);
   for (size_t i = 0; i < node->output_count; i++) {

@@ -231,6 +231,7 @@ static ol_hash plan_key(const ol_segment *segment, ol_tensor *const *table) {
     const ol_port *port = &segment->inputs.items[i];
     const ol_slot *slot = &segment->slots.items[port->slot];
     const ol_tensor *tensor = table[port->place];
+    if (slot->value->type.dtype == ORLOP_UNDEFINED) ol_hash_word(&key, tensor->type.dtype);
     if (!ol_type_concrete(&slot->value->type)) {
       ol_hash_bytes(&key, tensor->type.dims, (size_t)tensor->type.rank * sizeof(int64_t));
     }

@@ -18,12 +18,14 @@ typedef struct {
   ol_segments *segments;
   ol_segment *current;
   value_state *values;
+  ol_modes modes;
 } splitter;
 
 static bool start_segment(splitter *s) {
   s->current = OL_NEW(s->arena, ol_segment, 1);
   if (!s->current) return false;
   ol_cache_init(&s->current->cache);
+  s->current->modes = s->modes;
   return OL_PUSH(s->arena, s->segments->items, s->current);
 }
 
@@ -160,7 +162,8 @@ static bool split(splitter *s, const ol_graph *graph) {
 ol_status ol_split_segments(ol_graph *graph, ol_segments *segments) {
   ol_arena scratch = {0};
   splitter s = {&graph->arena, segments,
-                .values = OL_NEW(&scratch, value_state, graph->values.count)};
+                .values = OL_NEW(&scratch, value_state, graph->values.count),
+                .modes = graph->modes};
   bool done = s.values && split(&s, graph);
   ol_arena_release(&scratch);
   return done ? NULL : ol_out_of_memory();

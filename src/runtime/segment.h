@@ -36,7 +36,8 @@ typedef struct {
   OL_LIST(ol_port) inputs, outputs;
   size_t most_operands; /* of any node, inputs and outputs together */
   bool evaluates;
-  ol_cache cache; /* of plans, or of the stages of its node's subgraphs */
+  ol_modes modes; /* of its program */
+  ol_cache cache; /* of plans, or of the programs of its node's subgraphs */
 } ol_segment;
 
 /* The table of a run starts with the graph's inputs, and then its outputs. */

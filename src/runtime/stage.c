@@ -1,6 +1,7 @@
 #include "runtime/stage.h"
 
 #include "base/memory.h"
+#include "ops/formulas.h"
 #include "passes/import.h"
 
 ol_given ol_given_as_it_is(const ol_value *value, ol_tensor *tensor) {
@@ -19,6 +20,26 @@ void ol_hash_given(ol_hash *key, const ol_given *given) {
   if (type->rank == 1) ol_hash_word(key, (uint64_t)type->dims[0]);
 }
 
+void ol_hash_values(ol_hash *key, ol_values values) {
+  ol_hash_word(key, values.count);
+  for (size_t i = 0; i < values.count; i++) ol_hash_word(key, values.items[i]->id);
+}
+
+void ol_hash_request(ol_hash *key, const ol_request *request) {
+  ol_hash_word(key, (uintptr_t)request->graph);
+  ol_hash_word(key, (uint64_t)request->modes.batch_norm << 8 | request->modes.dropout);
+  ol_hash_word(key, request->given_count);
+  for (size_t i = 0; i < request->given_count; i++) ol_hash_given(key, &request->given[i]);
+  ol_hash_values(key, request->wanted);
+}
+
+ol_tensor **ol_list_given(const ol_request *request, ol_tensor **inputs) {
+  for (size_t i = 0; i < request->given_count; i++) {
+    if (!request->given[i].is_constant) *inputs++ = request->given[i].tensor;
+  }
+  return inputs;
+}
+
 void ol_emit_given(ol_builder *b, const ol_given *given, ol_value **mapped) {
   const ol_value *value = given->value;
   if (mapped[value->id]) {
@@ -26,6 +47,7 @@ void ol_emit_given(ol_builder *b, const ol_given *given, ol_value **mapped) {
   }
   mapped[value->id] = given->is_constant ? ol_emit_constant(b, given->tensor)
                                          : ol_emit_input(b, value->name, &given->type);
+  if (given->cast_to) mapped[value->id] = ol_cast(b, mapped[value->id], given->cast_to);
 }
 
 /* The arrays are indexed by the ids of the model's values. */
@@ -112,11 +134,7 @@ static void destroy_stage(ol_cached *cached) {
 static ol_status find_stage(const ol_engine *engine, ol_cache *stages, const ol_request *request,
                             ol_stage **stage) {
   ol_hash key = {0};
-  ol_hash_word(&key, (uintptr_t)request->graph);
-  ol_hash_word(&key, request->given_count);
-  for (size_t i = 0; i < request->given_count; i++) ol_hash_given(&key, &request->given[i]);
-  for (size_t i = 0; i < request->wanted.count; i++)
-    ol_hash_word(&key, request->wanted.items[i]->id);
+  ol_hash_request(&key, request);
   *stage = ol_cache_find(stages, key);
   if (*stage) return NULL;
 
@@ -124,7 +142,7 @@ static ol_status find_stage(const ol_engine *engine, ol_cache *stages, const ol_
   if (!made) return ol_out_of_memory();
   made->cached = (ol_cached){.references = 1, .destroy = destroy_stage};
   ol_cache_init(&made->next);
-  stage_builder s = {ol_program_begin(engine, (ol_modes){0}), request, made};
+  stage_builder s = {ol_program_begin(engine, request->modes), request, made};
   if (!s.b.status) emit_stage(&s, engine->model);
   ol_status status = ol_program_finish(&s.b, engine, &made->program);
   if (status) {
@@ -142,11 +160,7 @@ static ol_status run_stage(ol_engine *engine, const ol_stage *stage, const ol_re
   const ol_graph *graph = stage->program->graph;
   ol_tensor **inputs = ol_alloc(graph->inputs.count + graph->outputs.count, sizeof(ol_tensor *));
   if (!inputs) return ol_out_of_memory();
-  ol_tensor **outputs = inputs;
-  for (size_t i = 0; i < request->given_count; i++) {
-    if (!request->given[i].is_constant) *outputs++ = request->given[i].tensor;
-  }
-
+  ol_tensor **outputs = ol_list_given(request, inputs);
   ol_status status = ol_program_run(stage->program, engine, inputs, outputs, seed);
   for (size_t i = 0; !status && i < stage->handed.count; i++) {
     const ol_handed_value *source = &stage->handed.items[i];
@@ -155,6 +169,7 @@ static ol_status run_stage(ol_engine *engine, const ol_stage *stage, const ol_re
       ol_tensor_retain(handed[i].tensor);
     } else {
       handed[i] = ol_given_as_it_is(source->value, outputs[source->index]);
+      if (request->seen) request->seen[source->value->id] = handed[i].type;
     }
   }
   ol_free((void *)inputs);
@@ -187,7 +202,9 @@ ol_status ol_run_graph(ol_engine *engine, ol_cache *stages, const ol_request *re
   progress done = {0};
   ol_status status = advance(engine, stages, request, &done, seed);
   while (!status && !done.stage->is_last) {
-    ol_request rest = {request->graph, done.values, done.stage->handed.count, request->wanted};
+    ol_request rest = *request;
+    rest.given = done.values;
+    rest.given_count = done.stage->handed.count;
     progress next = {0};
     status = advance(engine, &done.stage->next, &rest, &next, seed);
     release_progress(&done);

@@ -125,7 +125,7 @@ static void try_gradients(ol_builder *b, const ol_model *model, ol_selection *s)
   ol_value **gradients = wrt + s->parameters.count;
   ol_emit_state(b, &s->parameters, mapped);
   ol_emit_state(b, &s->statistics, mapped);
-  ol_import(b, model, OL_IN(s->output), mapped);
+  ol_import(b, model, model->graph, OL_IN(s->output), &(ol_import_options){0}, mapped);
   if (b->status) return;
   check_updates(b);
 

@@ -111,7 +111,8 @@ static void emit_program(ol_builder *b, const ol_trainer *t, ol_feeds feeds,
   ol_value *targets = ol_emit_input(b, "labels", &labels_type);
   ol_emit_state(b, &s->parameters, mapped);
   ol_emit_state(b, &s->statistics, mapped);
-  ol_import(b, t->engine.model, OL_IN(s->output), mapped);
+  ol_import(b, t->engine.model, t->engine.model->graph, OL_IN(s->output), &(ol_import_options){0},
+            mapped);
   if (b->status) return;
 
   ol_value *predictions = mapped[s->output->id];
