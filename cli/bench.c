@@ -20,14 +20,14 @@ typedef struct {
   const char **output_names;
   orlop_tensor **outputs;
   orlop_trainer *trainer;
-  orlop_tensor *labels;
+  orlop_batch *batch;
 } workload;
 
 static double time_once(const workload *w) {
   const feed *in = &w->inputs;
   double started = now();
   if (w->trainer) {
-    check(orlop_trainer_step(w->trainer, in->names, in->tensors, in->count, w->labels, NULL));
+    check(orlop_trainer_step(w->trainer, w->batch, NULL, NULL));
   } else {
     check(orlop_session_run(w->session, in->names, in->tensors, in->count, w->output_names,
                             w->outputs, w->output_count));
@@ -88,7 +88,9 @@ static void prepare_training(workload *w, const orlop_model *model, const option
   w->session = NULL;
 
   shape labels = shape_of_batch(objective_label_shape(&goal), batch_size);
-  w->labels = random_tensor(&labels, objective_class_count(&goal), state);
+  orlop_tensor *drawn = random_tensor(&labels, objective_class_count(&goal), state);
+  w->batch = trainer_batch(&w->inputs, drawn);
+  orlop_tensor_release(drawn);
   w->trainer = open_trainer(model, given, &goal);
   objective_print(&goal);
   print_trainer(w->trainer, given);
@@ -109,7 +111,7 @@ static void bench(const options *given) {
   }
   measure(&w, (size_t)given->runs);
 
-  orlop_tensor_release(w.labels);
+  orlop_batch_release(w.batch);
   orlop_trainer_release(w.trainer);
   free((void *)w.outputs);
   free((void *)w.output_names);

@@ -26,8 +26,7 @@ orlop_session *open_session(const orlop_model *model, const options *given) {
 orlop_trainer *open_trainer(const orlop_model *model, const options *given, const objective *goal) {
   orlop_trainer_options *training;
   check(orlop_trainer_options_create(&training));
-  check(orlop_trainer_options_set_loss(training, objective_loss(goal)));
-  check(orlop_trainer_options_set_output(training, goal->value));
+  check(orlop_trainer_options_add_loss(training, objective_loss(goal), goal->value, NULL));
   check(orlop_trainer_options_set_optimizer(training, given->optimizer));
   check(orlop_trainer_options_set_hyperparameter(training, "lr", given->lr));
   check(orlop_trainer_options_set_seed(training, given->seed));
@@ -41,6 +40,15 @@ orlop_trainer *open_trainer(const orlop_model *model, const options *given, cons
   orlop_session_options_release(settings);
   orlop_trainer_options_release(training);
   return trainer;
+}
+
+orlop_batch *trainer_batch(const feed *inputs, orlop_tensor *labels) {
+  orlop_batch *made;
+  check(orlop_batch_create(&made));
+  for (size_t i = 0; i < inputs->count; i++)
+    check(orlop_batch_set_input(made, inputs->names[i], inputs->tensors[i]));
+  check(orlop_batch_set_labels(made, 0, labels));
+  return made;
 }
 
 void print_trainer(const orlop_trainer *trainer, const options *given) {

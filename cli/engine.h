@@ -14,6 +14,8 @@ orlop_trainer *open_trainer(const orlop_model *model, const options *given, cons
 void print_trainer(const orlop_trainer *trainer, const options *given);
 
 /* Prints the number of threads and the instruction set. */
+orlop_batch *trainer_batch(const feed *inputs, orlop_tensor *labels);
+
 void print_threads(int threads);
 
 #endif

@@ -79,8 +79,9 @@ static metrics validate(const job *j) {
   while (p.done < p.total) {
     batch b = dataset_batch(&j->validation, p.done);
     orlop_tensor *predictions;
-    check(orlop_trainer_evaluate(j->trainer, b.inputs.names, b.inputs.tensors, b.inputs.count,
-                                 b.labels, NULL, &predictions));
+    orlop_batch *fed = trainer_batch(&b.inputs, b.labels);
+    check(orlop_trainer_evaluate(j->trainer, fed, NULL, &predictions));
+    orlop_batch_release(fed);
     metrics_add(&totals, &j->validation_goal, &b, predictions);
     progress_advance(&p, b.count, metrics_loss(&totals));
     orlop_tensor_release(predictions);
@@ -95,8 +96,9 @@ static double train_on_all(const job *j, progress *p) {
   for (size_t step = 1; p->done < p->total; step++) {
     batch b = dataset_batch(&j->training, p->done);
     float loss;
-    orlop_status *status = orlop_trainer_step(j->trainer, b.inputs.names, b.inputs.tensors,
-                                              b.inputs.count, b.labels, &loss);
+    orlop_batch *fed = trainer_batch(&b.inputs, b.labels);
+    orlop_status *status = orlop_trainer_step(j->trainer, fed, &loss, NULL);
+    orlop_batch_release(fed);
     if (status) {
       fail("%s, batch %zu: %s%s", p->title, step, orlop_status_message(status),
            orlop_status_code(status) == ORLOP_NOT_FINITE ? "; try a lower --lr" : "");
@@ -127,7 +129,7 @@ static void run_epoch(job *j, int epoch) {
 
 static void save(const job *j) {
   orlop_model *trained;
-  check(orlop_trainer_export(j->trainer, &trained));
+  check(orlop_trainer_export(j->trainer, NULL, 0, &trained));
   ignore_interrupts();
   check(orlop_model_save(trained, j->given->output));
   orlop_model_release(trained);

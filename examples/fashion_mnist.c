@@ -85,7 +85,6 @@ static orlop_model *define_network(void) {
 typedef struct {
   orlop_tensor *images, *labels;
   size_t count;
-  size_t *order;
 } dataset;
 
 static orlop_tensor *load_bytes(const char *folder, const char *part, const char *kind) {
@@ -101,68 +100,61 @@ static dataset load(const char *folder, const char *part) {
   dataset set = {load_bytes(folder, part, "images-idx3"), load_bytes(folder, part, "labels-idx1")};
   set.count = orlop_tensor_count(set.labels);
   if (orlop_tensor_count(set.images) != set.count * PIXELS) fail("this is not Fashion-MNIST");
-  set.order = calloc(set.count, sizeof *set.order);
-  if (!set.order) fail("out of memory");
-  for (size_t i = 0; i < set.count; i++) set.order[i] = i;
   return set;
 }
 
 static void unload(dataset *set) {
   orlop_tensor_release(set->images);
   orlop_tensor_release(set->labels);
-  free(set->order);
 }
 
-static void shuffle(dataset *set) {
-  for (size_t left = set->count; left > 1; left--) {
-    size_t chosen = (size_t)random() % left;
-    size_t sample = set->order[chosen];
-    set->order[chosen] = set->order[left - 1];
-    set->order[left - 1] = sample;
-  }
-}
-
-/* Makes the batch that starts at `first`, with pixels in [0, 1], and returns its size. */
-static size_t make_batch(const dataset *set, size_t first, orlop_tensor **x, orlop_tensor **y) {
-  size_t size = set->count - first < BATCH ? set->count - first : BATCH;
-  int64_t dims[] = {(int64_t)size, 1, SIDE, SIDE};
-  check(orlop_tensor_create(ORLOP_FLOAT32, dims, 4, NULL, x));
-  check(orlop_tensor_create(ORLOP_INT64, dims, 1, NULL, y));
+/* Fills a batch with the samples that the training loop asks for, with pixels in [0, 1]. */
+static orlop_answer fill_batch(void *user, const uint64_t *samples, size_t count,
+                               orlop_batch *batch) {
+  const dataset *set = user;
+  int64_t dims[] = {(int64_t)count, 1, SIDE, SIDE};
+  orlop_tensor *x, *y;
+  check(orlop_tensor_create(ORLOP_FLOAT32, dims, 4, NULL, &x));
+  check(orlop_tensor_create(ORLOP_INT64, dims, 1, NULL, &y));
 
   const uint8_t *all_pixels = orlop_tensor_data(set->images);
   const uint8_t *all_labels = orlop_tensor_data(set->labels);
-  float *pixels = orlop_tensor_mutable_data(*x);
-  int64_t *labels = orlop_tensor_mutable_data(*y);
-  for (size_t i = 0; i < size; i++) {
-    size_t sample = set->order[first + i];
-    labels[i] = all_labels[sample];
-    for (size_t p = 0; p < PIXELS; p++) *pixels++ = (float)all_pixels[sample * PIXELS + p] / 255;
+  float *pixels = orlop_tensor_mutable_data(x);
+  int64_t *labels = orlop_tensor_mutable_data(y);
+  for (size_t i = 0; i < count; i++) {
+    const uint8_t *image = all_pixels + samples[i] * PIXELS;
+    for (size_t p = 0; p < PIXELS; p++) *pixels++ = (float)image[p] / 255;
+    labels[i] = all_labels[samples[i]];
   }
-  return size;
+  check(orlop_batch_set_input(batch, input_name, x));
+  check(orlop_batch_set_labels(batch, 0, y));
+  orlop_tensor_release(x);
+  orlop_tensor_release(y);
+  return ORLOP_CONTINUE;
 }
 
 /* ---- Training and testing. ---- */
 
+static orlop_answer print_epoch(void *user, const orlop_progress *progress) {
+  printf("epoch %d/%d: loss %.4f\n", (int)progress->epoch, EPOCHS, progress->loss);
+  fflush(stdout);
+  return ORLOP_CONTINUE;
+}
+
 static orlop_model *train(const orlop_model *model, dataset *set) {
   orlop_trainer *trainer; /* by default, cross-entropy and AdamW at 1e-3 */
   check(orlop_trainer_create(model, NULL, NULL, &trainer));
-  for (int epoch = 1; epoch <= EPOCHS; epoch++) {
-    shuffle(set);
-    double loss_sum = 0;
-    for (size_t first = 0; first < set->count; first += BATCH) {
-      orlop_tensor *x, *y;
-      size_t size = make_batch(set, first, &x, &y);
-      float loss;
-      check(orlop_trainer_step(trainer, &input_name, &x, 1, y, &loss));
-      loss_sum += loss * (double)size;
-      orlop_tensor_release(x);
-      orlop_tensor_release(y);
-    }
-    printf("epoch %d/%d: loss %.4f\n", epoch, EPOCHS, loss_sum / (double)set->count);
-    fflush(stdout);
-  }
+  orlop_fit fit = {.size = sizeof fit,
+                   .epochs = EPOCHS,
+                   .training_samples = set->count,
+                   .batch_size = BATCH,
+                   .shuffle = 1,
+                   .next_training_batch = fill_batch,
+                   .next_training_batch_user = set,
+                   .after_epoch = print_epoch};
+  check(orlop_trainer_fit(trainer, &fit));
   orlop_model *trained;
-  check(orlop_trainer_export(trainer, &trained));
+  check(orlop_trainer_export(trainer, NULL, 0, &trained));
   orlop_trainer_release(trainer);
   return trained;
 }
@@ -175,21 +167,22 @@ static int best_class(const float *scores) {
   return best;
 }
 
-static double accuracy(const orlop_model *model, const dataset *set) {
+static double accuracy(const orlop_model *model, dataset *set) {
   orlop_session *session;
+  orlop_batch *batch;
   check(orlop_session_create(model, NULL, &session));
+  check(orlop_batch_create(&batch));
   size_t correct = 0;
-  for (size_t first = 0; first < set->count; first += BATCH) {
-    orlop_tensor *x, *y, *logits;
-    size_t size = make_batch(set, first, &x, &y);
+  for (uint64_t sample = 0; sample < set->count; sample++) {
+    fill_batch(set, &sample, 1, batch);
+    orlop_tensor *x = orlop_batch_input(batch, input_name);
+    orlop_tensor *logits;
     check(orlop_session_run(session, &input_name, &x, 1, &output_name, &logits, 1));
-    const float *scores = orlop_tensor_data(logits);
-    const int64_t *labels = orlop_tensor_data(y);
-    for (size_t i = 0; i < size; i++) correct += best_class(scores + i * CLASSES) == labels[i];
+    const int64_t *label = orlop_tensor_data(orlop_batch_labels(batch, 0));
+    correct += best_class(orlop_tensor_data(logits)) == *label;
     orlop_tensor_release(logits);
-    orlop_tensor_release(x);
-    orlop_tensor_release(y);
   }
+  orlop_batch_release(batch);
   orlop_session_release(session);
   return (double)correct / (double)set->count;
 }
@@ -200,7 +193,6 @@ int main(int argc, char **argv) {
   const char *path = argv[2];
   dataset training = load(folder, "train");
   dataset test = load(folder, "t10k");
-  srandom(SEED);
 
   orlop_model *network = define_network();
   printf("training on %zu images\n", training.count);

@@ -62,7 +62,7 @@ ORLOP_API const char *orlop_status_message(const orlop_status *status);
 /* Frees a status. */
 ORLOP_API void orlop_status_free(orlop_status *status);
 
-/* Frees what orlop_value_describe_type or a function ending in _save_buffer returned. */
+/* Frees the bytes or the text that a function returned as owned. */
 ORLOP_API void orlop_free(void *bytes);
 
 /* Called once, from any thread, when Orlop no longer needs memory that it borrowed. */
@@ -481,52 +481,170 @@ ORLOP_API orlop_status *orlop_session_run(orlop_session *session, const char *co
                                           const char *const *output_names, orlop_tensor **outputs,
                                           size_t output_count);
 
-/* ==== Training ================================================================================
- * A trainer holds its own copy of the weights that it trains; the model stays as it is. Optimizers
- * have PyTorch's formulas and defaults. A step that fails changes no weight, statistic or optimizer
- * state.
- * Thread safety: one thread at a time for each trainer. Options as for sessions. */
+/* What to differentiate. Zero it, and set `size` and what you need. Each name may be that of any
+ * value in the graph: an input, an initializer or a result. */
+typedef struct orlop_gradient_request {
+  size_t size; /* sizeof(orlop_gradient_request) */
+
+  const char *const *input_names;
+  orlop_tensor *const *inputs;
+  size_t input_count;
+
+  /* What is differentiated is the sum over all of `of`, each element times its cotangent. A
+   * cotangent has its value's shape. NULL, for one or for the whole array, stands for ones. */
+  const char *const *of;
+  orlop_tensor *const *cotangents;
+  size_t of_count;
+
+  const char *const *wrt;
+  size_t wrt_count;
+
+  /* No gradient goes on from these to what they are computed from. */
+  const char *const *stopped;
+  size_t stopped_count;
+} orlop_gradient_request;
+
+/* Sets each of `gradients` to the gradient by that value of `wrt`: float64 for a float64 value and
+ * otherwise float32, and zeros if none leads there. `values` is NULL, or gets those of `of`. All
+ * are owned. BatchNorm and Dropout run as the model has them. */
+ORLOP_API orlop_status *orlop_session_gradients(orlop_session *session,
+                                                const orlop_gradient_request *request,
+                                                orlop_tensor **values, orlop_tensor **gradients);
+
+/* ==== Training: options =======================================================================
+ * In a pattern, '*' stands for any characters and '?' for one. A pattern that matches nothing makes
+ * orlop_trainer_create fail.
+ * Thread safety: as for a session's options. */
 
 typedef struct orlop_trainer_options orlop_trainer_options;
-typedef struct orlop_trainer orlop_trainer;
 
-/* Makes default options: cross-entropy on the first output, AdamW at 1e-3, every weight, seed 0.
- * *options is owned. */
+/* One term of the loss. It belongs to the options that it was added to. */
+typedef struct orlop_loss orlop_loss;
+
+/* Makes default options: cross-entropy on the first output, AdamW at a constant 1e-3, every weight,
+ * seed 0. *options is owned. */
 ORLOP_API orlop_status *orlop_trainer_options_create(orlop_trainer_options **options);
 
 /* Frees options. What was made with them is not affected. */
 ORLOP_API void orlop_trainer_options_release(orlop_trainer_options *options);
 
-/* Chooses the loss, a mean over the batch:
- *   "cross_entropy"  softmax cross-entropy of logits, against integer class indices or against
- *                    one-hot rows shaped like the logits
- *   "mse"            squared error against targets shaped like the output */
-ORLOP_API orlop_status *orlop_trainer_options_set_loss(orlop_trainer_options *options,
-                                                       const char *name);
+/* Adds a term to the loss, which is the weighted sum of its terms. The first replaces the default.
+ * `output` names any value of the model; NULL stands for the first output in the first term, the
+ * second in the second, and so on. `term` may be NULL; *term is borrowed.
+ *
+ * These kinds are means over the batch with PyTorch's formulas, and each takes one tensor of
+ * labels: "cross_entropy"    of logits, against class indices or against probabilities of their
+ * shape "bce_with_logits"  against probabilities of the output's shape "mse", "l1", "huber" against
+ * targets of the output's shape Where the output comes from a Softmax or a Sigmoid, the first two
+ * read the logits before it.
+ *
+ * These take no labels:
+ *   "model"     the mean of the output itself, which by default is the one called "loss" if any
+ *   "external"  the caller computes the output's gradient; see orlop_trainer_forward */
+ORLOP_API orlop_status *orlop_trainer_options_add_loss(orlop_trainer_options *options,
+                                                       const char *kind, const char *output,
+                                                       orlop_loss **term);
 
-/* Names the value that the loss compares with the labels. */
-ORLOP_API orlop_status *orlop_trainer_options_set_output(orlop_trainer_options *options,
-                                                         const char *name);
+/* Adds the mean of the first output of `graph` as a term. An input of `graph` that has the name of
+ * a value of the model reads that value, and each of the others takes a tensor of labels. The first
+ * input reads `output` instead, if that is given or if no input names a result of the model. */
+ORLOP_API orlop_status *orlop_trainer_options_add_loss_graph(orlop_trainer_options *options,
+                                                             const orlop_model *graph,
+                                                             const char *output, orlop_loss **term);
 
-/* Chooses the optimizer: "adamw" or "sgd". */
+/* Sets a number of one term, or fails if its kind has no such number.
+ *   all but external  "weight" (1)
+ *   cross_entropy     "label_smoothing" (0), "ignore_index" (-100), "class_axis" (from the shapes)
+ *   huber             "delta" (1) */
+ORLOP_API orlop_status *orlop_loss_set(orlop_loss *term, const char *name, double value);
+
+/* Weighs each class of a cross-entropy, or the positive labels along the last axis of a BCE. */
+ORLOP_API orlop_status *orlop_loss_set_class_weights(orlop_loss *term, const float *weights,
+                                                     size_t count);
+
+/* Chooses the optimizer: "adamw", "adam" or "sgd". Each has PyTorch's formulas and defaults. */
 ORLOP_API orlop_status *orlop_trainer_options_set_optimizer(orlop_trainer_options *options,
                                                             const char *name);
 
-/* Sets a hyperparameter. One that the chosen optimizer lacks makes orlop_trainer_create fail.
- *   both   "lr" (1e-3), "weight_decay" (0.01 for AdamW, 0 for SGD)
- *   adamw  "beta1" (0.9), "beta2" (0.999), "eps" (1e-8)
- *   sgd    "momentum" (0) */
+/* Chooses how the rate changes from one update to the next, after rising from 0 in the warm-up:
+ *   "constant"
+ *   "linear", "cosine"  down to 0 at "total_steps"
+ *   "step"              times "gamma" after every "step_size" updates */
+ORLOP_API orlop_status *orlop_trainer_options_set_schedule(orlop_trainer_options *options,
+                                                           const char *name);
+
+/* Sets a hyperparameter. One that the chosen optimizer and schedule lack makes orlop_trainer_create
+ * fail.
+ *   all optimizers  "lr" (1e-3), "lr_scale" (1), "weight_decay" (0.01 for AdamW, otherwise 0)
+ *   adamw, adam     "beta1" (0.9), "beta2" (0.999), "eps" (1e-8)
+ *   sgd             "momentum" (0), "nesterov" (0 or 1)
+ *   all schedules   "warmup_steps" (0)
+ *   linear, cosine  "total_steps" (those of orlop_trainer_fit)
+ *   step            "step_size" (required), "gamma" (0.1)
+ *   "clip_norm"     the largest norm of all gradients together (0, for none)
+ *   "accumulation"  how many batches orlop_trainer_step averages for each update (1) */
 ORLOP_API orlop_status *orlop_trainer_options_set_hyperparameter(orlop_trainer_options *options,
                                                                  const char *name, double value);
 
-/* Trains only the weights that match one of the patterns added. In a pattern, '*' stands for any
- * characters and '?' for one. A pattern that matches no weight makes orlop_trainer_create fail. */
+/* Sets one of the optimizer's for the weights that match `pattern`. A later call overrides an
+ * earlier one. */
+ORLOP_API orlop_status *orlop_trainer_options_set_group(orlop_trainer_options *options,
+                                                        const char *pattern, const char *name,
+                                                        double value);
+
+/* Trains only the weights that match one of the patterns added. An initializer that is taken for a
+ * constant, such as a lone number or a mask, trains only if a pattern is its exact name. */
 ORLOP_API orlop_status *orlop_trainer_options_add_trainable(orlop_trainer_options *options,
                                                             const char *pattern);
 
-/* Seeds the random choices of training, such as Dropout's. */
+/* Does not train the weights that match, whatever else was chosen. */
+ORLOP_API orlop_status *orlop_trainer_options_add_frozen(orlop_trainer_options *options,
+                                                         const char *pattern);
+
+/* Lets no gradient go on from the values that match to what they are computed from. */
+ORLOP_API orlop_status *orlop_trainer_options_stop_gradient(orlop_trainer_options *options,
+                                                            const char *pattern);
+
+/* Seeds the random choices of training: Dropout's, and the order of orlop_trainer_fit. */
 ORLOP_API orlop_status *orlop_trainer_options_set_seed(orlop_trainer_options *options,
                                                        uint64_t seed);
+
+/* If nonzero, the forward pass keeps only a few activations, and the backward pass computes the
+ * others again. The results have the same bits. */
+ORLOP_API orlop_status *orlop_trainer_options_set_recompute(orlop_trainer_options *options,
+                                                            int recompute);
+
+/* ==== Training: batches =======================================================================
+ * A batch holds references to its tensors, which are only read.
+ * Thread safety: one thread at a time for each batch. */
+
+typedef struct orlop_batch orlop_batch;
+
+/* Makes an empty batch. *batch is owned. */
+ORLOP_API orlop_status *orlop_batch_create(orlop_batch **batch);
+
+/* Frees a batch. */
+ORLOP_API void orlop_batch_release(orlop_batch *batch);
+
+/* Adds an input of the model, or replaces the one of that name. */
+ORLOP_API orlop_status *orlop_batch_set_input(orlop_batch *batch, const char *name,
+                                              orlop_tensor *tensor);
+
+/* Sets one tensor of labels. They are numbered as by orlop_trainer_label, so with one loss, 0. */
+ORLOP_API orlop_status *orlop_batch_set_labels(orlop_batch *batch, size_t index,
+                                               orlop_tensor *tensor);
+
+/* What was set, or NULL. Borrowed. */
+ORLOP_API orlop_tensor *orlop_batch_input(const orlop_batch *batch, const char *name);
+ORLOP_API orlop_tensor *orlop_batch_labels(const orlop_batch *batch, size_t index);
+
+/* ==== Training: step by step ==================================================================
+ * A trainer holds its own float32 copy of the weights that it trains; the model stays as it is. A
+ * call that fails changes no weight, statistic or optimizer state. A loss, gradient or statistic
+ * that is not finite fails with ORLOP_NOT_FINITE, and the error says where that began.
+ * Thread safety: one thread at a time for each trainer. */
+
+typedef struct orlop_trainer orlop_trainer;
 
 /* Prepares to train `model`. Either set of options may be NULL. *trainer is owned. */
 ORLOP_API orlop_status *orlop_trainer_create(const orlop_model *model,
@@ -537,40 +655,223 @@ ORLOP_API orlop_status *orlop_trainer_create(const orlop_model *model,
 /* Frees a trainer and stops its threads. */
 ORLOP_API void orlop_trainer_release(orlop_trainer *trainer);
 
-/* Trains on one batch: forward with BatchNorm and Dropout in training mode, backward, and one
- * update. The tensors are only read, and not kept. `loss`, if not NULL, gets the loss before the
- * update. */
-ORLOP_API orlop_status *orlop_trainer_step(orlop_trainer *trainer, const char *const *input_names,
-                                           orlop_tensor *const *inputs, size_t input_count,
-                                           orlop_tensor *labels, float *loss);
+/* Fails as orlop_trainer_create would, listing all that blocks training, but copies no weight.
+ * Otherwise *report has a line that says how much would train, and then one for each note. It is
+ * owned: free it with orlop_free. */
+ORLOP_API orlop_status *orlop_model_check_training(const orlop_model *model,
+                                                   const orlop_trainer_options *options,
+                                                   char **report);
 
-/* Runs one batch in evaluation mode with the current weights, and changes nothing. `loss` and
- * `predictions` may each be NULL. *predictions, the value that the loss reads, is owned. */
-ORLOP_API orlop_status *orlop_trainer_evaluate(orlop_trainer *trainer,
-                                               const char *const *input_names,
-                                               orlop_tensor *const *inputs, size_t input_count,
-                                               orlop_tensor *labels, float *loss,
-                                               orlop_tensor **predictions);
+/* What the trainer found or decided that a user should know, a sentence each. Borrowed. */
+ORLOP_API size_t orlop_trainer_note_count(const orlop_trainer *trainer);
+ORLOP_API const char *orlop_trainer_note(const orlop_trainer *trainer, size_t index);
+
+/* The labels that a batch must have, in the order of the loss's terms. Each is called after the
+ * output that it is compared with, or after its input of a loss graph. Borrowed. */
+ORLOP_API size_t orlop_trainer_label_count(const orlop_trainer *trainer);
+ORLOP_API const char *orlop_trainer_label(const orlop_trainer *trainer, size_t index);
+
+/* The name of the value that each term of the loss reads. Borrowed. */
+ORLOP_API size_t orlop_trainer_prediction_count(const orlop_trainer *trainer);
+ORLOP_API const char *orlop_trainer_prediction(const orlop_trainer *trainer, size_t index);
 
 /* The number of threads that a step uses. */
 ORLOP_API int orlop_trainer_threads(const orlop_trainer *trainer);
 
-/* The weights that train. Borrowed; NULL for an index out of range. */
+typedef enum orlop_mode {
+  ORLOP_MODE_DROPOUT = 1,          /* Dropout drops */
+  ORLOP_MODE_BATCH_STATISTICS = 2, /* BatchNorm uses the batch's statistics, not its running ones */
+  ORLOP_MODE_UPDATE_STATISTICS = 4, /* and then moves its running ones towards them */
+  ORLOP_MODE_TRAINING = 7
+} orlop_mode;
+
+/* Sets, as a sum of flags, how the calls that compute gradients run Dropout and BatchNorm, however
+ * those were exported. It starts as ORLOP_MODE_TRAINING. Evaluation always runs with none. */
+ORLOP_API orlop_status *orlop_trainer_set_mode(orlop_trainer *trainer, unsigned flags);
+ORLOP_API unsigned orlop_trainer_mode(const orlop_trainer *trainer);
+
+/* Trains on one batch: orlop_trainer_accumulate, and after every "accumulation" batches an update
+ * by the mean of their gradients. Those can be read until the next batch replaces them.
+ *
+ * Here and below, `loss` and `predictions` may be NULL. `predictions` has a place for each term of
+ * the loss, and each gets an owned tensor. */
+ORLOP_API orlop_status *orlop_trainer_step(orlop_trainer *trainer, const orlop_batch *batch,
+                                           float *loss, orlop_tensor **predictions);
+
+/* Runs one batch forward and backward, adds to the gradients, and updates BatchNorm's statistics.
+ */
+ORLOP_API orlop_status *orlop_trainer_accumulate(orlop_trainer *trainer, const orlop_batch *batch,
+                                                 float *loss, orlop_tensor **predictions);
+
+/* The same in two halves, for a loss with "external" terms. `loss` is the sum of the other terms.
+ * The batch's tensors must not change until the backward pass. Another batch, an update or a write
+ * in between cancels it. */
+ORLOP_API orlop_status *orlop_trainer_forward(orlop_trainer *trainer, const orlop_batch *batch,
+                                              float *loss, orlop_tensor **predictions);
+
+/* `gradients` has one tensor for each external term, shaped like its predictions. */
+ORLOP_API orlop_status *orlop_trainer_backward(orlop_trainer *trainer,
+                                               orlop_tensor *const *gradients, size_t count);
+
+/* One step of the optimizer and the schedule, by the gradients as they are. It clips what it uses,
+ * but leaves the gradients themselves. */
+ORLOP_API orlop_status *orlop_trainer_update(orlop_trainer *trainer);
+
+/* Sets the gradients to zero, at no cost. */
+ORLOP_API orlop_status *orlop_trainer_reset_gradients(orlop_trainer *trainer);
+
+/* Runs one batch in evaluation mode with the current weights, and changes nothing. */
+ORLOP_API orlop_status *orlop_trainer_evaluate(orlop_trainer *trainer, const orlop_batch *batch,
+                                               float *loss, orlop_tensor **predictions);
+
+/* The same for any values by name, with no labels. Each of `outputs` gets an owned tensor. */
+ORLOP_API orlop_status *orlop_trainer_run(orlop_trainer *trainer, const orlop_batch *batch,
+                                          const char *const *output_names, orlop_tensor **outputs,
+                                          size_t output_count);
+
+/* How many updates there have been. */
+ORLOP_API uint64_t orlop_trainer_step_count(const orlop_trainer *trainer);
+
+/* The learning rate of the next update: "lr" times the schedule's factor. */
+ORLOP_API double orlop_trainer_rate(const orlop_trainer *trainer);
+
+/* Replaces "lr". The schedule and each "lr_scale" still multiply it, and a group that has an "lr"
+ * of its own keeps that. */
+ORLOP_API orlop_status *orlop_trainer_set_rate(orlop_trainer *trainer, double rate);
+
+/* What training on batches of some shape needs, in bytes. Set `size` before the call. */
+typedef struct orlop_memory_plan {
+  size_t size;      /* sizeof(orlop_memory_plan) */
+  size_t weights;   /* the trained ones and the statistics; frozen ones stay in the model */
+  size_t gradients; /* twice as much with "accumulation" */
+  size_t optimizer;
+  size_t activations; /* at their peak, with the kernels' scratch */
+  int is_partial;     /* some sizes depend on the data, and `activations` stops at the first */
+} orlop_memory_plan;
+
+/* Plans a step for `batch` without taking it. */
+ORLOP_API orlop_status *orlop_trainer_plan_memory(orlop_trainer *trainer, const orlop_batch *batch,
+                                                  orlop_memory_plan *plan);
+
+/* The model's own graph with the current weights and statistics, and with BatchNorm and Dropout in
+ * evaluation mode. Its outputs are the named values, or if there are none, the model's; what they
+ * do not need is left out. Later steps do not affect it. *model is owned. */
+ORLOP_API orlop_status *orlop_trainer_export(const orlop_trainer *trainer,
+                                             const char *const *output_names, size_t output_count,
+                                             orlop_model **model);
+
+/* ==== Training: weights and gradients =========================================================
+ * All of these tensors are float32, whatever type the model stores. */
+
+/* The weights that train, in the model's order. Borrowed; NULL for an index out of range. */
 ORLOP_API size_t orlop_trainer_parameter_count(const orlop_trainer *trainer);
 ORLOP_API const orlop_value_info *orlop_trainer_parameter(const orlop_trainer *trainer,
                                                           size_t index);
 
-/* A copy of a trained weight or a running statistic as it is now. *tensor is owned. */
+/* BatchNorm's running statistics, likewise. */
+ORLOP_API size_t orlop_trainer_statistic_count(const orlop_trainer *trainer);
+ORLOP_API const orlop_value_info *orlop_trainer_statistic(const orlop_trainer *trainer,
+                                                          size_t index);
+
+/* A copy of a trained weight or a running statistic, or of a weight's gradient. *tensor is owned.
+ */
 ORLOP_API orlop_status *orlop_trainer_read_parameter(const orlop_trainer *trainer, const char *name,
                                                      orlop_tensor **tensor);
-
-/* A copy of a trained weight's gradient. Fails unless the last step succeeded. *tensor is owned. */
 ORLOP_API orlop_status *orlop_trainer_read_gradient(const orlop_trainer *trainer, const char *name,
                                                     orlop_tensor **tensor);
 
-/* The model's own graph with the current weights and statistics, and with BatchNorm and Dropout in
- * evaluation mode. Later steps do not affect it. *model is owned. */
-ORLOP_API orlop_status *orlop_trainer_export(const orlop_trainer *trainer, orlop_model **model);
+/* Replaces one with a copy of `tensor`, which has its shape and any float type. */
+ORLOP_API orlop_status *orlop_trainer_write_parameter(orlop_trainer *trainer, const char *name,
+                                                      const orlop_tensor *tensor);
+ORLOP_API orlop_status *orlop_trainer_write_gradient(orlop_trainer *trainer, const char *name,
+                                                     const orlop_tensor *tensor);
+
+/* Tensors that can be taken as one flat array: their elements one after another, with no gaps. */
+typedef enum orlop_flat {
+  ORLOP_FLAT_PARAMETERS = 1,
+  ORLOP_FLAT_GRADIENTS = 2,
+  ORLOP_FLAT_STATISTICS = 3
+} orlop_flat;
+
+/* The number of elements, which `count` must equal below. */
+ORLOP_API size_t orlop_trainer_flat_count(const orlop_trainer *trainer, orlop_flat which);
+ORLOP_API orlop_status *orlop_trainer_read_flat(const orlop_trainer *trainer, orlop_flat which,
+                                                float *elements, size_t count);
+ORLOP_API orlop_status *orlop_trainer_write_flat(orlop_trainer *trainer, orlop_flat which,
+                                                 const float *elements, size_t count);
+
+/* ==== Training: the loop ======================================================================
+ * Callbacks run on the caller's thread. They may use the trainer, to save a checkpoint for example,
+ * but not release it or start another loop. What they are passed is borrowed for the call. */
+
+/* Where the loop is. Later versions may add fields. */
+typedef struct orlop_progress {
+  uint64_t step;    /* updates so far */
+  uint64_t epoch;   /* whole epochs so far */
+  uint64_t offset;  /* samples so far in this epoch */
+  uint64_t samples; /* how many the call is about: a batch, a period, an evaluation or an epoch */
+  double loss;      /* their mean */
+  double rate;      /* of the next update */
+  int is_evaluation;
+} orlop_progress;
+
+typedef enum orlop_answer {
+  ORLOP_CONTINUE = 0,
+  ORLOP_STOP = 1,       /* the loop returns at once, with success */
+  ORLOP_END_OF_DATA = 2 /* in place of a batch: the epoch or the evaluation is over */
+} orlop_answer;
+
+/* Fills an empty batch with the `count` samples whose numbers are in `samples`. */
+typedef orlop_answer orlop_batch_fn(void *user, const uint64_t *samples, size_t count,
+                                    orlop_batch *batch);
+
+/* `predictions` has a tensor for each term of the loss. The labels are in the batch. */
+typedef orlop_answer orlop_forward_fn(void *user, const orlop_progress *progress,
+                                      const orlop_batch *batch, orlop_tensor *const *predictions);
+
+typedef orlop_answer orlop_progress_fn(void *user, const orlop_progress *progress);
+
+/* Zero it, and set `size`, `batch_size`, `next_training_batch` and what else you need. */
+typedef struct orlop_fit {
+  size_t size; /* sizeof(orlop_fit) */
+
+  /* The loop ends when the trainer has done this many updates or epochs in all, whichever comes
+   * first; 0 is no limit. So a trainer that was stopped, or loaded from a checkpoint, goes on. */
+  uint64_t steps, epochs;
+
+  /* With 0 samples the data is a stream, which its callback ends. */
+  uint64_t training_samples, evaluation_samples;
+  size_t batch_size;
+  size_t evaluation_batch_size; /* 0 for `batch_size` */
+  int shuffle;                  /* a new order for each epoch, from the seed; not for a stream */
+  int drop_last;                /* skips the short batch at the end of an epoch */
+
+  uint64_t evaluation_period; /* in updates; 0 for each epoch. One more follows the last update */
+  uint64_t display_period;    /* in updates; 0 for each batch */
+
+  orlop_batch_fn *next_training_batch;
+  void *next_training_batch_user;
+  orlop_batch_fn *next_evaluation_batch; /* without it, nothing is evaluated */
+  void *next_evaluation_batch_user;
+  orlop_forward_fn *after_forward; /* after each batch of either kind */
+  void *after_forward_user;
+  orlop_progress_fn *display; /* after each display period */
+  void *display_user;
+  orlop_progress_fn *after_evaluation;
+  void *after_evaluation_user;
+  orlop_progress_fn *after_epoch; /* and after its evaluation */
+  void *after_epoch_user;
+} orlop_fit;
+
+/* Takes steps until a limit is reached, a callback stops it or something fails. */
+ORLOP_API orlop_status *orlop_trainer_fit(orlop_trainer *trainer, const orlop_fit *fit);
+
+/* Where the next orlop_trainer_fit starts. A checkpoint holds it, so a loop of your own may keep
+ * its place here too. Either result may be NULL. */
+ORLOP_API void orlop_trainer_position(const orlop_trainer *trainer, uint64_t *epoch,
+                                      uint64_t *offset);
+ORLOP_API orlop_status *orlop_trainer_set_position(orlop_trainer *trainer, uint64_t epoch,
+                                                   uint64_t offset);
 
 #ifdef __cplusplus
 }

@@ -2,6 +2,8 @@
 #ifndef OL_API_ARGUMENTS_H
 #define OL_API_ARGUMENTS_H
 
+#include <string.h>
+
 #include "base/status.h"
 
 static inline ol_status ol_null_argument(const char *function, const char *argument) {
@@ -28,6 +30,33 @@ static inline ol_status ol_null_argument(const char *function, const char *argum
       OL_REQUIRE(array);                                                     \
       if (!(array)[index_]) return ol_null_argument(__func__, #array "[i]"); \
     }                                                                        \
+  } while (0)
+
+/* A struct that starts with its size may come from an older header, and lack the later fields, or
+ * from a newer one, if what this version lacks is zero. */
+static inline ol_status ol_read_sized(const char *function, const void *given, size_t smallest,
+                                      void *copy, size_t size) {
+  size_t given_size = *(const size_t *)given;
+  if (given_size < smallest) {
+    return ol_error(ORLOP_INVALID_ARGUMENT, "%s: 'size' is %zu, but must be the struct's size",
+                    function, given_size);
+  }
+  for (size_t i = size; i < given_size; i++) {
+    if (((const char *)given)[i] == 0) continue;
+    return ol_error(ORLOP_UNSUPPORTED, "%s: a field is set that Orlop " ORLOP_VERSION " lacks",
+                    function);
+  }
+  memset(copy, 0, size);
+  memcpy(copy, given, OL_MIN(given_size, size));
+  return NULL;
+}
+
+/* Copies *argument to `copy`, or returns an error. `last` ended the struct in its first version. */
+#define OL_READ_SIZED(argument, copy, last)                                      \
+  do {                                                                           \
+    OL_REQUIRE(argument);                                                        \
+    size_t smallest_ = (size_t)((char *)(&(copy).last + 1) - (char *)&(copy));   \
+    OL_TRY(ol_read_sized(__func__, argument, smallest_, &(copy), sizeof(copy))); \
   } while (0)
 
 #endif

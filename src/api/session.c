@@ -70,3 +70,19 @@ orlop_status *orlop_session_run(orlop_session *session, const char *const *input
   ol_feeds feeds = {input_names, inputs, input_count};
   return ol_session_run(session, feeds, output_names, outputs, output_count);
 }
+
+orlop_status *orlop_session_gradients(orlop_session *session, const orlop_gradient_request *request,
+                                      orlop_tensor **values, orlop_tensor **gradients) {
+  orlop_gradient_request r;
+  OL_READ_SIZED(request, r, stopped_count);
+  for (size_t i = 0; values && i < r.of_count; i++) values[i] = NULL;
+  if (r.wrt_count) OL_REQUIRE(gradients);
+  for (size_t i = 0; i < r.wrt_count; i++) gradients[i] = NULL;
+  OL_REQUIRE(session);
+  OL_REQUIRE_EACH(r.input_names, r.input_count);
+  OL_REQUIRE_EACH(r.inputs, r.input_count);
+  OL_REQUIRE_EACH(r.of, r.of_count);
+  OL_REQUIRE_EACH(r.wrt, r.wrt_count);
+  OL_REQUIRE_EACH(r.stopped, r.stopped_count);
+  return ol_session_gradients(session, &r, values, gradients);
+}

@@ -1,163 +1,191 @@
 #include "train/trainer.h"
 
-#include <string.h>
-
 #include "api/arguments.h"
-#include "base/memory.h"
-
-orlop_status *orlop_trainer_options_create(orlop_trainer_options **options) {
-  OL_REQUIRE_RESULT(options);
-  *options = ol_alloc(1, sizeof **options);
-  return *options ? NULL : ol_out_of_memory();
-}
-
-void orlop_trainer_options_release(orlop_trainer_options *options) {
-  if (options) ol_arena_release(&options->arena);
-  ol_free(options);
-}
-
-orlop_status *orlop_trainer_options_set_loss(orlop_trainer_options *options, const char *name) {
-  OL_REQUIRE(options);
-  OL_REQUIRE(name);
-  return ol_choose_loss(options, name);
-}
-
-orlop_status *orlop_trainer_options_set_output(orlop_trainer_options *options, const char *name) {
-  OL_REQUIRE(options);
-  OL_REQUIRE(name);
-  const char *copy = ol_arena_string(&options->arena, name);
-  if (!copy) return ol_out_of_memory();
-  options->output = copy;
-  return NULL;
-}
-
-orlop_status *orlop_trainer_options_set_optimizer(orlop_trainer_options *options,
-                                                  const char *name) {
-  OL_REQUIRE(options);
-  OL_REQUIRE(name);
-  return ol_choose_optimizer(&options->optimizer, name);
-}
-
-orlop_status *orlop_trainer_options_set_hyperparameter(orlop_trainer_options *options,
-                                                       const char *name, double value) {
-  OL_REQUIRE(options);
-  OL_REQUIRE(name);
-  return ol_set_hyperparameter(&options->optimizer, name, value);
-}
-
-orlop_status *orlop_trainer_options_add_trainable(orlop_trainer_options *options,
-                                                  const char *pattern) {
-  OL_REQUIRE(options);
-  OL_REQUIRE(pattern);
-  const char *copy = ol_arena_string(&options->arena, pattern);
-  return copy && OL_PUSH(&options->arena, options->trainable, copy) ? NULL : ol_out_of_memory();
-}
-
-orlop_status *orlop_trainer_options_set_seed(orlop_trainer_options *options, uint64_t seed) {
-  OL_REQUIRE(options);
-  options->seed = seed;
-  return NULL;
-}
+#include "train/pass.h"
 
 orlop_status *orlop_trainer_create(const orlop_model *model, const orlop_trainer_options *options,
                                    const orlop_session_options *session_options,
                                    orlop_trainer **trainer) {
   OL_REQUIRE_RESULT(trainer);
   OL_REQUIRE(model);
-  return ol_trainer_create(model, options, session_options, trainer);
+  return ol_trainer_create(model, options, session_options, /*loads_weights=*/true, trainer);
 }
 
 void orlop_trainer_release(orlop_trainer *trainer) {
   ol_trainer_destroy(trainer);
 }
 
-orlop_status *orlop_trainer_step(orlop_trainer *trainer, const char *const *input_names,
-                                 orlop_tensor *const *inputs, size_t input_count,
-                                 orlop_tensor *labels, float *loss) {
-  if (loss) *loss = 0;
-  OL_REQUIRE(trainer);
-  OL_REQUIRE_EACH(input_names, input_count);
-  OL_REQUIRE_EACH(inputs, input_count);
-  OL_REQUIRE(labels);
-  float result;
-  OL_TRY(ol_trainer_step(trainer, (ol_feeds){input_names, inputs, input_count}, labels, &result));
-  if (loss) *loss = result;
-  return NULL;
+orlop_status *orlop_model_check_training(const orlop_model *model,
+                                         const orlop_trainer_options *options, char **report) {
+  OL_REQUIRE_RESULT(report);
+  OL_REQUIRE(model);
+  ol_trainer *t;
+  OL_TRY(ol_trainer_create(model, options, NULL, /*loads_weights=*/false, &t));
+  const ol_value_list *parameters = &t->selection.parameters;
+  size_t elements = ol_count_elements(parameters);
+  ol_text text = {0};
+  ol_text_add(&text, "%zu parameter%s in %zu tensor%s", elements, elements == 1 ? "" : "s",
+              parameters->count, parameters->count == 1 ? "" : "s");
+  for (size_t i = 0; i < t->notes.sentences.count; i++)
+    ol_text_add(&text, "\n%s", t->notes.sentences.items[i]);
+  ol_trainer_destroy(t);
+  return ol_text_take(&text, report);
 }
 
-orlop_status *orlop_trainer_evaluate(orlop_trainer *trainer, const char *const *input_names,
-                                     orlop_tensor *const *inputs, size_t input_count,
-                                     orlop_tensor *labels, float *loss,
-                                     orlop_tensor **predictions) {
-  if (loss) *loss = 0;
-  if (predictions) *predictions = NULL;
-  OL_REQUIRE(trainer);
-  OL_REQUIRE_EACH(input_names, input_count);
-  OL_REQUIRE_EACH(inputs, input_count);
-  OL_REQUIRE(labels);
-  float result;
-  ol_tensor *output;
-  ol_feeds feeds = {input_names, inputs, input_count};
-  OL_TRY(ol_trainer_evaluate(trainer, feeds, labels, &result, &output));
-  if (loss) *loss = result;
-  if (predictions) {
-    *predictions = output;
-  } else {
-    ol_tensor_release(output);
-  }
-  return NULL;
+size_t orlop_trainer_note_count(const orlop_trainer *trainer) {
+  return trainer ? trainer->notes.sentences.count : 0;
+}
+
+const char *orlop_trainer_note(const orlop_trainer *trainer, size_t index) {
+  return index < orlop_trainer_note_count(trainer) ? trainer->notes.sentences.items[index] : NULL;
+}
+
+size_t orlop_trainer_label_count(const orlop_trainer *trainer) {
+  return trainer ? trainer->objective.labels.count : 0;
+}
+
+const char *orlop_trainer_label(const orlop_trainer *trainer, size_t index) {
+  return index < orlop_trainer_label_count(trainer) ? trainer->objective.labels.items[index] : NULL;
+}
+
+size_t orlop_trainer_prediction_count(const orlop_trainer *trainer) {
+  return trainer ? trainer->objective.terms.count : 0;
+}
+
+const char *orlop_trainer_prediction(const orlop_trainer *trainer, size_t index) {
+  if (index >= orlop_trainer_prediction_count(trainer)) return NULL;
+  return trainer->objective.terms.items[index].prediction->name;
 }
 
 int orlop_trainer_threads(const orlop_trainer *trainer) {
   return trainer ? (int)ol_pool_threads(trainer->engine.pool) : 0;
 }
 
-size_t orlop_trainer_parameter_count(const orlop_trainer *trainer) {
-  return trainer ? trainer->selection.parameters.count : 0;
-}
-
-const orlop_value_info *orlop_trainer_parameter(const orlop_trainer *trainer, size_t index) {
-  if (index >= orlop_trainer_parameter_count(trainer)) return NULL;
-  return trainer->selection.parameters.items[index];
-}
-
-static const ol_tensor *find_stored(const ol_value_list *values, const ol_store *store,
-                                    const char *name) {
-  for (size_t i = 0; i < values->count; i++) {
-    if (strcmp(values->items[i]->name, name) == 0) return store->tensors[i];
-  }
+orlop_status *orlop_trainer_set_mode(orlop_trainer *trainer, unsigned flags) {
+  OL_REQUIRE(trainer);
+  if (flags & ~(unsigned)ORLOP_MODE_TRAINING)
+    return ol_error(ORLOP_INVALID_ARGUMENT, "%u is not a sum of orlop_mode's flags", flags);
+  trainer->mode = flags;
   return NULL;
 }
 
-static ol_status copy_stored(const ol_tensor *stored, const char *name, ol_tensor **copy) {
-  if (!stored) return ol_error(ORLOP_INVALID_ARGUMENT, "'%s' is not being trained", name);
-  return ol_tensor_from_data(&stored->type, stored->data, copy);
+unsigned orlop_trainer_mode(const orlop_trainer *trainer) {
+  return trainer ? trainer->mode : 0;
 }
 
-orlop_status *orlop_trainer_read_parameter(const orlop_trainer *trainer, const char *name,
-                                           orlop_tensor **tensor) {
-  OL_REQUIRE_RESULT(tensor);
+typedef ol_status batch_fn(ol_trainer *t, const ol_batch *batch, float *loss,
+                           ol_tensor **predictions);
+
+static ol_status run_batch(const char *function, batch_fn *run, ol_trainer *trainer,
+                           const ol_batch *batch, float *loss, ol_tensor **predictions) {
+  if (loss) *loss = 0;
+  for (size_t i = 0; predictions && i < orlop_trainer_prediction_count(trainer); i++)
+    predictions[i] = NULL;
+  if (!trainer || !batch) return ol_null_argument(function, trainer ? "batch" : "trainer");
+  float result;
+  OL_TRY(run(trainer, batch, &result, predictions));
+  if (loss) *loss = result;
+  return NULL;
+}
+
+orlop_status *orlop_trainer_step(orlop_trainer *trainer, const orlop_batch *batch, float *loss,
+                                 orlop_tensor **predictions) {
+  return run_batch(__func__, ol_trainer_step, trainer, batch, loss, predictions);
+}
+
+orlop_status *orlop_trainer_accumulate(orlop_trainer *trainer, const orlop_batch *batch,
+                                       float *loss, orlop_tensor **predictions) {
+  return run_batch(__func__, ol_trainer_accumulate, trainer, batch, loss, predictions);
+}
+
+orlop_status *orlop_trainer_forward(orlop_trainer *trainer, const orlop_batch *batch, float *loss,
+                                    orlop_tensor **predictions) {
+  return run_batch(__func__, ol_trainer_forward, trainer, batch, loss, predictions);
+}
+
+orlop_status *orlop_trainer_evaluate(orlop_trainer *trainer, const orlop_batch *batch, float *loss,
+                                     orlop_tensor **predictions) {
+  return run_batch(__func__, ol_trainer_evaluate, trainer, batch, loss, predictions);
+}
+
+orlop_status *orlop_trainer_backward(orlop_trainer *trainer, orlop_tensor *const *gradients,
+                                     size_t count) {
   OL_REQUIRE(trainer);
-  OL_REQUIRE(name);
-  const ol_tensor *stored = find_stored(&trainer->selection.parameters, &trainer->weights, name);
-  if (!stored) stored = find_stored(&trainer->selection.statistics, &trainer->statistics, name);
-  return copy_stored(stored, name, tensor);
+  OL_REQUIRE_EACH(gradients, count);
+  return ol_trainer_backward(trainer, gradients, count);
 }
 
-orlop_status *orlop_trainer_read_gradient(const orlop_trainer *trainer, const char *name,
-                                          orlop_tensor **tensor) {
-  OL_REQUIRE_RESULT(tensor);
+orlop_status *orlop_trainer_update(orlop_trainer *trainer) {
   OL_REQUIRE(trainer);
-  OL_REQUIRE(name);
-  if (!trainer->has_gradients) {
-    return ol_error(ORLOP_INVALID_ARGUMENT, "there are gradients only after a step has succeeded");
-  }
-  return copy_stored(find_stored(&trainer->selection.parameters, &trainer->gradients, name), name,
-                     tensor);
+  return ol_trainer_update(trainer, /*by_mean=*/false);
 }
 
-orlop_status *orlop_trainer_export(const orlop_trainer *trainer, orlop_model **model) {
+orlop_status *orlop_trainer_reset_gradients(orlop_trainer *trainer) {
+  OL_REQUIRE(trainer);
+  ol_trainer_reset_gradients(trainer);
+  return NULL;
+}
+
+orlop_status *orlop_trainer_run(orlop_trainer *trainer, const orlop_batch *batch,
+                                const char *const *output_names, orlop_tensor **outputs,
+                                size_t output_count) {
+  if (output_count) OL_REQUIRE(outputs);
+  for (size_t i = 0; i < output_count; i++) outputs[i] = NULL;
+  OL_REQUIRE(trainer);
+  OL_REQUIRE(batch);
+  OL_REQUIRE_EACH(output_names, output_count);
+  return ol_run_trained(trainer, batch, output_names, outputs, output_count);
+}
+
+uint64_t orlop_trainer_step_count(const orlop_trainer *trainer) {
+  return trainer ? trainer->optimizer.steps : 0;
+}
+
+double orlop_trainer_rate(const orlop_trainer *trainer) {
+  return trainer ? ol_trainer_rate(trainer) : 0;
+}
+
+orlop_status *orlop_trainer_set_rate(orlop_trainer *trainer, double rate) {
+  OL_REQUIRE(trainer);
+  OL_TRY(ol_check_hyperparameter(OL_RATE, rate));
+  trainer->optimizer.settings.values[OL_RATE] = rate;
+  return NULL;
+}
+
+orlop_status *orlop_trainer_plan_memory(orlop_trainer *trainer, const orlop_batch *batch,
+                                        orlop_memory_plan *plan) {
+  OL_REQUIRE(trainer);
+  OL_REQUIRE(batch);
+  orlop_memory_plan whole;
+  OL_READ_SIZED(plan, whole, is_partial);
+  ol_status status = ol_plan_memory(trainer, batch, &whole);
+  if (status) whole = (orlop_memory_plan){whole.size};
+  memcpy(plan, &whole, OL_MIN(whole.size, sizeof whole));
+  return status;
+}
+
+orlop_status *orlop_trainer_export(const orlop_trainer *trainer, const char *const *output_names,
+                                   size_t output_count, orlop_model **model) {
   OL_REQUIRE_RESULT(model);
   OL_REQUIRE(trainer);
-  return ol_trainer_export(trainer, model);
+  OL_REQUIRE_EACH(output_names, output_count);
+  return ol_trainer_export(trainer, output_names, output_count, model);
+}
+
+orlop_status *orlop_trainer_fit(orlop_trainer *trainer, const orlop_fit *fit) {
+  OL_REQUIRE(trainer);
+  orlop_fit whole;
+  OL_READ_SIZED(fit, whole, after_epoch_user);
+  return ol_trainer_fit(trainer, &whole);
+}
+
+void orlop_trainer_position(const orlop_trainer *trainer, uint64_t *epoch, uint64_t *offset) {
+  if (epoch) *epoch = trainer ? trainer->position.epoch : 0;
+  if (offset) *offset = trainer ? trainer->position.offset : 0;
+}
+
+orlop_status *orlop_trainer_set_position(orlop_trainer *trainer, uint64_t epoch, uint64_t offset) {
+  OL_REQUIRE(trainer);
+  trainer->position = (ol_position){epoch, offset};
+  return NULL;
 }

@@ -36,6 +36,14 @@ ol_status ol_text_to_error(ol_text *text, orlop_code code) {
   return status;
 }
 
+ol_status ol_text_take(ol_text *text, char **chars) {
+  ol_text_add(text, "%s", "");
+  *chars = text->failed ? NULL : text->chars;
+  if (*chars) text->chars = NULL;
+  ol_text_release(text);
+  return *chars ? NULL : ol_out_of_memory();
+}
+
 void ol_text_release(ol_text *text) {
   ol_free(text->chars);
   *text = (ol_text){0};

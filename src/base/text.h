@@ -17,6 +17,9 @@ OL_PRINTF(2) void ol_text_add(ol_text *text, const char *format, ...);
 /* Makes an error of the text, and frees the text. */
 OL_NEVER_NULL ol_status ol_text_to_error(ol_text *text, orlop_code code);
 
+/* Hands the characters over, for ol_free, and leaves the text empty. */
+ol_status ol_text_take(ol_text *text, char **chars);
+
 void ol_text_release(ol_text *text);
 
 /* In `pattern`, '*' stands for any characters and '?' for one. */

@@ -110,6 +110,14 @@ static ol_status store_outputs(const ol_segment *segment, ol_tensor *const *by_s
   return NULL;
 }
 
+static void show(ol_watcher *watcher, ol_value *const *values, ol_tensor *const *tensors,
+                 size_t count) {
+  for (size_t i = 0; watcher && i < count; i++) {
+    if (!values[i] || !tensors[i] || !tensors[i]->data) continue;
+    watcher->see(watcher, values[i], (ol_bytes){tensors[i]->data, ol_type_size(&tensors[i]->type)});
+  }
+}
+
 static ol_status call_node(caller *from, ol_arena *scratch, ol_tensor **table, uint64_t seed) {
   const ol_segment *segment = from->segment;
   const ol_segment_node *entry = &segment->nodes.items[0];
@@ -143,7 +151,9 @@ static ol_status call_node(caller *from, ol_arena *scratch, ol_tensor **table, u
                   .run_subgraph = run_subgraph,
                   .differentiate_subgraph = differentiate_subgraph,
                   .runtime = from};
+  show(from->engine->watcher, node->in, in, node->input_count);
   ol_status status = node->op->evaluate(&call);
+  if (!status) show(from->engine->watcher, node->out, out, node->output_count);
   for (size_t i = 0; i < node->output_count; i++) {
     if (node->out[i]) by_slot[entry->out[i]] = out[i];
   }

@@ -20,6 +20,11 @@ typedef struct ol_workspace {
   size_t next_result;
 } ol_workspace;
 
+/* Is shown each step's inputs before it runs, and its outputs afterwards. */
+typedef struct ol_watcher {
+  void (*see)(struct ol_watcher *self, const ol_value *value, ol_bytes elements);
+} ol_watcher;
+
 typedef struct {
   ol_model *written;     /* a reference */
   const ol_model *model; /* its runnable form */
@@ -28,6 +33,7 @@ typedef struct {
   ol_rewrites disabled_rewrites;
   ol_mutex mutex;
   ol_workspace *idle;
+  ol_watcher *watcher; /* NULL, unless one thread has the engine to itself */
 } ol_engine;
 
 /* Checks the model. `options` may be NULL. The engine must be released even if this fails. */

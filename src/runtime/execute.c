@@ -43,7 +43,17 @@ static ol_status create_results(const ol_plan *plan, const ol_segment *segment,
   return NULL;
 }
 
-static ol_status run_steps(const ol_plan *plan, const frame *f, ol_pool *pool, uint64_t seed) {
+static void show(ol_watcher *watcher, const frame *f, ol_value *const *values,
+                 ol_block *const *blocks, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    if (blocks[i])
+      watcher->see(watcher, values[i], (ol_bytes){address_of(f, blocks[i]), blocks[i]->life.size});
+  }
+}
+
+static ol_status run_steps(const ol_plan *plan, const frame *f, const ol_engine *engine,
+                           uint64_t seed) {
+  ol_watcher *watcher = engine->watcher;
   for (size_t s = 0; s < plan->steps.count; s++) {
     const ol_step *step = &plan->steps.items[s];
     const ol_node *node = step->node;
@@ -58,10 +68,13 @@ static ol_status run_steps(const ol_plan *plan, const frame *f, ol_pool *pool, u
                   .in = (const void *const *)f->pointers,
                   .out = f->pointers + node->input_count,
                   .scratch = f->scratch,
-                  .pool = pool,
+                  .pool = engine->pool,
                   .seed = seed ^ step->salt};
+    if (watcher) show(watcher, f, node->in, step->operands, node->input_count);
     ol_status status = step->run(&run);
     if (status) return ol_blame(status, node->origin);
+    if (watcher)
+      show(watcher, f, node->out, step->operands + node->input_count, node->output_count);
   }
   return NULL;
 }
@@ -91,7 +104,7 @@ ol_status ol_execute(const ol_plan *plan, const ol_segment *segment, ol_engine *
   f.arena = f.scratch + plan->scratch_size;
 
   ol_status status = create_results(plan, segment, workspace, table);
-  if (!status) status = run_steps(plan, &f, engine->pool, seed);
+  if (!status) status = run_steps(plan, &f, engine, seed);
   if (!status) status = copy_results(plan, segment, &f);
   ASAN_UNPOISON_MEMORY_REGION(workspace->buffer->data, workspace->buffer->size);
   ol_return_workspace(engine, workspace);

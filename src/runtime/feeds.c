@@ -20,6 +20,15 @@ ol_status ol_find_result(const ol_model *model, const char *name, ol_value **val
   return *value ? NULL : unknown_name(name, "outputs", &model->graph->outputs);
 }
 
+ol_status ol_find_results(const ol_model *model, const char *const *names, size_t count,
+                          ol_arena *arena, ol_values *values) {
+  ol_value **found = OL_NEW(arena, ol_value *, count);
+  if (!found) return ol_out_of_memory();
+  for (size_t i = 0; i < count; i++) OL_TRY(ol_find_result(model, names[i], &found[i]));
+  *values = (ol_values){found, count};
+  return NULL;
+}
+
 /* What a program may assume of a fed value. The declared shapes of computed values are only hints.
  */
 static ol_type assumed_type(const ol_value *value, const ol_tensor *tensor) {
@@ -41,23 +50,12 @@ ol_status ol_check_feed(const ol_model *model, const char *name, ol_tensor *tens
                   ol_describe(&tensor->type).text, ol_describe(&given->type).text);
 }
 
-ol_status ol_check_feeds(const ol_model *model, ol_feeds feeds, ol_hash *key) {
-  ol_hash_word(key, feeds.count);
-  for (size_t i = 0; i < feeds.count; i++) {
-    ol_given given;
-    OL_TRY(ol_check_feed(model, feeds.names[i], feeds.tensors[i], &given));
-    ol_hash_given(key, &given);
-  }
+ol_status ol_request_for_feeds(const ol_model *model, ol_feeds feeds, size_t more_given,
+                               ol_arena *arena, ol_request *request) {
+  *request =
+      (ol_request){model->graph, OL_NEW(arena, ol_given, feeds.count + more_given), feeds.count};
+  if (!request->given) return ol_out_of_memory();
+  for (size_t i = 0; i < feeds.count; i++)
+    OL_TRY(ol_check_feed(model, feeds.names[i], feeds.tensors[i], &request->given[i]));
   return NULL;
-}
-
-ol_value **ol_emit_feeds(ol_builder *b, const ol_model *model, ol_feeds feeds) {
-  if (b->status) return NULL;
-  ol_value **mapped = ol_builder_alloc(b, model->graph->values.count, sizeof(ol_value *));
-  for (size_t i = 0; mapped && i < feeds.count; i++) {
-    const ol_value *value = ol_graph_find(model->graph, feeds.names[i]);
-    ol_emit_given(b, &(ol_given){value, feeds.tensors[i], assumed_type(value, feeds.tensors[i])},
-                  mapped);
-  }
-  return b->status ? NULL : mapped;
 }

@@ -14,15 +14,14 @@ typedef struct {
 ol_status ol_check_feed(const ol_model *model, const char *name, ol_tensor *tensor,
                         ol_given *given);
 
-/* Checks the feeds against what the model declares, and adds to `key` all that a program made for
- * them relies on. */
-ol_status ol_check_feeds(const ol_model *model, ol_feeds feeds, ol_hash *key);
-
-/* Adds checked feeds as the next inputs of a working graph. Returns the `mapped` array for
- * ol_import, or NULL if the builder has failed. */
-ol_value **ol_emit_feeds(ol_builder *b, const ol_model *model, ol_feeds feeds);
+/* Checks the feeds, and starts a request on the model's graph with them. Its array of given values
+ * has room for `more_given`. */
+ol_status ol_request_for_feeds(const ol_model *model, ol_feeds feeds, size_t more_given,
+                               ol_arena *arena, ol_request *request);
 
 /* The value of that name, or an error that lists the model's outputs. */
 ol_status ol_find_result(const ol_model *model, const char *name, ol_value **value);
+ol_status ol_find_results(const ol_model *model, const char *const *names, size_t count,
+                          ol_arena *arena, ol_values *values);
 
 #endif

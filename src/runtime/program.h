@@ -25,4 +25,27 @@ ol_status ol_program_finish(ol_builder *b, const ol_engine *engine, ol_program *
 ol_status ol_program_run(ol_program *program, ol_engine *engine, ol_tensor *const *inputs,
                          ol_tensor **outputs, uint64_t seed);
 
+/* A run that waits for the program's late inputs. */
+typedef struct {
+  ol_program *program; /* a reference; NULL if there is no such run */
+  ol_tensor **table;   /* the graph's inputs and then its outputs, as far as they are there */
+  size_t next_segment;
+  uint64_t seed;
+} ol_paused_run;
+
+/* Runs as far as it can without the late inputs, which are NULL. Release *run even if this fails.
+ */
+ol_status ol_program_start(ol_program *program, ol_engine *engine, ol_tensor *const *inputs,
+                           ol_tensor *const *outputs, uint64_t seed, ol_paused_run *run);
+
+/* `inputs` now has the late ones too. */
+ol_status ol_program_resume(ol_paused_run *run, ol_engine *engine, ol_tensor *const *inputs);
+
+void ol_paused_run_release(ol_paused_run *run);
+
+/* The most bytes that a run with these arguments would allocate at once. It stops where a size
+ * depends on what has to be computed, and then sets *is_partial. */
+ol_status ol_program_measure(ol_program *program, const ol_engine *engine, ol_tensor *const *inputs,
+                             ol_tensor *const *outputs, size_t *bytes, bool *is_partial);
+
 #endif

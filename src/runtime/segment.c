@@ -19,6 +19,7 @@ typedef struct {
   ol_segment *current;
   value_state *values;
   ol_modes modes;
+  bool met_late_input;
 } splitter;
 
 static bool start_segment(splitter *s) {
@@ -83,10 +84,19 @@ static size_t use(splitter *s, const ol_value *value, bool reads, size_t reader_
   return state->slot;
 }
 
+static bool has_late_input(const ol_node *node) {
+  for (size_t i = 0; i < node->input_count; i++) {
+    if (node->in[i] && node->in[i]->is_late) return true;
+  }
+  return false;
+}
+
 static bool add_node(splitter *s, const ol_node *node) {
-  bool needs_own = node->op->evaluate && s->current->nodes.count;
+  bool is_first_late = !s->met_late_input && has_late_input(node);
+  bool needs_own = is_first_late || (node->op->evaluate && s->current->nodes.count);
   if ((needs_own || s->current->evaluates || must_wait(s, node)) && !start_segment(s)) return false;
   ol_segment *segment = s->current;
+  if (is_first_late) segment->is_late = s->met_late_input = true;
   segment->evaluates = node->op->evaluate != NULL;
   size_t operands = node->input_count + node->output_count;
   segment->most_operands = OL_MAX(segment->most_operands, operands);

@@ -36,6 +36,7 @@ typedef struct {
   OL_LIST(ol_port) inputs, outputs;
   size_t most_operands; /* of any node, inputs and outputs together */
   bool evaluates;
+  bool is_late;   /* it is the first that needs a late input */
   ol_modes modes; /* of its program */
   ol_cache cache; /* of plans, or of the programs of its node's subgraphs */
 } ol_segment;

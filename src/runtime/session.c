@@ -1,6 +1,7 @@
 #include "runtime/session.h"
 
 #include "base/memory.h"
+#include "runtime/gradient.h"
 
 ol_status ol_session_create(const ol_model *model, const orlop_session_options *options,
                             ol_session **session) {
@@ -22,30 +23,51 @@ void ol_session_destroy(ol_session *session) {
   ol_free(session);
 }
 
-static ol_status run_checked(ol_session *session, ol_request *request, ol_tensor **results) {
-  uint64_t seed = ol_mix(atomic_fetch_add(&session->runs, 1));
-  OL_TRY(ol_run_graph(&session->engine, &session->stages, request, results, seed));
-  ol_status status = NULL;
-  for (size_t i = 0; !status && i < request->wanted.count; i++)
-    status = ol_tensor_detach(&results[i]);
-  if (status) ol_tensors_release(results, request->wanted.count);
-  return status;
+static uint64_t next_seed(ol_session *session) {
+  return ol_mix(atomic_fetch_add(&session->runs, 1));
+}
+
+static ol_status run_named(ol_session *session, ol_feeds feeds, const char *const *names,
+                           ol_tensor **results, size_t count, ol_arena *scratch) {
+  const ol_model *model = session->engine.model;
+  ol_request request;
+  OL_TRY(ol_request_for_feeds(model, feeds, /*more_given=*/0, scratch, &request));
+  OL_TRY(ol_find_results(model, names, count, scratch, &request.wanted));
+  OL_TRY(ol_run_graph(&session->engine, &session->stages, &request, results, next_seed(session)));
+  return ol_tensors_detach(results, count);
 }
 
 ol_status ol_session_run(ol_session *session, ol_feeds feeds, const char *const *result_names,
                          ol_tensor **results, size_t result_count) {
-  const ol_model *model = session->engine.model;
   ol_arena scratch = {0};
-  ol_given *given = OL_NEW(&scratch, ol_given, feeds.count);
-  ol_value **wanted = OL_NEW(&scratch, ol_value *, result_count);
-  ol_status status = given && wanted ? NULL : ol_out_of_memory();
-  for (size_t i = 0; !status && i < feeds.count; i++) {
-    status = ol_check_feed(model, feeds.names[i], feeds.tensors[i], &given[i]);
-  }
-  for (size_t i = 0; !status && i < result_count; i++)
-    status = ol_find_result(model, result_names[i], &wanted[i]);
-  ol_request request = {model->graph, given, feeds.count, {wanted, result_count}};
-  if (!status) status = run_checked(session, &request, results);
+  ol_status status = run_named(session, feeds, result_names, results, result_count, &scratch);
+  ol_arena_release(&scratch);
+  return status;
+}
+
+static ol_status run_gradients(ol_session *session, const orlop_gradient_request *named,
+                               ol_tensor **values, ol_tensor **gradients, ol_arena *scratch) {
+  const ol_model *model = session->engine.model;
+  ol_feeds feeds = {named->input_names, named->inputs, named->input_count};
+  ol_gradient_request request = {.cotangents = named->cotangents};
+  if (!request.cotangents) request.cotangents = OL_NEW(scratch, ol_tensor *, named->of_count);
+  if (!request.cotangents) return ol_out_of_memory();
+  OL_TRY(ol_request_for_feeds(model, feeds, /*more_given=*/0, scratch, &request.forward));
+  OL_TRY(ol_find_results(model, named->of, named->of_count, scratch, &request.forward.wanted));
+  OL_TRY(ol_find_results(model, named->wrt, named->wrt_count, scratch, &request.wrt));
+  OL_TRY(ol_find_results(model, named->stopped, named->stopped_count, scratch, &request.stopped));
+  OL_TRY(ol_run_gradients(&session->engine, &session->stages, &request, values, gradients,
+                          next_seed(session)));
+  OL_TRY(ol_tensors_detach(gradients, named->wrt_count));
+  return values ? ol_tensors_detach(values, named->of_count) : NULL;
+}
+
+ol_status ol_session_gradients(ol_session *session, const orlop_gradient_request *request,
+                               ol_tensor **values, ol_tensor **gradients) {
+  ol_arena scratch = {0};
+  ol_status status = run_gradients(session, request, values, gradients, &scratch);
+  if (status && values) ol_tensors_release(values, request->of_count);
+  if (status) ol_tensors_release(gradients, request->wrt_count);
   ol_arena_release(&scratch);
   return status;
 }

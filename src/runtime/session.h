@@ -7,7 +7,7 @@
 
 struct orlop_session {
   ol_engine engine;
-  ol_cache stages;
+  ol_cache stages;       /* and the programs that give gradients */
   _Atomic uint64_t runs; /* seeds random operators */
 };
 
@@ -20,5 +20,9 @@ void ol_session_destroy(ol_session *session);
 /* `results` start as NULL. */
 ol_status ol_session_run(ol_session *session, ol_feeds feeds, const char *const *result_names,
                          ol_tensor **results, size_t result_count);
+
+/* So do `values`, unless that is NULL, and `gradients`. */
+ol_status ol_session_gradients(ol_session *session, const orlop_gradient_request *request,
+                               ol_tensor **values, ol_tensor **gradients);
 
 #endif

@@ -13,7 +13,7 @@ ol_given ol_given_as_it_is(const ol_value *value, ol_tensor *tensor) {
   return given;
 }
 
-void ol_hash_given(ol_hash *key, const ol_given *given) {
+static void hash_given(ol_hash *key, const ol_given *given) {
   const ol_type *type = &given->type;
   ol_hash_word(key, given->value->id);
   ol_hash_word(key, (uint64_t)type->dtype << 8 | (uint64_t)type->rank);
@@ -29,7 +29,7 @@ void ol_hash_request(ol_hash *key, const ol_request *request) {
   ol_hash_word(key, (uintptr_t)request->graph);
   ol_hash_word(key, (uint64_t)request->modes.batch_norm << 8 | request->modes.dropout);
   ol_hash_word(key, request->given_count);
-  for (size_t i = 0; i < request->given_count; i++) ol_hash_given(key, &request->given[i]);
+  for (size_t i = 0; i < request->given_count; i++) hash_given(key, &request->given[i]);
   ol_hash_values(key, request->wanted);
 }
 

@@ -25,15 +25,14 @@ void ol_emit_given(ol_builder *b, const ol_given *given, ol_value **mapped);
 
 typedef struct {
   const ol_graph *graph;
-  const ol_given *given;
+  ol_given *given;
   size_t given_count;
   ol_values wanted;
   ol_modes modes;
   ol_type *seen; /* NULL, or by id gets the types of the values that pass between stages */
 } ol_request;
 
-/* Adds to `key` all that a program made for `given`, or for `request`, relies on. */
-void ol_hash_given(ol_hash *key, const ol_given *given);
+/* Adds to `key` all that a program made for `request` relies on. */
 void ol_hash_request(ol_hash *key, const ol_request *request);
 void ol_hash_values(ol_hash *key, ol_values values);
 

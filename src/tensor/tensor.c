@@ -151,3 +151,10 @@ void ol_tensors_release(ol_tensor **tensors, size_t count) {
     tensors[i] = NULL;
   }
 }
+
+ol_status ol_tensors_detach(ol_tensor **tensors, size_t count) {
+  ol_status status = NULL;
+  for (size_t i = 0; !status && i < count; i++) status = ol_tensor_detach(&tensors[i]);
+  if (status) ol_tensors_release(tensors, count);
+  return status;
+}

@@ -1,22 +1,23 @@
 /* The trained model: the original graph, with the trainer's weights, in evaluation mode. */
-#include <string.h>
-
+#include "base/memory.h"
+#include "kernels/convert.h"
+#include "passes/import.h"
+#include "train/roles.h"
 #include "train/trainer.h"
 
 static ol_status copy_state(ol_graph *graph, const ol_value_list *initializers,
                             const ol_store *store) {
   for (size_t i = 0; i < store->count; i++) {
+    const ol_type *type = &initializers->items[i]->constant->type;
     ol_tensor *copy;
-    OL_TRY(ol_tensor_from_data(&store->tensors[i]->type, store->tensors[i]->data, &copy));
+    OL_TRY(ol_tensor_create(type, &copy));
+    ol_convert(ol_type_count(type), ORLOP_FLOAT32, store->tensors[i]->data, type->dtype,
+               copy->data);
     copy->read_only = true;
     ol_value_set_constant(ol_graph_find(graph, initializers->items[i]->name), copy);
     ol_tensor_release(copy);
   }
   return NULL;
-}
-
-static bool is_standard(const ol_node *node, const char *op_type) {
-  return !*node->domain && strcmp(node->op_type, op_type) == 0;
 }
 
 static void count_uses(ol_graph *graph) {
@@ -44,47 +45,115 @@ static bool settle_batch_norm(ol_graph *graph, ol_node *node) {
   return ol_node_set_attrs(graph, node, OL_ATTRS(OL_INT("training_mode", 0)));
 }
 
-static ol_status switch_to_evaluation(ol_model *model) {
+static bool switch_to_evaluation(const ol_model *model, ol_graph *graph);
+
+static bool settle_node(const ol_model *model, ol_graph *graph, ol_node *node) {
   const size_t dropout_mode_input = 2;
-  bool has_is_test = ol_model_opset(model, "") < 7;
-  count_uses(model->graph);
-  for (ol_node *node = model->graph->first; node; node = node->next) {
-    bool is_dropout = is_standard(node, "Dropout");
-    if (is_dropout) {
-      node->input_count = OL_MIN(node->input_count, dropout_mode_input);
-    } else if (!is_standard(node, "BatchNormalization")) {
-      continue;
-    }
-    if ((!is_dropout && !settle_batch_norm(model->graph, node)) ||
-        (has_is_test && !ol_node_set_attrs(model->graph, node, OL_ATTRS(OL_INT("is_test", 1))))) {
-      return ol_out_of_memory();
-    }
+  for (size_t i = 0; i < node->attrs.count; i++) {
+    const ol_attr *attr = &node->attrs.items[i];
+    if (attr->kind == OL_ATTR_GRAPH && !switch_to_evaluation(model, attr->graph)) return false;
   }
-  return NULL;
+  if (ol_node_is(node, "Dropout")) {
+    node->input_count = OL_MIN(node->input_count, dropout_mode_input);
+  } else if (!ol_node_is(node, "BatchNormalization")) {
+    return true;
+  } else if (!settle_batch_norm(graph, node)) {
+    return false;
+  }
+  bool has_is_test = ol_node_opset(model, node) < 7;
+  return !has_is_test || ol_node_set_attrs(graph, node, OL_ATTRS(OL_INT("is_test", 1)));
+}
+
+static bool switch_to_evaluation(const ol_model *model, ol_graph *graph) {
+  count_uses(graph);
+  for (ol_node *node = graph->first; node; node = node->next) {
+    if (!settle_node(model, graph, node)) return false;
+  }
+  return true;
 }
 
 /* Functions are saved as they were read, so one that is in training mode has to be left inlined. */
-static bool trains_in_function(const ol_model *model) {
-  for (const ol_node *node = model->graph->first; node; node = node->next) {
-    if (!node->caller) continue;
-    if (is_standard(node, "Dropout") && node->input_count > 2) return true;
+static bool trains_in_function(const ol_graph *graph, bool is_in_function) {
+  for (const ol_node *node = graph->first; node; node = node->next) {
+    bool is_inlined = is_in_function || node->caller;
+    for (size_t i = 0; i < node->attrs.count; i++) {
+      const ol_attr *attr = &node->attrs.items[i];
+      if (attr->kind == OL_ATTR_GRAPH && trains_in_function(attr->graph, is_inlined)) return true;
+    }
+    if (!is_inlined) continue;
+    if (ol_node_is(node, "Dropout") && node->input_count > 2) return true;
     const ol_attr *mode = ol_attr_find(node->attrs, "training_mode");
     bool trains = node->output_count > 1 || (mode && mode->kind == OL_ATTR_INT && mode->i);
-    if (is_standard(node, "BatchNormalization") && trains) return true;
+    if (ol_node_is(node, "BatchNormalization") && trains) return true;
   }
   return false;
 }
 
-ol_status ol_trainer_export(const ol_trainer *trainer, ol_model **model) {
-  const ol_selection *s = &trainer->selection;
-  ol_model *copy;
-  const ol_engine *engine = &trainer->engine;
-  OL_TRY(ol_model_copy(trains_in_function(engine->model) ? engine->model : engine->written, &copy));
-  ol_status status = copy_state(copy->graph, &s->parameters, &trainer->weights);
-  if (!status) status = copy_state(copy->graph, &s->statistics, &trainer->statistics);
-  if (!status) status = switch_to_evaluation(copy);
-  if (!status) status = ol_model_finish(copy);
-  if (status) ol_model_release(copy);
-  *model = status ? NULL : copy;
+static ol_status set_outputs(ol_model *model, const char *const *names, size_t count) {
+  ol_graph *graph = model->graph;
+  ol_value_list outputs = {0};
+  for (size_t i = 0; i < count; i++) {
+    ol_value *value;
+    OL_TRY(ol_find_result(model, names[i], &value));
+    for (size_t earlier = 0; earlier < i; earlier++) {
+      if (outputs.items[earlier] == value)
+        return ol_error(ORLOP_INVALID_ARGUMENT, "the output '%s' is given twice", names[i]);
+    }
+    if (!OL_PUSH(&graph->arena, outputs, value)) return ol_out_of_memory();
+  }
+  graph->outputs = outputs;
+  return NULL;
+}
+
+/* Such as the labels of a loss that is no longer among the outputs. */
+static ol_status drop_unread_inputs(ol_graph *graph) {
+  bool *is_read = ol_alloc(graph->values.count, sizeof(bool));
+  if (!is_read) return ol_out_of_memory();
+  for (size_t i = 0; i < graph->outputs.count; i++) is_read[graph->outputs.items[i]->id] = true;
+  for (const ol_node *node = graph->first; node; node = node->next) {
+    for (size_t i = 0; i < node->input_count; i++) {
+      if (node->in[i]) is_read[node->in[i]->id] = true;
+    }
+  }
+  size_t kept = 0;
+  for (size_t i = 0; i < graph->inputs.count; i++) {
+    ol_value *input = graph->inputs.items[i];
+    if (is_read[input->id]) {
+      graph->inputs.items[kept++] = input;
+    } else {
+      *input = (ol_value){.name = input->name, .id = input->id, .type.rank = OL_UNKNOWN};
+    }
+  }
+  graph->inputs.count = kept;
+  ol_free(is_read);
+  return NULL;
+}
+
+static ol_status fill(const ol_trainer *t, const char *const *outputs, size_t output_count,
+                      ol_model *copy) {
+  OL_TRY(copy_state(copy->graph, &t->selection.parameters, &t->weights));
+  OL_TRY(copy_state(copy->graph, &t->selection.statistics, &t->statistics));
+  if (output_count) OL_TRY(set_outputs(copy, outputs, output_count));
+  if (!switch_to_evaluation(copy, copy->graph)) return ol_out_of_memory();
+  if (!output_count) return ol_model_finish(copy);
+
+  OL_TRY(ol_model_prune(copy));
+  OL_TRY(drop_unread_inputs(copy->graph));
+  OL_TRY(ol_model_finish(copy));
+  return ol_infer_outputs(copy);
+}
+
+ol_status ol_trainer_export(const ol_trainer *t, const char *const *outputs, size_t output_count,
+                            ol_model **model) {
+  const ol_engine *engine = &t->engine;
+  bool stays_inlined = trains_in_function(engine->model->graph, false);
+  for (size_t i = 0; i < output_count; i++)
+    stays_inlined = stays_inlined || !ol_graph_find(engine->written->graph, outputs[i]);
+  OL_TRY(ol_model_copy(stays_inlined ? engine->model : engine->written, model));
+  ol_status status = fill(t, outputs, output_count, *model);
+  if (status) {
+    ol_model_release(*model);
+    *model = NULL;
+  }
   return status;
 }

@@ -1,45 +1,40 @@
-/* Optimizers, with PyTorch's formulas and defaults. They work on all weights as one flat array. */
+/* Optimizers, with PyTorch's formulas. They work on stretches of a store's flat buffer. */
 #ifndef OL_TRAIN_OPTIMIZER_H
 #define OL_TRAIN_OPTIMIZER_H
 
-#include "base/pool.h"
-#include "kernels/kernels.h"
-#include "tensor/buffer.h"
+#include "runtime/engine.h"
+#include "train/options.h"
+#include "train/store.h"
 
-typedef enum { OL_ADAMW, OL_SGD } ol_optimizer_kind;
-
-typedef enum {
-  OL_RATE,
-  OL_WEIGHT_DECAY,
-  OL_BETA1,
-  OL_BETA2,
-  OL_EPS,
-  OL_MOMENTUM,
-  OL_HYPERPARAMETER_COUNT
-} ol_hyperparameter;
-
-/* Zeroed settings are the defaults. */
+/* Neighbouring weights with the same hyperparameters. */
 typedef struct {
-  ol_optimizer_kind kind;
-  bool given[OL_HYPERPARAMETER_COUNT];
-  double values[OL_HYPERPARAMETER_COUNT];
-} ol_optimizer_settings;
-
-ol_status ol_choose_optimizer(ol_optimizer_settings *settings, const char *name);
-ol_status ol_set_hyperparameter(ol_optimizer_settings *settings, const char *name, double value);
+  size_t first, end; /* among the weights */
+  bool has_own_rate;
+  double values[OL_GROUP_HYPERPARAMETER_COUNT];
+} ol_group;
 
 typedef struct {
-  ol_optimizer_kind kind;
-  double values[OL_HYPERPARAMETER_COUNT];
+  ol_arena arena;
+  ol_settings settings;
+  OL_LIST(ol_group) groups;
   uint64_t steps;
-  ol_buffer *state[2]; /* each as long as the weights; made by the first step that needs it */
+
+  /* SGD's velocities, or Adam's means and squares. They are empty until ol_optimizer_prepare. */
+  ol_store state[2];
+  size_t state_count;
 } ol_optimizer;
 
-ol_status ol_optimizer_init(ol_optimizer *optimizer, const ol_optimizer_settings *settings);
+/* Release the optimizer even if this fails. */
+ol_status ol_optimizer_init(ol_optimizer *optimizer, const orlop_trainer_options *options,
+                            const ol_value_list *parameters);
 void ol_optimizer_release(ol_optimizer *optimizer);
 
-/* Changes nothing if it fails. */
-ol_status ol_optimizer_step(ol_optimizer *optimizer, const ol_kernels *kernels, ol_pool *pool,
-                            const ol_buffer *gradients, ol_buffer *weights);
+/* Makes the state, as zeros, unless it exists. */
+ol_status ol_optimizer_prepare(ol_optimizer *optimizer, const ol_value_list *parameters);
+
+/* For a prepared optimizer. The gradients count as if multiplied by `scale`, and before that have
+ * the norm `norm`. */
+void ol_optimizer_step(ol_optimizer *optimizer, const ol_engine *engine, const ol_store *gradients,
+                       double scale, double norm, ol_store *weights);
 
 #endif

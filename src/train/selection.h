@@ -2,23 +2,22 @@
 #ifndef OL_TRAIN_SELECTION_H
 #define OL_TRAIN_SELECTION_H
 
-#include "runtime/engine.h"
-
-typedef OL_LIST(const char *) ol_patterns;
+#include "runtime/stage.h"
+#include "train/objective.h"
 
 typedef struct {
   ol_arena arena;
-  ol_value *output;         /* what the loss reads */
   ol_value_list parameters; /* the weights that get a gradient */
   ol_value_list statistics; /* BatchNorm's running ones */
+  ol_value_list stopped;    /* values that pass no gradient on */
 } ol_selection;
 
-/* Also finds what would keep the output from being differentiated, before any data is given.
- * `output` may be NULL for the model's first. Release the arena even if this fails. */
-ol_status ol_select(const ol_engine *engine, const char *output, const ol_patterns *trainable,
-                    ol_selection *selection);
+/* Also finds what would keep the loss from being differentiated, before any data is given. Release
+ * the arena even if this fails. */
+ol_status ol_select(const ol_engine *engine, const orlop_trainer_options *options,
+                    const ol_objective *objective, ol_notes *notes, ol_selection *selection);
 
-/* Adds `initializers` as the next inputs of a working graph, and maps them. */
-void ol_emit_state(ol_builder *b, const ol_value_list *initializers, ol_value **mapped);
+/* How a program gets an initializer that the trainer holds in `stored`. */
+ol_given ol_given_state(const ol_value *initializer, ol_tensor *stored);
 
 #endif

@@ -1,49 +1,77 @@
 /* The trainer. Its programs take the weights as inputs, and write the gradients and the next
- * statistics as outputs; only when all of that has succeeded does the update follow. */
+ * statistics as outputs; only when all of those are there and finite does anything change. */
 #ifndef OL_TRAIN_TRAINER_H
 #define OL_TRAIN_TRAINER_H
 
-#include "runtime/feeds.h"
-#include "runtime/program.h"
+#include "train/batch.h"
+#include "train/gradients.h"
 #include "train/optimizer.h"
 #include "train/selection.h"
-#include "train/store.h"
 
-/* Zeroed options are the defaults. */
-struct orlop_trainer_options {
-  ol_arena arena;
-  const ol_op *loss;
-  const char *output;
-  ol_optimizer_settings optimizer;
-  ol_patterns trainable;
-  uint64_t seed;
-};
-
-ol_status ol_choose_loss(orlop_trainer_options *options, const char *name);
+/* Where the loop is in the data. */
+typedef struct {
+  uint64_t epoch, offset;
+  uint64_t loss_samples; /* of this epoch */
+  double loss_sum;       /* over those */
+} ol_position;
 
 struct orlop_trainer {
   ol_engine engine;
   ol_cache programs;
-  const ol_op *loss;
-  uint64_t seed;
+  ol_notes notes;
+  ol_objective objective;
   ol_selection selection;
+  bool recomputes;
+  unsigned mode; /* a sum of orlop_mode */
+
+  /* What training changes. */
+  ol_store weights, statistics;
+  ol_gradients gradients;
   ol_optimizer optimizer;
-  ol_store weights, gradients;
-  ol_store statistics, next_statistics;
-  bool has_gradients;
+  uint64_t seed, batches; /* together they decide a batch's random numbers */
+  ol_position position;
+
+  ol_store next_statistics;
+  struct ol_pass *waiting; /* for orlop_trainer_backward, or NULL */
+  bool is_fitting;
 };
 
 typedef orlop_trainer ol_trainer;
 
+/* Unless `loads_weights`, the trainer can only be asked what it chose. */
 ol_status ol_trainer_create(const ol_model *model, const orlop_trainer_options *options,
-                            const orlop_session_options *session_options, ol_trainer **trainer);
-void ol_trainer_destroy(ol_trainer *trainer);
+                            const orlop_session_options *session_options, bool loads_weights,
+                            ol_trainer **trainer);
+void ol_trainer_destroy(ol_trainer *t);
 
-ol_status ol_trainer_step(ol_trainer *trainer, ol_feeds feeds, ol_tensor *labels, float *loss);
+/* Drops the forward pass that waits for its gradients. Whatever changes the trainer calls this. */
+void ol_trainer_cancel_forward(ol_trainer *t);
 
-ol_status ol_trainer_evaluate(ol_trainer *trainer, ol_feeds feeds, ol_tensor *labels, float *loss,
+/* `predictions` is NULL, or has a place for each term of the loss. */
+ol_status ol_trainer_step(ol_trainer *t, const ol_batch *batch, float *loss,
+                          ol_tensor **predictions);
+ol_status ol_trainer_accumulate(ol_trainer *t, const ol_batch *batch, float *loss,
+                                ol_tensor **predictions);
+ol_status ol_trainer_forward(ol_trainer *t, const ol_batch *batch, float *loss,
+                             ol_tensor **predictions);
+ol_status ol_trainer_evaluate(ol_trainer *t, const ol_batch *batch, float *loss,
                               ol_tensor **predictions);
 
-ol_status ol_trainer_export(const ol_trainer *trainer, ol_model **model);
+ol_status ol_trainer_backward(ol_trainer *t, ol_tensor *const *gradients, size_t count);
+
+/* Between a forward and a backward call too, as PyTorch's users are used to. */
+void ol_trainer_reset_gradients(ol_trainer *t);
+
+/* An update by the gradients' sum, or by their mean, which also spends them. */
+ol_status ol_trainer_update(ol_trainer *t, bool by_mean);
+
+double ol_trainer_rate(const ol_trainer *t);
+
+/* In fit.c. */
+ol_status ol_trainer_fit(ol_trainer *t, const orlop_fit *fit);
+
+/* In export.c. */
+ol_status ol_trainer_export(const ol_trainer *t, const char *const *outputs, size_t output_count,
+                            ol_model **model);
 
 #endif

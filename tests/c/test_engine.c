@@ -62,6 +62,7 @@ static orlop_model *make_model(void) {
 typedef struct {
   orlop_model *model;
   orlop_tensor *x, *labels;
+  orlop_batch *batch;
 } fixture;
 
 static int set_up(void **state) {
@@ -71,6 +72,9 @@ static int set_up(void **state) {
   float *pixels = orlop_tensor_mutable_data(f.x);
   for (size_t i = 0; i < orlop_tensor_count(f.x); i++) pixels[i] = ol_random_float(7, i);
   assert_ok(orlop_tensor_create(ORLOP_INT64, DIMS(BATCH), (const int64_t[]){4, 0, 2}, &f.labels));
+  assert_ok(orlop_batch_create(&f.batch));
+  assert_ok(orlop_batch_set_input(f.batch, input_name, f.x));
+  assert_ok(orlop_batch_set_labels(f.batch, 0, f.labels));
   *state = &f;
   return 0;
 }
@@ -80,6 +84,7 @@ static int tear_down(void **state) {
   orlop_model_release(f->model);
   orlop_tensor_release(f->x);
   orlop_tensor_release(f->labels);
+  orlop_batch_release(f->batch);
   return 0;
 }
 
@@ -122,7 +127,7 @@ static void test_training_is_fused(void **state) {
   fixture *f = *state;
   orlop_trainer *trainer;
   assert_ok(orlop_trainer_create(f->model, NULL, NULL, &trainer));
-  assert_ok(orlop_trainer_step(trainer, &input_name, &f->x, 1, f->labels, NULL));
+  assert_ok(orlop_trainer_step(trainer, f->batch, NULL, NULL));
   /* No Add or Clamp is left. Only the input, the weights and the pooled features are transposed. */
   assert_nodes(((const ol_program *)trainer->programs.entries[0])->graph, 4,
                "Transpose Transpose Convolve ColumnMoments ColumnNorm Transpose Convolve Pool "
@@ -192,10 +197,9 @@ static orlop_status *try_training(void *context) {
   orlop_model *trained;
   orlop_tensor *y;
   retry_if_out_of_memory(orlop_trainer_create(f->model, NULL, NULL, &trainer));
-  retry_if_out_of_memory(orlop_trainer_step(trainer, &input_name, &f->x, 1, f->labels, NULL));
-  retry_if_out_of_memory(
-      orlop_trainer_evaluate(trainer, &input_name, &f->x, 1, f->labels, NULL, &y));
-  retry_if_out_of_memory(orlop_trainer_export(trainer, &trained));
+  retry_if_out_of_memory(orlop_trainer_step(trainer, f->batch, NULL, NULL));
+  retry_if_out_of_memory(orlop_trainer_evaluate(trainer, f->batch, NULL, &y));
+  retry_if_out_of_memory(orlop_trainer_export(trainer, NULL, 0, &trained));
   compare_or_keep(a, y);
   orlop_model_release(trained);
   orlop_trainer_release(trainer);

@@ -38,7 +38,7 @@ static void build_passes(ol_builder *b, const ol_model *model) {
   ol_value **mapped = ol_emit_declared_inputs(b, model);
   if (!mapped) return;
   ol_value *output = model->graph->outputs.items[0];
-  ol_import(b, model, OL_IN(output), mapped);
+  ol_import(b, model, model->graph, OL_IN(output), &(ol_import_options){0}, mapped);
   add_output(b, mapped[output->id]);
   ol_rewrite(b, OL_STAGE_SIMPLIFY, 0);
   if (b->status) return;

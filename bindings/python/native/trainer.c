@@ -24,9 +24,8 @@ static bool apply_settings(orlop_trainer_options *options, PyObject *settings) {
     const char *pattern = name_of(PyTuple_GetItem(patterns, i));
     if (!pattern || !succeeded(orlop_trainer_options_add_trainable(options, pattern))) return false;
   }
-  return succeeded(orlop_trainer_options_set_loss(options, loss)) &&
+  return succeeded(orlop_trainer_options_add_loss(options, loss, output, NULL)) &&
          succeeded(orlop_trainer_options_set_optimizer(options, optimizer)) &&
-         (!output || succeeded(orlop_trainer_options_set_output(options, output))) &&
          succeeded(orlop_trainer_options_set_seed(options, seed)) &&
          set_hyperparameters(options, hyperparameters);
 }
@@ -61,6 +60,7 @@ typedef struct {
   orlop_trainer *trainer;
   feed_list feeds;
   borrowed_array labels;
+  orlop_batch *batch;
 } batch;
 
 static bool batch_borrow(PyObject *args, batch *b) {
@@ -68,11 +68,18 @@ static bool batch_borrow(PyObject *args, batch *b) {
   if (!PyArg_ParseTuple(args, "OOOO!", &capsule, &mapping, &labels, &PyDict_Type, &input_types))
     return false;
   b->trainer = PyCapsule_GetPointer(capsule, TRAINER_CAPSULE);
-  return b->trainer && feeds_borrow(mapping, input_types, &b->feeds) &&
-         array_borrow(labels, NULL, &b->labels);
+  if (!b->trainer || !feeds_borrow(mapping, input_types, &b->feeds) ||
+      !array_borrow(labels, NULL, &b->labels) || !succeeded(orlop_batch_create(&b->batch)))
+    return false;
+  for (size_t i = 0; i < b->feeds.count; i++) {
+    if (!succeeded(orlop_batch_set_input(b->batch, b->feeds.names[i], b->feeds.tensors[i])))
+      return false;
+  }
+  return succeeded(orlop_batch_set_labels(b->batch, 0, b->labels.tensor));
 }
 
 static void batch_release(batch *b) {
+  orlop_batch_release(b->batch);
   feeds_release(&b->feeds);
   array_release(&b->labels);
 }
@@ -83,8 +90,7 @@ static PyObject *trainer_step(PyObject *module, PyObject *args) {
   if (batch_borrow(args, &b)) {
     float loss;
     orlop_status *status;
-    WITHOUT_GIL(status, orlop_trainer_step(b.trainer, b.feeds.names, b.feeds.tensors, b.feeds.count,
-                                           b.labels.tensor, &loss));
+    WITHOUT_GIL(status, orlop_trainer_step(b.trainer, b.batch, &loss, NULL));
     if (succeeded(status)) result = PyFloat_FromDouble(loss);
   }
   batch_release(&b);
@@ -98,9 +104,7 @@ static PyObject *trainer_evaluate(PyObject *module, PyObject *args) {
     float loss;
     orlop_tensor *predictions;
     orlop_status *status;
-    WITHOUT_GIL(status,
-                orlop_trainer_evaluate(b.trainer, b.feeds.names, b.feeds.tensors, b.feeds.count,
-                                       b.labels.tensor, &loss, &predictions));
+    WITHOUT_GIL(status, orlop_trainer_evaluate(b.trainer, b.batch, &loss, &predictions));
     if (succeeded(status)) result = Py_BuildValue("fN", loss, array_from_tensor(predictions));
   }
   batch_release(&b);
@@ -146,7 +150,7 @@ static PyObject *trainer_export(PyObject *module, PyObject *capsule) {
   if (!trainer) return NULL;
   orlop_model *model;
   orlop_status *status;
-  WITHOUT_GIL(status, orlop_trainer_export(trainer, &model));
+  WITHOUT_GIL(status, orlop_trainer_export(trainer, NULL, 0, &model));
   return succeeded(status) ? model_capsule(model) : NULL;
 }
 

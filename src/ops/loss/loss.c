@@ -45,7 +45,7 @@ static ol_status check_class_weights(ol_tensor *weights) {
   return status;
 }
 
-static ol_status check_settings(const ol_loss *loss) {
+ol_status ol_check_loss(const ol_loss *loss) {
   OL_TRY(check_settings_apply(loss));
   if (!(loss->smoothing >= 0 && loss->smoothing <= 1)) {
     return OL_BAD_INPUT("label smoothing must lie between 0 and 1, but is %g", loss->smoothing);
@@ -59,7 +59,7 @@ static ol_status check_settings(const ol_loss *loss) {
 
 ol_value *ol_emit_loss(ol_builder *b, const ol_loss *loss, ol_value *predictions,
                        ol_value *labels) {
-  ol_status status = check_settings(loss);
+  ol_status status = ol_check_loss(loss);
   if (status) return ol_builder_fail(b, status);
   if (ol_dtype_in(predictions->type.dtype, OL_HALF_TYPES | OL_BIT(ORLOP_FLOAT64))) {
     predictions = ol_cast(b, predictions, ORLOP_FLOAT32);

@@ -25,6 +25,8 @@ typedef struct {
   int class_axis;
 } ol_loss;
 
+ol_status ol_check_loss(const ol_loss *loss);
+
 /* A float32 scalar: the mean loss, with PyTorch's formulas. */
 ol_value *ol_emit_loss(ol_builder *b, const ol_loss *loss, ol_value *predictions, ol_value *labels);
 

@@ -1,0 +1,303 @@
+#include "train/pass.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "ops/common.h"
+#include "ops/marks.h"
+#include "runtime/gradient.h"
+#include "runtime/recipe.h"
+#include "train/replay.h"
+
+/* The running statistic behind what a BatchNormalization node reads. */
+static const ol_value *behind_casts(const ol_value *value) {
+  while (ol_producer_if(value, &ol_op_cast)) value = value->producer->in[0];
+  return value;
+}
+
+static void add_next_statistics(ol_builder *b, ol_values statistics) {
+  ol_value **next = ol_builder_alloc(b, b->graph->values.count, sizeof(ol_value *));
+  if (b->status) return;
+  for (size_t i = 0; i < b->updates.count; i++)
+    next[behind_casts(b->updates.items[i].state)->id] = b->updates.items[i].next;
+  for (size_t i = 0; i < statistics.count; i++) {
+    ol_value *state = statistics.items[i];
+    ol_program_add_output(b, next[state->id] ? ol_cast(b, next[state->id], ORLOP_FLOAT32) : state);
+  }
+}
+
+/* What a paused run gives has to come from a node before the pause, which a tap is. */
+static void add_result(ol_builder *b, const ol_pass *pass, ol_value *value) {
+  ol_program_add_output(b, pass->trainer->objective.external_count ? ol_tap(b, value) : value);
+}
+
+/* Adds their values as outputs, and their gradients as late inputs. */
+static void add_external_terms(ol_builder *b, const ol_pass *pass, ol_value *const *mapped,
+                               ol_value **dy) {
+  const ol_objective *objective = &pass->trainer->objective;
+  for (size_t i = 0; i < objective->terms.count; i++) {
+    const ol_term *term = &objective->terms.items[i];
+    if (term->loss.source != OL_EXTERNAL) continue;
+    ol_value *value = mapped[term->prediction->id];
+    add_result(b, pass, value);
+    ol_type type = {ORLOP_FLOAT32};
+    ol_type_set_rank(&type, value->type.rank);
+    *dy = ol_emit_input(b, term->prediction->name, &type);
+    (*dy++)->is_late = true;
+  }
+}
+
+static void extend(ol_builder *b, const void *context, ol_value *const *mapped) {
+  const ol_pass *pass = context;
+  const ol_trainer *t = pass->trainer;
+  const ol_objective *objective = &t->objective;
+  size_t state_count = t->weights.count + t->statistics.count;
+  size_t y_count = 1 + objective->external_count;
+  ol_value **dy = ol_builder_alloc(b, y_count + state_count, sizeof(ol_value *));
+  if (!dy) return;
+  ol_value **state = dy + y_count;
+  for (size_t i = 0; i < state_count; i++)
+    state[i] = b->graph->inputs.items[b->graph->inputs.count - state_count + i];
+
+  add_result(b, pass, ol_emit_objective(b, objective, pass->labels, mapped));
+  if (pass->gradients) add_external_terms(b, pass, mapped, dy + 1);
+  for (size_t i = 0; pass->gives_predictions && i < objective->terms.count; i++)
+    add_result(b, pass, mapped[objective->terms.items[i].prediction->id]);
+  if (!pass->gradients) return;
+
+  if (pass->updates_statistics)
+    add_next_statistics(b, (ol_values){state + t->weights.count, t->statistics.count});
+  ol_add_gradient_outputs(b, &t->engine, y_count, dy, (ol_values){state, t->weights.count});
+  if (t->recomputes) b->graph->recomputed_outputs = y_count;
+}
+
+static ol_status give_state(const ol_value_list *initializers, const ol_store *store,
+                            size_t feed_count, ol_request *request) {
+  for (size_t i = 0; i < initializers->count; i++) {
+    const ol_value *value = initializers->items[i];
+    for (size_t f = 0; f < feed_count; f++) {
+      if (request->given[f].value == value)
+        return OL_BAD_INPUT("'%s' is being trained, so it cannot be fed", value->name);
+    }
+    request->given[request->given_count++] = ol_given_state(value, store->tensors[i]);
+  }
+  return NULL;
+}
+
+static ol_mode mode_for(unsigned flag) {
+  return flag ? OL_MODE_TRAINING : OL_MODE_EVALUATION;
+}
+
+static ol_status make_request(const ol_trainer *t, const ol_batch *batch, unsigned mode,
+                              ol_arena *arena, ol_request *request) {
+  ol_feeds feeds = ol_batch_feeds(batch);
+  OL_TRY(ol_request_for_feeds(t->engine.model, feeds, t->weights.count + t->statistics.count, arena,
+                              request));
+  request->modes =
+      (ol_modes){mode_for(mode & ORLOP_MODE_BATCH_STATISTICS), mode_for(mode & ORLOP_MODE_DROPOUT)};
+  OL_TRY(give_state(&t->selection.parameters, &t->weights, feeds.count, request));
+  return give_state(&t->selection.statistics, &t->statistics, feeds.count, request);
+}
+
+static ol_status list_inputs(ol_pass *pass, const ol_batch *batch, const ol_request *request) {
+  const ol_objective *objective = &pass->trainer->objective;
+  if (batch->labels.count > objective->labels.count) {
+    return OL_BAD_INPUT("the batch has %zu tensor%s of labels, but the loss takes %zu",
+                        batch->labels.count, batch->labels.count == 1 ? "" : "s",
+                        objective->labels.count);
+  }
+  size_t count = request->given_count + objective->labels.count + objective->external_count;
+  pass->inputs = OL_NEW(&pass->arena, ol_tensor *, count);
+  if (!pass->inputs) return ol_out_of_memory();
+  pass->input_count = count;
+  pass->labels = ol_list_given(request, pass->inputs);
+  pass->cotangents = pass->labels + objective->labels.count;
+  for (size_t i = 0; i < batch->labels.count; i++) pass->labels[i] = batch->labels.items[i];
+  for (size_t i = 0; i < count; i++) ol_tensor_retain(pass->inputs[i]);
+  return NULL;
+}
+
+static size_t first_prediction(const ol_pass *pass) {
+  return 1 + (pass->gradients ? pass->trainer->objective.external_count : 0);
+}
+
+static ol_status list_outputs(ol_pass *pass) {
+  const ol_trainer *t = pass->trainer;
+  size_t statistics = pass->updates_statistics ? t->statistics.count : 0;
+  size_t gradients = pass->gradients ? t->weights.count : 0;
+  pass->first_statistic =
+      first_prediction(pass) + (pass->gives_predictions ? t->objective.terms.count : 0);
+  pass->first_gradient = pass->first_statistic + statistics;
+  pass->outputs = OL_NEW(&pass->arena, ol_tensor *, pass->first_gradient + gradients);
+  if (!pass->outputs) return ol_out_of_memory();
+  for (size_t i = 0; i < statistics; i++)
+    pass->outputs[pass->first_statistic + i] = t->next_statistics.tensors[i];
+  for (size_t i = 0; i < gradients; i++)
+    pass->outputs[pass->first_gradient + i] = pass->gradients->tensors[i];
+  return NULL;
+}
+
+/* Passes the pass's program to `use`, whose context is the pass. */
+static ol_status with_program(ol_pass *pass, const ol_batch *batch,
+                              ol_status (*use)(ol_program *program, void *context)) {
+  const unsigned updating = ORLOP_MODE_BATCH_STATISTICS | ORLOP_MODE_UPDATE_STATISTICS;
+  ol_trainer *t = pass->trainer;
+  unsigned mode = pass->gradients ? t->mode : 0;
+  pass->updates_statistics = (mode & updating) == updating;
+  pass->seed = ol_random_bits(t->seed, t->batches);
+
+  const ol_value_list *stopped = &t->selection.stopped;
+  ol_recipe recipe = {.stopped = {stopped->items, pass->gradients ? stopped->count : 0},
+                      .extend = extend,
+                      .use = use,
+                      .context = pass};
+  OL_TRY(make_request(t, batch, mode, &pass->arena, &recipe.request));
+  recipe.request.wanted = (ol_values){t->objective.wanted.items, t->objective.wanted.count};
+  OL_TRY(list_inputs(pass, batch, &recipe.request));
+  OL_TRY(list_outputs(pass));
+  OL_TRY(ol_check_labels(&t->objective, pass->labels, &recipe.key));
+  ol_hash_word(&recipe.key, pass->gradients != NULL);
+  ol_hash_word(&recipe.key, pass->gives_predictions);
+  ol_hash_word(&recipe.key, pass->updates_statistics);
+  return ol_follow_recipe(&t->engine, &t->programs, &recipe, pass->seed);
+}
+
+static ol_status start(ol_program *program, void *context) {
+  ol_pass *pass = context;
+  ol_paused_run_release(&pass->run);
+  return ol_program_start(program, &pass->trainer->engine, pass->inputs, pass->outputs, pass->seed,
+                          &pass->run);
+}
+
+ol_status ol_pass_start(ol_trainer *t, const ol_batch *batch, ol_store *gradients,
+                        bool gives_predictions, ol_pass **pass) {
+  *pass = ol_alloc(1, sizeof **pass);
+  if (!*pass) return ol_out_of_memory();
+  **pass = (ol_pass){t, gradients, gives_predictions};
+  return with_program(*pass, batch, start);
+}
+
+static void release(ol_pass *pass) {
+  ol_paused_run_release(&pass->run);
+  ol_tensors_release(pass->inputs, pass->input_count);
+  ol_arena_release(&pass->arena);
+}
+
+void ol_pass_destroy(ol_pass *pass) {
+  if (pass) release(pass);
+  ol_free(pass);
+}
+
+static ol_tensor *output(const ol_pass *pass, size_t index) {
+  return pass->run.table[pass->run.program->graph->inputs.count + index];
+}
+
+static float loss_of(const ol_pass *pass) {
+  return *(const float *)output(pass, 0)->data;
+}
+
+ol_status ol_pass_results(const ol_pass *pass, float *loss, ol_tensor **predictions) {
+  size_t count = predictions ? pass->trainer->objective.terms.count : 0;
+  for (size_t i = 0; i < count; i++) {
+    /* Only the pass holds these, and it reads them no more. */
+    ol_tensor **place = pass->run.table + pass->run.program->graph->inputs.count;
+    predictions[i] = place[first_prediction(pass) + i];
+    place[first_prediction(pass) + i] = NULL;
+  }
+  OL_TRY(ol_tensors_detach(predictions, count));
+  if (loss) *loss = loss_of(pass);
+  return NULL;
+}
+
+ol_status ol_pass_check_cotangents(const ol_pass *pass, ol_tensor *const *cotangents) {
+  const ol_graph *graph = pass->run.program->graph;
+  size_t count = pass->trainer->objective.external_count;
+  for (size_t i = 0; i < count; i++) {
+    ol_type expected = output(pass, 1 + i)->type;
+    expected.dtype = ORLOP_FLOAT32;
+    const ol_type *given = &cotangents[i]->type;
+    if (given->dtype == expected.dtype && ol_shapes_equal(given, &expected)) continue;
+    return OL_BAD_INPUT("the gradient for '%s' is %s, but must be %s",
+                        graph->inputs.items[graph->inputs.count - count + i]->name,
+                        ol_describe(given).text, ol_describe(&expected).text);
+  }
+  return NULL;
+}
+
+static ol_status not_finite(const ol_pass *pass, double statistics_norm) {
+  const ol_trainer *t = pass->trainer;
+  ol_text text = {0};
+  size_t culprit = 0;
+  if (!isfinite(loss_of(pass))) {
+    ol_text_add(&text, "the loss of step %" PRIu64 " is %s", t->optimizer.steps + 1,
+                isnan(loss_of(pass)) ? "NaN" : "infinite");
+  } else {
+    bool in_statistics = !isfinite(statistics_norm);
+    size_t index = ol_first_not_finite(in_statistics ? &t->next_statistics : pass->gradients);
+    const ol_selection *s = &t->selection;
+    culprit = (in_statistics ? pass->first_statistic : pass->first_gradient) + index;
+    ol_text_add(&text, "the %s of '%s' in step %" PRIu64 " is not finite",
+                in_statistics ? "next value" : "gradient",
+                (in_statistics ? &s->statistics : &s->parameters)->items[index]->name,
+                t->optimizer.steps + 1);
+  }
+  ol_add_origin(&text, pass, culprit);
+  return ol_text_to_error(&text, ORLOP_NOT_FINITE);
+}
+
+ol_status ol_pass_finish(ol_pass *pass, ol_tensor *const *cotangents) {
+  ol_trainer *t = pass->trainer;
+  for (size_t i = 0; i < t->objective.external_count; i++)
+    pass->cotangents[i] = ol_tensor_retain(cotangents[i]);
+  ol_status status = ol_program_resume(&pass->run, &t->engine, pass->inputs);
+  if (status && status->code == OL_UNEXPECTED_TYPE) status->code = ORLOP_UNSUPPORTED;
+  OL_TRY(status);
+  double statistics_norm = 0;
+  if (pass->updates_statistics)
+    OL_TRY(ol_store_norm(&t->next_statistics, &t->engine, &statistics_norm));
+  OL_TRY(ol_store_norm(pass->gradients, &t->engine, &pass->gradient_norm));
+  bool is_finite = isfinite(loss_of(pass) + statistics_norm + pass->gradient_norm);
+  return is_finite ? NULL : not_finite(pass, statistics_norm);
+}
+
+typedef struct {
+  ol_pass pass; /* first, so that the recipe's context is both */
+  orlop_memory_plan *plan;
+} measurement;
+
+static ol_status measure(ol_program *program, void *context) {
+  const measurement *m = context;
+  bool is_partial;
+  OL_TRY(ol_program_measure(program, &m->pass.trainer->engine, m->pass.inputs, m->pass.outputs,
+                            &m->plan->activations, &is_partial));
+  m->plan->is_partial = is_partial;
+  return NULL;
+}
+
+ol_status ol_plan_memory(ol_trainer *t, const ol_batch *batch, orlop_memory_plan *plan) {
+  size_t size = t->weights.buffer->size;
+  bool accumulates = t->optimizer.settings.values[OL_ACCUMULATION] > 1;
+  plan->weights = size + 2 * t->statistics.buffer->size;
+  plan->gradients = accumulates || t->gradients.addends.buffer ? 2 * size : size;
+  plan->optimizer = t->optimizer.state_count * size;
+  measurement m = {{t, &t->gradients.sums}, plan};
+  ol_status status = with_program(&m.pass, batch, measure);
+  release(&m.pass);
+  return status;
+}
+
+ol_status ol_run_trained(ol_trainer *t, const ol_batch *batch, const char *const *names,
+                         ol_tensor **outputs, size_t count) {
+  ol_arena arena = {0};
+  ol_request request;
+  ol_status status = make_request(t, batch, /*mode=*/0, &arena, &request);
+  if (!status) status = ol_find_results(t->engine.model, names, count, &arena, &request.wanted);
+  if (!status) {
+    uint64_t seed = ol_random_bits(t->seed, t->batches);
+    status = ol_run_graph(&t->engine, &t->programs, &request, outputs, seed);
+  }
+  ol_arena_release(&arena);
+  return status ? status : ol_tensors_detach(outputs, count);
+}

@@ -1,0 +1,120 @@
+#include "train/replay.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+
+/* From best to worst. A value that no step touches, since it only renames another, stays unseen. */
+typedef enum { FINITE = 1, INFINITE, NOT_A_NUMBER } health;
+
+typedef struct {
+  ol_watcher watcher;
+  const ol_graph *graph;
+  unsigned char *healths; /* by id */
+} examiner;
+
+static health health_of(orlop_dtype dtype, ol_bytes elements) {
+  if (!ol_dtype_in(dtype, OL_TRAINED_TYPES)) return FINITE;
+  ol_tensor view = {.type.dtype = dtype, .data = (void *)elements.data};
+  size_t count = elements.size / ol_dtype_size(dtype);
+  health worst = FINITE;
+  float floats[256];
+  for (size_t done = 0; done < count; done += OL_COUNT(floats)) {
+    size_t part = OL_MIN(count - done, OL_COUNT(floats));
+    ol_read_floats(&view, done, part, floats);
+    for (size_t i = 0; i < part; i++) {
+      if (isnan(floats[i])) return NOT_A_NUMBER;
+      if (isinf(floats[i])) worst = INFINITE;
+    }
+  }
+  return worst;
+}
+
+static void see(ol_watcher *self, const ol_value *value, ol_bytes elements) {
+  examiner *e = (examiner *)self;
+  bool is_ours = value->id < e->graph->values.count && e->graph->values.items[value->id] == value;
+  if (is_ours && value->type.dtype && !e->healths[value->id])
+    e->healths[value->id] = health_of(value->type.dtype, elements);
+}
+
+static void fill_in_unseen(const examiner *e) {
+  for (const ol_node *node = e->graph->last; node; node = node->previous) {
+    bool has_source = node->input_count && ol_reads(node, 0) && node->out[0];
+    if (has_source && !e->healths[node->in[0]->id])
+      e->healths[node->in[0]->id] = e->healths[node->out[0]->id];
+  }
+  for (const ol_node *node = e->graph->first; node; node = node->next) {
+    bool has_source = node->input_count && ol_reads(node, 0) && node->out[0];
+    if (has_source && !e->healths[node->out[0]->id])
+      e->healths[node->out[0]->id] = e->healths[node->in[0]->id];
+  }
+}
+
+/* NULL if all are finite. */
+static const ol_value *worst_input(const examiner *e, const ol_node *node) {
+  const ol_value *worst = NULL;
+  for (size_t i = 0; i < node->input_count; i++) {
+    if (ol_reads(node, i) && e->healths[node->in[i]->id] > (worst ? e->healths[worst->id] : FINITE))
+      worst = node->in[i];
+  }
+  return worst;
+}
+
+static void add_node(ol_text *text, const ol_node *node) {
+  ol_text_add(text, "the ");
+  if (node->origin) {
+    ol_text_add_node(text, node->origin);
+  } else {
+    ol_text_add(text, "loss");
+  }
+}
+
+static void describe_origin(ol_text *text, const examiner *e, const ol_value *value) {
+  const ol_node *reader = NULL;
+  while (value->producer && worst_input(e, value->producer)) {
+    reader = value->producer;
+    value = worst_input(e, reader);
+  }
+  const char *what = e->healths[value->id] == INFINITE ? "an infinity" : "a NaN";
+  ol_text_add(text, ". It began with %s ", what);
+  if (value->producer) {
+    ol_text_add(text, "from ");
+    add_node(text, value->producer);
+    ol_text_add(text, "; check the data, or lower the learning rate");
+    return;
+  }
+  if (value->is_input) {
+    ol_text_add(text, "in '%s'", value->name);
+  } else {
+    ol_text_add(text, "in a constant");
+  }
+  if (!reader) return;
+  ol_text_add(text, ", read by ");
+  add_node(text, reader);
+}
+
+void ol_add_origin(ol_text *text, const ol_pass *pass, size_t output) {
+  ol_program *program = pass->run.program;
+  ol_engine *engine = &pass->trainer->engine;
+  examiner e = {{see}, program->graph, ol_alloc(program->graph->values.count, 1)};
+  if (!e.healths) {
+    text->failed = true;
+    return;
+  }
+  ol_paused_run run;
+  engine->watcher = &e.watcher;
+  ol_status status =
+      ol_program_start(program, engine, pass->inputs, pass->outputs, pass->seed, &run);
+  if (!status) status = ol_program_resume(&run, engine, pass->inputs);
+  engine->watcher = NULL;
+  ol_paused_run_release(&run);
+
+  if (status) {
+    text->failed = true; /* it ran before, so only memory can be lacking */
+  } else {
+    fill_in_unseen(&e);
+    describe_origin(text, &e, e.graph->outputs.items[output]);
+  }
+  ol_status_free(status);
+  ol_free(e.healths);
+}
