@@ -418,8 +418,8 @@ def test_bad_steps_change_nothing():
             trainer.step({"x": X}, labels)
     with pytest.raises(orlop.NotFiniteError):
         trainer.step({"x": X * np.nan}, LABELS)
-    with pytest.raises(orlop.OrlopError):
-        trainer.gradients()
+    assert not trainer.read_flat("gradients").any()
+    assert trainer.step_count == 0
     with pytest.raises(orlop.InvalidArgumentError, match="ghost"):
         trainer.parameter("ghost")
     assert trainer.export() == before

@@ -108,77 +108,54 @@ static orlop_dtype view_in_place(PyObject *value, Py_buffer *view) {
   return ORLOP_UNDEFINED;
 }
 
-static bool borrow_view(borrowed_array *array, orlop_dtype dtype, const int64_t *dims,
-                        Py_ssize_t rank) {
-  return succeeded(
-      orlop_tensor_borrow(dtype, dims, (size_t)rank, array->view.buf, NULL, NULL, &array->tensor));
+static void release_view(void *view) {
+  PyGILState_STATE gil = PyGILState_Ensure();
+  PyBuffer_Release(view);
+  PyMem_Free(view);
+  PyGILState_Release(gil);
 }
 
-static bool borrow_packed(PyObject *value, PyObject *wanted, borrowed_array *array) {
+/* On success, the tensor owns `view`. */
+static bool borrow_view(Py_buffer *view, orlop_dtype dtype, const int64_t *dims, size_t rank,
+                        orlop_tensor **tensor) {
+  return succeeded(orlop_tensor_borrow(dtype, dims, rank, view->buf, release_view, view, tensor));
+}
+
+static bool borrow_in_place(Py_buffer *view, orlop_dtype dtype, orlop_tensor **tensor) {
+  int64_t dims[MAX_RANK];
+  for (int i = 0; i < view->ndim; i++) dims[i] = view->shape[i];
+  return borrow_view(view, dtype, dims, (size_t)view->ndim, tensor);
+}
+
+/* Returns whether the tensor took `view`, which a copy does not. */
+static bool convert_packed(PyObject *value, PyObject *wanted, Py_buffer *view,
+                           orlop_tensor **tensor) {
   PyObject *triple = PyObject_CallFunctionObjArgs(pack, value, wanted, NULL);
   packed_value packed;
-  bool ok = triple && packed_parse(triple, &packed);
-  if (ok && is_numeric(packed.dtype)) {
-    ok = PyObject_GetBuffer(packed.contents, &array->view, PyBUF_SIMPLE) == 0 &&
-         borrow_view(array, packed.dtype, packed.dims, (Py_ssize_t)packed.rank);
-  } else if (ok) {
-    ok = packed_copy(&packed, &array->tensor);
+  bool is_parsed = triple && packed_parse(triple, &packed);
+  bool is_taken = false;
+  if (is_parsed && is_numeric(packed.dtype)) {
+    is_taken = PyObject_GetBuffer(packed.contents, view, PyBUF_SIMPLE) == 0 &&
+               borrow_view(view, packed.dtype, packed.dims, packed.rank, tensor);
+  } else if (is_parsed) {
+    packed_copy(&packed, tensor);
   }
   Py_XDECREF(triple);
-  return ok;
+  return is_taken;
 }
 
-bool array_borrow(PyObject *value, PyObject *wanted, borrowed_array *array) {
-  orlop_dtype dtype = view_in_place(value, &array->view);
-  if (!dtype) return borrow_packed(value, wanted, array);
-  int64_t dims[MAX_RANK];
-  for (int i = 0; i < array->view.ndim; i++) dims[i] = array->view.shape[i];
-  return borrow_view(array, dtype, dims, array->view.ndim);
-}
-
-void array_release(borrowed_array *array) {
-  orlop_tensor_release(array->tensor);
-  PyBuffer_Release(&array->view);
-}
-
-bool feeds_borrow(PyObject *mapping, PyObject *input_types, feed_list *feeds) {
-  if (!PyDict_Check(mapping) && !PyObject_HasAttrString(mapping, "items")) {
-    PyErr_Format(PyExc_TypeError, "the feeds must map input names to arrays, but are a %R",
-                 (PyObject *)Py_TYPE(mapping));
-    return false;
-  }
-  /* A snapshot, since another thread may change the mapping during the call. */
-  PyObject *items = PyMapping_Items(mapping);
-  feeds->items = items ? PyList_AsTuple(items) : NULL;
-  Py_XDECREF(items);
-  if (!feeds->items) return false;
-
-  size_t count = (size_t)PyTuple_Size(feeds->items);
-  feeds->names = (const char **)PyMem_Calloc(count, sizeof(const char *));
-  feeds->tensors = (orlop_tensor **)PyMem_Calloc(count, sizeof(orlop_tensor *));
-  feeds->arrays = PyMem_Calloc(count, sizeof(borrowed_array));
-  if (!feeds->names || !feeds->tensors || !feeds->arrays) {
+orlop_tensor *tensor_from_array(PyObject *value, PyObject *wanted) {
+  Py_buffer *view = PyMem_Calloc(1, sizeof *view);
+  if (!view) {
     PyErr_NoMemory();
-    return false;
+    return NULL;
   }
-  feeds->count = count;
-  for (size_t i = 0; i < count; i++) {
-    PyObject *item = PyTuple_GetItem(feeds->items, (Py_ssize_t)i), *name, *value;
-    if (!PyArg_UnpackTuple(item, "feed", 2, 2, &name, &value)) return false;
-    feeds->names[i] = name_of(name);
-    if (!feeds->names[i]) return false;
-    if (!array_borrow(value, PyDict_GetItem(input_types, name), &feeds->arrays[i])) return false;
-    feeds->tensors[i] = feeds->arrays[i].tensor;
-  }
-  return true;
-}
-
-void feeds_release(feed_list *feeds) {
-  for (size_t i = 0; i < feeds->count; i++) array_release(&feeds->arrays[i]);
-  PyMem_Free((void *)feeds->names);
-  PyMem_Free((void *)feeds->tensors);
-  PyMem_Free(feeds->arrays);
-  Py_XDECREF(feeds->items);
+  orlop_tensor *tensor = NULL;
+  orlop_dtype dtype = view_in_place(value, view);
+  bool is_taken =
+      dtype ? borrow_in_place(view, dtype, &tensor) : convert_packed(value, wanted, view, &tensor);
+  if (!is_taken) release_view(view);
+  return tensor;
 }
 
 bool arrays_init(void) {

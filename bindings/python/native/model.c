@@ -11,6 +11,12 @@ PyObject *model_capsule(orlop_model *model) {
   return capsule;
 }
 
+int convert_model(PyObject *capsule, void *result) {
+  orlop_model **model = (orlop_model **)result;
+  *model = PyCapsule_GetPointer(capsule, MODEL_CAPSULE);
+  return *model != NULL;
+}
+
 static PyObject *model_load(PyObject *module, PyObject *args) {
   const char *path;
   if (!PyArg_ParseTuple(args, "y", &path)) return NULL;
@@ -39,14 +45,12 @@ static PyObject *model_from_bytes(PyObject *module, PyObject *bytes) {
 }
 
 static PyObject *model_save(PyObject *module, PyObject *args) {
-  PyObject *capsule;
+  const orlop_model *model;
   const char *path;
-  if (!PyArg_ParseTuple(args, "Oy", &capsule, &path)) return NULL;
-  const orlop_model *model = PyCapsule_GetPointer(capsule, MODEL_CAPSULE);
-  if (!model) return NULL;
+  if (!PyArg_ParseTuple(args, "O&y", convert_model, &model, &path)) return NULL;
   orlop_status *status;
   WITHOUT_GIL(status, orlop_model_save(model, path));
-  return succeeded(status) ? Py_NewRef(Py_None) : NULL;
+  return none_unless(status);
 }
 
 static PyObject *model_to_bytes(PyObject *module, PyObject *capsule) {
@@ -56,10 +60,7 @@ static PyObject *model_to_bytes(PyObject *module, PyObject *capsule) {
   size_t size;
   orlop_status *status;
   WITHOUT_GIL(status, orlop_model_save_buffer(model, &data, &size));
-  if (!succeeded(status)) return NULL;
-  PyObject *bytes = PyBytes_FromStringAndSize(data, (Py_ssize_t)size);
-  orlop_free(data);
-  return bytes;
+  return succeeded(status) ? bytes_from_owned(data, size) : NULL;
 }
 
 static PyObject *describe_dim(const orlop_value_info *value, size_t axis) {

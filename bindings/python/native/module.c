@@ -28,6 +28,12 @@ PyObject *text_of(const char *name) {
   return PyUnicode_DecodeUTF8(name, (Py_ssize_t)strlen(name), "replace");
 }
 
+PyObject *bytes_from_owned(void *data, size_t size) {
+  PyObject *bytes = PyBytes_FromStringAndSize(data, (Py_ssize_t)size);
+  orlop_free(data);
+  return bytes;
+}
+
 bool succeeded(orlop_status *status) {
   if (!status) return true;
   PyObject *error = PyObject_CallFunction(make_error, "iN", (int)orlop_status_code(status),
@@ -36,6 +42,10 @@ bool succeeded(orlop_status *status) {
   if (error) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
   Py_XDECREF(error);
   return false;
+}
+
+PyObject *none_unless(orlop_status *status) {
+  return succeeded(status) ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *version(PyObject *module, PyObject *unused) {
@@ -74,9 +84,11 @@ PyMODINIT_FUNC PyInit__native(void) {
   make_error = import_attribute("orlop._errors", "from_code");
   if (!make_error || !arrays_init()) return NULL;
   PyObject *module = PyModule_Create(&definition);
-  if (module && (PyModule_AddFunctions(module, model_functions) < 0 ||
-                 PyModule_AddFunctions(module, session_functions) < 0 ||
-                 PyModule_AddFunctions(module, trainer_functions) < 0))
-    Py_CLEAR(module);
+  PyMethodDef *tables[] = {model_functions,   session_functions, trainer_option_functions,
+                           trainer_functions, step_functions,    parameter_functions,
+                           fit_functions};
+  for (size_t i = 0; module && i < sizeof tables / sizeof(PyMethodDef *); i++) {
+    if (PyModule_AddFunctions(module, tables[i]) < 0) Py_CLEAR(module);
+  }
   return module;
 }

@@ -15,6 +15,7 @@
 /* Handles are capsules with these names. */
 #define MODEL_CAPSULE "orlop.model"
 #define SESSION_CAPSULE "orlop.session"
+#define OPTIONS_CAPSULE "orlop.trainer_options"
 #define TRAINER_CAPSULE "orlop.trainer"
 
 /* Sets `status` to the result of `call`, and lets other Python threads run meanwhile. */
@@ -36,7 +37,13 @@ const char *name_of(PyObject *text);
 /* A str. Names in a model need not be valid UTF-8, so bad bytes are replaced. */
 PyObject *text_of(const char *name);
 
+/* Frees `data`, which a function of orlop.h returned as owned. */
+PyObject *bytes_from_owned(void *data, size_t size);
+
 PyObject *import_attribute(const char *module, const char *name);
+
+/* None, or the exception of `status`. */
+PyObject *none_unless(orlop_status *status);
 
 /* ---- containers.c ---- */
 
@@ -64,27 +71,45 @@ bool packed_copy(const packed_value *packed, orlop_tensor **tensor);
 
 bool arrays_init(void);
 
-/* A tensor over the memory of an array, which `view` keeps alive. Starts zeroed. */
-typedef struct {
-  Py_buffer view;
-  orlop_tensor *tensor;
-} borrowed_array;
-
-/* `wanted` is the declared type, which a value without one of its own takes, or NULL. */
-bool array_borrow(PyObject *value, PyObject *wanted, borrowed_array *array);
-void array_release(borrowed_array *array);
+/* An owned tensor over the memory of an array, which it keeps alive. Any thread may release it.
+ * `wanted` is the declared type, which a value without one of its own takes, or NULL. */
+orlop_tensor *tensor_from_array(PyObject *value, PyObject *wanted);
 
 /* An array over the memory of `tensor`, or else a list, a dict or None. Takes the caller's
  * reference, on failure too. */
 PyObject *array_from_tensor(orlop_tensor *tensor);
 
-/* The inputs of one call, safe to use without the GIL. Starts zeroed. */
+/* ---- lists.c ----
+ * Arguments in a form that is safe to use without the GIL. Each starts zeroed, and is released
+ * whether or not filling it succeeded. */
+
 typedef struct {
   size_t count;
-  const char **names;
-  orlop_tensor **tensors;
-  borrowed_array *arrays;
-  PyObject *items; /* owns the names */
+  const char **items; /* borrowed from the tuple */
+} name_list;
+
+bool names_borrow(PyObject *tuple, name_list *names);
+void names_release(name_list *names);
+
+typedef struct {
+  size_t count;
+  orlop_tensor **items; /* owned, or NULL */
+} tensor_list;
+
+/* Makes `count` empty places. */
+bool tensors_reserve(size_t count, tensor_list *tensors);
+
+/* None leaves its place empty. */
+bool tensors_from_arrays(PyObject *tuple, tensor_list *tensors);
+void tensors_release(tensor_list *tensors);
+
+/* A list with an array over each tensor. */
+PyObject *arrays_over(orlop_tensor *const *tensors, size_t count);
+
+typedef struct {
+  name_list names;
+  tensor_list tensors;
+  PyObject *pairs; /* owns the names */
 } feed_list;
 
 /* `input_types` is a dict from each input's name to its declared type. */
@@ -98,6 +123,9 @@ extern PyMethodDef model_functions[];
 /* Takes the caller's reference, on failure too. */
 PyObject *model_capsule(orlop_model *model);
 
+/* An "O&" converter from a capsule to an orlop_model pointer. */
+int convert_model(PyObject *capsule, void *result);
+
 /* ---- session.c ---- */
 
 extern PyMethodDef session_functions[];
@@ -105,8 +133,21 @@ extern PyMethodDef session_functions[];
 /* An "O&" converter from (threads, disabled rewrites) to an orlop_session_options pointer. */
 int convert_session_options(PyObject *settings, void *result);
 
-/* ---- trainer.c ---- */
+/* ---- Training. The class Trainer keeps other threads out during each call. ---- */
 
-extern PyMethodDef trainer_functions[];
+extern PyMethodDef trainer_option_functions[], trainer_functions[], step_functions[],
+    parameter_functions[], fit_functions[];
+
+/* "O&" converters to an orlop_trainer_options pointer, an orlop_trainer pointer and a uint64_t. */
+int convert_trainer_options(PyObject *capsule, void *result);
+int convert_trainer(PyObject *capsule, void *result);
+int convert_count(PyObject *number, void *result);
+
+/* A list of `count` strings of a trainer's. */
+PyObject *texts_of(const orlop_trainer *trainer, size_t count,
+                   const char *(*at)(const orlop_trainer *, size_t));
+
+/* `contents` is a tuple of the feeds, the labels and the inputs' declared types. */
+bool batch_fill(orlop_batch *batch, PyObject *contents);
 
 #endif

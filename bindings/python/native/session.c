@@ -41,58 +41,92 @@ static PyObject *session_create(PyObject *module, PyObject *args) {
   return capsule;
 }
 
-/* Takes every tensor's reference, on failure too. */
-static PyObject *arrays_from_tensors(orlop_tensor *const *tensors, Py_ssize_t count) {
-  PyObject *arrays = PyList_New(count);
-  for (Py_ssize_t i = 0; i < count; i++) {
-    if (!arrays) {
-      orlop_tensor_release(tensors[i]);
-      continue;
-    }
-    PyObject *array = array_from_tensor(tensors[i]);
-    if (!array || PyList_SetItem(arrays, i, array) < 0) Py_CLEAR(arrays);
-  }
-  return arrays;
-}
-
-static PyObject *run(orlop_session *session, const feed_list *feeds, PyObject *wanted) {
-  Py_ssize_t count = PyTuple_Size(wanted);
-  const char **names = (const char **)PyMem_Calloc((size_t)count, sizeof(const char *));
-  orlop_tensor **outputs = (orlop_tensor **)PyMem_Calloc((size_t)count, sizeof(orlop_tensor *));
-  bool ok = names && outputs;
-  if (!ok) PyErr_NoMemory();
-  for (Py_ssize_t i = 0; ok && i < count; i++) {
-    names[i] = name_of(PyTuple_GetItem(wanted, i));
-    ok = names[i] != NULL;
-  }
-  PyObject *arrays = NULL;
-  if (ok) {
-    orlop_status *status;
-    WITHOUT_GIL(status, orlop_session_run(session, feeds->names, feeds->tensors, feeds->count,
-                                          names, outputs, (size_t)count));
-    if (succeeded(status)) arrays = arrays_from_tensors(outputs, count);
-  }
-  PyMem_Free((void *)names);
-  PyMem_Free((void *)outputs);
-  return arrays;
+static int convert_session(PyObject *capsule, void *result) {
+  orlop_session **session = (orlop_session **)result;
+  *session = PyCapsule_GetPointer(capsule, SESSION_CAPSULE);
+  return *session != NULL;
 }
 
 static PyObject *session_run(PyObject *module, PyObject *args) {
-  PyObject *capsule, *wanted, *mapping, *input_types;
-  if (!PyArg_ParseTuple(args, "OO!OO!", &capsule, &PyTuple_Type, &wanted, &mapping, &PyDict_Type,
+  orlop_session *session;
+  PyObject *wanted, *mapping, *input_types, *arrays = NULL;
+  if (!PyArg_ParseTuple(args, "O&OOO!", convert_session, &session, &wanted, &mapping, &PyDict_Type,
                         &input_types))
     return NULL;
-  orlop_session *session = PyCapsule_GetPointer(capsule, SESSION_CAPSULE);
-  if (!session) return NULL;
   feed_list feeds = {0};
-  PyObject *arrays =
-      feeds_borrow(mapping, input_types, &feeds) ? run(session, &feeds, wanted) : NULL;
+  name_list names = {0};
+  tensor_list outputs = {0};
+  if (feeds_borrow(mapping, input_types, &feeds) && names_borrow(wanted, &names) &&
+      tensors_reserve(names.count, &outputs)) {
+    orlop_status *status;
+    WITHOUT_GIL(status,
+                orlop_session_run(session, feeds.names.items, feeds.tensors.items,
+                                  feeds.names.count, names.items, outputs.items, names.count));
+    if (succeeded(status)) arrays = arrays_over(outputs.items, outputs.count);
+  }
+  tensors_release(&outputs);
+  names_release(&names);
   feeds_release(&feeds);
   return arrays;
+}
+
+/* The arguments and results of orlop_session_gradients. Starts zeroed. */
+typedef struct {
+  feed_list feeds;
+  name_list of, wrt, stopped;
+  tensor_list cotangents, values, gradients;
+} gradient_call;
+
+static PyObject *differentiate(orlop_session *session, gradient_call *c, bool gives_values) {
+  if (!tensors_reserve(gives_values ? c->of.count : 0, &c->values) ||
+      !tensors_reserve(c->wrt.count, &c->gradients))
+    return NULL;
+  orlop_gradient_request request = {
+      .size = sizeof request,
+      .input_names = c->feeds.names.items,
+      .inputs = c->feeds.tensors.items,
+      .input_count = c->feeds.names.count,
+      .of = c->of.items,
+      .cotangents = c->cotangents.count == c->of.count ? c->cotangents.items : NULL,
+      .of_count = c->of.count,
+      .wrt = c->wrt.items,
+      .wrt_count = c->wrt.count,
+      .stopped = c->stopped.items,
+      .stopped_count = c->stopped.count,
+  };
+  orlop_tensor **values = gives_values ? c->values.items : NULL;
+  orlop_status *status;
+  WITHOUT_GIL(status, orlop_session_gradients(session, &request, values, c->gradients.items));
+  PyObject *first = succeeded(status) ? arrays_over(c->values.items, c->values.count) : NULL;
+  if (!first) return NULL;
+  return Py_BuildValue("NN", first, arrays_over(c->gradients.items, c->gradients.count));
+}
+
+static PyObject *session_gradients(PyObject *module, PyObject *args) {
+  orlop_session *session;
+  PyObject *mapping, *input_types, *of, *cotangents, *wrt, *stopped;
+  int gives_values;
+  if (!PyArg_ParseTuple(args, "O&OO!OOOOp", convert_session, &session, &mapping, &PyDict_Type,
+                        &input_types, &of, &cotangents, &wrt, &stopped, &gives_values))
+    return NULL;
+  gradient_call c = {0};
+  bool is_ready = feeds_borrow(mapping, input_types, &c.feeds) && names_borrow(of, &c.of) &&
+                  names_borrow(wrt, &c.wrt) && names_borrow(stopped, &c.stopped) &&
+                  tensors_from_arrays(cotangents, &c.cotangents);
+  PyObject *results = is_ready ? differentiate(session, &c, gives_values) : NULL;
+  feeds_release(&c.feeds);
+  names_release(&c.of);
+  names_release(&c.wrt);
+  names_release(&c.stopped);
+  tensors_release(&c.cotangents);
+  tensors_release(&c.values);
+  tensors_release(&c.gradients);
+  return results;
 }
 
 PyMethodDef session_functions[] = {
     {"session_create", session_create, METH_VARARGS},
     {"session_run", session_run, METH_VARARGS},
+    {"session_gradients", session_gradients, METH_VARARGS},
     {0},
 };

@@ -11,12 +11,17 @@ from orlop._errors import (
     OutOfMemoryError,
     UnsupportedError,
 )
+from orlop._fit import STOP, Progress
+from orlop._grad import grad, value_and_grad
+from orlop._loss import Loss
 from orlop._model import ModelMetadata, NodeArg
 from orlop._options import GraphOptimizationLevel, SessionOptions
 from orlop._session import InferenceSession, get_available_providers
-from orlop._trainer import Evaluation, Trainer
+from orlop._trainer import Evaluation, MemoryPlan, Mode, Position, Trainer
+from orlop._trainer_options import check_training
 
 __all__ = [
+    "STOP",
     "Evaluation",
     "FileError",
     "GraphOptimizationLevel",
@@ -24,17 +29,25 @@ __all__ = [
     "InvalidArgumentError",
     "InvalidDataError",
     "InvalidModelError",
+    "Loss",
+    "MemoryPlan",
+    "Mode",
     "ModelMetadata",
     "NodeArg",
     "NotFiniteError",
     "OrlopError",
     "OutOfMemoryError",
+    "Position",
+    "Progress",
     "SessionOptions",
     "Trainer",
     "UnsupportedError",
+    "check_training",
     "get_available_providers",
+    "grad",
     "isa",
     "rewrites",
+    "value_and_grad",
 ]
 
 __version__: str = _native.version()

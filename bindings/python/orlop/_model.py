@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias, runtime_checkable
 
@@ -51,5 +52,16 @@ def describe(values: list[_native.Value]) -> list[NodeArg]:
     return [NodeArg(*value) for value in values]
 
 
-def input_types(model: _native.Model) -> dict[str, str]:
-    return {name: declared for name, declared, _ in _native.model_inputs(model)}
+class Inputs:
+    """What the extension needs to convert a model's feeds."""
+
+    def __init__(self, model: _native.Model) -> None:
+        self.types = {name: declared for name, declared, _ in _native.model_inputs(model)}
+        optionals = [name for name, kind in self.types.items() if kind.startswith("optional(")]
+        self._absent = dict.fromkeys(optionals)
+
+    def complete(self, feeds: Mapping[str, object]) -> Mapping[str, object]:
+        """Marks the optional inputs that were left out as absent."""
+        if self._absent and isinstance(feeds, Mapping):
+            return {**self._absent, **feeds}
+        return feeds

@@ -35,10 +35,7 @@ class InferenceSession:
                 warnings.warn(f"{name} is not available; running on the CPU", stacklevel=2)
         self._model = _model.load(path_or_bytes)
         self._session = _native.session_create(self._model, _options.settings(sess_options))
-        self._input_types = _model.input_types(self._model)
-        self._absent = {
-            name: None for name, kind in self._input_types.items() if kind.startswith("optional(")
-        }
+        self._inputs = _model.Inputs(self._model)
         self._output_names = tuple(output.name for output in self.get_outputs())
 
     def run(
@@ -49,10 +46,10 @@ class InferenceSession:
         Tensors are arrays, sequences are lists and maps are dicts. An absent optional is None, and
         may be left out of the feeds.
         """
-        if self._absent and isinstance(input_feed, Mapping):
-            input_feed = {**self._absent, **input_feed}
         names = _options.as_names(output_names) if output_names else self._output_names
-        return _native.session_run(self._session, names, input_feed, self._input_types)
+        return _native.session_run(
+            self._session, names, self._inputs.complete(input_feed), self._inputs.types
+        )
 
     def get_inputs(self) -> list[NodeArg]:
         """The inputs that a run must feed."""

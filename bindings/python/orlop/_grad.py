@@ -1,0 +1,75 @@
+"""Gradients of any value by any other."""
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from orlop import _batches, _native
+from orlop._arrays import Array
+from orlop._batches import Arrays, Feeds
+from orlop._model import ModelSource
+from orlop._options import as_names
+from orlop._session import InferenceSession
+
+Names: TypeAlias = str | Iterable[str]
+
+
+def _differentiate(
+    model: ModelSource | InferenceSession,
+    feeds: Feeds,
+    of: Names,
+    wrt: Names,
+    cotangent: Arrays,
+    stop: Names,
+    gives_values: bool,
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    session = model if isinstance(model, InferenceSession) else InferenceSession(model)
+    of, wrt = as_names(of), as_names(wrt)
+    values, gradients = _native.session_gradients(
+        session._session,
+        session._inputs.complete(feeds),
+        session._inputs.types,
+        of,
+        _batches.in_order(cotangent, of, "a cotangent"),
+        wrt,
+        as_names(stop),
+        gives_values,
+    )
+    return dict(zip(of, values, strict=gives_values)), dict(zip(wrt, gradients, strict=True))
+
+
+def grad(
+    model: ModelSource | InferenceSession,
+    feeds: Feeds,
+    of: Names,
+    wrt: Names,
+    cotangent: Arrays = None,
+    *,
+    stop: Names = (),
+) -> dict[str, Array]:
+    """The gradient of `sum(of * cotangent)` by each of `wrt`.
+
+    Names may be those of inputs, initializers or any results. BatchNorm and Dropout run as the
+    model has them.
+
+    Args:
+        model: A session keeps what it prepared, so pass one to call this many times.
+        feeds: The inputs.
+        of: One or more values, which are summed.
+        wrt: One or more values. A gradient is float32, or float64 for a float64 value.
+        cotangent: An array for each of `of`, in order or by name; ones by default.
+        stop: No gradient goes on from these values to what they are computed from.
+    """
+    return _differentiate(model, feeds, of, wrt, cotangent, stop, gives_values=False)[1]
+
+
+def value_and_grad(
+    model: ModelSource | InferenceSession,
+    feeds: Feeds,
+    of: Names,
+    wrt: Names,
+    cotangent: Arrays = None,
+    *,
+    stop: Names = (),
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """The values of `of` by name, and what `grad` gives, from one run."""
+    return _differentiate(model, feeds, of, wrt, cotangent, stop, gives_values=True)
