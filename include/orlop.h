@@ -800,6 +800,43 @@ ORLOP_API orlop_status *orlop_trainer_read_flat(const orlop_trainer *trainer, or
 ORLOP_API orlop_status *orlop_trainer_write_flat(orlop_trainer *trainer, orlop_flat which,
                                                  const float *elements, size_t count);
 
+/* ==== Training: checkpoints ===================================================================
+ * A checkpoint is a safetensors file with all that training needs to go on with the same bits: the
+ * trained weights, the statistics, the optimizer's state, the rate and the schedule, the random
+ * state, the position, gradients in mid-accumulation, and the properties. docs/checkpoints.md has
+ * the format. */
+
+typedef enum orlop_checkpoint_flag {
+  ORLOP_CHECKPOINT_FROZEN = 1,      /* saving: also the weights that do not train */
+  ORLOP_CHECKPOINT_WEIGHTS_ONLY = 2 /* either way: only weights, statistics and properties */
+} orlop_checkpoint_flag;
+
+/* `flags` is a sum of those. A save that fails leaves what was at `path` whole. *bytes is owned:
+ * free it with orlop_free. */
+ORLOP_API orlop_status *orlop_trainer_save(const orlop_trainer *trainer, unsigned flags,
+                                           const char *path);
+ORLOP_API orlop_status *orlop_trainer_save_buffer(const orlop_trainer *trainer, unsigned flags,
+                                                  void **bytes, size_t *size);
+
+/* Loads all or nothing, and refuses a file that is damaged or of another model. The mode and the
+ * hyperparameters stay, but for the rate and the schedule. With ORLOP_CHECKPOINT_WEIGHTS_ONLY, the
+ * optimizer and the choice of trainable weights may differ, and the file may be plain safetensors.
+ * Neither the file nor `bytes` is needed afterwards. */
+ORLOP_API orlop_status *orlop_trainer_load(orlop_trainer *trainer, unsigned flags,
+                                           const char *path);
+ORLOP_API orlop_status *orlop_trainer_load_buffer(orlop_trainer *trainer, unsigned flags,
+                                                  const void *bytes, size_t size);
+
+/* A property is a numeric tensor or one string, for checkpoints to carry. It is copied, and NULL
+ * removes it. Loading a checkpoint replaces all properties. */
+ORLOP_API orlop_status *orlop_trainer_set_property(orlop_trainer *trainer, const char *name,
+                                                   const orlop_tensor *value);
+
+/* NULL if there is none. Borrowed, until a property is set or a checkpoint is loaded. */
+ORLOP_API orlop_tensor *orlop_trainer_property(const orlop_trainer *trainer, const char *name);
+ORLOP_API size_t orlop_trainer_property_count(const orlop_trainer *trainer);
+ORLOP_API const char *orlop_trainer_property_name(const orlop_trainer *trainer, size_t index);
+
 /* ==== Training: the loop ======================================================================
  * Callbacks run on the caller's thread. They may use the trainer, to save a checkpoint for example,
  * but not release it or start another loop. What they are passed is borrowed for the call. */

@@ -131,6 +131,10 @@ static ol_status drop_unread_inputs(ol_graph *graph) {
 
 static ol_status fill(const ol_trainer *t, const char *const *outputs, size_t output_count,
                       ol_model *copy) {
+  for (size_t i = 0; i < t->overrides.tensors.count; i++) {
+    ol_named_tensor entry = t->overrides.tensors.items[i];
+    ol_value_set_constant(ol_graph_find(copy->graph, entry.name), entry.tensor);
+  }
   OL_TRY(copy_state(copy->graph, &t->selection.parameters, &t->weights));
   OL_TRY(copy_state(copy->graph, &t->selection.statistics, &t->statistics));
   if (output_count) OL_TRY(set_outputs(copy, outputs, output_count));

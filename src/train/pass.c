@@ -86,6 +86,19 @@ static ol_status give_state(const ol_value_list *initializers, const ol_store *s
   return NULL;
 }
 
+/* A batch may feed a frozen weight, which then takes the place of its override too. */
+static void give_overrides(const ol_tensor_set *overrides, size_t feed_count, ol_request *request) {
+  for (size_t i = 0; i < overrides->tensors.count; i++) {
+    ol_named_tensor entry = overrides->tensors.items[i];
+    ol_given given = {ol_graph_find(request->graph, entry.name), entry.tensor, entry.tensor->type,
+                      .is_constant = true};
+    bool is_fed = false;
+    for (size_t f = 0; f < feed_count; f++)
+      is_fed = is_fed || request->given[f].value == given.value;
+    if (!is_fed) request->given[request->given_count++] = given;
+  }
+}
+
 static ol_mode mode_for(unsigned flag) {
   return flag ? OL_MODE_TRAINING : OL_MODE_EVALUATION;
 }
@@ -93,8 +106,9 @@ static ol_mode mode_for(unsigned flag) {
 static ol_status make_request(const ol_trainer *t, const ol_batch *batch, unsigned mode,
                               ol_arena *arena, ol_request *request) {
   ol_feeds feeds = ol_batch_feeds(batch);
-  OL_TRY(ol_request_for_feeds(t->engine.model, feeds, t->weights.count + t->statistics.count, arena,
-                              request));
+  size_t held = t->overrides.tensors.count + t->weights.count + t->statistics.count;
+  OL_TRY(ol_request_for_feeds(t->engine.model, feeds, held, arena, request));
+  give_overrides(&t->overrides, feeds.count, request);
   request->modes =
       (ol_modes){mode_for(mode & ORLOP_MODE_BATCH_STATISTICS), mode_for(mode & ORLOP_MODE_DROPOUT)};
   OL_TRY(give_state(&t->selection.parameters, &t->weights, feeds.count, request));

@@ -95,14 +95,21 @@ ol_status ol_check_hyperparameter(ol_hyperparameter which, double value) {
                   value, demand);
 }
 
+static bool is_among(unsigned kind, uint64_t kinds) {
+  return !kinds || (kinds & OL_BIT(kind));
+}
+
+bool ol_applies(const ol_settings *settings, ol_hyperparameter which) {
+  return is_among(settings->optimizer, hyperparameters[which].optimizers) &&
+         is_among(settings->schedule, hyperparameters[which].schedules);
+}
+
 ol_status ol_check_applies(const ol_settings *settings, ol_hyperparameter which) {
-  uint64_t optimizers = hyperparameters[which].optimizers;
-  uint64_t schedules = hyperparameters[which].schedules;
-  if (optimizers && !(optimizers & OL_BIT(settings->optimizer))) {
+  if (!is_among(settings->optimizer, hyperparameters[which].optimizers)) {
     return ol_error(ORLOP_INVALID_ARGUMENT, "the optimizer '%s' has no '%s'",
                     ol_optimizer_names[settings->optimizer], hyperparameters[which].name);
   }
-  if (schedules && !(schedules & OL_BIT(settings->schedule))) {
+  if (!is_among(settings->schedule, hyperparameters[which].schedules)) {
     return ol_error(ORLOP_INVALID_ARGUMENT, "the schedule '%s' has no '%s'",
                     ol_schedule_names[settings->schedule], hyperparameters[which].name);
   }

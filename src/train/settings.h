@@ -49,7 +49,8 @@ const char *ol_hyperparameter_name(ol_hyperparameter which);
 ol_status ol_find_hyperparameter(const char *name, ol_hyperparameter *which);
 ol_status ol_check_hyperparameter(ol_hyperparameter which, double value);
 
-/* Fails if the chosen optimizer and schedule have no such hyperparameter. */
+/* Whether the chosen optimizer and schedule have such a hyperparameter. */
+bool ol_applies(const ol_settings *settings, ol_hyperparameter which);
 ol_status ol_check_applies(const ol_settings *settings, ol_hyperparameter which);
 
 /* Checks what was given, and fills in the defaults of the rest. */

@@ -52,6 +52,8 @@ void ol_trainer_destroy(ol_trainer *t) {
   ol_store_release(&t->weights);
   ol_store_release(&t->statistics);
   ol_store_release(&t->next_statistics);
+  ol_tensor_set_clear(&t->overrides);
+  ol_tensor_set_clear(&t->properties);
   ol_gradients_release(&t->gradients);
   ol_optimizer_release(&t->optimizer);
   ol_arena_release(&t->selection.arena);

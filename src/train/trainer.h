@@ -3,6 +3,7 @@
 #ifndef OL_TRAIN_TRAINER_H
 #define OL_TRAIN_TRAINER_H
 
+#include "formats/tensor_set.h"
 #include "train/batch.h"
 #include "train/gradients.h"
 #include "train/optimizer.h"
@@ -30,6 +31,8 @@ struct orlop_trainer {
   ol_optimizer optimizer;
   uint64_t seed, batches; /* together they decide a batch's random numbers */
   ol_position position;
+  ol_tensor_set overrides; /* frozen weights to which a checkpoint gave other values */
+  ol_tensor_set properties;
 
   ol_store next_statistics;
   struct ol_pass *waiting; /* for orlop_trainer_backward, or NULL */
