@@ -605,6 +605,17 @@ ORLOP_API orlop_status *orlop_trainer_options_add_frozen(orlop_trainer_options *
 ORLOP_API orlop_status *orlop_trainer_options_stop_gradient(orlop_trainer_options *options,
                                                             const char *pattern);
 
+/* Makes the weights that match one weight with `to`, whose elements they take; the export keeps
+ * that. A matrix may be the transpose of `to`; a square one is if its elements say so. With `to`
+ * NULL, each is tied to the equal one that the trainer finds, so "*" ties all that are equal. */
+ORLOP_API orlop_status *orlop_trainer_options_tie(orlop_trainer_options *options,
+                                                  const char *pattern, const char *to);
+
+/* Gives each node that reads a matching weight a copy of its own. A copy is called after the
+ * Identity node's output that it replaces, or else NAME_1, NAME_2 and so on. Ties come after. */
+ORLOP_API orlop_status *orlop_trainer_options_untie(orlop_trainer_options *options,
+                                                    const char *pattern);
+
 /* Seeds the random choices of training: Dropout's, and the order of orlop_trainer_fit. */
 ORLOP_API orlop_status *orlop_trainer_options_set_seed(orlop_trainer_options *options,
                                                        uint64_t seed);
@@ -785,6 +796,11 @@ ORLOP_API orlop_status *orlop_trainer_write_parameter(orlop_trainer *trainer, co
                                                       const orlop_tensor *tensor);
 ORLOP_API orlop_status *orlop_trainer_write_gradient(orlop_trainer *trainer, const char *name,
                                                      const orlop_tensor *tensor);
+
+/* Draws the matching trained weights and statistics anew, as PyTorch does for the layer that reads
+ * them, and zeroes their optimizer state. Only `seed` and its name decide a weight's numbers. */
+ORLOP_API orlop_status *orlop_trainer_reinitialize(orlop_trainer *trainer, const char *pattern,
+                                                   uint64_t seed);
 
 /* Tensors that can be taken as one flat array: their elements one after another, with no gaps. */
 typedef enum orlop_flat {

@@ -98,6 +98,13 @@ orlop_status *orlop_trainer_write_gradient(orlop_trainer *trainer, const char *n
   return write_named(trainer, name, /*is_gradient=*/true, tensor);
 }
 
+orlop_status *orlop_trainer_reinitialize(orlop_trainer *trainer, const char *pattern,
+                                         uint64_t seed) {
+  OL_REQUIRE(trainer);
+  OL_REQUIRE(pattern);
+  return ol_trainer_reinitialize(trainer, pattern, seed);
+}
+
 /* NULL for a number that is no orlop_flat. */
 static const ol_store *flat_store(const ol_trainer *t, orlop_flat which) {
   switch (which) {

@@ -201,6 +201,22 @@ orlop_status *orlop_trainer_options_stop_gradient(orlop_trainer_options *options
   return add_pattern(options, &options->stopped, pattern);
 }
 
+orlop_status *orlop_trainer_options_tie(orlop_trainer_options *options, const char *pattern,
+                                        const char *to) {
+  OL_REQUIRE(options);
+  OL_REQUIRE(pattern);
+  ol_arena *arena = &options->arena;
+  ol_tie tie = {ol_arena_string(arena, pattern), to ? ol_arena_string(arena, to) : NULL};
+  bool added = tie.pattern && (tie.to || !to) && OL_PUSH(arena, options->ties, tie);
+  return added ? NULL : ol_out_of_memory();
+}
+
+orlop_status *orlop_trainer_options_untie(orlop_trainer_options *options, const char *pattern) {
+  OL_REQUIRE(options);
+  OL_REQUIRE(pattern);
+  return add_pattern(options, &options->untied, pattern);
+}
+
 orlop_status *orlop_trainer_options_set_seed(orlop_trainer_options *options, uint64_t seed) {
   OL_REQUIRE(options);
   options->seed = seed;

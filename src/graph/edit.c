@@ -2,15 +2,12 @@
 
 #include "base/memory.h"
 
-/* Before this IR version, every initializer had to be listed as an input. */
-#define FIRST_IR_WITH_CONSTANTS 4
-
 int64_t ol_ir_version_for(int64_t opset) {
   /* The newest opset of each IR version, from the first with constants on. */
   static const int64_t newest_opsets[] = {9, 10, 11, 14, 18, 20, 22, 23, 24, 27};
   size_t later = 0;
   while (later < OL_COUNT(newest_opsets) && newest_opsets[later] < opset) later++;
-  return FIRST_IR_WITH_CONSTANTS + (int64_t)later;
+  return OL_FIRST_IR_WITH_CONSTANTS + (int64_t)later;
 }
 
 void ol_value_forget_type(ol_value *value) {
@@ -53,7 +50,8 @@ static ol_status forget_stale_types(ol_graph *graph, const ol_map *edited) {
 
 ol_status ol_model_finish_edit(ol_model *model, const ol_map *edited) {
   OL_TRY(ol_model_prune(model));
-  if (model->ir_version < FIRST_IR_WITH_CONSTANTS && !list_initializers_as_inputs(model->graph)) {
+  if (model->ir_version < OL_FIRST_IR_WITH_CONSTANTS &&
+      !list_initializers_as_inputs(model->graph)) {
     return ol_out_of_memory();
   }
   OL_TRY(ol_model_finish(model));

@@ -4,6 +4,9 @@
 
 #include "graph/model.h"
 
+/* Before this IR version, every initializer had to be listed as an input. */
+#define OL_FIRST_IR_WITH_CONSTANTS 4
+
 /* The oldest IR version that goes with this version of the standard operators, and in which
  * initializers need not be inputs. */
 int64_t ol_ir_version_for(int64_t opset);

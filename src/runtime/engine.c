@@ -30,7 +30,7 @@ void ol_engine_release(ol_engine *engine) {
     destroy_workspace(workspace);
   }
   ol_pool_destroy(engine->pool);
-  ol_constant_cache_trim(engine->model->constants);
+  if (engine->model) ol_constant_cache_trim(engine->model->constants);
   ol_model_release(engine->written);
 }
 

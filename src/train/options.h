@@ -24,12 +24,18 @@ typedef struct {
   double value;
 } ol_group_setting;
 
+typedef struct {
+  const char *pattern;
+  const char *to; /* NULL for the equal weight */
+} ol_tie;
+
 struct orlop_trainer_options {
   ol_arena arena;
   OL_LIST(orlop_loss *) losses;
   ol_settings settings;
   OL_LIST(ol_group_setting) groups;
-  ol_patterns trainable, frozen, stopped;
+  ol_patterns trainable, frozen, stopped, untied;
+  OL_LIST(ol_tie) ties;
   uint64_t seed;
   bool recomputes;
 };

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "ops/common.h"
 #include "train/pass.h"
+#include "train/sharing.h"
 
 static ol_status choose(ol_trainer *t, const ol_model *model, const orlop_trainer_options *options,
                         const orlop_session_options *session_options) {
@@ -13,9 +14,15 @@ static ol_status choose(ol_trainer *t, const ol_model *model, const orlop_traine
   t->recomputes = options->recomputes;
   t->mode = ORLOP_MODE_TRAINING;
   ol_cache_init(&t->programs);
-  OL_TRY(ol_engine_init(&t->engine, model, session_options));
-  OL_TRY(ol_objective_init(&t->objective, t->engine.model, options, &t->notes));
-  OL_TRY(ol_select(&t->engine, options, &t->objective, &t->notes, &t->selection));
+  ol_draft draft;
+  ol_status status = ol_arrange_weights(model, options, &t->notes, &draft);
+  if (draft.is_changed) model = draft.model;
+  if (!status) status = ol_engine_init(&t->engine, model, session_options);
+  if (!status) status = ol_objective_init(&t->objective, t->engine.model, options, &t->notes);
+  if (!status) status = ol_select(&t->engine, options, &t->objective, &t->notes, &t->selection);
+  if (!status) status = ol_note_sharing(&draft, &t->selection.parameters, &t->notes);
+  ol_draft_release(&draft);
+  OL_TRY(status);
   return ol_optimizer_init(&t->optimizer, options, &t->selection.parameters);
 }
 

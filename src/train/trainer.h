@@ -73,6 +73,9 @@ double ol_trainer_rate(const ol_trainer *t);
 /* In fit.c. */
 ol_status ol_trainer_fit(ol_trainer *t, const orlop_fit *fit);
 
+/* In reinitialize.c. */
+ol_status ol_trainer_reinitialize(ol_trainer *t, const char *pattern, uint64_t seed);
+
 /* In export.c. */
 ol_status ol_trainer_export(const ol_trainer *t, const char *const *outputs, size_t output_count,
                             ol_model **model);

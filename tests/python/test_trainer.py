@@ -130,16 +130,32 @@ def test_batch_norm_statistics(training_mode):
     "layers",
     [
         ["x ones zeros zeros ones"],
-        ["x scale bias zeros ones", "h0 scale bias zeros ones"],
+        ["x scale bias zeros ones", "h0 scale2 bias2 zeros ones"],
     ],
     ids=["with a weight", "with another node"],
 )
-def test_merged_statistics_are_refused(layers):
-    nodes = [node("Mul", "input w", "x")]
-    nodes += [node("BatchNormalization", names, f"h{i}") for i, names in enumerate(layers)]
-    inputs = {name: const("f32[5]:1..2") for name in ("w", "scale", "bias", "zeros", "ones")}
-    with pytest.raises(orlop.UnsupportedError, match="Exporters merge initializers"):
-        orlop.Trainer(graph(nodes, {"input": X, **inputs}).model)
+def test_merged_statistics_are_untied(layers):
+    def trained(layers, initializers):
+        nodes = [node("Mul", "input w", "x")]
+        nodes += [node("BatchNormalization", names, f"h{i}") for i, names in enumerate(layers)]
+        inputs = {
+            name: const(np.full(5, value, np.float32)) for name, value in initializers.items()
+        }
+        case = graph(nodes, {"input": X, **inputs})
+        trainer = orlop.Trainer(case.model, "mse")
+        for _ in range(3):
+            trainer.step(case.feeds, case.feeds["input"])
+        return trainer, run_ort(onnx.load_from_string(trainer.export()), case.feeds)[0]
+
+    values = {"w": 2, "scale": 3, "bias": 0.5, "scale2": 4, "bias2": -1, "zeros": 0, "ones": 1}
+    apart, distinct = [], {"w": 2}
+    for i, (x, *names) in enumerate(map(str.split, layers)):
+        own = {f"{name}{i}{k}": values[name] for k, name in enumerate(names)}
+        apart.append(" ".join([x, *own]))
+        distinct |= own
+    trainer, y = trained(layers, values)
+    assert "each reader got its own copy of 'zeros' and 'ones'" in trainer.notes[0]
+    np.testing.assert_array_equal(y, trained(apart, distinct)[1])
 
 
 def test_dropout_is_seeded_in_training_and_off_in_the_export():
