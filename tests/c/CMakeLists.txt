@@ -15,3 +15,5 @@ endforeach()
 if(JANSSON_INCLUDE_DIR)
   target_include_directories(test_safetensors SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
 endif()
+
+target_compile_definitions(test_checkpoint_format PRIVATE OL_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
