@@ -52,7 +52,7 @@ static inline const char *ol_after_prefix(const char *text, const char *prefix) 
   return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
-/* NULL if memory ran out. */
+/* In checkpoint_save.c. NULL if memory ran out. */
 const char *ol_prefixed(ol_arena *arena, const char *prefix, const char *name);
 
 /* ---- In checkpoint_digest.c ---- */

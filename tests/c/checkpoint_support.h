@@ -3,6 +3,7 @@
 #define OL_TESTS_CHECKPOINT_SUPPORT_H
 
 #include "base/random.h"
+#include "kernels/convert.h"
 #include "support.h"
 
 enum { FEATURES = 4, CLASSES = 3, BATCH = 4, SAMPLES = 22, MOST_FLOATS = 256 };
@@ -12,9 +13,10 @@ typedef struct {
   const char *activation, *bias_name;
   int64_t width;
   uint64_t body_seed;
-  bool lacks_bias;
+  orlop_dtype body_type;
+  bool lacks_bias, shares_norm;
 
-  const char *optimizer, *schedule, *trainable;
+  const char *optimizer, *schedule, *trainable, *untied;
   struct {
     const char *name;
     double value;
@@ -32,13 +34,28 @@ static inline void add_filled(orlop_builder *b, const char *name, const int64_t 
   orlop_tensor_release(tensor);
 }
 
+static inline void add_body(orlop_builder *b, recipe r, int64_t width) {
+  float floats[MOST_FLOATS];
+  float elements[MOST_FLOATS];
+  for (size_t i = 0; i < OL_COUNT(floats); i++) floats[i] = 8 * ol_random_float(r.body_seed, i) - 4;
+  orlop_dtype dtype = r.body_type ? r.body_type : ORLOP_FLOAT32;
+  ol_convert(OL_COUNT(floats), ORLOP_FLOAT32, floats, dtype, elements);
+  orlop_tensor *tensor;
+  assert_ok(orlop_tensor_create(dtype, DIMS(FEATURES, width), elements, &tensor));
+  orlop_builder_set_initializer(b, "body.weight", tensor);
+  orlop_tensor_release(tensor);
+  orlop_builder_add_node(b, "Cast", NULL, NAMES("body.weight"), NAMES("w"));
+  orlop_builder_set_int(b, "to", ORLOP_FLOAT32);
+  orlop_builder_add_node(b, "MatMul", NULL, NAMES("x", "w"), NAMES("h"));
+}
+
 static inline orlop_model *make_model(recipe r) {
   int64_t width = r.width ? r.width : 8;
   const char *bias = r.bias_name ? r.bias_name : "head.bias";
   orlop_builder *b;
   assert_ok(orlop_builder_create(17, &b));
   orlop_builder_add_input(b, "x", ORLOP_FLOAT32, (const int64_t[]){-1, FEATURES}, NULL, 2);
-  orlop_builder_set_random_initializer(b, "body.weight", DIMS(FEATURES, width), 1, r.body_seed);
+  add_body(b, r, width);
   orlop_builder_set_random_initializer(b, "norm.weight", DIMS(width), 1, 0);
   orlop_builder_set_random_initializer(b, "norm.bias", DIMS(width), 1, 0);
   add_filled(b, "norm.mean", DIMS(width), 0);
@@ -51,9 +68,9 @@ static inline orlop_model *make_model(recipe r) {
   orlop_builder_set_random_initializer(b, "head.weight", DIMS(width, CLASSES), 1, 0);
   orlop_builder_set_random_initializer(b, bias, DIMS(CLASSES), 1, 0);
 
-  orlop_builder_add_node(b, "MatMul", NULL, NAMES("x", "body.weight"), NAMES("h"));
+  const char *norm_bias = r.shares_norm ? "norm.weight" : "norm.bias";
   orlop_builder_add_node(b, "BatchNormalization", NULL,
-                         NAMES("h", "norm.weight", "norm.bias", "norm.mean", "norm.var"),
+                         NAMES("h", "norm.weight", norm_bias, "norm.mean", "norm.var"),
                          NAMES("n", "next_mean", "next_var"));
   orlop_builder_set_int(b, "training_mode", 1);
   orlop_builder_add_node(b, r.activation ? r.activation : "Relu", NULL, NAMES("n"), NAMES("a"));
@@ -73,6 +90,7 @@ static inline orlop_trainer *trainer_for(orlop_model *model, recipe r) {
   assert_ok(orlop_trainer_options_create(&options));
   if (r.optimizer) assert_ok(orlop_trainer_options_set_optimizer(options, r.optimizer));
   if (r.schedule) assert_ok(orlop_trainer_options_set_schedule(options, r.schedule));
+  if (r.untied) assert_ok(orlop_trainer_options_untie(options, r.untied));
   if (r.trainable) assert_ok(orlop_trainer_options_add_trainable(options, r.trainable));
   for (size_t i = 0; i < OL_COUNT(r.settings) && r.settings[i].name; i++) {
     assert_ok(

@@ -141,6 +141,10 @@ static void another_model_is_refused(void **state) {
     assert_refused(TRAINER(.trainable = "head.*", .body_seed = 1), flags, head,
                    "other values of the frozen weight 'body.weight'");
   }
+  saved quantized = last_save(TRAINER(.body_type = ORLOP_INT8), FROZEN);
+  assert_refused(TRAINER(.body_type = ORLOP_INT8, .body_seed = 1), 0, quantized,
+                 "other values of the frozen weight 'body.weight'");
+  orlop_free(quantized.bytes);
   assert_refused(TRAINER(.activation = "Tanh"), 0, all, "operators or attributes computed 'y'");
   orlop_free(all.bytes);
   orlop_free(unbiased.bytes);
@@ -204,6 +208,30 @@ static void frozen_weights_take_effect_and_are_carried_on(void **state) {
   orlop_trainer_release(second);
   orlop_trainer_release(exported);
   orlop_trainer_release(resumed);
+}
+
+static void a_frozen_weight_gets_the_models_type(void **state) {
+  orlop_trainer *first = trained(TRAINER(.body_type = ORLOP_FLOAT16, .settings = {{"lr", 0.1}}), 5);
+  orlop_trainer *second = TRAINER(.body_type = ORLOP_FLOAT16, .trainable = "head.*");
+  assert_ok(transfer(first, 0, second, WEIGHTS_ONLY));
+  orlop_trainer *exported = trainer_of_export(first, (recipe){.trainable = "head.*"});
+  assert_true(loss_of(second) == loss_of(exported));
+  orlop_trainer_release(first);
+  orlop_trainer_release(second);
+  orlop_trainer_release(exported);
+}
+
+static void untied_weights_resume_in_the_model_and_its_export(void **state) {
+  orlop_trainer *first = trained(TRAINER(.shares_norm = true, .untied = "norm.weight"), 2);
+  orlop_trainer *second = TRAINER(.shares_norm = true, .untied = "norm.weight");
+  orlop_trainer *exported = trainer_of_export(first, (recipe){0});
+  assert_ok(transfer(first, 0, second, 0));
+  assert_ok(transfer(first, 0, exported, 0));
+  assert_same_weights(trained(second, 2), trained(first, 2));
+  assert_same_weights(trained(exported, 2), first);
+  orlop_trainer_release(first);
+  orlop_trainer_release(second);
+  orlop_trainer_release(exported);
 }
 
 static void saved_frozen_weights_replace_another_base(void **state) {
@@ -289,6 +317,8 @@ int main(void) {
       cmocka_unit_test(other_training_is_refused_with_a_remedy),
       cmocka_unit_test(weights_alone_leave_the_rest),
       cmocka_unit_test(frozen_weights_take_effect_and_are_carried_on),
+      cmocka_unit_test(a_frozen_weight_gets_the_models_type),
+      cmocka_unit_test(untied_weights_resume_in_the_model_and_its_export),
       cmocka_unit_test(saved_frozen_weights_replace_another_base),
       cmocka_unit_test(plain_safetensors_load_as_weights),
       cmocka_unit_test(loading_cancels_a_forward_pass),
