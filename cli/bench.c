@@ -87,13 +87,21 @@ static void prepare_training(workload *w, const orlop_model *model, const option
   orlop_session_release(w->session);
   w->session = NULL;
 
-  shape labels = shape_of_batch(objective_label_shape(&goal), batch_size);
-  orlop_tensor *drawn = random_tensor(&labels, objective_class_count(&goal), state);
-  w->batch = trainer_batch(&w->inputs, drawn);
-  orlop_tensor_release(drawn);
-  w->trainer = open_trainer(model, given, &goal);
-  objective_print(&goal);
-  print_trainer(w->trainer, given);
+  check(orlop_batch_create(&w->batch));
+  for (size_t i = 0; i < w->inputs.count; i++) {
+    check(orlop_batch_set_input(w->batch, w->inputs.names[i], w->inputs.tensors[i]));
+  }
+  if (goal.kind != NO_LABELS) {
+    shape labels = shape_of_batch(objective_label_shape(&goal), batch_size);
+    orlop_tensor *drawn = random_tensor(&labels, objective_class_count(&goal), state);
+    check(orlop_batch_set_labels(w->batch, 0, drawn));
+    orlop_tensor_release(drawn);
+  }
+  options settled = options_with_defaults(given);
+  w->trainer = open_trainer(model, &settled, &goal);
+  objective_print(&goal, given);
+  print_trainer(w->trainer, &settled);
+  print_memory(w->trainer, w->batch);
   print_threads(orlop_trainer_threads(w->trainer));
 }
 
@@ -127,7 +135,7 @@ const command bench_command = {
     .usage = "MODEL [FLAGS]",
     .details =
         "Inputs without -i are random, and their dynamic dimensions default to 1.\n"
-        "--loss, --value, --optimizer, --lr and --trainable apply to --train.\n"
+        "--recompute and the flags after it apply to --train.\n" LOSS_HELP
         "\nExamples:\n"
         "  orlop bench resnet50.onnx --shape pixel_values=1x3x224x224\n"
         "  orlop bench cnn.onnx --train --batch-size 64\n",

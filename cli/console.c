@@ -56,6 +56,21 @@ void say_field(const char *label, const char *format, ...) {
   va_end(arguments);
 }
 
+void say_lines(const char *label, const char *text) {
+  while (text && *text) {
+    size_t length = strcspn(text, "\n");
+    say_field(label, "%.*s\n", (int)length, text);
+    text += length + (text[length] != '\0');
+  }
+}
+
+void say_size(double bytes) {
+  static const char *const units[] = {"bytes", "kB", "MB", "GB", "TB"};
+  size_t unit = 0;
+  for (; bytes >= 1000 && unit + 1 < COUNT(units); unit++) bytes /= 1000;
+  say("%.*f %s", unit > 0, bytes, units[unit]);
+}
+
 int terminal_width(void) {
   const char *kind = getenv("TERM");
   if (!isatty(STDOUT_FILENO) || (kind && strcmp(kind, "dumb") == 0)) return 0;
@@ -79,6 +94,13 @@ static void print_error(const char *format, va_list arguments) {
   fputs("orlop: ", stderr);
   print_escaped(stderr, format, arguments);
   fputc('\n', stderr);
+}
+
+void say_aside(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  print_error(format, arguments);
+  va_end(arguments);
 }
 
 void fail(const char *format, ...) {
@@ -122,6 +144,19 @@ char *format_text(const char *format, ...) {
   va_end(arguments);
   if (length < 0) fail("out of memory");
   return text;
+}
+
+void append_text(char **text, const char *format, ...) {
+  char *more;
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vasprintf(&more, format, arguments);
+  va_end(arguments);
+  if (length < 0) fail("out of memory");
+  char *longer = format_text("%s%s", *text ? *text : "", more);
+  free(more);
+  free(*text);
+  *text = longer;
 }
 
 char *take_message(orlop_status *status) {

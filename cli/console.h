@@ -18,6 +18,12 @@ PRINTF(1) void say(const char *format, ...);
 /* Starts a line of a two-column listing. */
 PRINTF(2) void say_field(const char *label, const char *format, ...);
 
+/* A field for each line of `text`, which may be NULL. */
+void say_lines(const char *label, const char *text);
+
+/* Such as "9.4 kB". */
+void say_size(double bytes);
+
 /* The terminal's width, or 0 if standard output cannot redraw a line. */
 int terminal_width(void);
 
@@ -26,6 +32,9 @@ void show_transient(const char *line);
 
 /* Fails if any output was lost. */
 void finish_output(void);
+
+/* Prints a line on standard error. */
+PRINTF(1) void say_aside(const char *format, ...);
 
 /* Exits with 1. */
 PRINTF(1) _Noreturn void fail(const char *format, ...);
@@ -44,6 +53,9 @@ void *reallocate(void *block, size_t size);
 
 /* Like printf, into a string that the caller frees. */
 PRINTF(1) char *format_text(const char *format, ...);
+
+/* The same, onto the end of *text, which may start as NULL. */
+PRINTF(2) void append_text(char **text, const char *format, ...);
 
 /* The message of `status`, which it frees, in a string that the caller frees; NULL for success. */
 char *take_message(orlop_status *status);

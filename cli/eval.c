@@ -2,42 +2,29 @@
 #include "console.h"
 #include "engine.h"
 #include "metrics.h"
-#include "progress.h"
-
-static metrics measure(orlop_session *session, const dataset *set, const objective *goal) {
-  metrics totals = {0};
-  progress p = progress_start("evaluating", set->count, 0);
-  while (p.done < p.total) {
-    batch b = dataset_batch(set, p.done);
-    orlop_tensor *predictions = feed_run(&b.inputs, session, goal->value);
-    metrics_add(&totals, goal, &b, predictions);
-    progress_advance(&p, b.count, metrics_loss(&totals));
-    orlop_tensor_release(predictions);
-    batch_release(&b);
-  }
-  return totals;
-}
 
 static void eval(const options *given) {
   if (!given->data.count) fail_usage("eval", "eval needs --data");
-  if (!given->labels) fail_usage("eval", "eval needs --labels");
+  objective_check_flags(given);
   orlop_model *model = open_model(given);
   orlop_session *session = open_session(model, given);
   dataset set = dataset_open(model, given, "--data", &given->data, given->labels);
   objective goal = dataset_choose_objective(&set, given, session);
+  orlop_session_release(session);
+  orlop_trainer *evaluator = open_evaluator(model, given, &goal);
   say_field("model", "%s\n", given->model);
   dataset_print(&set, "data", "labels");
-  objective_print(&goal);
+  objective_print(&goal, given);
 
-  metrics totals = measure(session, &set, &goal);
-  say_field("mean loss", "%#.6g\n", metrics_loss(&totals));
-  if (goal.kind != TARGETS) {
+  metrics totals = metrics_measure(evaluator, &set, &goal, "evaluating");
+  say_field("mean loss", "%#.6g\n", totals.loss);
+  if (totals.cases) {
     say_field("accuracy", "%.2f%% (%zu of %zu)\n", metrics_accuracy_percent(&totals),
               totals.correct, totals.cases);
   }
 
+  orlop_trainer_release(evaluator);
   dataset_release(&set);
-  orlop_session_release(session);
   orlop_model_release(model);
 }
 
@@ -46,7 +33,7 @@ const command eval_command = {
     .name = "eval",
     .summary = "Measure a model's loss and accuracy on labelled data",
     .usage = "MODEL --data FILE --labels FILE [FLAGS]",
-    .details = DATA_HELP
+    .details = DATA_HELP LOSS_HELP
     "\nExample:\n"
     "  orlop eval trained.onnx --data test-images.gz --labels test-labels.gz\n",
     .run = eval};

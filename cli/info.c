@@ -25,13 +25,6 @@ static void print_opsets(const orlop_model *model) {
   }
 }
 
-static void print_size(double bytes) {
-  static const char *const units[] = {"bytes", "kB", "MB", "GB", "TB"};
-  size_t unit = 0;
-  for (; bytes >= 1000 && unit + 1 < COUNT(units); unit++) bytes /= 1000;
-  say("%.*f %s", unit > 0, bytes, units[unit]);
-}
-
 static void print_parameters(const orlop_model *model) {
   size_t tensors = orlop_model_initializer_count(model);
   size_t parameters = 0;
@@ -42,7 +35,7 @@ static void print_parameters(const orlop_model *model) {
     bits += (double)shape_count(&weight) * (double)orlop_dtype_bits(weight.dtype);
   }
   say_field("parameters", "%zu in %zu tensor%s, ", parameters, tensors, plural(tensors));
-  print_size(bits / 8);
+  say_size(bits / 8);
   say("\n");
 }
 
@@ -97,6 +90,24 @@ static void print_metadata(const orlop_model *model) {
   }
 }
 
+static void print_training(const orlop_model *model, const options *given) {
+  orlop_trainer_options *training = trainer_options(given);
+  check(orlop_trainer_options_add_loss(training, "external", given->compared_value, NULL));
+  char *report;
+  char *blockers = take_message(orlop_model_check_training(model, training, &report));
+  orlop_trainer_options_release(training);
+  if (blockers) {
+    say_field("training", "Orlop cannot train it:\n");
+    say_lines("", blockers);
+    free(blockers);
+    return;
+  }
+  size_t length = strcspn(report, "\n");
+  say_field("training", "Orlop can train %.*s\n", (int)length, report);
+  if (report[length]) say_lines("note", report + length + 1);
+  orlop_free(report);
+}
+
 static void info(const options *given) {
   orlop_model *model = open_model(given);
   say_field("model", "%s\n", given->model);
@@ -116,13 +127,16 @@ static void info(const options *given) {
   orlop_status *problem = orlop_model_check(model);
   if (problem) fail("cannot run this model: %s", orlop_status_message(problem));
   say_field("check", "Orlop can run this model\n");
+  print_training(model, given);
   orlop_model_release(model);
 }
 
 const command info_command = {
     .id = INFO,
     .name = "info",
-    .summary = "Describe a model, and say whether Orlop can run it",
-    .usage = "MODEL",
-    .details = "A model that Orlop cannot run is described too; the exit status is then 1.\n",
+    .summary = "Describe a model, and say whether Orlop can run and train it",
+    .usage = "MODEL [FLAGS]",
+    .details =
+        "The flags ask about training as 'orlop train' would do it with them.\n"
+        "A model that Orlop cannot run is described too; the exit status is then 1.\n",
     .run = info};

@@ -1,21 +1,18 @@
-/* Loss and accuracy over a data set. They are computed here, from the predictions, so that a model
- * can be evaluated even if it cannot be trained. */
+/* Loss and accuracy over a data set, in evaluation mode. */
 #ifndef CLI_METRICS_H
 #define CLI_METRICS_H
 
 #include "dataset.h"
 
-/* Start from zero. A case is one choice among classes, or one element of a target. */
 typedef struct {
-  double loss_sum;
-  size_t cases;
-  size_t correct;
+  double loss;           /* the mean */
+  size_t cases, correct; /* choices among classes, or of yes or no; none for other labels */
 } metrics;
 
-void metrics_add(metrics *totals, const objective *goal, const batch *b,
-                 const orlop_tensor *predictions);
+/* Shows its progress under `title`. An interrupt cuts it short. */
+metrics metrics_measure(orlop_trainer *trainer, const dataset *set, const objective *goal,
+                        const char *title);
 
-double metrics_loss(const metrics *totals);
 double metrics_accuracy_percent(const metrics *totals);
 
 #endif

@@ -1,13 +1,54 @@
 #include "objective.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "console.h"
 #include "elements.h"
+#include "labels.h"
+#include "lines.h"
 
 #define CROSS_ENTROPY "cross_entropy"
+#define BCE "bce_with_logits"
 #define MSE "mse"
+#define IN_MODEL "model"
+
+static bool is(const char *name, const char *other) {
+  return name && strcmp(name, other) == 0;
+}
+
+static bool is_among(const char *name, const char *const *names, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    if (is(name, names[i])) return true;
+  }
+  return false;
+}
+
+/* NULL if the labels are to decide. */
+static const char *asked_loss(const options *given) {
+  static const char *const losses[] = {CROSS_ENTROPY, BCE, MSE, "l1", "huber", IN_MODEL};
+  if (is(given->loss, "bce")) return BCE;
+  if (!given->loss || is_among(given->loss, losses, COUNT(losses))) return given->loss;
+  fail_usage(given->command,
+             "--loss is " CROSS_ENTROPY ", " BCE ", mse, l1, huber or model, not '%s'",
+             given->loss);
+}
+
+bool objective_takes_labels(const options *given) {
+  return !is(asked_loss(given), IN_MODEL);
+}
+
+void objective_check_flags(const options *given) {
+  if (objective_takes_labels(given)) {
+    if (!given->labels) fail_usage(given->command, "%s needs --labels", given->command);
+  } else if (given->labels || given->val_labels) {
+    fail_usage(given->command,
+               "--loss model takes no labels; give each of the model's inputs as --data NAME=FILE");
+  }
+}
+
+bool objective_has_classes(const objective *goal) {
+  return goal->kind == CLASS_INDICES || goal->kind == ONE_HOT_ROWS;
+}
 
 size_t objective_class_count(const objective *goal) {
   return goal->prediction.rank ? (size_t)goal->prediction.dims[goal->class_axis] : 1;
@@ -20,73 +61,80 @@ shape objective_label_shape(const objective *goal) {
   return indices;
 }
 
-static bool labels_fit(const objective *goal, const array *labels) {
+static bool labels_fit(const array *labels, shape wanted) {
   shape sample = shape_of_sample(labels->stored);
-  shape wanted = objective_label_shape(goal);
   return shape_fit(&sample, &wanted);
 }
 
-static double label_at(const array *labels, size_t index) {
-  return read_element(labels->stored.dtype, orlop_tensor_data(labels->tensor), index);
+typedef enum { NO_FIT, LOOSE_FIT, EXACT_FIT } fit;
+
+static fit fit_as_indices(const array *labels, shape scores, int axis) {
+  if (scores.dims[axis] == 1) return NO_FIT;
+  shape sample = shape_of_sample(labels->stored);
+  shape without = shape_without_axis(scores, axis);
+  scores.dims[axis] = 1;
+  if (shape_matches(&sample, &without) || shape_matches(&sample, &scores)) return EXACT_FIT;
+  return labels_fit(labels, without) ? LOOSE_FIT : NO_FIT;
 }
 
-static bool are_one_hot(const array *labels, size_t classes) {
-  size_t count = orlop_tensor_count(labels->tensor);
-  for (size_t row = 0; row < count; row += classes) {
-    size_t ones = 0;
-    for (size_t i = row; i < row + classes; i++) {
-      double value = label_at(labels, i);
-      if (value != 0 && value != 1) return false;
-      ones += value == 1;
-    }
-    if (ones != 1) return false;
+/* Classes lie along the last axis, or as in segmentation, along the first after the batch. This is
+ * the trainer's rule, which the labels' checks and the accuracy need too, but here the contents of
+ * one-hot labels can also tell. */
+static int likeliest_axis(const shape *scores, const array *labels) {
+  int last = scores->rank - 1;
+  if (last <= 0 || scores->dims[last] == 1) return 0;
+  if (!labels) return last;
+  if (labels_fit(labels, *scores)) {
+    bool is_image =
+        !labels_are_one_hot(labels, scores, last) && labels_are_one_hot(labels, scores, 0);
+    return is_image ? 0 : last;
   }
-  return true;
+  fit as_sequence = fit_as_indices(labels, *scores, last);
+  fit as_image = fit_as_indices(labels, *scores, 0);
+  if (as_sequence != as_image) return as_sequence > as_image ? last : 0;
+  return as_image != NO_FIT && scores->rank > 2 ? 0 : last;
 }
 
-/* Classes lie along the last axis, or as in segmentation, along the first after the batch. Where
- * both fit, samples of three axes or more are images, as they are for the trainer. */
-static void choose_classes(objective *goal, const array *labels, bool forced) {
-  objective candidate = *goal;
-  if (labels && labels_fit(goal, labels)) {
-    if (forced ||
-        (objective_class_count(goal) > 1 && are_one_hot(labels, objective_class_count(goal)))) {
-      goal->kind = ONE_HOT_ROWS;
-    }
-    return;
+/* A Softmax shows its axis in its results. */
+static int softmax_axis(const orlop_tensor *results, const shape *sample, int likeliest) {
+  if (sample->rank < 2 || lines_sum_to_one(results, sample, likeliest)) return likeliest;
+  for (int axis = 0; axis < sample->rank; axis++) {
+    if (sample->dims[axis] > 1 && lines_sum_to_one(results, sample, axis)) return axis;
   }
-  if (goal->prediction.rank == 0) return;
-  candidate.kind = CLASS_INDICES;
-  objective image = candidate;
-  image.class_axis = 0;
-  bool is_image = labels && goal->prediction.rank > 2 && objective_class_count(&image) > 1 &&
-                  labels_fit(&image, labels);
-  if (is_image || (labels && !labels_fit(&candidate, labels))) candidate = image;
-  if (objective_class_count(&candidate) > 1) *goal = candidate;
+  return likeliest;
 }
 
-/* Cross-entropy applies its own softmax, and a second one would flatten the gradients. */
-static void skip_final_softmax(objective *goal, const orlop_model *model) {
+/* The last operator that does more to `value` than pass it on, or NULL. */
+static const char *final_operator(const orlop_model *model, const char *value) {
+  static const char *const passing[] = {"Identity", "Cast",    "Reshape",
+                                        "Flatten",  "Squeeze", "Unsqueeze"};
   for (size_t i = orlop_model_node_count(model); i-- > 0;) {
     const orlop_node *node = orlop_model_node(model, i);
-    if (strcmp(orlop_node_op_type(node), "Softmax") == 0 && *orlop_node_domain(node) == '\0' &&
-        strcmp(orlop_node_output(node, 0), goal->value) == 0) {
-      goal->value = orlop_node_input(node, 0);
-      goal->before_softmax = true;
-      return;
+    if (!value || !is(orlop_node_output(node, 0), value)) continue;
+    if (!is_among(orlop_node_op_type(node), passing, COUNT(passing))) {
+      return orlop_node_op_type(node);
     }
+    value = orlop_node_input(node, 0);
   }
+  return NULL;
 }
 
-static shape predict_shape(orlop_session *session, const char *value, const feed *example,
-                           size_t example_size) {
-  orlop_tensor *result = feed_run(example, session, value);
-  shape batch = shape_of_tensor(result);
-  orlop_tensor_release(result);
-  if (batch.rank == 0 || batch.dims[0] != (int64_t)example_size || shape_count(&batch) == 0) {
+static const char *default_value(const orlop_model *model, const char *loss) {
+  size_t outputs = orlop_model_output_count(model);
+  if (outputs == 0) fail("the model has no outputs");
+  for (size_t i = 0; is(loss, IN_MODEL) && i < outputs; i++) {
+    if (is(orlop_value_name(orlop_model_output(model, i)), "loss")) return "loss";
+  }
+  return orlop_value_name(orlop_model_output(model, 0));
+}
+
+static shape shape_of_prediction(const orlop_tensor *results, const char *value, size_t samples) {
+  shape batch = shape_of_tensor(results);
+  if (batch.rank == 0 || batch.dims[0] != (int64_t)samples || shape_count(&batch) == 0) {
     fail(
-        "for %zu sample%s, '%s' is %s, which is not a prediction for each; --value chooses another",
-        example_size, plural(example_size), value, describe(batch).text);
+        "for %zu sample%s, '%s' is %s, which is not a prediction for each; --value chooses "
+        "another, and --loss model takes it for the loss itself",
+        samples, plural(samples), value, describe(batch).text);
   }
   if (!is_float_type(batch.dtype)) {
     fail("'%s' is %s, but a loss needs floating-point scores; --value chooses another", value,
@@ -95,54 +143,44 @@ static shape predict_shape(orlop_session *session, const char *value, const feed
   return shape_of_sample(batch);
 }
 
+static const char *suitable_loss(const objective *goal, const array *labels, bool is_sigmoid) {
+  const shape *scores = &goal->prediction;
+  bool has_classes = objective_class_count(goal) > 1;
+  if (!labels || !labels_fit(labels, *scores)) return has_classes ? CROSS_ENTROPY : MSE;
+  if (is_sigmoid && labels_are_binary(labels)) return BCE;
+  return has_classes && labels_are_one_hot(labels, scores, goal->class_axis) ? CROSS_ENTROPY : MSE;
+}
+
+static label_kind kind_of_labels(const objective *goal, const array *labels) {
+  if (!is(goal->loss, CROSS_ENTROPY)) return is(goal->loss, BCE) ? YES_OR_NO : TARGETS;
+  if (objective_class_count(goal) < 2) {
+    fail(
+        "cross-entropy needs scores for two classes or more, but '%s' is %s for each sample; "
+        "--loss bce takes one score",
+        goal->value, describe(goal->prediction).text);
+  }
+  return labels && labels_fit(labels, goal->prediction) ? ONE_HOT_ROWS : CLASS_INDICES;
+}
+
 objective objective_choose(const orlop_model *model, const options *given, orlop_session *session,
                            const feed *example, size_t example_size, const array *labels) {
-  bool wants_classes = given->loss && strcmp(given->loss, CROSS_ENTROPY) == 0;
-  bool wants_mse = given->loss && strcmp(given->loss, MSE) == 0;
-  if (given->loss && !wants_classes && !wants_mse) {
-    fail_usage(given->command, "--loss is " CROSS_ENTROPY " or " MSE ", not '%s'", given->loss);
-  }
-  objective goal = {.value = given->compared_value, .kind = TARGETS};
-  if (!goal.value) {
-    if (orlop_model_output_count(model) == 0) fail("the model has no outputs");
-    goal.value = orlop_value_name(orlop_model_output(model, 0));
-  }
-  goal.prediction = predict_shape(session, goal.value, example, example_size);
-  int last = goal.prediction.rank - 1;
-  goal.class_axis = last > 0 && goal.prediction.dims[last] > 1 ? last : 0;
+  objective goal = {asked_loss(given), given->compared_value};
+  if (!goal.value) goal.value = default_value(model, goal.loss);
+  if (!objective_takes_labels(given)) return goal;
 
-  if (!wants_mse) choose_classes(&goal, labels, wants_classes);
-  if (wants_classes && (goal.kind == TARGETS || objective_class_count(&goal) < 2)) {
-    fail("cross-entropy needs scores for two classes or more, but '%s' is %s for each sample",
-         goal.value, describe(goal.prediction).text);
+  const char *final = final_operator(model, goal.value);
+  orlop_tensor *results = feed_run(example, session, goal.value);
+  goal.prediction = shape_of_prediction(results, goal.value, example_size);
+  goal.class_axis = likeliest_axis(&goal.prediction, labels);
+  if (is(final, "Softmax")) {
+    goal.class_axis = softmax_axis(results, &goal.prediction, goal.class_axis);
   }
-  if (goal.kind != TARGETS && goal.prediction.rank == 1 && !given->compared_value) {
-    skip_final_softmax(&goal, model);
-  }
+  orlop_tensor_release(results);
+
+  goal.threshold = is(final, "Sigmoid") ? 0.5 : 0;
+  if (!goal.loss) goal.loss = suitable_loss(&goal, labels, is(final, "Sigmoid"));
+  goal.kind = kind_of_labels(&goal, labels);
   return goal;
-}
-
-static void check_class_indices(const objective *goal, const array *labels) {
-  size_t count = orlop_tensor_count(labels->tensor);
-  size_t per_sample = count / (size_t)labels->stored.dims[0];
-  for (size_t i = 0; i < count; i++) {
-    double label = label_at(labels, i);
-    if (label >= 0 && label < (double)objective_class_count(goal) && label == floor(label))
-      continue;
-    fail("sample %zu of '%s' has the label %.15g, but the model's classes are 0 to %zu",
-         i / per_sample, labels->path, label, objective_class_count(goal) - 1);
-  }
-}
-
-static void check_probabilities(const array *labels) {
-  size_t count = orlop_tensor_count(labels->tensor);
-  size_t per_sample = count / (size_t)labels->stored.dims[0];
-  for (size_t i = 0; i < count; i++) {
-    double label = label_at(labels, i);
-    if (label >= 0 && label <= 1) continue;
-    fail("sample %zu of '%s' holds %g, but one-hot rows must lie between 0 and 1", i / per_sample,
-         labels->path, label);
-  }
 }
 
 void objective_fit_labels(const objective *goal, array *labels, bool scale_pixels) {
@@ -150,24 +188,25 @@ void objective_fit_labels(const objective *goal, array *labels, bool scale_pixel
   if (!array_fit_samples(labels, &wanted)) {
     fail("the labels in '%s' are %s, which does not fit '%s', %s for each sample%s", labels->path,
          describe(labels->stored).text, goal->value, describe(goal->prediction).text,
-         goal->kind == TARGETS ? "; the mse loss needs targets of that shape" : "");
+         objective_has_classes(goal) ? "" : "; this loss needs targets of that shape");
   }
   array_check_finite(labels);
-  if (goal->kind == CLASS_INDICES) check_class_indices(goal, labels);
-  if (goal->kind == ONE_HOT_ROWS) check_probabilities(labels);
-  array_convert_to(labels, wanted.dtype, scale_pixels && goal->kind == TARGETS);
-}
-
-const char *objective_loss(const objective *goal) {
-  return goal->kind == TARGETS ? MSE : CROSS_ENTROPY;
-}
-
-void objective_print(const objective *goal) {
-  say_field("loss", "%s of '%s'%s", objective_loss(goal), goal->value,
-            goal->before_softmax ? " (before the final Softmax)" : "");
-  if (goal->kind != TARGETS) {
-    say(", %zu classes, labels as %s", objective_class_count(goal),
-        goal->kind == CLASS_INDICES ? "indices" : "one-hot rows");
+  bool scales = scale_pixels && !objective_has_classes(goal);
+  if (goal->kind == CLASS_INDICES) {
+    labels_check_indices(labels, objective_class_count(goal));
+  } else if (goal->kind != TARGETS && !scales) {
+    labels_check_probabilities(labels);
   }
+  array_convert_to(labels, wanted.dtype, scales);
+}
+
+void objective_print(const objective *goal, const options *given) {
+  say_field("loss", "%s of '%s'", goal->kind == NO_LABELS ? "the mean" : goal->loss, goal->value);
+  if (objective_has_classes(goal)) {
+    say(", %zu classes", objective_class_count(goal));
+    if (goal->prediction.rank > 1) say(" along axis %d", goal->class_axis + 1);
+    say(", labels as %s", goal->kind == CLASS_INDICES ? "indices" : "one-hot rows");
+  }
+  if (given->label_smoothing > 0) say(", smoothed by %g", given->label_smoothing);
   say("\n");
 }

@@ -1,4 +1,4 @@
-/* The command line: one table of flags, from which come both the parser and the help. */
+/* The command line, parsed. */
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
@@ -22,13 +22,15 @@ typedef struct {
   string_list inputs, shapes, values;
   string_list data, val_data;
   const char *labels, *val_labels;
-  const char *loss, *compared_value, *optimizer;
-  string_list trainable;
-  double lr;
-  double rtol, atol; /* negative unless given */
-  int epochs, batch_size, threads, runs;
-  uint64_t seed;
-  bool no_scale, train, rewrites;
+  const char *loss, *compared_value, *optimizer, *schedule;
+  string_list trainable, frozen, stopped, tied, untied, reinitialized;
+  const char *checkpoint;
+  const char *resume; /* "" for the flag alone */
+  double lr, momentum, clip_norm, label_smoothing;
+  double weight_decay, gamma, rtol, atol; /* negative unless given */
+  int epochs, batch_size, accumulate, step_size, checkpoint_steps, threads, runs;
+  uint64_t seed, warmup_steps;
+  bool nesterov, freeze_statistics, recompute, no_scale, train, rewrites;
 } options;
 
 typedef enum { TRAIN = 1, EVAL = 2, RUN = 4, INFO = 8, BENCH = 16, CHECK = 32 } command_id;
@@ -45,6 +47,10 @@ typedef struct {
 /* `arguments` follow the command's name, and end in NULL. */
 options options_parse(const command *chosen, char *const *arguments);
 void options_release(options *given);
+
+/* A shallow copy with the defaults of --epochs and --lr, which options_parse leaves zero because a
+ * checkpoint may have better ones. */
+options options_with_defaults(const options *given);
 
 bool is_help_flag(const char *argument);
 void print_help(const command *chosen);

@@ -12,8 +12,9 @@
 
 enum { NARROWEST_BAR = 5, WIDEST_BAR = 30 };
 
-progress progress_start(const char *title, size_t total, int later_passes) {
-  progress p = {title, total, .later = (double)total * later_passes, .started = now()};
+progress progress_start(const char *title, size_t first, size_t total, int later_passes) {
+  progress p = {title,           total, first, first, .later = (double)total * later_passes,
+                .started = now()};
   p.next_report = p.started + (terminal_width() ? 0 : SECONDS_BETWEEN_LINES);
   return p;
 }
@@ -23,7 +24,7 @@ double progress_seconds(const progress *p) {
 }
 
 static void describe_figures(const progress *p, double loss, char *text, size_t size) {
-  double rate = (double)p->done / progress_seconds(p);
+  double rate = (double)(p->done - p->first) / progress_seconds(p);
   long left = lround(fmin(((double)(p->total - p->done) + p->later) / rate, 1e9));
   char hours[24] = "";
   if (left >= 3600) snprintf(hours, sizeof hours, "%ld:", left / 3600);

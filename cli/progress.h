@@ -8,11 +8,12 @@
 typedef struct {
   const char *title;
   size_t total, done; /* samples in this pass */
+  size_t first;       /* those that were done before it was resumed */
   double later;       /* samples in the passes to come, which count towards the time left */
   double started, next_report;
 } progress;
 
-progress progress_start(const char *title, size_t total, int later_passes);
+progress progress_start(const char *title, size_t first, size_t total, int later_passes);
 void progress_advance(progress *p, size_t samples, double loss);
 
 double progress_seconds(const progress *p);

@@ -101,6 +101,26 @@ def linear(sample=(1, 4, 4), outputs=CLASSES, batch="batch", softmax=False):
     return make_model(nodes, {"x": [batch, *sample]}, {"y": [batch, outputs]}, weights)
 
 
+def regularized(batch="batch", training=False):
+    """A classifier with BatchNorm and Dropout, exported in either mode."""
+    rng = np.random.default_rng(0)
+    sizes = {"w1": (16, 8), "scale": 8, "shift": 8, "mean": 8, "var": 8, "w2": (8, CLASSES)}
+    weights = {name: rng.uniform(0.1, 1, size).astype(np.float32) for name, size in sizes.items()}
+    weights |= {"ratio": np.array(0.3, np.float32), "drops": np.array(training)}
+    nodes = [
+        ("Flatten", "x", "flat"),
+        ("MatMul", "flat w1", "hidden"),
+        ("BatchNormalization", "hidden scale shift mean var", "normal"),
+        ("Dropout", "normal ratio drops", "kept"),
+        ("MatMul", "kept w2", "y"),
+    ]
+    model = make_model(nodes, {"x": [batch, 1, 4, 4]}, {"y": [batch, CLASSES]}, weights)
+    if training:
+        model.graph.node[2].attribute.append(helper.make_attribute("training_mode", 1))
+        model.graph.node[2].output.extend(["next_mean", "next_var"])
+    return model
+
+
 def pictures(count, seed=0):
     """Noisy 4x4 pictures with one bright row, and that row's number."""
     rng = np.random.default_rng(seed)

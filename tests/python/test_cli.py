@@ -1,6 +1,8 @@
 """The command line itself, and the info and bench commands."""
 
+import os
 import re
+import resource
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from cli_support import figure, identity, linear, make_model
 
 FLAGS = {
     "train": "--data --labels --val-data --val-labels --epochs --batch-size --lr --loss "
-    "--optimizer --seed --threads --trainable -o",
+    "--optimizer --seed --threads --trainable -o --checkpoint --resume --tie --schedule",
     "eval": "--data --labels --batch-size --loss --threads",
     "run": "-i -o --value --threads",
     "info": "--help",
@@ -28,6 +30,7 @@ def test_help(cli, command):
     text = cli(f"{command} --help")
     assert text == cli(f"help {command}") == cli(f"{command} m.onnx -h")
     assert set(FLAGS[command].split()) <= set(re.findall(r"(?<= )--?[a-z-]+", text))
+    assert max(map(len, text.splitlines())) <= 88
 
 
 @pytest.mark.parametrize(
@@ -51,6 +54,9 @@ def test_help(cli, command):
         ("bench m --train=no", "takes no value"),
         ("train m --data x --labels y", "needs -o"),
         ("train m --data x --labels y -o t --val-data x", "go together"),
+        ("train m --data x -o t --loss model --labels y", "takes no labels"),
+        ("train m --data x --labels y -o t --nesterov", "needs --momentum"),
+        ("train m --gamma -1", "a number of at least 0"),
         ("eval m --data x", "needs --labels"),
     ],
 )
@@ -83,7 +89,37 @@ def test_info(cli):
         r"metadata title: clear\x1b[2J",
         "metadata notes: first...",
         "check Orlop can run this model",
+        "training Orlop can train 2355 parameters in 2 tensors",
     ]
+
+
+def test_info_on_training(cli):
+    cli.save(m=linear())
+    assert "can train 3 parameters in 1 tensor\n" in cli("info m.onnx --freeze w")
+    assert "can train 51 parameters" in cli("info m.onnx --value y")
+
+    nodes = [("Mul", "x w", "a"), ("Bernoulli", "a", "b"), ("Mul", "x v", "c")]
+    nodes += [("ArgMax", "c", "d"), ("CastLike", "d x", "e"), ("Add", "b e", "y")]
+    weights = {"w": np.float32([0.1, 0.2]), "v": np.float32([0.3, 0.4])}
+    cli.save(m=make_model(nodes, {"x": ["n", 2]}, {"y": ["n", 2]}, weights))
+    verdict = cli("info m.onnx").partition("Orlop cannot train it:")[2]
+    assert "'w'" in verdict and "'v'" in verdict
+
+
+def test_info_reads_no_weights(cli):
+    """The weight is 4 GB of a sparse file, which would show in the peak of resident memory."""
+    side = 1 << 15
+    model = make_model([("MatMul", "x w", "y")], {"x": ["n", side]}, {"y": ["n", side]})
+    weight = model.graph.initializer.add(name="w", data_type=1, dims=[side, side], data_location=1)
+    weight.external_data.add(key="location", value="w.bin")
+    cli.save(m=model)
+    with open(cli.folder / "w.bin", "wb") as data:
+        data.truncate(4 * side * side)
+    with cli.start("info m.onnx") as process:
+        assert f"can train {side * side} parameters" in process.stdout.read()
+        peak_kb = os.wait4(process.pid, 0)[2].ru_maxrss
+    inherited_kb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    assert peak_kb < inherited_kb + 500_000
 
 
 def test_info_describes_a_model_that_cannot_run(cli):

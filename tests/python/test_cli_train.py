@@ -58,6 +58,7 @@ def test_says_its_defaults_in_plain_lines(cli):
         "cross_entropy of 'y', 3 classes",
         "adamw, learning rate 0.001",
         "51 parameters in 2 tensors",
+        "out.onnx.checkpoint, only if interrupted",
         "1 epoch, batches of 64, shuffled with seed 0",
     ]:
         assert choice in output
@@ -141,11 +142,17 @@ def test_an_autoencoder_s_targets_are_scaled_like_its_inputs(cli):
     assert figure(output, "mean loss") == pytest.approx(error, rel=1e-5)
 
 
-def test_trainable(cli):
-    cli(f"{TRAIN} --trainable b*")
+@pytest.mark.parametrize("flags", ["--trainable b*", "--freeze w", "--stop-gradient w"])
+def test_trainable(cli, flags):
+    cli(f"{TRAIN} {flags}")
     before, after = cli.weights("m.onnx"), cli.weights("out.onnx")
     assert_array_equal(before["w"], after["w"])
     assert np.all(before["b"] != after["b"])
+
+
+def test_prints_the_trainer_s_notes(cli):
+    cli.save(m=linear(softmax=True))
+    assert re.search(r"^note +'y' comes from a Softmax", cli(TRAIN), re.MULTILINE)
 
 
 def test_trains_in_place(cli):
@@ -208,6 +215,18 @@ def with_last(array, value):
         ({}, "--loss mse", "needs targets of that shape"),
         ({}, "--optimizer lion", "lion"),
         ({}, "--trainable absent.*", "absent.*"),
+        ({}, "--freeze absent.*", "absent.*"),
+        ({}, "--stop-gradient absent", "absent"),
+        ({}, "--reinitialize absent", "absent"),
+        ({}, "--tie absent", "absent"),
+        ({}, "--untie absent", "absent"),
+        ({}, "--momentum 0.9", "'adamw' has no 'momentum'"),
+        ({}, "--gamma 0.5", "'constant' has no 'gamma'"),
+        ({}, "--schedule step", "needs 'step_size'"),
+        ({}, "--schedule wavy", "wavy"),
+        ({}, "--label-smoothing 2", "label_smoothing"),
+        ({"y": ONE_HOT}, "--loss mse --label-smoothing 0.1", "label_smoothing"),
+        ({"y": with_last(ONE_HOT, 2.0)}, "--loss bce", "sample 149 of 'y.npy' holds 2"),
         ({}, "--labels absent.npy", "cannot read 'absent.npy'"),
         ({}, "-o absent/out.onnx", "its folder does not exist"),
         ({}, "-o .", "it is a folder"),
@@ -220,21 +239,12 @@ def test_bad_input_is_found_before_training(cli, changed, flags, complaint):
 
 
 def test_an_unknown_loss(cli):
-    cli.fails(f"{TRAIN} --loss hinge", "cross_entropy or mse, not 'hinge'", status=2)
+    cli.fails(f"{TRAIN} --loss hinge", "huber or model, not 'hinge'", status=2)
 
 
 def test_divergence_keeps_the_old_output(cli):
     cli.save(y=ONE_HOT / 2, out=linear())
     cli.fails(f"{TRAIN} --optimizer sgd --lr 1e20 --epochs 5", "try a lower --lr")
-
-
-def test_being_stopped_leaves_no_file(cli):
-    before = cli.files()
-    with cli.start(f"{TRAIN} --epochs 1000000000") as process:
-        assert any(line.startswith("epoch") for line in process.stdout)
-        process.terminate()
-        process.wait(60)
-    assert cli.files() == before
 
 
 @pytest.mark.parametrize("columns", [100, 80, 30])
