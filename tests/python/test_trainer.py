@@ -1,30 +1,12 @@
-"""Losses, optimizers, modes and export, against float64 formulas and ONNX Runtime."""
+"""Steps, their parts and their settings, against float64 formulas."""
 
 import numpy as np
 import onnx
 import pytest
-from onnx import numpy_helper
 
 import orlop
-from harness import array, const, graph, ints, node, run_ort
-
-X = array("f32[6,5]")
-LABELS = np.array([0, 3, 1, 2, 3, 0])
-
-
-def classifier():
-    inputs = {"x": X, "w": const("f32[5,4]"), "b": const("f32[4]"), "scale": const(np.float32(1))}
-    nodes = [node("Gemm", "x w b", "z"), node("Mul", "z scale", "y")]
-    return graph(nodes, inputs, dynamic=True).model
-
-
-def cross_entropy(logits, targets, axis=-1):
-    """The mean loss, and its gradient."""
-    logits = logits.astype(np.float64)
-    log_p = logits - np.log(np.exp(logits).sum(axis, keepdims=True))
-    rows = logits.size / logits.shape[axis]
-    gradient = np.exp(log_p) * targets.sum(axis, keepdims=True) - targets
-    return -(targets * log_p).sum() / rows, gradient / rows
+from harness import const, graph, ints, node, run_ort
+from trainer_support import LABELS, X, assert_all_close, classifier, classifier_gradients
 
 
 def adamw(lr=1e-3, weight_decay=0.01, betas=(0.9, 0.999), eps=1e-8):
@@ -60,139 +42,12 @@ def test_twenty_steps_follow_the_formulas(optimizer, settings):
     assert list(weights) == ["w", "b"], "a lone number is no weight"
     states = {name: [0, 0] for name in weights}
     for step in range(1, 21):
-        loss, d_logits = cross_entropy(X @ weights["w"] + weights["b"], np.eye(4)[LABELS])
+        loss, gradients = classifier_gradients(weights)
         assert trainer.step({"x": X}, LABELS) == pytest.approx(loss, rel=1e-5)
-        for name, gradient in {"w": X.T @ d_logits, "b": d_logits.sum(0)}.items():
+        for name, gradient in gradients.items():
             weights[name] = optimizer(**settings)(weights[name], gradient, states[name], step)
     for name, actual in trainer.parameters().items():
         np.testing.assert_allclose(actual, weights[name], rtol=1e-5, atol=1e-6)
-
-
-def loss_and_gradient(logits, labels, loss="cross_entropy"):
-    model = graph([node("Neg", "w", "y")], {"w": const(-logits)}).model
-    trainer = orlop.Trainer(model, loss)
-    return trainer.step({}, labels), -trainer.gradients()["w"]
-
-
-@pytest.mark.parametrize(
-    ("dims", "axis"), [("6,19", 1), ("2,3,7", 2), ("2,4,3,5", 1), ("3000,11", 1), ("2,4,1,1", 1)]
-)
-def test_cross_entropy_finds_the_classes(dims, axis):
-    logits = array(f"f32[{dims}]")
-    indices = np.argmax(array(f"f32[{dims}]", seed=1), axis)
-    one_hot = np.moveaxis(np.eye(logits.shape[axis], dtype=np.float32)[indices], -1, axis)
-    expected_loss, expected_gradient = cross_entropy(logits, one_hot, axis)
-    forms = [indices, indices.astype(np.uint8), np.expand_dims(indices, axis), one_hot]
-    for labels in forms[: 3 if dims == "2,4,3,5" else 4]:  # one-hot images look like rows
-        loss, gradient = loss_and_gradient(logits, labels)
-        assert loss == pytest.approx(expected_loss, rel=1e-6)
-        np.testing.assert_allclose(gradient, expected_gradient, rtol=1e-5, atol=1e-8)
-
-
-def test_cross_entropy_of_extreme_logits():
-    loss, gradient = loss_and_gradient(np.float32([[1000, -1000]]), np.array([1]))
-    assert (loss, gradient.tolist()) == (2000, [[1, -1]])
-
-
-def test_mse_takes_a_column_for_a_vector_but_never_broadcasts():
-    predictions, targets = array("f32[7,1]"), array("f32[7]")
-    loss, _ = loss_and_gradient(predictions, targets, "mse")
-    assert loss == pytest.approx(np.mean((predictions[:, 0] - targets) ** 2))
-    with pytest.raises(orlop.InvalidArgumentError, match="must have the shape"):
-        loss_and_gradient(array("f32[3,2]"), array("f32[2,3]"), "mse")
-
-
-def batch_norm_model(training_mode):
-    vectors = {"scale": 1, "bias": 0, "mean": 0, "variance": 1}
-    inputs = {name: const(np.float32([value])) for name, value in vectors.items()}
-    outputs = "y next_mean next_variance" if training_mode else "y"
-    only = node("BatchNormalization", ["x", *vectors], outputs, training_mode=training_mode)
-    return graph([only], {"x": np.float32([[1], [3]]), **inputs}, "y")
-
-
-@pytest.mark.parametrize("training_mode", [0, 1])
-def test_batch_norm_statistics(training_mode):
-    case = batch_norm_model(training_mode)
-    trainer = orlop.Trainer(case.model, "mse")
-    targets = np.float32([[0], [2]])
-    assert trainer.step(case.feeds, targets) == pytest.approx(1, rel=1e-4)
-    assert set(trainer.gradients()) == {"scale", "bias"}
-
-    _, predictions = trainer.evaluate(case.feeds, targets)
-    exported = onnx.load_from_string(trainer.export())
-    onnx.checker.check_model(exported, full_check=True)
-    stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in exported.graph.initializer}
-    assert (stored["mean"][0], stored["variance"][0]) == pytest.approx((0.2, 1.0))
-    np.testing.assert_allclose(predictions, run_ort(exported, case.feeds)[0], rtol=1e-6)
-
-
-@pytest.mark.parametrize(
-    "layers",
-    [
-        ["x ones zeros zeros ones"],
-        ["x scale bias zeros ones", "h0 scale2 bias2 zeros ones"],
-    ],
-    ids=["with a weight", "with another node"],
-)
-def test_merged_statistics_are_untied(layers):
-    def trained(layers, initializers):
-        nodes = [node("Mul", "input w", "x")]
-        nodes += [node("BatchNormalization", names, f"h{i}") for i, names in enumerate(layers)]
-        inputs = {
-            name: const(np.full(5, value, np.float32)) for name, value in initializers.items()
-        }
-        case = graph(nodes, {"input": X, **inputs})
-        trainer = orlop.Trainer(case.model, "mse")
-        for _ in range(3):
-            trainer.step(case.feeds, case.feeds["input"])
-        return trainer, run_ort(onnx.load_from_string(trainer.export()), case.feeds)[0]
-
-    values = {"w": 2, "scale": 3, "bias": 0.5, "scale2": 4, "bias2": -1, "zeros": 0, "ones": 1}
-    apart, distinct = [], {"w": 2}
-    for i, (x, *names) in enumerate(map(str.split, layers)):
-        own = {f"{name}{i}{k}": values[name] for k, name in enumerate(names)}
-        apart.append(" ".join([x, *own]))
-        distinct |= own
-    trainer, y = trained(layers, values)
-    assert "each reader got its own copy of 'zeros' and 'ones'" in trainer.notes[0]
-    np.testing.assert_array_equal(y, trained(apart, distinct)[1])
-
-
-def test_dropout_is_seeded_in_training_and_off_in_the_export():
-    inputs = {"w": const("f32[400]"), "ratio": const(np.float32(0.5)), "on": const(np.True_)}
-    model = graph([node("Dropout", "w ratio on", "y")], inputs).model
-    targets = np.ones(400, np.float32)
-
-    def masks(seed):
-        trainer = orlop.Trainer(model, "mse", seed=seed)
-        drawn = []
-        for _ in range(2):
-            trainer.step({}, targets)
-            drawn.append((trainer.gradients()["w"] == 0).tobytes())
-        [y] = run_ort(onnx.load_from_string(trainer.export()), {})
-        np.testing.assert_array_equal(y, trainer.parameter("w"))
-        return drawn
-
-    assert masks(1) == masks(1)
-    assert len({*masks(1), *masks(2)}) == 4
-
-
-def test_a_lone_number_trains_only_if_it_is_named():
-    assert list(orlop.Trainer(classifier(), trainable=["*"]).parameters()) == ["w", "b"]
-    assert list(orlop.Trainer(classifier(), trainable=["b", "scale"]).parameters()) == [
-        "b",
-        "scale",
-    ]
-
-
-def test_frozen_weights_stay():
-    before = orlop.Trainer(classifier()).parameters()
-    trainer = orlop.Trainer(classifier(), trainable=["b*"])
-    trainer.step({"x": X}, LABELS)
-    exported = onnx.load_from_string(trainer.export())
-    after = {tensor.name: numpy_helper.to_array(tensor) for tensor in exported.graph.initializer}
-    np.testing.assert_array_equal(after["w"], before["w"])
-    assert (after["b"] != before["b"]).all()
 
 
 @pytest.mark.parametrize(
@@ -228,6 +83,19 @@ def test_a_bad_batch_changes_nothing(feeds, labels, message):
         ({"lr": float("nan")}, "'lr' is"),
         ({"momentum": 0.9}, "'adamw' has no 'momentum'"),
         ({"output": "x"}, "nothing to train"),
+        ({"loss": []}, "no terms"),
+        ({"loss": orlop.Loss("mse", delta=2)}, "delta"),
+        ({"loss": {"y": orlop.Loss("mse", "z")}}, "'y' is set to read 'z'"),
+        ({"loss": ["mse", "l1"]}, "term 2 of the loss must name its value"),
+        ({"schedule": "sawtooth"}, "sawtooth"),
+        ({"schedule": "step"}, "step_size"),
+        ({"gamma": 0.5}, "gamma"),
+        ({"optimizer": "sgd", "nesterov": True}, "needs a 'momentum'"),
+        ({"accumulation": 0}, "accumulation"),
+        ({"groups": {"ghost": {"lr": 1}}}, "'ghost' matches no weight"),
+        ({"groups": {"w": {"speed": 1}}}, "speed"),
+        ({"frozen": "ghost"}, "'ghost' matches no weight"),
+        ({"stop_gradient": "ghost"}, "'ghost', which matches no value"),
     ],
 )
 def test_bad_settings(settings, message):
@@ -267,3 +135,73 @@ def test_gradients_pass_through_16_bit_floats(middle, half):
     target = np.ones_like(run_ort(model(onnx.TensorProto.FLOAT), {"x": X})[0])
     expected = gradient(onnx.TensorProto.FLOAT)
     np.testing.assert_allclose(gradient(half), expected, atol=0.01 * np.abs(expected).max())
+
+
+def test_a_step_is_accumulate_update_and_reset():
+    whole, in_parts = orlop.Trainer(classifier()), orlop.Trainer(classifier())
+    for _ in range(3):
+        assert in_parts.accumulate({"x": X}, LABELS) == whole.step({"x": X}, LABELS)
+        in_parts.update()
+        in_parts.reset_gradients()
+    assert in_parts.export() == whole.export()
+    assert in_parts.step_count == whole.step_count == 3
+    assert not in_parts.read_flat("gradients").any()
+
+
+def test_accumulate_adds_up():
+    trainer = orlop.Trainer(classifier())
+    for rows in (slice(0, 3), slice(3, 6)):
+        trainer.accumulate({"x": X[rows]}, LABELS[rows])
+    _, mean = classifier_gradients(trainer.parameters())
+    assert_all_close(trainer.gradients(), {name: 2 * each for name, each in mean.items()})
+
+
+def test_the_rate_follows_the_schedule_from_the_base_that_is_set():
+    trainer = orlop.Trainer(
+        classifier(), optimizer="sgd", lr=1, schedule="step", step_size=1, gamma=0.5
+    )
+    trainer.step({"x": X}, LABELS)
+    assert trainer.lr == 0.5
+    trainer.lr = 0.25
+    assert trainer.lr == 0.125
+    before = trainer.parameter("b")
+    trainer.step({"x": X}, LABELS)
+    np.testing.assert_allclose(trainer.parameter("b"), before - trainer.gradient("b") / 8, 1e-6)
+    with pytest.raises(orlop.InvalidArgumentError, match="lr"):
+        trainer.lr = -1
+
+
+def test_run_gives_any_value_with_the_current_weights():
+    trainer = orlop.Trainer(classifier(), lr=0.1)
+    trainer.step({"x": X}, LABELS)
+    expected = X @ trainer.parameter("w") + trainer.parameter("b")
+    for names in (None, ["z"]):
+        [actual] = trainer.run(names, {"x": X})
+        np.testing.assert_allclose(actual, expected, 1e-5, 1e-6)
+
+
+def test_the_memory_plan():
+    trainer = orlop.Trainer(classifier(), threads=2)
+    small = trainer.plan_memory({"x": X}, LABELS)
+    large = trainer.plan_memory({"x": np.tile(X, (1000, 1))}, np.tile(LABELS, 1000))
+    assert small.optimizer == 2 * small.gradients == 2 * small.weights >= 2 * 24 * 4
+    assert large.total - small.total == large.activations - small.activations >= 5000 * 4 * 4
+    assert (small.is_partial, trainer.step_count, trainer.threads) == (False, 0, 2)
+
+
+def test_recomputing_gives_the_same_bits():
+    nodes = [node("Gemm", "x w", "h0")]
+    for i in range(8):
+        nodes += [node("Gemm", f"h{i} w", f"z{i}"), node("Tanh", f"z{i}", f"h{i + 1}")]
+    case = graph(nodes, {"x": "f32[512,16]", "w": const("f32[16,16]")})
+    plain, thrifty = (orlop.Trainer(case.model, "model", recompute=each) for each in (False, True))
+    assert thrifty.plan_memory(case.feeds).activations < plain.plan_memory(case.feeds).activations
+    assert thrifty.step(case.feeds) == plain.step(case.feeds)
+    assert thrifty.export() == plain.export()
+
+
+def test_check_training():
+    assert orlop.check_training(classifier()) == "24 parameters in 2 tensors"
+    assert orlop.check_training(classifier(), frozen="w") == "4 parameters in 1 tensor"
+    with pytest.raises(orlop.InvalidArgumentError, match="nothing to train"):
+        orlop.check_training(classifier(), stop_gradient="z")

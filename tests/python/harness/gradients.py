@@ -58,11 +58,6 @@ def _with_weights(model, weights):
     _drop(model.graph.input, weights)
     _drop(model.graph.initializer, weights)
     for name, value in weights.items():
-        if value.size < 2:  # a Trainer takes a lone number for a constant, so pick it from three
-            picks = numpy_helper.from_array(np.zeros(value.shape, np.int64), f"{name}.picks")
-            model.graph.initializer.append(picks)
-            _redirect(model, name, [node("Gather", [name, picks.name], [f"{name}.picked"])])
-            value = np.resize(value, 3)
         model.graph.initializer.append(numpy_helper.from_array(value, name))
     return model
 
@@ -161,9 +156,6 @@ def check_gradient(
         )
         loss = trainer.step(variant.feeds, target)
         gradients = trainer.gradients()
-        for name in wrt:
-            if values[name].size < 2:
-                gradients[name] = gradients[name][: values[name].size].reshape(values[name].shape)
         return [np.float64(loss), *(gradients[name] for name in wrt)]
 
     def check(results):

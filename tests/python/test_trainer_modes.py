@@ -1,0 +1,82 @@
+"""BatchNorm and Dropout in training, in evaluation and in the export."""
+
+import numpy as np
+import onnx
+import pytest
+
+import orlop
+from harness import const, graph, node, run_ort
+from trainer_support import initializers
+
+
+def batch_norm_model(training_mode):
+    vectors = {"scale": 1, "bias": 0, "mean": 0, "variance": 1}
+    inputs = {name: const(np.float32([value])) for name, value in vectors.items()}
+    outputs = "y next_mean next_variance" if training_mode else "y"
+    only = node("BatchNormalization", ["x", *vectors], outputs, training_mode=training_mode)
+    return graph([only], {"x": np.float32([[1], [3]]), **inputs}, "y")
+
+
+@pytest.mark.parametrize("training_mode", [0, 1])
+def test_batch_norm_statistics(training_mode):
+    case = batch_norm_model(training_mode)
+    trainer = orlop.Trainer(case.model, "mse")
+    targets = np.float32([[0], [2]])
+    assert trainer.step(case.feeds, targets) == pytest.approx(1, rel=1e-4)
+    assert set(trainer.gradients()) == {"scale", "bias"}
+
+    _, predictions = trainer.evaluate(case.feeds, targets)
+    exported = onnx.load_from_string(trainer.export())
+    onnx.checker.check_model(exported, full_check=True)
+    stored = initializers(exported)
+    assert (stored["mean"][0], stored["variance"][0]) == pytest.approx((0.2, 1.0))
+    np.testing.assert_allclose(predictions, run_ort(exported, case.feeds)[0], rtol=1e-6)
+
+
+def test_dropout_is_seeded_in_training_and_off_in_the_export():
+    inputs = {"w": const("f32[400]"), "ratio": const(np.float32(0.5)), "on": const(np.True_)}
+    model = graph([node("Dropout", "w ratio on", "y")], inputs).model
+    targets = np.ones(400, np.float32)
+
+    def masks(seed):
+        trainer = orlop.Trainer(model, "mse", seed=seed)
+        drawn = []
+        for _ in range(2):
+            trainer.step({}, targets)
+            drawn.append((trainer.gradients()["w"] == 0).tobytes())
+        [y] = run_ort(onnx.load_from_string(trainer.export()), {})
+        np.testing.assert_array_equal(y, trainer.parameter("w"))
+        return drawn
+
+    assert masks(1) == masks(1)
+    assert len({*masks(1), *masks(2)}) == 4
+
+
+@pytest.mark.parametrize(
+    ("mode", "loss", "statistics"),
+    [
+        ({}, 1, [0.2, 1]),
+        ({"update_statistics": False}, 1, [0, 1]),
+        ({"batch_statistics": False}, 5, [0, 1]),
+    ],
+)
+def test_batch_norm_modes(mode, loss, statistics):
+    case = batch_norm_model(0)
+    trainer = orlop.Trainer(case.model, "mse")
+    trainer.set_mode(**mode)
+    assert trainer.step(case.feeds, np.zeros((2, 1), np.float32)) == pytest.approx(loss, rel=1e-4)
+    assert list(trainer.statistics()) == ["mean", "variance"]
+    assert trainer.read_flat("statistics") == pytest.approx(statistics)
+
+
+def test_dropout_can_be_switched_off_alone():
+    inputs = {"w": const(np.ones(400, np.float32)), "ratio": const(np.float32(0.5))}
+    trainer = orlop.Trainer(graph([node("Dropout", "w ratio", "y")], inputs).model, "model")
+    trainer.set_mode(update_statistics=False)
+    trainer.set_mode(dropout=False)
+    assert trainer.mode == orlop.Mode(dropout=False, batch_statistics=True, update_statistics=False)
+    trainer.step({})
+    assert trainer.gradient("w").all()
+    trainer.set_mode(dropout=True)
+    trainer.step({})
+    assert 100 < np.count_nonzero(trainer.gradient("w")) < 300
