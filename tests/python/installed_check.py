@@ -28,11 +28,17 @@ def run(path):
     x = np.eye(2, dtype=np.float32)
     y = np.array([[3], [-2]], np.float32)
     trainer = orlop.Trainer(path, loss="mse", optimizer="sgd", lr=0.5)
-    for _ in range(30):
-        trainer.step({"x": x}, y)
-    (predicted,) = orlop.InferenceSession(trainer.export()).run(None, {"x": x})
+    trainer.fit({"x": x}, y, epochs=15)
+    trainer.properties["origin"] = "installed"
+    resumed = orlop.Trainer(path, loss="mse", optimizer="sgd", lr=0.5)
+    resumed.load(trainer.save())
+    assert (resumed.step_count, dict(resumed.properties)) == (15, {"origin": "installed"})
+    for each in (trainer, resumed):
+        each.fit({"x": x}, y, epochs=30)
+    assert resumed.export() == trainer.export()
+    (predicted,) = orlop.InferenceSession(resumed.export()).run(None, {"x": x})
     np.testing.assert_allclose(predicted, y, rtol=1e-5)
-    print(f"orlop {orlop.__version__} trains and runs from {package}")
+    print(f"orlop {orlop.__version__} trains, resumes and runs from {package}")
 
 
 if __name__ == "__main__":

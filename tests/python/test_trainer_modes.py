@@ -6,7 +6,7 @@ import pytest
 
 import orlop
 from harness import const, graph, node, run_ort
-from trainer_support import initializers
+from trainer_support import X, initializers
 
 
 def batch_norm_model(training_mode):
@@ -31,6 +31,36 @@ def test_batch_norm_statistics(training_mode):
     stored = initializers(exported)
     assert (stored["mean"][0], stored["variance"][0]) == pytest.approx((0.2, 1.0))
     np.testing.assert_allclose(predictions, run_ort(exported, case.feeds)[0], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        ["x ones zeros zeros ones"],
+        ["x scale bias zeros ones", "h0 scale2 bias2 zeros ones"],
+    ],
+    ids=["with a weight", "with another node"],
+)
+def test_merged_statistics_are_untied(layers):
+    def trained(layers, stored):
+        nodes = [node("Mul", "input w", "x")]
+        nodes += [node("BatchNormalization", names, f"h{i}") for i, names in enumerate(layers)]
+        inputs = {name: const(np.full(5, value, np.float32)) for name, value in stored.items()}
+        case = graph(nodes, {"input": X, **inputs})
+        trainer = orlop.Trainer(case.model, "mse")
+        for _ in range(3):
+            trainer.step(case.feeds, case.feeds["input"])
+        return trainer, run_ort(onnx.load_from_string(trainer.export()), case.feeds)[0]
+
+    values = {"w": 2, "scale": 3, "bias": 0.5, "scale2": 4, "bias2": -1, "zeros": 0, "ones": 1}
+    apart, distinct = [], {"w": 2}
+    for i, (x, *names) in enumerate(map(str.split, layers)):
+        own = {f"{name}{i}{k}": values[name] for k, name in enumerate(names)}
+        apart.append(" ".join([x, *own]))
+        distinct |= own
+    trainer, y = trained(layers, values)
+    assert "each reader got its own copy of 'zeros' and 'ones'" in trainer.notes[0]
+    np.testing.assert_array_equal(y, trained(apart, distinct)[1])
 
 
 def test_dropout_is_seeded_in_training_and_off_in_the_export():

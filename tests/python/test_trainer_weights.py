@@ -77,6 +77,45 @@ def test_leaving_out_the_first_layer(choice):
     assert_all_close(head.gradients(), {"w2": whole.gradient("w2")})
 
 
+def used_twice(second):
+    """Two layers with equal weights, of which the second reads `second`."""
+    inputs = {name: const(array("f32[5,5]")) for name in dict.fromkeys(["first", second])}
+    nodes = [node("MatMul", "x first", "h"), node("MatMul", ["h", second], "y")]
+    return graph(nodes, {"x": X, **inputs}).model
+
+
+def gradients_of(model, **settings):
+    trainer = orlop.Trainer(model, "mse", **settings)
+    trainer.step({"x": X}, X)
+    return trainer.gradients()
+
+
+@pytest.mark.parametrize("tie", ["second", ["s*"], {"second": "first"}], ids=str)
+def test_tied_weights_add_their_gradients(tie):
+    apart = gradients_of(used_twice("second"))
+    assert_all_close(gradients_of(used_twice("second"), tie=tie), {"first": sum(apart.values())})
+    assert orlop.check_training(used_twice("second"), tie=tie) == "25 parameters in 1 tensor"
+
+
+def test_untied_weights_get_their_own_gradients():
+    untied = gradients_of(used_twice("first"), untie="first")
+    apart = gradients_of(used_twice("second"))
+    np.testing.assert_allclose(list(untied.values()), list(apart.values()), 1e-5)
+
+
+def test_reinitializing_is_seeded_and_leaves_other_weights():
+    def drawn(*arguments, **seed):
+        trainer = orlop.Trainer(two_layers())
+        trainer.reinitialize(*arguments, **seed)
+        return trainer.parameters()
+
+    head = drawn("w2", seed=1)
+    np.testing.assert_array_equal(head["w1"], initializers(two_layers())["w1"])
+    assert np.abs(head["w2"]).max() <= 1 / np.sqrt(3)
+    np.testing.assert_array_equal(head["w2"], drawn(seed=1)["w2"])
+    assert (head["w2"] != drawn(["w1", "w2"], seed=2)["w2"]).all()
+
+
 def test_written_weights_and_gradients_are_used():
     trainer = orlop.Trainer(classifier(), optimizer="sgd", lr=0.5)
     weights = {"w": array("f64[5,4]", seed=7), "b": [1, 2, 3, 4]}

@@ -136,7 +136,7 @@ int convert_session_options(PyObject *settings, void *result);
 /* ---- Training. The class Trainer keeps other threads out during each call. ---- */
 
 extern PyMethodDef trainer_option_functions[], trainer_functions[], step_functions[],
-    parameter_functions[], fit_functions[];
+    parameter_functions[], fit_functions[], checkpoint_functions[];
 
 /* "O&" converters to an orlop_trainer_options pointer, an orlop_trainer pointer and a uint64_t. */
 int convert_trainer_options(PyObject *capsule, void *result);

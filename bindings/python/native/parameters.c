@@ -61,6 +61,16 @@ static PyObject *trainer_set_gradient(PyObject *module, PyObject *args) {
   return write_named(args, orlop_trainer_write_gradient);
 }
 
+static PyObject *trainer_reinitialize(PyObject *module, PyObject *args) {
+  orlop_trainer *trainer;
+  const char *pattern;
+  unsigned long long seed;
+  if (!PyArg_ParseTuple(args, "O&sK", convert_trainer, &trainer, &pattern, &seed)) return NULL;
+  orlop_status *status;
+  WITHOUT_GIL(status, orlop_trainer_reinitialize(trainer, pattern, seed));
+  return none_unless(status);
+}
+
 static PyObject *trainer_read_flat(PyObject *module, PyObject *args) {
   const orlop_trainer *trainer;
   int which;
@@ -95,6 +105,7 @@ PyMethodDef parameter_functions[] = {
     {"trainer_gradient", trainer_gradient, METH_VARARGS},
     {"trainer_set_parameter", trainer_set_parameter, METH_VARARGS},
     {"trainer_set_gradient", trainer_set_gradient, METH_VARARGS},
+    {"trainer_reinitialize", trainer_reinitialize, METH_VARARGS},
     {"trainer_read_flat", trainer_read_flat, METH_VARARGS},
     {"trainer_write_flat", trainer_write_flat, METH_VARARGS},
     {0},

@@ -35,6 +35,7 @@ static PyObject *options_set_text(PyObject *module, PyObject *args) {
       {"trainable", orlop_trainer_options_add_trainable},
       {"frozen", orlop_trainer_options_add_frozen},
       {"stop_gradient", orlop_trainer_options_stop_gradient},
+      {"untie", orlop_trainer_options_untie},
   };
   orlop_trainer_options *options;
   const char *option;
@@ -57,6 +58,14 @@ static PyObject *options_set_number(PyObject *module, PyObject *args) {
     return NULL;
   return none_unless(pattern ? orlop_trainer_options_set_group(options, pattern, name, value)
                              : orlop_trainer_options_set_hyperparameter(options, name, value));
+}
+
+static PyObject *options_tie(PyObject *module, PyObject *args) {
+  orlop_trainer_options *options;
+  const char *pattern, *to;
+  if (!PyArg_ParseTuple(args, "O&sz", convert_trainer_options, &options, &pattern, &to))
+    return NULL;
+  return none_unless(orlop_trainer_options_tie(options, pattern, to));
 }
 
 static bool add_term(orlop_trainer_options *options, PyObject *kind, const char *output,
@@ -114,6 +123,7 @@ PyMethodDef trainer_option_functions[] = {
     {"options_create", options_create, METH_VARARGS},
     {"options_set_text", options_set_text, METH_VARARGS},
     {"options_set_number", options_set_number, METH_VARARGS},
+    {"options_tie", options_tie, METH_VARARGS},
     {"options_add_loss", options_add_loss, METH_VARARGS},
     {"check_training", check_training, METH_VARARGS},
     {0},

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterable, Mapping
-from typing import Literal, TypeAlias, overload
+from collections.abc import Iterable, Mapping, MutableMapping
+from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,10 +15,12 @@ from orlop._arrays import Array
 from orlop._errors import InvalidArgumentError
 from orlop._model import FilePath
 from orlop._options import as_names
+from orlop._properties import Properties
 
 Flat: TypeAlias = Literal["parameters", "gradients", "statistics"]
 
 _FLAT_CODES = {"parameters": 1, "gradients": 2, "statistics": 3}  # orlop_flat
+_FROZEN, _WEIGHTS_ONLY = 1, 2  # orlop_checkpoint_flag
 
 
 def _flat_code(which: Flat) -> int:
@@ -89,6 +91,12 @@ class TrainerState:
             for name, value in values.items():
                 self.set_gradient(name, value)
 
+    def reinitialize(self, patterns: str | Iterable[str] = "*", seed: int = 0) -> None:
+        """Draws the matching weights and statistics anew, as PyTorch does for their layers."""
+        with self._lock:
+            for pattern in as_names(patterns):
+                _native.trainer_reinitialize(self._trainer, pattern, seed)
+
     def read_flat(self, which: Flat = "parameters") -> Array:
         """All the tensors of one kind as one vector, in the order of their dict."""
         with self._lock:
@@ -119,3 +127,43 @@ class TrainerState:
             return _native.model_to_bytes(model)
         _native.model_save(model, os.fsencode(path))
         return None
+
+    @property
+    def properties(self) -> MutableMapping[str, Any]:
+        """Your own ints, floats, strings and arrays, which checkpoints carry."""
+        return Properties(self._trainer, self._lock)
+
+    @overload
+    def save(self, path: None = None, *, frozen: bool = ..., weights_only: bool = ...) -> bytes: ...
+
+    @overload
+    def save(self, path: FilePath, *, frozen: bool = ..., weights_only: bool = ...) -> None: ...
+
+    def save(
+        self, path: FilePath | None = None, *, frozen: bool = False, weights_only: bool = False
+    ) -> bytes | None:
+        """A checkpoint from which training goes on with the same bits: as bytes, or to `path`.
+
+        `frozen` adds the weights that do not train. `weights_only` keeps just the weights,
+        statistics and properties.
+        """
+        flags = (_FROZEN if frozen else 0) | (_WEIGHTS_ONLY if weights_only else 0)
+        with self._lock:
+            if path is None:
+                return _native.trainer_to_bytes(self._trainer, flags)
+            _native.trainer_save(self._trainer, flags, os.fsencode(path))
+        return None
+
+    def load(
+        self, checkpoint: FilePath | bytes | bytearray | memoryview, *, weights_only: bool = False
+    ) -> None:
+        """Restores all of a checkpoint, or nothing if that fails.
+
+        With `weights_only`, the optimizer may differ, and the file may be plain safetensors.
+        """
+        flags = _WEIGHTS_ONLY if weights_only else 0
+        with self._lock:
+            if isinstance(checkpoint, bytes | bytearray | memoryview):
+                _native.trainer_from_bytes(self._trainer, flags, bytes(checkpoint))
+            else:
+                _native.trainer_load(self._trainer, flags, os.fsencode(checkpoint))

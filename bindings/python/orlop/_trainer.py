@@ -15,7 +15,7 @@ from orlop._loss import Losses
 from orlop._model import ModelSource
 from orlop._options import SessionOptions
 from orlop._state import TrainerState
-from orlop._trainer_options import Hyperparameters, Patterns
+from orlop._trainer_options import Hyperparameters, Patterns, Ties
 
 _log = logging.getLogger("orlop")
 
@@ -76,6 +76,8 @@ class Trainer(TrainerState):
         output: The value that the loss reads; by default, the first output.
         frozen: Patterns for weights not to train.
         stop_gradient: Patterns for values through which no gradient passes.
+        tie: Patterns for weights to make one with an equal weight, or a dict that names it.
+        untie: Patterns for weights of which each reader gets its own copy.
         groups: The optimizer's hyperparameters, or "lr_scale", by pattern. The last match wins.
         schedule: "constant", "linear", "cosine" or "step", after `warmup_steps` updates.
         total_steps: Where "linear" and "cosine" reach 0; by default, where `fit` ends.
@@ -99,6 +101,8 @@ class Trainer(TrainerState):
         output: str | None = None,
         frozen: Patterns = (),
         stop_gradient: Patterns = (),
+        tie: Ties = (),
+        untie: Patterns = (),
         weight_decay: float | None = None,
         momentum: float | None = None,
         nesterov: bool = False,
@@ -120,6 +124,7 @@ class Trainer(TrainerState):
         terms = _loss.terms_of(loss, output)
         options = _native.options_create(seed, recompute)
         _trainer_options.choose(options, terms, trainable, frozen, stop_gradient)
+        _trainer_options.share(options, tie, untie)
         _native.options_set_text(options, "optimizer", optimizer)
         _native.options_set_text(options, "schedule", schedule)
         hyperparameters = {

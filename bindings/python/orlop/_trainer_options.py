@@ -12,6 +12,7 @@ from orlop._model import ModelSource
 from orlop._options import as_names
 
 Patterns: TypeAlias = str | Iterable[str]
+Ties: TypeAlias = Patterns | Mapping[str, str]
 Hyperparameters: TypeAlias = Mapping[str, Any]  # numbers, but for the pair "betas"
 
 
@@ -36,6 +37,14 @@ def choose(
         _native.options_set_text(options, "stop_gradient", pattern)
 
 
+def share(options: _native.Options, tie: Ties, untie: Patterns) -> None:
+    """Sets which weights are one, and which are several."""
+    for pattern in as_names(tie):
+        _native.options_tie(options, pattern, tie[pattern] if isinstance(tie, Mapping) else None)
+    for pattern in as_names(untie):
+        _native.options_set_text(options, "untie", pattern)
+
+
 def set_hyperparameters(
     options: _native.Options, values: Hyperparameters, pattern: str | None = None
 ) -> None:
@@ -56,8 +65,11 @@ def check_training(
     output: str | None = None,
     frozen: Patterns = (),
     stop_gradient: Patterns = (),
+    tie: Ties = (),
+    untie: Patterns = (),
 ) -> str:
     """Fails as `Trainer` would, but copies no weight. Returns what would train, and the notes."""
     options = _native.options_create(0, False)
     choose(options, _loss.terms_of(loss, output), trainable, frozen, stop_gradient)
+    share(options, tie, untie)
     return _native.check_training(_model.load(model), options)
