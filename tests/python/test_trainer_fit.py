@@ -54,6 +54,13 @@ def test_the_loop_takes_the_steps_of_one_written_by_hand(source):
     assert whole.export() == in_parts.export() == by_hand.export()
 
 
+def test_a_list_of_rows_may_end_in_a_batch_of_one():
+    from_rows, from_array = (orlop.Trainer(classifier(), "mse") for _ in range(2))
+    from_rows.fit({"x": list(X)}, list(X[:, :4]), batch_size=5)
+    from_array.fit({"x": X}, X[:, :4], batch_size=5)
+    assert from_rows.export() == from_array.export()
+
+
 def test_shuffling_keeps_each_sample_with_its_label():
     def orders(seed):
         seen = []

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from orlop import _native
@@ -24,12 +25,13 @@ def in_order(given: Any, names: Sequence[str], what: str) -> _native.Tensors:
             if name not in names:
                 raise InvalidArgumentError(f"expected {what} for {list(names)}, not for {name!r}")
         return tuple(given.get(name) for name in names)
-    is_sequence = isinstance(given, list | tuple)
     if len(names) == 1:
-        # A list of numbers, or of rows of them, is itself one array.
-        is_wrapped = is_sequence and len(given) == 1 and getattr(given[0], "ndim", 0) > 0
-        return (given[0],) if is_wrapped else (given,)
-    if not is_sequence or len(given) != len(names):
+        # A list of rows, even of one, is itself an array.
+        is_wrapped = (
+            isinstance(given, tuple) and len(given) == 1 and isinstance(given[0], np.ndarray)
+        )
+        return (given[0] if is_wrapped else given,)
+    if not isinstance(given, list | tuple) or len(given) != len(names):
         expected = f"{what} for each of {list(names)}" if names else f"no {what}"
         raise InvalidArgumentError(f"expected {expected}")
     return tuple(given)

@@ -68,25 +68,33 @@ def _split(batch: Any) -> tuple[Feeds, Any]:
     raise TypeError("a batch is a dict of feeds, or a pair of that and the labels")
 
 
+def _as_column(given: Any) -> Any:
+    """A list stays one, so that its numbers take the input's type."""
+    return given if isinstance(given, list | tuple) else np.asarray(given)
+
+
 def _take(column: Any, samples: Array) -> Any:
-    # A list stays one, so that its numbers take the input's type.
-    if isinstance(column, list | tuple):
-        return [column[i] for i in samples]
-    return np.asarray(column)[samples]
+    return column[samples] if isinstance(column, np.ndarray) else [column[i] for i in samples]
+
+
+def _length(column: Any) -> int:
+    """0 for a lone number."""
+    return len(column) if isinstance(column, list | tuple) or np.ndim(column) else 0
 
 
 def _from_arrays(feeds: Feeds, labels: _native.Tensors) -> tuple[Fetch, int]:
-    columns: list[Any] = [*feeds.values(), *(each for each in labels if each is not None)]
-    lengths = [len(each) if getattr(each, "ndim", 1) else 0 for each in columns]
+    inputs = {name: _as_column(each) for name, each in feeds.items()}
+    targets = [None if each is None else _as_column(each) for each in labels]
+    lengths = [_length(each) for each in (*inputs.values(), *targets) if each is not None]
     if len(set(lengths)) != 1 or not lengths[0]:
         raise InvalidArgumentError(
             f"the feeds and labels need one sample axis that is not empty, but have {lengths}"
         )
 
     def fetch(samples: Array) -> Batch:
-        taken = tuple(None if each is None else _take(each, samples) for each in labels)
-        inputs = {name: _take(each, samples) for name, each in feeds.items()}
-        return inputs, taken[0] if len(taken) == 1 else taken
+        taken = tuple(None if each is None else _take(each, samples) for each in targets)
+        batch = {name: _take(each, samples) for name, each in inputs.items()}
+        return batch, taken[0] if len(taken) == 1 else taken
 
     return fetch, lengths[0]
 
@@ -98,25 +106,23 @@ class _Stream:
         self._batches = batches
         self._rest: Iterator[Batch] | None = None
 
-    def _resume(self, offset: int) -> Iterator[Batch]:
+    def _resume(self, offset: int, batch_size: int) -> Iterator[Batch]:
         """Skips what an earlier loop took of this epoch. An iterator keeps its own place."""
         rest = iter(self._batches)
         while offset > 0 and rest is not self._batches and (batch := next(rest, None)) is not None:
-            first = next(iter(_split(batch)[0].values()))
-            offset -= len(first)
+            first_feed = next(iter(_split(batch)[0].values()), None)
+            offset -= _length(first_feed) or batch_size  # as the library counts a stream
         return rest
 
     def __call__(self, samples: Array) -> Batch | None:
         offset = int(samples[0])
-        if self._rest is None:
-            self._rest = self._resume(offset)
+        if self._rest is None or offset == 0:
+            self._rest = self._resume(offset, len(samples))
         batch = next(self._rest, None)
         if batch is None and offset == 0:
             raise InvalidArgumentError(
                 "the stream gave no batch; a generator or other iterator can be read only once"
             )
-        if batch is None:
-            self._rest = None
         return batch
 
 

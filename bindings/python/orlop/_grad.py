@@ -23,13 +23,18 @@ def _differentiate(
     gives_values: bool,
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     session = model if isinstance(model, InferenceSession) else InferenceSession(model)
+    is_listed = not isinstance(of, str)
     of, wrt = as_names(of), as_names(wrt)
+    if is_listed and isinstance(cotangent, list | tuple) and len(cotangent) == len(of):
+        cotangents = tuple(cotangent)
+    else:
+        cotangents = _batches.in_order(cotangent, of, "a cotangent")
     values, gradients = _native.session_gradients(
         session._session,
         session._inputs.complete(feeds),
         session._inputs.types,
         of,
-        _batches.in_order(cotangent, of, "a cotangent"),
+        cotangents,
         wrt,
         as_names(stop),
         gives_values,
