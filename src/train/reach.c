@@ -31,16 +31,29 @@ static bool has_varying_output(const ol_node *node, const bool *varies) {
   return false;
 }
 
-/* The first node that reads what varies, and passes no gradient to it. */
-static const ol_node *find_dead_end(const ol_graph *graph, bool *varies) {
-  ol_mark_varying(graph, varies);
-  for (const ol_node *node = graph->first; node; node = node->next) {
-    if (node->shape_only || !node->origin || has_varying_output(node, varies)) continue;
-    for (size_t i = 0; i < node->input_count; i++) {
-      if (ol_reads(node, i) && varies[node->in[i]->id]) return node;
-    }
+/* Whether the node reads what varies, and passes no gradient to it. */
+static bool is_dead_end(const ol_node *node, const bool *varies) {
+  if (node->shape_only || !node->origin || has_varying_output(node, varies)) return false;
+  for (size_t i = 0; i < node->input_count; i++) {
+    if (ol_reads(node, i) && varies[node->in[i]->id]) return true;
   }
-  return NULL;
+  return false;
+}
+
+static void add_dead_ends(ol_text *text, const ol_graph *graph, bool *varies) {
+  const size_t most_named = 5;
+  ol_mark_varying(graph, varies);
+  const ol_node *last = NULL;
+  size_t count = 0;
+  for (const ol_node *node = graph->first; node; node = node->next) {
+    if (!is_dead_end(node, varies) || (last && last->origin == node->origin)) continue;
+    last = node;
+    if (count++ >= most_named) continue;
+    ol_text_add(text, "%s at the ", count == 1 ? ": it stops" : ", and");
+    ol_text_add_node(text, node->origin);
+    if (node->op->no_gradient) ol_text_add(text, " (%s)", node->op->no_gradient);
+  }
+  if (count > most_named) ol_text_add(text, ", and at %zu more", count - most_named);
 }
 
 /* `has_uses` tells the parameters that the forward pass reads. */
@@ -60,12 +73,7 @@ static void note_unreached(ol_builder *b, const tracer *t, ol_value *const *wrt,
   ol_text text = {0};
   ol_text_add(&text, "No gradient reaches ");
   ol_text_add_names(&text, &stuck);
-  const ol_node *end = find_dead_end(b->graph, varies);
-  if (end) {
-    ol_text_add(&text, ": it stops at the ");
-    ol_text_add_node(&text, end->origin);
-    if (end->op->no_gradient) ol_text_add(&text, " (%s)", end->op->no_gradient);
-  }
+  add_dead_ends(&text, b->graph, varies);
   ol_text_add(&text, ".");
   ol_builder_fail(b, ol_note(t->notes, &text));
 }

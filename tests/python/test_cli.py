@@ -103,7 +103,7 @@ def test_info_on_training(cli):
     weights = {"w": np.float32([0.1, 0.2]), "v": np.float32([0.3, 0.4])}
     cli.save(m=make_model(nodes, {"x": ["n", 2]}, {"y": ["n", 2]}, weights))
     verdict = cli("info m.onnx").partition("Orlop cannot train it:")[2]
-    assert "'w'" in verdict and "'v'" in verdict
+    assert all(name in verdict for name in ("'w'", "'v'", "Bernoulli", "ArgMax"))
 
 
 def test_info_reads_no_weights(cli):
