@@ -132,7 +132,7 @@ void dataset_gather(const dataset *set, const size_t *samples, size_t count, orl
 
 /* One that is not among the `count` that are `taken`, unless those are all that there are. */
 static size_t draw_another(const dataset *set, const size_t *taken, size_t count, uint64_t *state) {
-  if (count >= set->count) return taken[count % set->count];
+  if (count >= set->count) return taken[count - set->count];
   for (;;) {
     size_t drawn = random_below(state, set->count);
     size_t i = 0;

@@ -99,6 +99,9 @@ static void print_training(const orlop_model *model, const options *given) {
   if (blockers) {
     say_field("training", "Orlop cannot train it:\n");
     say_lines("", blockers);
+    if (!given->compared_value && orlop_model_output_count(model) > 1) {
+      say_field("", "That is for the first output; --value chooses another.\n");
+    }
     free(blockers);
     return;
   }

@@ -126,6 +126,17 @@ def test_eval_needs_nothing_to_train(cli):
     cli.fails(TRAIN, "nothing to train")
 
 
+def test_eval_takes_a_model_without_the_standard_opset(cli):
+    weights, model = cli.weights("m.onnx"), make_model([], {"x": ["n", 16]}, {"y": ["n", 3]})
+    model.opset_import[0].CopyFrom(helper.make_opsetid("ai.onnx.ml", 1))
+    fitted = {"coefficients": weights["w"].T.ravel(), "intercepts": weights["b"], "targets": 3}
+    node = helper.make_node("LinearRegressor", ["x"], ["y"], domain="ai.onnx.ml", **fitted)
+    model.graph.node.append(node)
+    cli.save(m=model)
+    expected = cross_entropy(logits_of(weights), LABELS)
+    assert figure(cli(EVAL), "mean loss") == pytest.approx(expected, rel=1e-5)
+
+
 def descend(w, rates, momentum=0, nesterov=False, decay=0, clip=np.inf, adam=False):
     """Updates by the whole data set, where the last row of `w` is the bias."""
     x, first, second = np.c_[ROWS, np.ones(150)], 0, 0

@@ -7,11 +7,14 @@ import re
 import signal
 import socket
 import time
+import zlib
 
 import pytest
+import safetensors.numpy
 from numpy.testing import assert_allclose
 
 from cli_support import linear, pictures, regularized
+from test_checkpoint_format import text, typed
 
 DATA = "train m.onnx --data x.npy --labels y.npy"
 TRAIN = f"{DATA} -o out.onnx"
@@ -140,7 +143,7 @@ def wait_until_delivered(process):
 def test_a_second_ctrl_c_ends_at_once(cli):
     """Both signals wait while it is stopped. Linux then runs the higher one's handler first."""
     before = cli.files()
-    with in_mid_run(cli, f"{TRAIN} {LONG} --threads 1") as (process, lines):
+    with in_mid_run(cli, f"{TRAIN} {LONG} --threads 1") as (process, _):
         process.send_signal(signal.SIGSTOP)
         os.waitpid(process.pid, os.WUNTRACED)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGCONT):
@@ -209,6 +212,19 @@ def test_another_run_cannot_resume(cli, changed, flags, complaint):
 def test_no_file_is_lost(cli, flags, complaint):
     (cli.folder / "old").write_text("not a checkpoint")
     assert cli.fails(f"{TRAIN} {flags}", complaint) == ""
+
+
+def test_a_checkpoint_without_a_recipe_is_refused(cli):
+    cli(f"{TRAIN} --checkpoint a")
+    with safetensors.safe_open(cli.folder / "a", "np") as file:
+        names, metadata = file.keys(), file.metadata()
+        tensors = {name: file.get_tensor(name) for name in names}
+    checksum = int(metadata["orlop.checksum"], 16)
+    for name in [name for name in names if "/orlop.train." in name]:
+        checksum -= zlib.crc32(text(name) + typed(tensors.pop(name)))
+    metadata["orlop.checksum"] = f"{checksum % 2**32:08x}"
+    safetensors.numpy.save_file(tensors, cli.folder / "a", metadata)
+    cli.fails(f"{TRAIN} --resume a", "not one of 'orlop train'")
 
 
 def test_resuming_into_another_checkpoint(cli):
