@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ops/gradient_tensors.h"
 #include "runtime/gradient.h"
 #include "runtime/plan.h"
 
@@ -54,7 +55,7 @@ static ol_status differentiate_request(const caller *from, ol_request forward,
   ol_value **wrt = OL_NEW(scratch, ol_value *, forward.given_count);
   ol_tensor **gradients = OL_NEW(scratch, ol_tensor *, forward.given_count);
   if (!y || !dy || !wrt || !gradients) return ol_out_of_memory();
-  ol_gradient_request request = {forward, dy, .wrt = {wrt, 0}};
+  ol_gradient_request request = {forward, dy, .wrt = {wrt, 0}, .is_internal = true};
   request.forward.wanted = (ol_values){y, 0};
   for (size_t i = 0; i < forward.wanted.count; i++) {
     if (!d_out[i]) continue;
@@ -67,7 +68,9 @@ static ol_status differentiate_request(const caller *from, ol_request forward,
 
   OL_TRY(ol_run_gradients(from->engine, &from->segment->cache, &request, NULL, gradients, seed));
   for (size_t i = 0; i < forward.given_count; i++) {
-    if (wanted[i]) d_in[i] = *gradients++;
+    if (!wanted[i]) continue;
+    d_in[i] = *gradients++;
+    if (ol_is_absent(d_in[i])) ol_tensors_release(&d_in[i], 1);
   }
   return NULL;
 }

@@ -9,24 +9,35 @@
 #include "runtime/recipe.h"
 
 /* The gradient that the backward pass starts from. */
-static ol_value *start_of(ol_builder *b, ol_value *given, ol_value *y) {
+static ol_value *start_of(ol_builder *b, ol_value *given, ol_value *y, bool is_internal) {
   if (!given) return ol_expand_like(b, ol_scalar(b, ol_gradient_dtype(y->type.dtype), 1), y);
-  return ol_cotangent(b, given, y);
+  return ol_cotangent(b, is_internal ? given : ol_public_gradient(b, given, y), y);
 }
 
-void ol_add_gradient_outputs(ol_builder *b, const ol_engine *engine, size_t y_count,
-                             ol_value *const *dy, ol_values wrt) {
+/* `gradient` is NULL if none leads to `x`. */
+static ol_value *result_for(ol_builder *b, ol_value *gradient, ol_value *x, bool is_internal) {
+  if (is_internal) return gradient ? gradient : ol_emit_data(b, &OL_NONE_TYPE, NULL);
+  return ol_public_gradient(b, gradient ? gradient : ol_zero_gradient(b, x), x);
+}
+
+static void add_gradient_outputs(ol_builder *b, const ol_engine *engine, size_t y_count,
+                                 ol_value *const *dy, ol_values wrt, bool is_internal) {
   /* Choosing layouts first gives the backward pass the same ones. */
   ol_rewrite(b, OL_STAGE_SIMPLIFY, engine->disabled_rewrites);
   ol_value **starts = ol_builder_alloc(b, y_count + wrt.count, sizeof(ol_value *));
   if (b->status) return;
   ol_value **gradients = starts + y_count;
   ol_values y = {b->graph->outputs.items, y_count};
-  for (size_t i = 0; i < y_count; i++) starts[i] = start_of(b, dy[i], y.items[i]);
+  for (size_t i = 0; i < y_count; i++) starts[i] = start_of(b, dy[i], y.items[i], is_internal);
   ol_differentiate(b, y, starts, wrt, gradients);
   for (size_t i = 0; !b->status && i < wrt.count; i++) {
-    ol_program_add_output(b, gradients[i] ? gradients[i] : ol_zero_gradient(b, wrt.items[i]));
+    ol_program_add_output(b, result_for(b, gradients[i], wrt.items[i], is_internal));
   }
+}
+
+void ol_add_gradient_outputs(ol_builder *b, const ol_engine *engine, size_t y_count,
+                             ol_value *const *dy, ol_values wrt) {
+  add_gradient_outputs(b, engine, y_count, dy, wrt, /*is_internal=*/false);
 }
 
 /* The program takes the given values and then the cotangents. It gives the differentiated values,
@@ -72,7 +83,8 @@ static void extend(ol_builder *b, const void *context, ol_value *const *mapped) 
   }
   for (size_t i = 0; i < request->wrt.count; i++)
     wrt[i] = differentiable(b, request->wrt.items[i], mapped);
-  ol_add_gradient_outputs(b, job->engine, y.count, dy, (ol_values){wrt, request->wrt.count});
+  add_gradient_outputs(b, job->engine, y.count, dy, (ol_values){wrt, request->wrt.count},
+                       request->is_internal);
   if (b->status || job->gives_values) return;
   ol_value_list *outputs = &b->graph->outputs;
   outputs->count -= y.count;
@@ -98,6 +110,7 @@ static ol_status follow(gradient_job *job, ol_cache *programs, ol_arena *scratch
   recipe.request.wanted = (ol_values){wanted, y.count + wrt.count};
   for (size_t i = 0; i < wrt.count; i++) wanted[y.count + i] = wrt.items[i];
   ol_hash_word(&recipe.key, job->gives_values);
+  ol_hash_word(&recipe.key, request->is_internal);
   ol_tensor **next_input = ol_list_given(&request->forward, job->inputs);
   for (size_t i = 0; i < y.count; i++) {
     ol_tensor *cotangent = request->cotangents[i];

@@ -8,6 +8,9 @@ typedef struct {
   ol_request forward;           /* its wanted values are the ones to differentiate */
   ol_tensor *const *cotangents; /* for each of those; NULL stands for ones */
   ol_values wrt, stopped;
+
+  /* Zeros may be absent, as in ops/gradient_tensors.h, and the cotangents are trusted. */
+  bool is_internal;
 } ol_gradient_request;
 
 /* Runs the graph and its backward pass. Each of `gradients` gets a reference, to zeros where no

@@ -16,31 +16,44 @@ void ol_move_tensors(ol_tensor **to, ol_tensor **from, size_t count) {
   }
 }
 
-static void release_collected(ol_tensor_list *list) {
+static void release_list(ol_tensor_list *list) {
   ol_tensors_release(list->items, list->count);
   list->count = 0;
 }
 
-ol_status ol_with_body(ol_call *c, const ol_graph *body, ol_body_fn *work) {
-  const ol_node *written = c->node->origin;
-  ol_body_run run = {c, body, .own_count = written->input_count - written->captured_count,
-                     .output_count = body->outputs.count};
-  for (size_t i = 0; i < body->inputs.count; i++)
-    run.input_count += !body->inputs.items[i]->constant;
-  size_t held = run.own_count + run.input_count + run.output_count;
-  run.own = OL_NEW(c->scratch, ol_tensor *, held);
-  run.collected = OL_NEW(c->scratch, ol_tensor_list, run.output_count);
-  if (!run.own || !run.collected) return ol_out_of_memory();
-  run.in = run.own + run.own_count;
-  run.out = run.in + run.input_count;
+static size_t held_count(const ol_body_run *run) {
+  return run->own_count + run->input_count + run->output_count;
+}
 
-  ol_status status = NULL;
-  for (size_t i = 0; !status && i < run.own_count; i++) {
-    if (c->in[i]) status = ol_tensor_aligned(c->in[i], &run.own[i]);
+ol_status ol_begin_body(ol_call *c, const ol_graph *body, ol_body_run *run) {
+  const ol_node *written = c->node->origin;
+  *run = (ol_body_run){c, body, .own_count = written->input_count - written->captured_count,
+                       .output_count = body->outputs.count};
+  for (size_t i = 0; i < body->inputs.count; i++)
+    run->input_count += !body->inputs.items[i]->constant;
+  run->own = OL_NEW(c->scratch, ol_tensor *, held_count(run));
+  run->collected = OL_NEW(c->scratch, ol_tensor_list, run->output_count);
+  if (!run->own || !run->collected) return ol_out_of_memory();
+  run->in = run->own + run->own_count;
+  run->out = run->in + run->input_count;
+  for (size_t i = 0; i < run->own_count; i++) {
+    if (c->in[i]) OL_TRY(ol_tensor_aligned(c->in[i], &run->own[i]));
   }
+  return NULL;
+}
+
+void ol_end_body(ol_body_run *run) {
+  if (!run->own || !run->collected) return;
+  ol_tensors_release(run->own, held_count(run));
+  for (size_t i = 0; i < run->output_count; i++) release_list(&run->collected[i]);
+  release_list(&run->kept);
+}
+
+ol_status ol_with_body(ol_call *c, const ol_graph *body, ol_body_fn *work) {
+  ol_body_run run;
+  ol_status status = ol_begin_body(c, body, &run);
   if (!status) status = work(&run);
-  ol_tensors_release(run.own, held);
-  for (size_t i = 0; i < run.output_count; i++) release_collected(&run.collected[i]);
+  ol_end_body(&run);
   return status;
 }
 
@@ -61,6 +74,12 @@ ol_status ol_run_turn(ol_body_run *run, size_t first_collected) {
   ol_call *c = run->call;
   ol_tensors_release(run->out, run->output_count);
   OL_TRY(c->run_subgraph(c, run->body, run->in, run->out, ol_random_bits(c->seed, run->turns++)));
+  if (run->keeps_inputs) {
+    for (size_t i = 0; i < run->input_count; i++)
+      OL_TRY(ol_list_take(c->scratch, &run->kept, &run->in[i]));
+    ol_tensors_release(run->out + first_collected, run->output_count - first_collected);
+    return NULL;
+  }
   ol_tensors_release(run->in, run->input_count);
   for (size_t i = first_collected; i < run->output_count; i++) {
     OL_TRY(ol_list_take(c->scratch, &run->collected[i], &run->out[i]));
@@ -87,6 +106,6 @@ ol_status ol_stack_collected(ol_body_run *run, size_t output, int64_t axis, ol_t
   if (list->count == 0)
     return stack_nothing(&run->body->outputs.items[output]->type, axis, stacked);
   OL_TRY(ol_join_pieces(list->items, list->count, axis, true, stacked));
-  release_collected(list);
+  release_list(list);
   return NULL;
 }

@@ -7,10 +7,12 @@
 #include "ops/control/pieces.h"
 
 /* Captured weights stay in the model's file until a subgraph's own program needs them. */
-#define OL_CONTROL_RECORD                                                                         \
+#define OL_CONTROL_OPERANDS                                                                       \
   .inputs =                                                                                       \
       OL_INPUTS({"inputs", OL_ANY_TYPE, OL_OPTIONAL | OL_VARIADIC | OL_MIXED | OL_UNALIGNED_OK}), \
-  .flags = OL_VARIADIC_OUTPUTS | OL_OPTIONAL_OUTPUTS, .types = ol_types_unknown
+  .flags = OL_VARIADIC_OUTPUTS | OL_OPTIONAL_OUTPUTS
+
+#define OL_CONTROL_RECORD OL_CONTROL_OPERANDS, .types = ol_types_unknown
 
 /* NULL, after failing, if the attribute is missing. */
 const ol_graph *ol_attr_body(ol_attr_reader *reader, const char *name);
@@ -25,7 +27,15 @@ typedef struct {
   size_t input_count, output_count;
   ol_tensor_list *collected; /* for each of the body's outputs */
   uint64_t turns;
+
+  /* For a gradient: nothing is collected, and the inputs of each turn are kept instead. */
+  bool keeps_inputs;
+  ol_tensor_list kept;
 } ol_body_run;
+
+/* Call ol_end_body even if this fails. */
+ol_status ol_begin_body(ol_call *c, const ol_graph *body, ol_body_run *run);
+void ol_end_body(ol_body_run *run);
 
 typedef ol_status ol_body_fn(ol_body_run *run);
 

@@ -1,5 +1,5 @@
 /* If, Loop and SequenceMap. */
-#include "ops/control/body.h"
+#include "ops/control/backward.h"
 
 static void if_parse(ol_attr_reader *reader, void *params) {
   const ol_graph **branches = (const ol_graph **)params;
@@ -14,14 +14,45 @@ static ol_status run_branch(ol_body_run *run) {
   return NULL;
 }
 
-static ol_status if_evaluate(ol_call *c) {
+static ol_status choose_branch(const ol_call *c, const ol_graph **branch) {
   const ol_node *written = c->node->origin;
   if (written->input_count - written->captured_count != 1 || !c->in[0]) {
     return ol_error(ORLOP_INVALID_MODEL, "it needs exactly one input, the condition");
   }
   int64_t condition;
   OL_TRY(ol_read_single("cond", c->in[0], &condition));
-  return ol_with_body(c, ((const ol_graph *const *)c->params)[condition != 0], run_branch);
+  *branch = ((const ol_graph *const *)c->params)[condition != 0];
+  return NULL;
+}
+
+static ol_status if_evaluate(ol_call *c) {
+  const ol_graph *branch;
+  OL_TRY(choose_branch(c, &branch));
+  return ol_with_body(c, branch, run_branch);
+}
+
+static ol_status branch_backward(ol_backward *back) {
+  OL_TRY(ol_check_body(&back->run, 0, back->run.call->output_count, 0));
+  ol_move_tensors(back->d_out, back->d_results, back->run.output_count);
+  return ol_turn_back(back, 0);
+}
+
+static ol_status if_grad_evaluate(ol_call *c) {
+  const ol_graph *branch;
+  OL_TRY(choose_branch(c, &branch));
+  return ol_with_backward(c, branch, branch_backward);
+}
+
+static const ol_op if_grad_op = {
+    .name = "IfGrad",
+    OL_BACKWARD_RECORD,
+    .params_size = 2 * sizeof(const ol_graph *),
+    .parse = if_parse,
+    .evaluate = if_grad_evaluate,
+};
+
+static void if_grad(ol_builder *b, ol_grad *g) {
+  ol_emit_backward(b, g, &if_grad_op);
 }
 
 const ol_op ol_op_if = {
@@ -31,6 +62,7 @@ const ol_op ol_op_if = {
     .params_size = 2 * sizeof(const ol_graph *),
     .parse = if_parse,
     .evaluate = if_evaluate,
+    .grad = if_grad,
 };
 
 static void body_parse(ol_attr_reader *reader, void *params) {
@@ -48,7 +80,8 @@ static ol_status make_control_input(ol_body_run *run, size_t index, orlop_dtype 
   return ol_tensor_from_data(&type, value, &run->in[index]);
 }
 
-static ol_status run_loop(ol_body_run *run) {
+/* Leaves the last carried values among the body's outputs. */
+static ol_status run_loop_turns(ol_body_run *run) {
   ol_call *c = run->call;
   if (run->own_count < FIRST_CARRIED || c->output_count < run->own_count - FIRST_CARRIED) {
     return ol_error(ORLOP_INVALID_MODEL, "it has too few inputs or outputs");
@@ -69,7 +102,14 @@ static ol_status run_loop(ol_body_run *run) {
     OL_TRY(ol_run_turn(run, 1 + carried));
     OL_TRY(ol_read_single("the body's condition", run->out[0], &going));
   }
-  ol_move_tensors(c->out, state, carried);
+  return NULL;
+}
+
+static ol_status run_loop(ol_body_run *run) {
+  ol_call *c = run->call;
+  OL_TRY(run_loop_turns(run));
+  size_t carried = run->own_count - FIRST_CARRIED;
+  ol_move_tensors(c->out, run->out + 1, carried);
   for (size_t i = carried; i < c->output_count; i++)
     OL_TRY(ol_stack_collected(run, 1 + i, 0, &c->out[i]));
   return NULL;
@@ -79,6 +119,41 @@ static ol_status loop_evaluate(ol_call *c) {
   return ol_with_body(c, *(const ol_graph *const *)c->params, run_loop);
 }
 
+static ol_status loop_backward(ol_backward *back) {
+  ol_body_run *run = &back->run;
+  OL_TRY(run_loop_turns(run));
+  size_t carried = run->own_count - FIRST_CARRIED;
+  ol_tensor **d_state = back->d_out + 1;
+  ol_move_tensors(d_state, back->d_results, carried);
+  for (uint64_t turn = run->turns; turn-- > 0;) {
+    ol_recall_turn(back);
+    for (size_t i = carried; i < run->call->output_count; i++)
+      OL_TRY(ol_unstack_gradient(back->d_results[i], 0, turn, &back->d_out[1 + i]));
+    for (size_t i = FIRST_CARRIED; i < run->input_count; i++)
+      back->wanted[i] = turn > 0 || ol_wants(back, i);
+    OL_TRY(ol_turn_back(back, turn));
+    ol_move_tensors(d_state, back->d_in + FIRST_CARRIED, carried);
+  }
+  ol_move_tensors(back->call->out + FIRST_CARRIED, d_state, carried);
+  return NULL;
+}
+
+static ol_status loop_grad_evaluate(ol_call *c) {
+  return ol_with_backward(c, *(const ol_graph *const *)c->params, loop_backward);
+}
+
+static const ol_op loop_grad_op = {
+    .name = "LoopGrad",
+    OL_BACKWARD_RECORD,
+    .params_size = sizeof(const ol_graph *),
+    .parse = body_parse,
+    .evaluate = loop_grad_evaluate,
+};
+
+static void loop_grad(ol_builder *b, ol_grad *g) {
+  ol_emit_backward(b, g, &loop_grad_op);
+}
+
 const ol_op ol_op_loop = {
     .name = "Loop",
     .since = 1,
@@ -86,6 +161,7 @@ const ol_op ol_op_loop = {
     .params_size = sizeof(const ol_graph *),
     .parse = body_parse,
     .evaluate = loop_evaluate,
+    .grad = loop_grad,
 };
 
 static bool is_sequence(const ol_tensor *tensor) {
@@ -100,9 +176,8 @@ static bool are_tensors_of_one_type(const ol_tensor_list *list) {
   return true;
 }
 
-static ol_status run_map(ol_body_run *run) {
-  ol_call *c = run->call;
-  OL_TRY(ol_check_body(run, run->own_count, c->output_count, 0));
+static ol_status check_map(const ol_body_run *run) {
+  OL_TRY(ol_check_body(run, run->own_count, run->call->output_count, 0));
   if (run->own_count == 0 || !is_sequence(run->own[0]))
     return OL_BAD_INPUT("its first input must be a sequence");
   size_t length = ol_type_count(&run->own[0]->type);
@@ -112,12 +187,22 @@ static ol_status run_map(ol_body_run *run) {
                           ol_type_count(&run->own[i]->type));
     }
   }
+  return NULL;
+}
 
+static void give_items(ol_body_run *run, size_t item) {
+  for (size_t i = 0; i < run->own_count; i++) {
+    ol_tensor *own = run->own[i];
+    run->in[i] = ol_tensor_retain(is_sequence(own) ? ol_tensor_items(own)[item] : own);
+  }
+}
+
+static ol_status run_map(ol_body_run *run) {
+  ol_call *c = run->call;
+  OL_TRY(check_map(run));
+  size_t length = ol_type_count(&run->own[0]->type);
   for (size_t item = 0; item < length; item++) {
-    for (size_t i = 0; i < run->own_count; i++) {
-      run->in[i] = ol_tensor_retain(is_sequence(run->own[i]) ? ol_tensor_items(run->own[i])[item]
-                                                             : run->own[i]);
-    }
+    give_items(run, item);
     OL_TRY(ol_run_turn(run, 0));
   }
   for (size_t i = 0; i < c->output_count; i++) {
@@ -134,6 +219,50 @@ static ol_status sequence_map_evaluate(ol_call *c) {
   return ol_with_body(c, *(const ol_graph *const *)c->params, run_map);
 }
 
+static ol_status item_backward(ol_backward *back, size_t item) {
+  ol_body_run *run = &back->run;
+  give_items(run, item);
+  for (size_t i = 0; i < run->output_count; i++) {
+    ol_tensor *gradient = back->d_results[i] ? ol_tensor_items(back->d_results[i])[item] : NULL;
+    if (!ol_is_absent(gradient)) back->d_out[i] = ol_tensor_retain(gradient);
+  }
+  for (size_t i = 0; i < run->own_count; i++) back->wanted[i] = ol_wants(back, i);
+  OL_TRY(ol_turn_back(back, item));
+  for (size_t i = 0; i < run->own_count; i++) {
+    if (!back->d_in[i]) continue;
+    ol_tensor **sum = &back->call->out[i];
+    if (is_sequence(run->own[i])) {
+      if (!*sum) OL_TRY(ol_create_zero_gradient(&run->own[i]->type, sum));
+      sum = &ol_items_to_fill(*sum)[item];
+    }
+    OL_TRY(ol_accumulate_gradient(sum, back->d_in[i]));
+  }
+  return NULL;
+}
+
+static ol_status map_backward(ol_backward *back) {
+  OL_TRY(check_map(&back->run));
+  for (size_t item = 0; item < ol_type_count(&back->run.own[0]->type); item++)
+    OL_TRY(item_backward(back, item));
+  return NULL;
+}
+
+static ol_status sequence_map_grad_evaluate(ol_call *c) {
+  return ol_with_backward(c, *(const ol_graph *const *)c->params, map_backward);
+}
+
+static const ol_op sequence_map_grad_op = {
+    .name = "SequenceMapGrad",
+    OL_BACKWARD_RECORD,
+    .params_size = sizeof(const ol_graph *),
+    .parse = body_parse,
+    .evaluate = sequence_map_grad_evaluate,
+};
+
+static void sequence_map_grad(ol_builder *b, ol_grad *g) {
+  ol_emit_backward(b, g, &sequence_map_grad_op);
+}
+
 const ol_op ol_op_sequence_map = {
     .name = "SequenceMap",
     .since = 17,
@@ -141,4 +270,5 @@ const ol_op ol_op_sequence_map = {
     .params_size = sizeof(const ol_graph *),
     .parse = body_parse,
     .evaluate = sequence_map_evaluate,
+    .grad = sequence_map_grad,
 };

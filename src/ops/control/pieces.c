@@ -57,6 +57,21 @@ ol_status ol_cut_slice(const ol_tensor *whole, int axis, size_t index, ol_tensor
   return NULL;
 }
 
+ol_status ol_paste_piece(ol_tensor *whole, int axis, size_t first, size_t count,
+                         const ol_tensor *piece) {
+  ol_type type = whole->type;
+  type.dims[axis] = (int64_t)count;
+  if (piece->type.dtype != type.dtype || ol_type_count(&piece->type) != ol_type_count(&type)) {
+    return OL_BAD_INPUT("%s cannot be a piece of %s", ol_describe(&piece->type).text,
+                        ol_describe(&whole->type).text);
+  }
+  size_t size = bytes_from(&type, axis);
+  copy_rows(ol_type_span(&type, 0, axis), size, piece->data, size,
+            (char *)whole->data + first * bytes_from(&type, axis + 1),
+            bytes_from(&whole->type, axis));
+  return NULL;
+}
+
 static ol_status joined_type(ol_tensor *const *pieces, size_t count, int axis, bool new_axis,
                              ol_type *type) {
   *type = pieces[0]->type;

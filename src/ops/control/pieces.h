@@ -16,6 +16,10 @@ ol_status ol_cut_piece(const ol_tensor *whole, int axis, size_t first, size_t co
 /* The same for one place, without that axis. */
 ol_status ol_cut_slice(const ol_tensor *whole, int axis, size_t index, ol_tensor **slice);
 
+/* The reverse of both, for numbers: writes `piece` over those places of `whole`. */
+ol_status ol_paste_piece(ol_tensor *whole, int axis, size_t first, size_t count,
+                         const ol_tensor *piece);
+
 /* Concatenates one piece or more, along an axis that they have or along a new one. */
 ol_status ol_join_pieces(ol_tensor *const *pieces, size_t count, int64_t axis, bool new_axis,
                          ol_tensor **whole);

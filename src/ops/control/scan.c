@@ -1,16 +1,10 @@
 /* Scan. In opset 8 every tensor has a batch axis in front, and each item is scanned by itself. */
+#include "ops/control/scan.h"
+
 #include <inttypes.h>
 
-#include "ops/control/body.h"
-
-typedef struct {
-  const ol_graph *body;
-  size_t scanned; /* how many of the last inputs */
-  ol_int_list input_axes, input_directions, output_axes, output_directions;
-} scan_params;
-
-static void scan_parse(ol_attr_reader *reader, void *params) {
-  scan_params *p = params;
+void ol_scan_parse(ol_attr_reader *reader, void *params) {
+  ol_scan_params *p = params;
   p->body = ol_attr_body(reader, "body");
   int64_t scanned = ol_attr_int(reader, "num_scan_inputs", 0);
   if (scanned < 1) ol_attr_reject(reader, "attribute 'num_scan_inputs' must be at least 1");
@@ -25,12 +19,8 @@ static void scan_parse(ol_attr_reader *reader, void *params) {
   p->output_directions = ol_attr_ints(reader, "scan_output_directions");
 }
 
-static int64_t item_or_zero(ol_int_list list, size_t index) {
-  return index < list.count ? list.items[index] : 0;
-}
-
-static ol_status check_counts(const ol_body_run *run, size_t first) {
-  const scan_params *p = run->call->params;
+ol_status ol_check_scan(const ol_body_run *run, size_t first) {
+  const ol_scan_params *p = run->call->params;
   size_t outputs = run->call->output_count;
   if (run->own_count < first || run->own_count - first < p->scanned ||
       outputs < run->own_count - first - p->scanned) {
@@ -40,11 +30,11 @@ static ol_status check_counts(const ol_body_run *run, size_t first) {
 }
 
 /* The common length of the scanned inputs, and the axis of each. */
-static ol_status measure(const scan_params *p, ol_tensor *const *scanned, int *axes,
+static ol_status measure(const ol_scan_params *p, ol_tensor *const *scanned, int *axes,
                          size_t *length) {
   for (size_t i = 0; i < p->scanned; i++) {
     const ol_type *type = &scanned[i]->type;
-    OL_TRY(ol_resolve_axis(item_or_zero(p->input_axes, i), type->rank, &axes[i]));
+    OL_TRY(ol_resolve_axis(ol_scan_setting(p->input_axes, i), type->rank, &axes[i]));
     if (i && (size_t)type->dims[axes[i]] != *length) {
       return OL_BAD_INPUT("its scanned inputs have lengths %zu and %" PRId64, *length,
                           type->dims[axes[i]]);
@@ -62,10 +52,8 @@ static void reverse(ol_tensor_list *list) {
   }
 }
 
-/* Scans at most `limit` places of `in`, which holds the initial states and then the scanned inputs.
- */
-static ol_status scan(ol_body_run *run, ol_tensor *const *in, size_t limit, ol_tensor **out) {
-  const scan_params *p = run->call->params;
+ol_status ol_run_scan_turns(ol_body_run *run, ol_tensor *const *in, size_t limit) {
+  const ol_scan_params *p = run->call->params;
   size_t states = run->input_count - p->scanned;
   int *axes = OL_NEW(run->call->scratch, int, p->scanned);
   if (!axes) return ol_out_of_memory();
@@ -77,35 +65,43 @@ static ol_status scan(ol_body_run *run, ol_tensor *const *in, size_t limit, ol_t
   for (size_t turn = 0; turn < length; turn++) {
     ol_move_tensors(run->in, run->out, states);
     for (size_t i = 0; i < p->scanned; i++) {
-      size_t place = item_or_zero(p->input_directions, i) ? length - 1 - turn : turn;
+      size_t place = ol_scan_place(p->input_directions, i, turn, length);
       OL_TRY(ol_cut_slice(in[states + i], axes[i], place, &run->in[states + i]));
     }
     OL_TRY(ol_run_turn(run, states));
   }
+  return NULL;
+}
+
+static ol_status scan(ol_body_run *run, ol_tensor *const *in, size_t limit, ol_tensor **out) {
+  const ol_scan_params *p = run->call->params;
+  size_t states = run->input_count - p->scanned;
+  OL_TRY(ol_run_scan_turns(run, in, limit));
   ol_move_tensors(out, run->out, states);
   for (size_t i = states; i < run->output_count; i++) {
-    if (item_or_zero(p->output_directions, i - states)) reverse(&run->collected[i]);
-    OL_TRY(ol_stack_collected(run, i, item_or_zero(p->output_axes, i - states), &out[i]));
+    if (ol_scan_setting(p->output_directions, i - states)) reverse(&run->collected[i]);
+    OL_TRY(ol_stack_collected(run, i, ol_scan_setting(p->output_axes, i - states), &out[i]));
   }
   return NULL;
 }
 
 static ol_status run_scan(ol_body_run *run) {
-  OL_TRY(check_counts(run, 0));
+  OL_TRY(ol_check_scan(run, 0));
   return scan(run, run->own, SIZE_MAX, run->call->out);
 }
 
 static ol_status scan_evaluate(ol_call *c) {
-  return ol_with_body(c, ((const scan_params *)c->params)->body, run_scan);
+  return ol_with_body(c, ((const ol_scan_params *)c->params)->body, run_scan);
 }
 
 const ol_op ol_op_scan = {
     .name = "Scan",
     .since = 9,
     OL_CONTROL_RECORD,
-    .params_size = sizeof(scan_params),
-    .parse = scan_parse,
+    .params_size = sizeof(ol_scan_params),
+    .parse = ol_scan_parse,
     .evaluate = scan_evaluate,
+    .grad = ol_scan_grad,
 };
 
 /* Exchanges *tensor for one that has zeros after it, up to `length` places on its first axis. */
@@ -121,24 +117,34 @@ static ol_status pad_with_zeros(ol_tensor **tensor, int64_t length) {
   return status;
 }
 
+static int64_t full_length(const ol_body_run *run) {
+  return run->own[run->own_count - 1]->type.dims[1];
+}
+
+ol_status ol_cut_scanned_item(const ol_body_run *run, size_t item, ol_tensor **in, size_t *length) {
+  const ol_tensor *lengths = run->own[0];
+  int64_t given = lengths ? ((const int64_t *)lengths->data)[item] : full_length(run);
+  if (given < 0 || given > full_length(run))
+    return OL_BAD_INPUT("'sequence_lens' holds %" PRId64, given);
+  *length = (size_t)given;
+  for (size_t i = 0; i < run->input_count; i++)
+    OL_TRY(ol_cut_slice(run->own[1 + i], 0, item, &in[i]));
+  return NULL;
+}
+
 /* `held` has room for one item's inputs, and then for each output of every item. */
 static ol_status scan_items(ol_body_run *run, size_t batch, ol_tensor **held) {
-  const ol_tensor *lengths = run->own[0];
-  ol_tensor *const *in = run->own + 1;
-  int64_t full_length = in[run->input_count - 1]->type.dims[1];
-  size_t states = run->input_count - ((const scan_params *)run->call->params)->scanned;
+  size_t states = run->input_count - ((const ol_scan_params *)run->call->params)->scanned;
   ol_tensor **results = held + run->input_count;
   ol_tensor **item_out = run->call->out;
 
   for (size_t item = 0; item < batch; item++) {
-    int64_t length = lengths ? ((const int64_t *)lengths->data)[item] : full_length;
-    if (length < 0 || length > full_length)
-      return OL_BAD_INPUT("'sequence_lens' holds %" PRId64, length);
-    for (size_t i = 0; i < run->input_count; i++) OL_TRY(ol_cut_slice(in[i], 0, item, &held[i]));
-    OL_TRY(scan(run, held, (size_t)length, item_out));
+    size_t length;
+    OL_TRY(ol_cut_scanned_item(run, item, held, &length));
+    OL_TRY(scan(run, held, length, item_out));
     ol_tensors_release(held, run->input_count);
     for (size_t i = 0; i < run->output_count; i++) {
-      if (i >= states) OL_TRY(pad_with_zeros(&item_out[i], full_length));
+      if (i >= states) OL_TRY(pad_with_zeros(&item_out[i], full_length(run)));
       ol_move_tensors(&results[i * batch + item], &item_out[i], 1);
     }
   }
@@ -148,8 +154,8 @@ static ol_status scan_items(ol_body_run *run, size_t batch, ol_tensor **held) {
   return NULL;
 }
 
-static ol_status run_batched_scan(ol_body_run *run) {
-  OL_TRY(check_counts(run, 1));
+ol_status ol_check_batched_scan(const ol_body_run *run, size_t *batch) {
+  OL_TRY(ol_check_scan(run, 1));
   const ol_type *last = &run->own[run->own_count - 1]->type;
   if (last->rank < 2 || last->dims[0] == 0) {
     return OL_BAD_INPUT("a scanned input is %s, but needs a batch and a sequence axis",
@@ -163,7 +169,13 @@ static ol_status run_batched_scan(ol_body_run *run) {
                           ol_describe(type).text, last->dims[0]);
     }
   }
-  size_t batch = (size_t)last->dims[0];
+  *batch = (size_t)last->dims[0];
+  return NULL;
+}
+
+static ol_status run_batched_scan(ol_body_run *run) {
+  size_t batch;
+  OL_TRY(ol_check_batched_scan(run, &batch));
   size_t count;
   if (!OL_CHECKED_MUL(batch + 1, run->input_count + run->output_count, &count))
     return ol_out_of_memory();
@@ -175,7 +187,7 @@ static ol_status run_batched_scan(ol_body_run *run) {
 }
 
 static ol_status batched_scan_evaluate(ol_call *c) {
-  return ol_with_body(c, ((const scan_params *)c->params)->body, run_batched_scan);
+  return ol_with_body(c, ((const ol_scan_params *)c->params)->body, run_batched_scan);
 }
 
 const ol_op ol_op_scan_8 = {
@@ -183,7 +195,8 @@ const ol_op ol_op_scan_8 = {
     .since = 8,
     .until = 8,
     OL_CONTROL_RECORD,
-    .params_size = sizeof(scan_params),
-    .parse = scan_parse,
+    .params_size = sizeof(ol_scan_params),
+    .parse = ol_scan_parse,
     .evaluate = batched_scan_evaluate,
+    .grad = ol_batched_scan_grad,
 };

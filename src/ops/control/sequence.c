@@ -1,8 +1,8 @@
 /* Sequences and optionals. An optional that is present is just its value, and one that is absent
  * has the type ORLOP_NONE, so whether it is there is known when a stage is built. */
-#include <inttypes.h>
+#include "ops/control/sequence.h"
 
-#include "ops/control/pieces.h"
+#include <inttypes.h>
 
 static void optional_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   out[0] = node->in[0] ? node->in[0] : ol_emit_data(b, &OL_NONE_TYPE, NULL);
@@ -31,7 +31,7 @@ const ol_op ol_op_optional = {
 const ol_op ol_op_optional_has_element = {
     .name = "OptionalHasElement",
     .since = 15,
-    .inputs = OL_INPUTS({"input", OL_ANY_TYPE, OL_OPTIONAL}),
+    .inputs = OL_INPUTS({"input", OL_ANY_TYPE, OL_OPTIONAL | OL_SHAPE_ONLY}),
     .expand = has_element_expand,
 };
 
@@ -42,13 +42,9 @@ const ol_op ol_op_optional_get_element = {
     .expand = get_element_expand,
 };
 
-static ol_status sequence_types(ol_infer *c) {
+ol_status ol_sequence_types(ol_infer *c) {
   c->out[0] = (ol_type){ORLOP_SEQUENCE, 1, {OL_UNKNOWN}};
   return NULL;
-}
-
-static size_t length_of(const ol_tensor *sequence) {
-  return (size_t)sequence->type.dims[0];
 }
 
 static ol_status construct_evaluate(ol_call *c) {
@@ -58,7 +54,7 @@ static ol_status construct_evaluate(ol_call *c) {
 const ol_op ol_op_sequence_empty = {
     .name = "SequenceEmpty",
     .since = 11,
-    .types = sequence_types,
+    .types = ol_sequence_types,
     .evaluate = construct_evaluate,
 };
 
@@ -66,8 +62,9 @@ const ol_op ol_op_sequence_construct = {
     .name = "SequenceConstruct",
     .since = 11,
     .inputs = OL_INPUTS({"inputs", OL_TENSOR_TYPES, OL_VARIADIC}),
-    .types = sequence_types,
+    .types = ol_sequence_types,
     .evaluate = construct_evaluate,
+    .grad = ol_sequence_construct_grad,
 };
 
 static void length_expand(ol_builder *b, const ol_node *node, ol_value **out) {
@@ -77,13 +74,11 @@ static void length_expand(ol_builder *b, const ol_node *node, ol_value **out) {
 const ol_op ol_op_sequence_length = {
     .name = "SequenceLength",
     .since = 11,
-    .inputs = OL_INPUTS({"input_sequence", OL_SEQUENCE_TYPE}),
+    .inputs = OL_INPUTS({"input_sequence", OL_SEQUENCE_TYPE, OL_SHAPE_ONLY}),
     .expand = length_expand,
 };
 
-/* The place that `given` names, which is below `end`; by default, the last such place. */
-static ol_status read_position(const ol_tensor *given, size_t length, size_t end,
-                               size_t *position) {
+ol_status ol_read_position(const ol_tensor *given, size_t length, size_t end, size_t *position) {
   int64_t value = (int64_t)end - 1;
   if (given) OL_TRY(ol_read_single("position", given, &value));
   int64_t from_front = value < 0 ? value + (int64_t)length : value;
@@ -94,7 +89,8 @@ static ol_status read_position(const ol_tensor *given, size_t length, size_t end
 
 static ol_status at_evaluate(ol_call *c) {
   size_t position;
-  OL_TRY(read_position(c->in[1], length_of(c->in[0]), length_of(c->in[0]), &position));
+  OL_TRY(ol_read_position(c->in[1], ol_sequence_length(c->in[0]), ol_sequence_length(c->in[0]),
+                          &position));
   c->out[0] = ol_tensor_retain(ol_tensor_items(c->in[0])[position]);
   return NULL;
 }
@@ -105,12 +101,12 @@ const ol_op ol_op_sequence_at = {
     .inputs = OL_INPUTS({"input_sequence", OL_SEQUENCE_TYPE}, {"position", OL_INDEX_TYPES}),
     .types = ol_types_unknown,
     .evaluate = at_evaluate,
+    .grad = ol_sequence_at_grad,
 };
 
-/* The sequence with `inserted` put at `position`, or if that is NULL, without the item there. */
-static ol_status splice(ol_call *c, size_t position, ol_tensor *inserted) {
+ol_status ol_splice(ol_call *c, size_t position, ol_tensor *inserted) {
   ol_tensor *const *items = ol_tensor_items(c->in[0]);
-  size_t length = length_of(c->in[0]);
+  size_t length = ol_sequence_length(c->in[0]);
   ol_tensor **result = OL_NEW(c->scratch, ol_tensor *, length + 1);
   if (!result) return ol_out_of_memory();
   size_t count = 0;
@@ -121,15 +117,15 @@ static ol_status splice(ol_call *c, size_t position, ol_tensor *inserted) {
 }
 
 static ol_status insert_evaluate(ol_call *c) {
-  size_t length = length_of(c->in[0]);
+  size_t length = ol_sequence_length(c->in[0]);
   size_t position;
-  OL_TRY(read_position(c->in[2], length, length + 1, &position));
+  OL_TRY(ol_read_position(c->in[2], length, length + 1, &position));
   orlop_dtype held = length ? ol_tensor_items(c->in[0])[0]->type.dtype : c->in[1]->type.dtype;
   if (held != c->in[1]->type.dtype) {
     return OL_BAD_INPUT("the sequence holds %s, but the tensor is %s", ol_dtype_name(held),
                         ol_describe(&c->in[1]->type).text);
   }
-  return splice(c, position, c->in[1]);
+  return ol_splice(c, position, c->in[1]);
 }
 
 const ol_op ol_op_sequence_insert = {
@@ -137,14 +133,16 @@ const ol_op ol_op_sequence_insert = {
     .since = 11,
     .inputs = OL_INPUTS({"input_sequence", OL_SEQUENCE_TYPE}, {"tensor", OL_TENSOR_TYPES},
                         {"position", OL_INDEX_TYPES, OL_OPTIONAL}),
-    .types = sequence_types,
+    .types = ol_sequence_types,
     .evaluate = insert_evaluate,
+    .grad = ol_sequence_insert_grad,
 };
 
 static ol_status erase_evaluate(ol_call *c) {
   size_t position;
-  OL_TRY(read_position(c->in[1], length_of(c->in[0]), length_of(c->in[0]), &position));
-  return splice(c, position, NULL);
+  OL_TRY(ol_read_position(c->in[1], ol_sequence_length(c->in[0]), ol_sequence_length(c->in[0]),
+                          &position));
+  return ol_splice(c, position, NULL);
 }
 
 const ol_op ol_op_sequence_erase = {
@@ -152,56 +150,56 @@ const ol_op ol_op_sequence_erase = {
     .since = 11,
     .inputs =
         OL_INPUTS({"input_sequence", OL_SEQUENCE_TYPE}, {"position", OL_INDEX_TYPES, OL_OPTIONAL}),
-    .types = sequence_types,
+    .types = ol_sequence_types,
     .evaluate = erase_evaluate,
+    .grad = ol_sequence_erase_grad,
 };
 
-typedef struct {
-  int64_t axis;
-  bool keeps_axis; /* the pieces have it */
-} axis_params;
-
-static void concat_parse(ol_attr_reader *reader, void *params) {
-  axis_params *p = params;
+void ol_concat_from_sequence_parse(ol_attr_reader *reader, void *params) {
+  ol_piece_params *p = params;
   ol_attr_require(reader, "axis");
   p->axis = ol_attr_int(reader, "axis", 0);
   p->keeps_axis = !ol_attr_bool(reader, "new_axis", false);
 }
 
 static ol_status concat_evaluate(ol_call *c) {
-  const axis_params *p = c->params;
-  if (length_of(c->in[0]) == 0) return OL_BAD_INPUT("the sequence is empty");
-  return ol_join_pieces(ol_tensor_items(c->in[0]), length_of(c->in[0]), p->axis, !p->keeps_axis,
-                        &c->out[0]);
+  const ol_piece_params *p = c->params;
+  if (ol_sequence_length(c->in[0]) == 0) return OL_BAD_INPUT("the sequence is empty");
+  return ol_join_pieces(ol_tensor_items(c->in[0]), ol_sequence_length(c->in[0]), p->axis,
+                        !p->keeps_axis, &c->out[0]);
 }
 
 const ol_op ol_op_concat_from_sequence = {
     .name = "ConcatFromSequence",
     .since = 11,
     .inputs = OL_INPUTS({"input_sequence", OL_SEQUENCE_TYPE}),
-    .params_size = sizeof(axis_params),
-    .parse = concat_parse,
+    .params_size = sizeof(ol_piece_params),
+    .parse = ol_concat_from_sequence_parse,
     .types = ol_types_unknown,
     .evaluate = concat_evaluate,
+    .grad = ol_concat_from_sequence_grad,
 };
 
-static void split_parse(ol_attr_reader *reader, void *params) {
-  axis_params *p = params;
+void ol_split_to_sequence_parse(ol_attr_reader *reader, void *params) {
+  ol_piece_params *p = params;
   p->axis = ol_attr_int(reader, "axis", 0);
   p->keeps_axis = ol_attr_bool(reader, "keepdims", true);
 }
 
-/* A scalar `split` is the size of every piece but the last, and a vector has each piece's. */
+int64_t ol_piece_size(const ol_tensor *split, size_t index, int64_t left) {
+  if (!split) return 1;
+  if (split->type.rank > 0) return ol_read_int(split->type.dtype, split->data, index);
+  return OL_MIN(ol_read_int(split->type.dtype, split->data, 0), left);
+}
+
 static ol_status cut_pieces(ol_call *c, int axis, ol_tensor_list *pieces) {
-  const axis_params *p = c->params;
+  const ol_piece_params *p = c->params;
   const ol_tensor *split = c->in[1];
   bool listed = split && split->type.rank > 0;
   int64_t total = c->in[0]->type.dims[axis];
   int64_t done = 0;
   while (listed ? pieces->count < ol_type_count(&split->type) : done < total) {
-    int64_t size =
-        split ? ol_read_int(split->type.dtype, split->data, listed ? pieces->count : 0) : 1;
-    if (!listed) size = OL_MIN(size, total - done);
+    int64_t size = ol_piece_size(split, pieces->count, total - done);
     if (size < (listed ? 0 : 1) || size > total - done) break;
     ol_tensor *piece = NULL;
     ol_status status = split || p->keeps_axis
@@ -218,7 +216,7 @@ static ol_status cut_pieces(ol_call *c, int axis, ol_tensor_list *pieces) {
 
 static ol_status split_evaluate(ol_call *c) {
   int axis;
-  OL_TRY(ol_resolve_axis(((const axis_params *)c->params)->axis, c->in[0]->type.rank, &axis));
+  OL_TRY(ol_resolve_axis(((const ol_piece_params *)c->params)->axis, c->in[0]->type.rank, &axis));
   ol_tensor_list pieces = {0};
   ol_status status = cut_pieces(c, axis, &pieces);
   if (!status)
@@ -231,8 +229,9 @@ const ol_op ol_op_split_to_sequence = {
     .name = "SplitToSequence",
     .since = 11,
     .inputs = OL_INPUTS({"input", OL_PLAIN_TYPES}, {"split", OL_INDEX_TYPES, OL_OPTIONAL}),
-    .params_size = sizeof(axis_params),
-    .parse = split_parse,
-    .types = sequence_types,
+    .params_size = sizeof(ol_piece_params),
+    .parse = ol_split_to_sequence_parse,
+    .types = ol_sequence_types,
     .evaluate = split_evaluate,
+    .grad = ol_split_to_sequence_grad,
 };
