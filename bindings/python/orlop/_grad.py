@@ -1,7 +1,7 @@
 """Gradients of any value by any other."""
 
-from collections.abc import Iterable
-from typing import TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
 
 from orlop import _batches, _native
 from orlop._arrays import Array
@@ -9,8 +9,19 @@ from orlop._batches import Arrays, Feeds
 from orlop._model import ModelSource
 from orlop._options import as_names
 from orlop._session import InferenceSession
+from orlop._values import Items
 
 Names: TypeAlias = str | Iterable[str]
+
+
+def _mark_sequences(
+    session: InferenceSession, of: Sequence[str], cotangents: Sequence[object]
+) -> tuple[Any, ...]:
+    sequences = {output.name for output in session.get_outputs() if "seq(" in output.type}
+    return tuple(
+        Items(each) if name in sequences and each is not None else each
+        for name, each in zip(of, cotangents, strict=True)
+    )
 
 
 def _differentiate(
@@ -34,7 +45,7 @@ def _differentiate(
         session._inputs.complete(feeds),
         session._inputs.types,
         of,
-        cotangents,
+        _mark_sequences(session, of, cotangents),
         wrt,
         as_names(stop),
         gives_values,

@@ -1,6 +1,7 @@
 """Values of every kind as Python has them: arrays, lists, dicts and None."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,13 @@ Packed: TypeAlias = tuple[int, tuple[int, ...], Any]
 
 _SEQUENCE, _MAP, _NONE = 60, 61, 62
 _CODES = {element.onnx_name: code for code, element in ELEMENT_TYPES.items()}
+
+
+@dataclass
+class Items:
+    """Marks a list as a sequence where no type is declared, and it would pass for one array."""
+
+    items: object
 
 
 def _encode(text: object) -> bytes:
@@ -40,6 +48,8 @@ def _pack_map(value: object, key_name: str, value_type: str) -> Packed:
 
 def pack(value: object, declared: str = "") -> Packed:
     """Takes `value` apart for the extension. `declared` is a type as in `NodeArg.type`."""
+    if isinstance(value, Items):
+        return pack(value.items, "seq()")
     kind, _, inner = declared.removesuffix(")").partition("(")
     if kind == "optional":
         return (_NONE, (), None) if value is None else pack(value, inner)
