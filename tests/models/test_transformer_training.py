@@ -110,10 +110,7 @@ def path(tmp_path):
 @pytest.mark.parametrize("folded", [False, True], ids=["unfolded", "folded"])
 @pytest.mark.parametrize("exporter", EXPORTERS)
 @pytest.mark.parametrize("subject", cases(["vit", "distilgpt2"], quick=["vit"]), indirect=True)
-def test_loss_and_gradients(subject, exporter, folded, path, request):
-    if isinstance(subject.network, LanguageModel) and exporter == "dynamo" and not folded:
-        reason = "this export splits with SplitToSequence, and sequences have no gradients"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=orlop.OrlopError, strict=True))
+def test_loss_and_gradients(subject, exporter, folded, path):
     export_network(subject.network.train(not folded), subject.network.shape, exporter, path)
     inputs = [value.name for value in onnx.load(path).graph.input]
     trainer = orlop.Trainer(path, "cross_entropy", "sgd", lr=0)

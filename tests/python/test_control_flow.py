@@ -2,25 +2,10 @@
 
 import numpy as np
 import pytest
-from onnx import TensorProto, helper
 
 import orlop
+from control_support import BOOL, FLOAT, INT64, body
 from harness import array, check_error, check_forward, const, graph, ints, node, run, run_ort, seq
-
-FLOAT, INT64, BOOL = TensorProto.FLOAT, TensorProto.INT64, TensorProto.BOOL
-
-
-def body(nodes, inputs, outputs):
-    """Inputs and outputs map names to an element type, or to a type and a shape."""
-
-    def declare(values):
-        pairs = [kind if isinstance(kind, tuple) else (kind, None) for kind in values.values()]
-        return [
-            helper.make_tensor_value_info(name, *pair)
-            for name, pair in zip(values, pairs, strict=True)
-        ]
-
-    return helper.make_graph(nodes, "body", declare(inputs), declare(outputs))
 
 
 def choice(condition):
@@ -178,9 +163,10 @@ JOINED = graph(
 )
 
 
-@pytest.mark.parametrize(
-    ("case", "culprit"), [(choice(True), "If"), (JOINED, "ConcatFromSequence")], ids=str
-)
-def test_a_trainer_names_the_node_that_it_cannot_run(case, culprit):
-    with pytest.raises(orlop.OrlopError, match=f"{culprit} node .*a trainer cannot run it"):
-        orlop.Trainer(case.model, "mse", "sgd", 0.1)
+@pytest.mark.parametrize("case", [choice(True), choice(False), JOINED], ids=str)
+def test_a_trainer_lowers_the_loss(case):
+    target = np.zeros_like(run_ort(case.model, case.feeds)[0])
+    trainer = orlop.Trainer(case.model, "mse", "sgd", 0.01, output="y")
+    losses = [trainer.step(case.feeds, target) for _ in range(3)]
+    assert losses[0] == pytest.approx(np.mean(run_ort(case.model, case.feeds)[0] ** 2), rel=1e-5)
+    assert losses[0] > losses[1] > losses[2]

@@ -164,6 +164,24 @@ def test_gradients():
     check_gradient(model([call("Linear", "x w b", "y")], inputs, [LINEAR]), function=forward)
 
 
+@pytest.mark.parametrize("condition", [True, False])
+def test_gradients_through_calls_inside_and_around_a_branch(condition):
+    def forward(x, w, b, c):
+        for _ in range(2):
+            t = x @ w + b
+            x = np.where(t > 0, t, t / 2) if c else np.sin(x)
+        return x
+
+    branches = {
+        "then_branch": branch(call("Block", "x w b", "a", slope=0.5)),
+        "else_branch": branch(node("Sin", "x", "s")),
+    }
+    maybe = function("Maybe", "x w b c", "y", [node("If", "c", "y", **branches)])
+    nodes = [call("Maybe", "x w b c", "h"), call("Maybe", "h w b c", "y")]
+    inputs = {"x": "f32[3,4]", "w": "f32[4,4]", "b": "f32[4]", "c": np.bool_(condition)}
+    check_gradient(model(nodes, inputs, [maybe, BLOCK, LINEAR, LEAKY]), function=forward)
+
+
 def test_the_trained_model_keeps_its_functions():
     case = model(
         [call("Block", "x w b", "y", slope=0.5)],
