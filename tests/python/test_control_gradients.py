@@ -225,6 +225,33 @@ def test_each_turn_drops_the_same_elements_in_both_directions():
     np.testing.assert_array_equal(trainer.run(["y"], case.feeds)[0], np.ones((3, 64)))
 
 
+def test_recomputation_and_an_external_loss_give_the_same_gradients():
+    steps = [node("MatMul", "h w", "m"), node("Tanh", "m", "h2")]
+    turn = body(steps, COUNTER | {"h": FLOAT}, GOES_ON | {"h2": FLOAT})
+    nodes = [node("MatMul", "x w", "x0")]
+    for i in range(4):
+        nodes += [node("Sin", f"x{i}", f"s{i}"), loop(f"s{i}", f"x{i + 1}", turn)]
+    case = graph(nodes, {"x": "f32[2,3]", "w": const("f32[3,3]"), "n": np.int64(2)})
+
+    def forward(x, w, n):
+        h = x @ w
+        for _ in range(4):
+            h = np.tanh(np.tanh(np.sin(h) @ w) @ w)
+        return h
+
+    check_gradient(case, wrt=["w"], function=forward)
+    target = array("f32[2,3]", 3)
+    plain, sparing = (
+        orlop.Trainer(case.model, "mse", "sgd", 0, recompute=r) for r in (False, True)
+    )
+    assert plain.step(case.feeds, target) == sparing.step(case.feeds, target)
+    external = orlop.Trainer(case.model, "external", "sgd", 0)
+    y = external.forward(case.feeds).predictions
+    external.backward(2 * (y - target) / y.size)
+    for other in (sparing, external):
+        np.testing.assert_allclose(other.gradients()["w"], plain.gradients()["w"], 1e-5, 1e-7)
+
+
 def follow(case, steps, predict):
     """Trains `w` on each step's feeds. `predict` gives y, and y's slope by `w`, elementwise."""
     trainer = orlop.Trainer(case.model, "mse", "sgd", 0.1, ["w"])
