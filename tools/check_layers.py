@@ -12,7 +12,8 @@ from pathlib import Path
 LAYERS = [
     ("compat",),
     ("api",),
-    ("train", "lora"),
+    ("train",),
+    ("lora",),
     ("formats",),
     ("gpu",),
     ("runtime",),

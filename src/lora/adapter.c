@@ -1,0 +1,42 @@
+#include "lora/adapter.h"
+
+#include "base/memory.h"
+
+ol_adapter *ol_adapter_create(void) {
+  static _Atomic uint64_t next_serial = 1;
+  ol_adapter *adapter = ol_alloc(1, sizeof *adapter);
+  if (adapter)
+    *adapter = (ol_adapter){.references = 1, .serial = atomic_fetch_add(&next_serial, 1)};
+  return adapter;
+}
+
+ol_status ol_adapter_add(ol_adapter *adapter, const ol_adapter_entry *entry) {
+  ol_adapter_entry copy = *entry;
+  copy.key = ol_arena_string(&adapter->arena, entry->key);
+  copy.name = ol_arena_string(&adapter->arena, entry->name);
+  copy.target = entry->target ? ol_arena_string(&adapter->arena, entry->target) : NULL;
+  bool copied = copy.key && copy.name && (copy.target || !entry->target);
+  if (!copied || !OL_PUSH(&adapter->arena, adapter->entries, copy)) return ol_out_of_memory();
+  ol_tensor_retain(copy.down);
+  ol_tensor_retain(copy.up);
+  ol_tensor_retain(copy.value);
+  return NULL;
+}
+
+ol_adapter *ol_adapter_retain(const ol_adapter *adapter) {
+  ol_adapter *shared = (ol_adapter *)adapter;
+  if (shared) atomic_fetch_add(&shared->references, 1);
+  return shared;
+}
+
+void ol_adapter_release(ol_adapter *adapter) {
+  if (!adapter || atomic_fetch_sub(&adapter->references, 1) != 1) return;
+  for (size_t i = 0; i < adapter->entries.count; i++) {
+    const ol_adapter_entry *entry = &adapter->entries.items[i];
+    ol_tensor_release(entry->down);
+    ol_tensor_release(entry->up);
+    ol_tensor_release(entry->value);
+  }
+  ol_arena_release(&adapter->arena);
+  ol_free(adapter);
+}

@@ -1,0 +1,23 @@
+/* Adding low-rank branches to a copy of a model. They are standard operators of the model's own
+ * opset, so the copy can be run, trained and saved like any other. */
+#ifndef OL_LORA_ATTACH_H
+#define OL_LORA_ATTACH_H
+
+#include "lora/sites.h"
+
+/* The site's `y` keeps its name and id, and becomes what it was plus scale * up(down(x)). */
+typedef struct {
+  const ol_site *site;
+
+  /* The names of float32 values of the main graph, shaped as in an adapter's entry. One that the
+   * model lacks is made: an initializer if its tensor is given, and otherwise an input. */
+  const char *down_name, *up_name, *scale_name;
+  ol_tensor *down, *up, *scale;
+} ol_branch;
+
+/* *adapted is finished, shares the tensors of the sites' model, and keeps the ids of its values. A
+ * site may have several branches. */
+ol_status ol_attach(const ol_sites *sites, const ol_branch *branches, size_t count,
+                    ol_model **adapted);
+
+#endif

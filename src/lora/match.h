@@ -1,0 +1,29 @@
+/* Pairing an adapter's entries with a model, whose exporter has renamed and transposed weights. */
+#ifndef OL_LORA_MATCH_H
+#define OL_LORA_MATCH_H
+
+#include "lora/adapter.h"
+#include "lora/sites.h"
+
+/* In the order in which they are tried. */
+typedef enum { OL_BY_INITIALIZER, OL_BY_METADATA, OL_BY_NODE, OL_BY_BIAS, OL_BY_USER } ol_evidence;
+
+/* An entry has several pairs if its module runs in several places. */
+typedef struct {
+  size_t entry;
+  ol_evidence evidence;
+  const ol_site *site; /* of a low-rank entry, and of a replacement that is a site's weight */
+
+  /* Of the other kinds: the initializer or input, and whether it is stored as the transpose. */
+  const ol_value *value;
+  bool is_transposed;
+} ol_pair;
+
+typedef OL_LIST(ol_pair) ol_pairs;
+
+/* Pairs every entry, with shapes that fit, or fails with a list of those that match nothing or
+ * several things. The pairs lie in `arena`, ordered by their sites. */
+ol_status ol_match(const ol_adapter *adapter, const ol_sites *sites, ol_arena *arena,
+                   ol_pairs *pairs);
+
+#endif
