@@ -116,7 +116,7 @@ typedef struct ol_call {
 
   /* Runs a subgraph again, with the same `in` and `seed`, and then its backward pass. `d_out` has
    * the gradient of each output, or NULL. `wanted` and `d_in` have a place for each required input
-   * and then for each capture; each wanted place gets a reference, to zeros if need be. */
+   * and then for each capture; each wanted place gets a reference, or NULL if none leads there. */
   ol_status (*differentiate_subgraph)(const struct ol_call *c, const ol_graph *subgraph,
                                       ol_tensor *const *in, ol_tensor *const *d_out,
                                       const bool *wanted, ol_tensor **d_in, uint64_t seed);
