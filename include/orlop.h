@@ -435,6 +435,61 @@ ORLOP_API void orlop_builder_set_metadata(orlop_builder *builder, const char *ke
  * needs. The builder can go on being used. *model is owned. */
 ORLOP_API orlop_status *orlop_builder_finish(orlop_builder *builder, orlop_model **model);
 
+/* ==== Adapters ================================================================================
+ * An adapter holds low-rank changes (LoRA) to the weights of a model, and perhaps whole tensors
+ * that replace some. It is tied to no model, and does not need its file once it is loaded.
+ * Thread safety: an adapter is immutable, so any number of threads may use it. Options may be read
+ * by many threads, but changed only by one that has them to itself. */
+
+typedef struct orlop_adapter orlop_adapter;
+typedef struct orlop_adapter_options orlop_adapter_options;
+
+/* *options is owned, and has the defaults. */
+ORLOP_API orlop_status *orlop_adapter_options_create(orlop_adapter_options **options);
+ORLOP_API void orlop_adapter_options_release(orlop_adapter_options *options);
+
+/* The text of PEFT's adapter_config.json, for a buffer or a lone file. It takes the place of a
+ * config that is stored with the weights. */
+ORLOP_API orlop_status *orlop_adapter_options_set_config(orlop_adapter_options *options,
+                                                         const char *json, size_t size);
+
+/* The alpha of the modules for which neither the file nor a config gives one. A module's change is
+ * scaled by alpha / rank. */
+ORLOP_API orlop_status *orlop_adapter_options_set_alpha(orlop_adapter_options *options,
+                                                        double alpha);
+
+/* Picks one network of a file that adapts several, by the start of its keys, such as "lora_unet" or
+ * "text_encoder". */
+ORLOP_API orlop_status *orlop_adapter_options_set_part(orlop_adapter_options *options,
+                                                       const char *prefix);
+
+/* Says which initializer or node of the model a module or parameter of the adapter belongs to.
+ * Loading fails if the adapter has no such `module`. */
+ORLOP_API orlop_status *orlop_adapter_options_map(orlop_adapter_options *options,
+                                                  const char *module, const char *target);
+
+/* Loads a PEFT folder or either of its files, a safetensors file with kohya's or diffusers' keys,
+ * or ONNX Runtime's .onnx_adapter. The content tells the format. A variant that Orlop lacks, such
+ * as DoRA, gives ORLOP_UNSUPPORTED. `options` may be NULL. *adapter is owned. */
+ORLOP_API orlop_status *orlop_adapter_load(const char *path, const orlop_adapter_options *options,
+                                           orlop_adapter **adapter);
+
+/* The same from the bytes of a file of weights, which are not needed afterwards. */
+ORLOP_API orlop_status *orlop_adapter_load_buffer(const void *bytes, size_t size,
+                                                  const orlop_adapter_options *options,
+                                                  orlop_adapter **adapter);
+
+/* Writes PEFT's adapter_config.json and adapter_model.safetensors into `folder`, which is made if
+ * need be. After a failure both files are as they were. */
+ORLOP_API orlop_status *orlop_adapter_save(const orlop_adapter *adapter, const char *folder);
+
+/* The same two files in memory. *weights and *config are owned: free them with orlop_free. */
+ORLOP_API orlop_status *orlop_adapter_save_buffer(const orlop_adapter *adapter, void **weights,
+                                                  size_t *size, char **config);
+
+/* Drops a reference. Whatever uses the adapter holds its own. */
+ORLOP_API void orlop_adapter_release(orlop_adapter *adapter);
+
 /* ==== Running =================================================================================
  * Results have the same bits on every run and at every thread count, for one instruction set,
  * unless the model draws random numbers.

@@ -10,13 +10,18 @@ ol_adapter *ol_adapter_create(void) {
   return adapter;
 }
 
+static bool copy_string(ol_arena *arena, const char **text) {
+  if (!*text) return true;
+  *text = ol_arena_string(arena, *text);
+  return *text != NULL;
+}
+
 ol_status ol_adapter_add(ol_adapter *adapter, const ol_adapter_entry *entry) {
   ol_adapter_entry copy = *entry;
-  copy.key = ol_arena_string(&adapter->arena, entry->key);
-  copy.name = ol_arena_string(&adapter->arena, entry->name);
-  copy.target = entry->target ? ol_arena_string(&adapter->arena, entry->target) : NULL;
-  bool copied = copy.key && copy.name && (copy.target || !entry->target);
-  if (!copied || !OL_PUSH(&adapter->arena, adapter->entries, copy)) return ol_out_of_memory();
+  ol_arena *arena = &adapter->arena;
+  bool copied = copy_string(arena, &copy.key) && copy_string(arena, &copy.name) &&
+                copy_string(arena, &copy.target) && copy_string(arena, &copy.saved_module);
+  if (!copied || !OL_PUSH(arena, adapter->entries, copy)) return ol_out_of_memory();
   ol_tensor_retain(copy.down);
   ol_tensor_retain(copy.up);
   ol_tensor_retain(copy.value);

@@ -29,6 +29,9 @@ typedef struct {
   bool is_embedding;
 
   ol_tensor *value; /* of the other kinds: a reference, aligned */
+
+  /* NULL, or the module around a replacement that PEFT copied whole (`modules_to_save`). */
+  const char *saved_module;
 } ol_adapter_entry;
 
 struct orlop_adapter {
