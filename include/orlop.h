@@ -298,6 +298,11 @@ ORLOP_API orlop_status *orlop_model_check(const orlop_model *model);
 ORLOP_API size_t orlop_model_input_count(const orlop_model *model);
 ORLOP_API const orlop_value_info *orlop_model_input(const orlop_model *model, size_t index);
 
+/* The inputs that have an initializer, which a run may feed in its place. They are described as
+ * declared, so a dimension may be dynamic. Models before IR version 4 list none. */
+ORLOP_API size_t orlop_model_overridable_count(const orlop_model *model);
+ORLOP_API const orlop_value_info *orlop_model_overridable(const orlop_model *model, size_t index);
+
 /* The graph's outputs. */
 ORLOP_API size_t orlop_model_output_count(const orlop_model *model);
 ORLOP_API const orlop_value_info *orlop_model_output(const orlop_model *model, size_t index);
@@ -367,6 +372,84 @@ ORLOP_API const char *orlop_node_input(const orlop_node *node, size_t index);
 /* The names of the values that it writes, likewise. */
 ORLOP_API size_t orlop_node_output_count(const orlop_node *node);
 ORLOP_API const char *orlop_node_output(const orlop_node *node, size_t index);
+
+/* ==== Weights from elsewhere ==================================================================
+ * A tensor's elements come from the first of these that applies: a supplied tensor, the model's own
+ * bytes, a data file in memory, the reader, the data folder, the model's folder.
+ * Thread safety: options may be read by many threads, but changed only by one that has them to
+ * itself. A call that fails leaves them as they were. */
+
+typedef struct orlop_load_options orlop_load_options;
+
+/* Makes options that change nothing. *options is owned. */
+ORLOP_API orlop_status *orlop_load_options_create(orlop_load_options **options);
+
+/* Frees options. Models that were loaded with them keep what they use. */
+ORLOP_API void orlop_load_options_release(orlop_load_options *options);
+
+/* The folder that holds the data files, in place of the model's own; NULL unsets it. With its links
+ * resolved, each file must lie inside. */
+ORLOP_API orlop_status *orlop_load_options_set_data_folder(orlop_load_options *options,
+                                                           const char *folder);
+
+/* Gives a copy of `bytes` as the data file that the model calls `name`. Names are compared in their
+ * plain form, so "./a//b" is "a/b". A file that the model does not use is no error. */
+ORLOP_API orlop_status *orlop_load_options_add_data_file(orlop_load_options *options,
+                                                         const char *name, const void *bytes,
+                                                         size_t size);
+
+/* The same with no copy. `bytes` must stay valid and unchanged until `release` is called, which
+ * happens on failure too. `release` may be NULL. */
+ORLOP_API orlop_status *orlop_load_options_borrow_data_file(orlop_load_options *options,
+                                                            const char *name, const void *bytes,
+                                                            size_t size, orlop_release_fn *release,
+                                                            void *context);
+
+/* Fills `destination` with the `size` bytes at `offset` of a data file, and returns 0. Any other
+ * result fails the load. `file` is in plain form: relative, and with no "." or ".." in it. The
+ * range is the model's claim, so check it against the file's size. */
+typedef int orlop_read_fn(void *user, const char *file, uint64_t offset, size_t size,
+                          void *destination);
+
+/* Has `read` deliver external data, so that no data file is opened; NULL unsets it. It is called
+ * only during a load, on that thread, and once for each range that a tensor needs. */
+ORLOP_API orlop_status *orlop_load_options_set_reader(orlop_load_options *options,
+                                                      orlop_read_fn *read, void *user);
+
+/* Supplies `tensor` for each initializer called `name`, in the graph or its subgraphs, whose stored
+ * elements are then never read. Loading fails if there is none, or if the type or shape differs.
+ * The tensor is retained, not copied. Orlop never writes to it, and the caller must not from now
+ * on. Models with the same tensor share its packed forms. */
+ORLOP_API orlop_status *orlop_load_options_add_initializer(orlop_load_options *options,
+                                                           const char *name, orlop_tensor *tensor);
+
+/* What becomes of a set's tensors for which a model has no initializer. */
+typedef enum orlop_unknown_names {
+  ORLOP_REFUSE_UNKNOWN = 0, /* loading fails, and lists them */
+  ORLOP_SKIP_UNKNOWN = 1
+} orlop_unknown_names;
+
+/* Supplies each tensor of `set` under its name. The set itself is not needed after the call. */
+ORLOP_API orlop_status *orlop_load_options_add_initializers(orlop_load_options *options,
+                                                            const orlop_tensor_set *set,
+                                                            orlop_unknown_names unknown);
+
+/* orlop_model_load, _load_buffer and _borrow_buffer with `options`, which may be NULL. */
+ORLOP_API orlop_status *orlop_model_load_with(const char *path, const orlop_load_options *options,
+                                              orlop_model **model);
+ORLOP_API orlop_status *orlop_model_load_buffer_with(const void *bytes, size_t size,
+                                                     const orlop_load_options *options,
+                                                     orlop_model **model);
+ORLOP_API orlop_status *orlop_model_borrow_buffer_with(const void *bytes, size_t size,
+                                                       orlop_release_fn *release, void *context,
+                                                       const orlop_load_options *options,
+                                                       orlop_model **model);
+
+/* Makes a model that has the tensors which `options` supply, and shares all others with `model`.
+ * That stays as it is. The other options have no effect here. *replaced is owned. */
+ORLOP_API orlop_status *orlop_model_replace_initializers(const orlop_model *model,
+                                                         const orlop_load_options *options,
+                                                         orlop_model **replaced);
 
 /* ==== Building and editing ====================================================================
  * A builder defines a new model or edits a copy of an existing one. Values are known by name, and

@@ -29,6 +29,7 @@ struct orlop_value_info {
   ol_bytes declaration;   /* its ValueInfoProto, if the file had one */
   ol_bytes tensor_extra;  /* fields of an initializer that are only carried along */
   ol_bytes sparse_form;   /* an initializer's SparseTensorProto, until its elements change */
+  ol_value *as_input;     /* read it through ol_value_as_input */
 
   /* In a working graph. */
   bool is_constant; /* the same on every run, even if not computed yet */
@@ -120,6 +121,12 @@ void ol_value_set_constant(ol_value *value, ol_tensor *tensor);
 
 static inline bool ol_value_defined(const ol_value *value) {
   return value->producer || value->constant || value->is_input;
+}
+
+/* What may be fed for a value. An input with an initializer has that tensor's type, but may be
+ * declared with dynamic dimensions. An edit that drops the declaration drops those too. */
+static inline const ol_value *ol_value_as_input(const ol_value *value) {
+  return value->as_input && value->is_input && value->declaration.size ? value->as_input : value;
 }
 
 /* Puts the user's name for `node` before the message of `status`, unless that is NULL. */

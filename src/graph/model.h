@@ -32,6 +32,7 @@ struct orlop_model {
   /* Set by ol_model_finish. */
   OL_LIST(ol_node *) nodes;
   ol_value_list required_inputs; /* the inputs that have no initializer */
+  ol_value_list overridable;     /* those that have one */
   orlop_model *inlined;          /* owned; NULL if no function is called */
   ol_status inlining_fault;      /* such a model can still be inspected, edited and saved */
 
