@@ -954,6 +954,34 @@ ORLOP_API orlop_status *orlop_trainer_read_flat(const orlop_trainer *trainer, or
 ORLOP_API orlop_status *orlop_trainer_write_flat(orlop_trainer *trainer, orlop_flat which,
                                                  const float *elements, size_t count);
 
+/* ==== Training: adapters ======================================================================
+ * With either of the first two calls, the model is frozen and only low-rank pairs (LoRA) train, as
+ * MODULE.lora_A.weight and MODULE.lora_B.weight. Weights that match a trainable pattern, by their
+ * own names or as MODULE.weight and MODULE.bias, train too, and the adapter holds their modules
+ * whole. The mode starts as ORLOP_MODE_DROPOUT, and only those modules' statistics can move. An
+ * export has the pairs merged into float weights, and attached to quantized ones. */
+
+/* Gives each targeted module a pair that adds alpha / rank * B * A to its weight, and starts as in
+ * PEFT. `targets` is a list with commas, where each is the end of a module's name ("query",
+ * "attn.c_attn"), a pattern for it, a pattern for a weight or a node, or "all-linear": all linear
+ * layers but a head. An `alpha` of 0 stands for the rank. A later call overrides an earlier one. */
+ORLOP_API orlop_status *orlop_trainer_options_add_lora(orlop_trainer_options *options,
+                                                       const char *targets, size_t rank,
+                                                       double alpha);
+
+/* Goes on training `adapter` instead: its pairs and its whole tensors. NULL undoes this. */
+ORLOP_API orlop_status *orlop_trainer_options_set_adapter(orlop_trainer_options *options,
+                                                          const orlop_adapter *adapter);
+
+/* The share of a pair's inputs that Dropout zeroes in training, from 0 (the default) to below 1. */
+ORLOP_API orlop_status *orlop_trainer_options_set_lora_dropout(orlop_trainer_options *options,
+                                                               double ratio);
+
+/* The current values as an adapter for the model. Later steps do not affect it. *adapter is owned.
+ */
+ORLOP_API orlop_status *orlop_trainer_adapter(const orlop_trainer *trainer,
+                                              orlop_adapter **adapter);
+
 /* ==== Training: checkpoints ===================================================================
  * A checkpoint is a safetensors file with all that training needs to go on with the same bits: the
  * trained weights, the statistics, the optimizer's state, the rate and the schedule, the random
