@@ -279,14 +279,6 @@ ORLOP_API orlop_status *orlop_model_borrow_buffer(const void *bytes, size_t size
                                                   orlop_release_fn *release, void *context,
                                                   orlop_model **model);
 
-/* Writes a .onnx file. It appears whole or not at all. A model beyond protobuf's 2 GB gets its
- * weights in a second file beside it. */
-ORLOP_API orlop_status *orlop_model_save(const orlop_model *model, const char *path);
-
-/* Writes the model to memory, weights included. *bytes is owned: free it with orlop_free. */
-ORLOP_API orlop_status *orlop_model_save_buffer(const orlop_model *model, void **bytes,
-                                                size_t *size);
-
 /* Drops the caller's reference. Sessions, trainers and builders keep their own. */
 ORLOP_API void orlop_model_release(orlop_model *model);
 
@@ -450,6 +442,96 @@ ORLOP_API orlop_status *orlop_model_borrow_buffer_with(const void *bytes, size_t
 ORLOP_API orlop_status *orlop_model_replace_initializers(const orlop_model *model,
                                                          const orlop_load_options *options,
                                                          orlop_model **replaced);
+
+/* The node that writes the value; NULL for an input or an initializer. */
+ORLOP_API const orlop_node *orlop_value_producer(const orlop_value_info *value);
+
+/* Nonzero if the value is an initializer. */
+ORLOP_API int orlop_value_is_initializer(const orlop_value_info *value);
+
+/* Descriptions of values that a run can be fed or asked for. A list is immutable. */
+typedef struct orlop_value_list orlop_value_list;
+
+/* Lists the inputs, the initializers and then the nodes' results in order, with those inside the
+ * model's functions but not those inside subgraphs. Types and shapes are inferred, and where that
+ * fails, are as the model declares them. No large weight is read.
+ *
+ * `pattern` is NULL for all values, or a value's name, or has '*' for any characters and '?' for
+ * one. An unknown name is an error that gives the closest ones, whereas a pattern may match none.
+ * *list is owned. */
+ORLOP_API orlop_status *orlop_model_list_values(const orlop_model *model, const char *pattern,
+                                                orlop_value_list **list);
+
+/* The same for inputs of these shapes, without running. Other inputs follow by the names of their
+ * dimensions. Sizes that depend on elements stay dynamic, and shapes that do not fit the model are
+ * an error. */
+ORLOP_API orlop_status *orlop_model_list_values_for(const orlop_model *model, const char *pattern,
+                                                    const char *const *input_names,
+                                                    const int64_t *const *dims, const size_t *ranks,
+                                                    size_t input_count, orlop_value_list **list);
+
+/* The values, borrowed from the list. */
+ORLOP_API size_t orlop_value_list_count(const orlop_value_list *list);
+ORLOP_API const orlop_value_info *orlop_value_list_get(const orlop_value_list *list, size_t index);
+
+/* Frees a list. */
+ORLOP_API void orlop_value_list_release(orlop_value_list *list);
+
+/* ==== Saving ==================================================================================
+ * Protobuf's libraries read at most 2 GB, so a larger model gets its tensors in a data file. Saving
+ * holds no second copy of the weights, and gives mapped pages back as it goes. Wherever options are
+ * taken, NULL stands for the defaults.
+ * Thread safety: options may be read by many threads, but changed only by one that has them to
+ * itself. */
+
+typedef struct orlop_save_options orlop_save_options;
+
+/* Makes default options. *options is owned. */
+ORLOP_API orlop_status *orlop_save_options_create(orlop_save_options **options);
+
+/* Frees options. */
+ORLOP_API void orlop_save_options_release(orlop_save_options *options);
+
+/* A model of more than `size` bytes gets a data file: with 0 always, and with UINT64_MAX never. The
+ * default is protobuf's limit. */
+ORLOP_API orlop_status *orlop_save_options_set_external_above(orlop_save_options *options,
+                                                              uint64_t size);
+
+/* Tensors of fewer bytes stay in the model all the same. The default is 1024. */
+ORLOP_API orlop_status *orlop_save_options_set_smallest_external(orlop_save_options *options,
+                                                                 uint64_t size);
+
+/* The data file's path from the model's folder, which it may not leave. The default is the model's
+ * file name with ".data" added, or "model.onnx.data" where there is no file. */
+ORLOP_API orlop_status *orlop_save_options_set_data_file(orlop_save_options *options,
+                                                         const char *name);
+
+/* Writes a .onnx file, and its data file if it needs one. They appear whole or not at all, and may
+ * replace the files that the model was loaded from. */
+ORLOP_API orlop_status *orlop_model_save(const orlop_model *model, const char *path);
+ORLOP_API orlop_status *orlop_model_save_with(const orlop_model *model,
+                                              const orlop_save_options *options, const char *path);
+
+/* Takes the next bytes of the data file called `file`, or of the model itself if that is NULL. They
+ * are valid during the call. A result other than 0 ends the save with ORLOP_IO_ERROR. */
+typedef int orlop_write_fn(void *user, const char *file, const void *bytes, size_t size);
+
+/* Writes to a callback on this thread: first all of the data file, if there is one, and then the
+ * model. */
+ORLOP_API orlop_status *orlop_model_save_stream(const orlop_model *model,
+                                                const orlop_save_options *options,
+                                                orlop_write_fn *write, void *user);
+
+/* Writes to memory. *data is NULL if no data file is needed. Both are owned: free them with
+ * orlop_free. */
+ORLOP_API orlop_status *orlop_model_save_buffers(const orlop_model *model,
+                                                 const orlop_save_options *options, void **bytes,
+                                                 size_t *size, void **data, size_t *data_size);
+
+/* Writes one buffer, weights included, whatever the size; above 2 GB only Orlop can read it. *bytes
+ * is owned: free it with orlop_free. */
+ORLOP_API orlop_status *orlop_model_save_buffer(const orlop_model *model, void **bytes,
+                                                size_t *size);
 
 /* ==== Building and editing ====================================================================
  * A builder defines a new model or edits a copy of an existing one. Values are known by name, and
@@ -908,6 +990,19 @@ ORLOP_API orlop_status *orlop_trainer_plan_memory(orlop_trainer *trainer, const 
 ORLOP_API orlop_status *orlop_trainer_export(const orlop_trainer *trainer,
                                              const char *const *output_names, size_t output_count,
                                              orlop_model **model);
+
+/* Saves that model as orlop_model_save_with and orlop_model_save_stream do, straight from the
+ * trainer's memory, with no copy of its float32 weights. `write` must not use the trainer. */
+ORLOP_API orlop_status *orlop_trainer_export_file(const orlop_trainer *trainer,
+                                                  const char *const *output_names,
+                                                  size_t output_count,
+                                                  const orlop_save_options *options,
+                                                  const char *path);
+ORLOP_API orlop_status *orlop_trainer_export_stream(const orlop_trainer *trainer,
+                                                    const char *const *output_names,
+                                                    size_t output_count,
+                                                    const orlop_save_options *options,
+                                                    orlop_write_fn *write, void *user);
 
 /* ==== Training: weights and gradients =========================================================
  * All of these tensors are float32, whatever type the model stores. */

@@ -9,6 +9,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+/* Smaller writes are gathered, since a callback may be slow to enter. */
+#define CALLBACK_BLOCK_SIZE ((size_t)64 << 10)
+
 void ol_sink_fail(ol_sink *sink, ol_status status) {
   if (sink->status) {
     ol_status_free(status);
@@ -52,8 +55,44 @@ void ol_sink_open_file(ol_sink *sink, const char *path) {
   }
 }
 
+void ol_sink_open_callback(ol_sink *sink, orlop_write_fn *write, void *user, const char *name) {
+  *sink = (ol_sink){.write = write, .user = user, .name = name};
+  sink->bytes = ol_alloc(CALLBACK_BLOCK_SIZE, 1);
+  if (!sink->bytes) sink->status = ol_out_of_memory();
+}
+
+static void call_back(ol_sink *sink, const void *bytes, size_t size) {
+  if (sink->status || size == 0) return;
+  int result = sink->write(sink->user, sink->name, bytes, size);
+  if (result == 0) return;
+  sink->status = ol_error(ORLOP_IO_ERROR, "cannot write %s: the callback returned %d",
+                          sink->name ? sink->name : "the model", result);
+}
+
+static void write_to_callback(ol_sink *sink, const void *bytes, size_t size) {
+  if (size >= CALLBACK_BLOCK_SIZE - sink->pending) {
+    call_back(sink, sink->bytes, sink->pending);
+    sink->pending = 0;
+  }
+  if (size >= CALLBACK_BLOCK_SIZE) {
+    call_back(sink, bytes, size);
+  } else {
+    memcpy(sink->bytes + sink->pending, bytes, size);
+    sink->pending += size;
+  }
+}
+
+ol_status ol_sink_finish_callback(ol_sink *sink) {
+  call_back(sink, sink->bytes, sink->pending);
+  ol_status status = sink->status;
+  ol_free(sink->bytes);
+  *sink = (ol_sink){0};
+  return status;
+}
+
 void ol_sink_reserve(ol_sink *sink, size_t more) {
-  if (sink->status || sink->file || (sink->bytes && more <= sink->capacity - sink->size)) return;
+  if (sink->file || sink->write) return;
+  if (sink->status || (sink->bytes && more <= sink->capacity - sink->size)) return;
   size_t capacity;
   char *bytes = NULL;
   if (OL_CHECKED_ADD(sink->size, more, &capacity)) {
@@ -71,7 +110,9 @@ void ol_sink_reserve(ol_sink *sink, size_t more) {
 void ol_sink_write(ol_sink *sink, const void *bytes, size_t size) {
   ol_sink_reserve(sink, size);
   if (sink->status || size == 0) return;
-  if (!sink->file) {
+  if (sink->write) {
+    write_to_callback(sink, bytes, size);
+  } else if (!sink->file) {
     memcpy(sink->bytes + sink->size, bytes, size);
   } else if (fwrite(bytes, 1, size, sink->file) != size) {
     cannot_write(sink, strerror(errno));

@@ -1,5 +1,5 @@
-/* A place to write bytes: a file that appears whole or not at all, or growing memory. A sink keeps
- * its first error, so writes need no checks. */
+/* A place to write bytes: a file that appears whole or not at all, a callback, or growing memory.
+ * A sink keeps its first error, so writes need no checks. */
 #ifndef OL_BASE_SINK_H
 #define OL_BASE_SINK_H
 
@@ -16,10 +16,19 @@ typedef struct {
   FILE *file;
   char *path;
   char *temporary_path;
+
+  /* Of a callback's sink, whose `bytes` gather small writes. */
+  orlop_write_fn *write;
+  void *user;
+  const char *name;
+  size_t pending;
 } ol_sink;
 
 /* Starts a temporary file beside `path`. */
 void ol_sink_open_file(ol_sink *sink, const char *path);
+
+/* `name` is handed to the callback. It may be NULL, and is not copied. */
+void ol_sink_open_callback(ol_sink *sink, orlop_write_fn *write, void *user, const char *name);
 
 /* Makes room in a memory sink for `more` bytes. */
 void ol_sink_reserve(ol_sink *sink, size_t more);
@@ -38,6 +47,8 @@ ol_status ol_sink_finish_file(ol_sink *sink);
 /* Ends two file sinks, of which `file` refers to `companion`. After an error in either, both paths
  * hold what they held before. */
 ol_status ol_sink_finish_pair(ol_sink *file, ol_sink *companion);
+
+ol_status ol_sink_finish_callback(ol_sink *sink);
 
 /* Ends a memory sink. The caller frees *bytes with ol_free. */
 ol_status ol_sink_finish_memory(ol_sink *sink, void **bytes, size_t *size);

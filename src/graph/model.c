@@ -29,6 +29,7 @@ void ol_model_release(ol_model *model) {
   ol_status_free(model->inlining_fault);
   ol_functions_release(model->functions);
   ol_constant_cache_destroy(model->constants);
+  ol_graph_destroy(model->described);
   ol_graph_destroy(model->graph);
 }
 

@@ -37,6 +37,7 @@ struct orlop_model {
   ol_status inlining_fault;      /* such a model can still be inspected, edited and saved */
 
   ol_constant_cache *constants; /* packed weights and the like, shared by all of its programs */
+  ol_graph *_Atomic described;  /* owned; NULL until passes/describe.h has made it */
 };
 
 typedef orlop_model ol_model;
