@@ -32,15 +32,20 @@ static inline ol_status ol_null_argument(const char *function, const char *argum
     }                                                                        \
   } while (0)
 
+/* The upper limit catches a `size` that was never set, before it is trusted. */
+static inline ol_status ol_check_size(const char *function, size_t size, size_t smallest) {
+  const size_t largest = 4096;
+  if (size >= smallest && size <= largest) return NULL;
+  return ol_error(ORLOP_INVALID_ARGUMENT, "%s: 'size' is %zu, but must be the struct's size",
+                  function, size);
+}
+
 /* A struct that starts with its size may come from an older header, and lack the later fields, or
  * from a newer one, if what this version lacks is zero. */
 static inline ol_status ol_read_sized(const char *function, const void *given, size_t smallest,
                                       void *copy, size_t size) {
   size_t given_size = *(const size_t *)given;
-  if (given_size < smallest) {
-    return ol_error(ORLOP_INVALID_ARGUMENT, "%s: 'size' is %zu, but must be the struct's size",
-                    function, given_size);
-  }
+  OL_TRY(ol_check_size(function, given_size, smallest));
   for (size_t i = size; i < given_size; i++) {
     if (((const char *)given)[i] == 0) continue;
     return ol_error(ORLOP_UNSUPPORTED, "%s: a field is set that Orlop " ORLOP_VERSION " lacks",
@@ -57,6 +62,15 @@ static inline ol_status ol_read_sized(const char *function, const void *given, s
     OL_REQUIRE(argument);                                                        \
     size_t smallest_ = (size_t)((char *)(&(copy).last + 1) - (char *)&(copy));   \
     OL_TRY(ol_read_sized(__func__, argument, smallest_, &(copy), sizeof(copy))); \
+  } while (0)
+
+/* For such a struct that is a result: zeroes all but its size, a newer header's fields included. */
+#define OL_CLEAR_SIZED(result, last)                                               \
+  do {                                                                             \
+    OL_REQUIRE(result);                                                            \
+    size_t smallest_ = (size_t)((char *)(&(result)->last + 1) - (char *)(result)); \
+    OL_TRY(ol_check_size(__func__, (result)->size, smallest_));                    \
+    memset((char *)(result) + sizeof(size_t), 0, (result)->size - sizeof(size_t)); \
   } while (0)
 
 #endif

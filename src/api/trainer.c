@@ -154,14 +154,13 @@ orlop_status *orlop_trainer_set_rate(orlop_trainer *trainer, double rate) {
 
 orlop_status *orlop_trainer_plan_memory(orlop_trainer *trainer, const orlop_batch *batch,
                                         orlop_memory_plan *plan) {
+  OL_CLEAR_SIZED(plan, is_partial);
   OL_REQUIRE(trainer);
   OL_REQUIRE(batch);
-  orlop_memory_plan whole;
-  OL_READ_SIZED(plan, whole, is_partial);
-  ol_status status = ol_plan_memory(trainer, batch, &whole);
-  if (status) whole = (orlop_memory_plan){whole.size};
+  orlop_memory_plan whole = {plan->size};
+  OL_TRY(ol_plan_memory(trainer, batch, &whole));
   memcpy(plan, &whole, OL_MIN(whole.size, sizeof whole));
-  return status;
+  return NULL;
 }
 
 orlop_status *orlop_trainer_export(const orlop_trainer *trainer, const char *const *output_names,

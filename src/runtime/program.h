@@ -33,6 +33,10 @@ typedef struct {
   uint64_t seed;
 } ol_paused_run;
 
+/* A run that has done nothing yet. Release it even if this fails. */
+ol_status ol_paused_run_init(ol_program *program, ol_tensor *const *inputs,
+                             ol_tensor *const *outputs, ol_paused_run *run);
+
 /* Runs as far as it can without the late inputs, which are NULL. Release *run even if this fails.
  */
 ol_status ol_program_start(ol_program *program, ol_engine *engine, ol_tensor *const *inputs,
@@ -42,10 +46,5 @@ ol_status ol_program_start(ol_program *program, ol_engine *engine, ol_tensor *co
 ol_status ol_program_resume(ol_paused_run *run, ol_engine *engine, ol_tensor *const *inputs);
 
 void ol_paused_run_release(ol_paused_run *run);
-
-/* The most bytes that a run with these arguments would allocate at once. It stops where a size
- * depends on what has to be computed, and then sets *is_partial. */
-ol_status ol_program_measure(ol_program *program, const ol_engine *engine, ol_tensor *const *inputs,
-                             ol_tensor *const *outputs, size_t *bytes, bool *is_partial);
 
 #endif

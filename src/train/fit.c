@@ -39,7 +39,6 @@ typedef struct {
   ol_tensor **predictions; /* NULL unless a callback wants them */
   ol_batch batch;
   tally period;
-  bool is_evaluated; /* since the last update */
   bool stops;
 } loop;
 
@@ -77,7 +76,7 @@ static uint64_t fetch(loop *l, bool is_evaluation, uint64_t offset) {
   uint64_t total = is_evaluation ? fit->evaluation_samples : fit->training_samples;
   size_t size = is_evaluation ? evaluation_batch_size(fit) : fit->batch_size;
   size_t count = total ? (size_t)OL_MIN(size, total - OL_MIN(offset, total)) : size;
-  if (count == 0 || (count < size && fit->drop_last && !is_evaluation)) return 0;
+  if (count == 0) return 0;
 
   bool shuffles = fit->shuffle && !is_evaluation;
   uint64_t stream = ol_random_bits(~l->t->seed, l->t->position.epoch);
@@ -101,9 +100,9 @@ static void add(tally *sum, tally more) {
   sum->loss_sum += more.loss_sum;
 }
 
+/* One that is stopped before its end counts for nothing, and the next loop starts it again. */
 static ol_status evaluate(loop *l) {
-  if (!l->fit->next_evaluation_batch || l->is_evaluated || l->stops) return NULL;
-  l->is_evaluated = true;
+  if (!l->fit->next_evaluation_batch || l->t->position.is_evaluated) return NULL;
   tally all = {0};
   for (uint64_t count; !l->stops && (count = fetch(l, true, all.samples));) {
     float loss;
@@ -112,66 +111,85 @@ static ol_status evaluate(loop *l) {
     add(&all, batch);
     report_batch(l, batch, true);
   }
+  l->t->position.is_evaluated = !l->stops;
   report(l, l->fit->after_evaluation, l->fit->after_evaluation_user, all, true);
   return NULL;
 }
 
-static bool ends_period(const ol_trainer *t, uint64_t steps_before, uint64_t period) {
-  return period && t->optimizer.steps != steps_before && t->optimizer.steps % period == 0;
+/* Whether an update has just ended a period. */
+static bool ends_period(const ol_trainer *t, uint64_t period) {
+  uint64_t steps = t->optimizer.steps;
+  return period && steps && steps % period == 0 && !t->gradients.batches;
 }
 
 static ol_status train_on_batch(loop *l, uint64_t count) {
   ol_trainer *t = l->t;
   const orlop_fit *fit = l->fit;
-  uint64_t steps_before = t->optimizer.steps;
   float loss;
   OL_TRY(ol_trainer_step(t, &l->batch, &loss, l->predictions));
   tally batch = {count, (double)count * loss};
   t->position.offset += count;
   t->position.loss_samples += count;
   t->position.loss_sum += batch.loss_sum;
-  l->is_evaluated = false;
   add(&l->period, batch);
 
+  bool displays = !fit->display_period || ends_period(t, fit->display_period);
   report_batch(l, batch, false);
-  if (!fit->display_period || ends_period(t, steps_before, fit->display_period)) {
+  if (displays) {
     report(l, fit->display, fit->display_user, l->period, false);
     l->period = (tally){0};
   }
-  return ends_period(t, steps_before, fit->evaluation_period) ? evaluate(l) : NULL;
+  return NULL;
+}
+
+static bool has_steps_left(const loop *l) {
+  return !l->fit->steps || l->t->optimizer.steps < l->fit->steps;
+}
+
+static bool has_batch_left(const loop *l) {
+  const ol_position *position = &l->t->position;
+  uint64_t total = l->fit->training_samples;
+  uint64_t least = l->fit->drop_last ? l->fit->batch_size : 1;
+  return !position->is_at_end && (!total || total - OL_MIN(position->offset, total) >= least);
+}
+
+static ol_status no_batch(void) {
+  return OL_BAD_INPUT("the training data gave no batch");
+}
+
+static ol_status take_batch(loop *l) {
+  ol_position *position = &l->t->position;
+  uint64_t count = fetch(l, false, position->offset);
+  if (count) return train_on_batch(l, count);
+  if (l->stops) return NULL;
+  position->is_at_end = position->offset > 0;
+  return position->is_at_end ? NULL : no_batch();
 }
 
 static ol_status end_epoch(loop *l) {
   ol_trainer *t = l->t;
   const orlop_fit *fit = l->fit;
-  if (t->position.offset == 0) return OL_BAD_INPUT("the training data gave no batch");
+  if (t->position.offset == 0) return no_batch();
   bool is_last = t->position.epoch + 1 == fit->epochs;
-  if (is_last && t->gradients.batches) {
+  if (is_last && t->gradients.batches && has_steps_left(l))
     OL_TRY(ol_trainer_update(t, /*by_mean=*/true));
-    l->is_evaluated = false;
-  }
-  if (is_last || !fit->evaluation_period) OL_TRY(evaluate(l));
+  if (is_last || !has_steps_left(l) || !fit->evaluation_period) OL_TRY(evaluate(l));
   if (l->stops) return NULL;
   tally epoch = {t->position.loss_samples, t->position.loss_sum};
-  t->position = (ol_position){t->position.epoch + 1};
+  t->position = (ol_position){t->position.epoch + 1, .is_evaluated = t->position.is_evaluated};
   report(l, fit->after_epoch, fit->after_epoch_user, epoch, false);
   return NULL;
 }
 
-static bool has_batch_left(const loop *l) {
-  const orlop_fit *fit = l->fit;
-  uint64_t least = fit->drop_last ? fit->batch_size : 1;
-  return !fit->training_samples || l->t->position.offset + least <= fit->training_samples;
-}
-
+/* What comes next follows from the trainer alone, so a loop catches up on what a stop put off. */
 static ol_status run(loop *l) {
   const ol_trainer *t = l->t;
   const orlop_fit *fit = l->fit;
   while (!l->stops && (!fit->epochs || t->position.epoch < fit->epochs)) {
-    bool has_steps_left = !fit->steps || t->optimizer.steps < fit->steps;
-    if (!has_steps_left && has_batch_left(l)) return evaluate(l);
-    uint64_t count = fetch(l, false, t->position.offset);
-    if (!l->stops) OL_TRY(count ? train_on_batch(l, count) : end_epoch(l));
+    if (ends_period(t, fit->evaluation_period)) OL_TRY(evaluate(l));
+    if (l->stops) break;
+    if (!has_steps_left(l) && has_batch_left(l)) return evaluate(l);
+    OL_TRY(has_batch_left(l) ? take_batch(l) : end_epoch(l));
   }
   return NULL;
 }

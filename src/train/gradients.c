@@ -33,16 +33,19 @@ static void add_range(const void *context, size_t begin, size_t end, size_t thre
   job->kernels->accumulate(end - begin, job->x + begin, job->sums + begin);
 }
 
-void ol_gradients_take(ol_gradients *g, const ol_engine *engine, double norm) {
-  bool adds = g->state == OL_GRADIENTS_HELD;
-  if (adds) {
-    flat_job job = {engine->kernels->optimizer, g->addends.buffer->data, g->sums.buffer->data};
-    ol_parallel_ranges(engine->pool, g->sums.buffer->size / sizeof(float), OL_TASK_ELEMENTS,
-                       add_range, &job);
-  }
+ol_status ol_gradients_add_held(ol_gradients *g, const ol_engine *engine, double *norm) {
+  if (g->state != OL_GRADIENTS_HELD) return NULL;
+  flat_job job = {engine->kernels->optimizer, g->sums.buffer->data, g->addends.buffer->data};
+  ol_parallel_ranges(engine->pool, g->sums.buffer->size / sizeof(float), OL_TASK_ELEMENTS,
+                     add_range, &job);
+  return ol_store_norm(&g->addends, engine, norm);
+}
+
+void ol_gradients_take(ol_gradients *g, double norm) {
+  if (g->state == OL_GRADIENTS_HELD) ol_store_swap(&g->sums, &g->addends);
   g->state = OL_GRADIENTS_HELD;
   g->batches++;
-  g->knows_norm = !adds;
+  g->knows_norm = true;
   g->norm = norm;
 }
 

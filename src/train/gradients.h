@@ -26,8 +26,11 @@ void ol_gradients_release(ol_gradients *g);
 /* Where the next batch's gradients go. Whatever happens to that store, held gradients stay. */
 ol_status ol_gradients_open(ol_gradients *g, const ol_value_list *parameters, ol_store **target);
 
-/* Takes in what was written there, which has the norm `norm`. */
-void ol_gradients_take(ol_gradients *g, const ol_engine *engine, double norm);
+/* Adds the held gradients, if any, to what was written there, and then sets *norm to the sum's. */
+ol_status ol_gradients_add_held(ol_gradients *g, const ol_engine *engine, double *norm);
+
+/* Makes that sum the gradients. */
+void ol_gradients_take(ol_gradients *g, double norm);
 
 void ol_gradients_reset(ol_gradients *g);
 

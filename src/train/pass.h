@@ -47,4 +47,7 @@ ol_status ol_plan_memory(ol_trainer *t, const ol_batch *batch, orlop_memory_plan
 ol_status ol_run_trained(ol_trainer *t, const ol_batch *batch, const char *const *names,
                          ol_tensor **outputs, size_t count);
 
+/* In pass_program.c: the `extend` of a pass's recipe, whose context is the pass. */
+void ol_extend_pass(ol_builder *b, const void *context, ol_value *const *mapped);
+
 #endif

@@ -11,6 +11,7 @@ typedef struct {
   ol_watcher watcher;
   const ol_graph *graph;
   unsigned char *healths; /* by id */
+  size_t differentiated;  /* the first outputs, with which the forward pass ends */
 } examiner;
 
 static health health_of(orlop_dtype dtype, ol_bytes elements) {
@@ -50,14 +51,24 @@ static void fill_in_unseen(const examiner *e) {
   }
 }
 
-/* NULL if all are finite. */
+/* NULL if all are finite. A constant, such as a mask, is blamed only if nothing else is as bad. */
 static const ol_value *worst_input(const examiner *e, const ol_node *node) {
   const ol_value *worst = NULL;
   for (size_t i = 0; i < node->input_count; i++) {
-    if (ol_reads(node, i) && e->healths[node->in[i]->id] > (worst ? e->healths[worst->id] : FINITE))
-      worst = node->in[i];
+    if (!ol_reads(node, i) || e->healths[node->in[i]->id] <= FINITE) continue;
+    int worse_by = worst ? e->healths[node->in[i]->id] - e->healths[worst->id] : 1;
+    if (worse_by > 0 || (worse_by == 0 && worst->is_constant)) worst = node->in[i];
   }
   return worst;
+}
+
+static bool is_backward(const examiner *e, const ol_node *node) {
+  for (; node; node = node->next) {
+    for (size_t i = 0; i < e->differentiated; i++) {
+      if (e->graph->outputs.items[i]->producer == node) return false;
+    }
+  }
+  return true;
 }
 
 static void add_node(ol_text *text, const ol_node *node) {
@@ -80,7 +91,12 @@ static void describe_origin(ol_text *text, const examiner *e, const ol_value *va
   if (value->producer) {
     ol_text_add(text, "from ");
     add_node(text, value->producer);
+    if (is_backward(e, value->producer)) ol_text_add(text, " in the backward pass");
     ol_text_add(text, "; check the data, or lower the learning rate");
+    return;
+  }
+  if (value->is_late) {
+    ol_text_add(text, "in the gradient that was given for '%s'", value->name);
     return;
   }
   if (value->is_input) {
@@ -96,7 +112,10 @@ static void describe_origin(ol_text *text, const examiner *e, const ol_value *va
 void ol_add_origin(ol_text *text, const ol_pass *pass, size_t output) {
   ol_program *program = pass->run.program;
   ol_engine *engine = &pass->trainer->engine;
-  examiner e = {{see}, program->graph, ol_alloc(program->graph->values.count, 1)};
+  examiner e = {{see},
+                program->graph,
+                ol_alloc(program->graph->values.count, 1),
+                1 + pass->trainer->objective.external_count};
   if (!e.healths) {
     text->failed = true;
     return;

@@ -18,6 +18,12 @@ typedef struct {
 ol_status ol_store_init(ol_store *store, const ol_value_list *initializers);
 void ol_store_release(ol_store *store);
 
+static inline void ol_store_swap(ol_store *a, ol_store *b) {
+  ol_store first = *a;
+  *a = *b;
+  *b = first;
+}
+
 /* Copies in the initializers' elements. */
 void ol_store_fill(ol_store *store, const ol_value_list *initializers);
 

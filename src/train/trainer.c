@@ -83,14 +83,26 @@ static ol_status start_training_pass(ol_trainer *t, const ol_batch *batch, bool 
   return ol_pass_start(t, batch, gradients, gives_predictions, pass);
 }
 
-/* Nothing here can fail. */
+static ol_status check_sums(const ol_trainer *t, const ol_store *sums, double norm) {
+  if (isfinite(norm)) return NULL;
+  return ol_error(ORLOP_NOT_FINITE,
+                  "the gradient of '%s' for step %" PRIu64 " is not finite as written or summed",
+                  t->selection.parameters.items[ol_first_not_finite(sums)]->name,
+                  t->optimizer.steps + 1);
+}
+
+/* All that can fail comes before the commit, even what only the update would trip over. */
+static ol_status finish_training_pass(ol_trainer *t, ol_pass *pass, ol_tensor *const *cotangents) {
+  OL_TRY(ol_pass_finish(pass, cotangents));
+  OL_TRY(ol_gradients_add_held(&t->gradients, &t->engine, &pass->gradient_norm));
+  return check_sums(t, pass->gradients, pass->gradient_norm);
+}
+
 static void commit(ol_trainer *t, const ol_pass *pass) {
-  ol_gradients_take(&t->gradients, &t->engine, pass->gradient_norm);
+  ol_gradients_take(&t->gradients, pass->gradient_norm);
   t->batches++;
-  if (!pass->updates_statistics) return;
-  ol_store next = t->next_statistics;
-  t->next_statistics = t->statistics;
-  t->statistics = next;
+  t->position.is_evaluated = false;
+  if (pass->updates_statistics) ol_store_swap(&t->statistics, &t->next_statistics);
 }
 
 static ol_status check_no_external_term(const ol_trainer *t) {
@@ -104,7 +116,7 @@ ol_status ol_trainer_accumulate(ol_trainer *t, const ol_batch *batch, float *los
   OL_TRY(check_no_external_term(t));
   ol_pass *pass = NULL;
   ol_status status = start_training_pass(t, batch, predictions != NULL, &pass);
-  if (!status) status = ol_pass_finish(pass, NULL);
+  if (!status) status = finish_training_pass(t, pass, NULL);
   if (!status) status = ol_pass_results(pass, loss, predictions);
   if (!status) commit(t, pass);
   ol_pass_destroy(pass);
@@ -128,7 +140,7 @@ ol_status ol_trainer_backward(ol_trainer *t, ol_tensor *const *gradients, size_t
                         t->objective.external_count);
   }
   OL_TRY(ol_pass_check_cotangents(t->waiting, gradients));
-  ol_status status = ol_pass_finish(t->waiting, gradients);
+  ol_status status = finish_training_pass(t, t->waiting, gradients);
   if (!status) commit(t, t->waiting);
   ol_trainer_cancel_forward(t);
   return status;
@@ -166,13 +178,9 @@ ol_status ol_trainer_update(ol_trainer *t, bool by_mean) {
   OL_TRY(prepare_update(t));
   if (!g->knows_norm) OL_TRY(ol_store_norm(&g->sums, &t->engine, &g->norm));
   g->knows_norm = true;
-  if (!isfinite(g->norm)) {
-    return ol_error(ORLOP_NOT_FINITE,
-                    "the gradient of '%s' for step %" PRIu64 " is not finite as written or summed",
-                    t->selection.parameters.items[ol_first_not_finite(&g->sums)]->name,
-                    t->optimizer.steps + 1);
-  }
+  OL_TRY(check_sums(t, &g->sums, g->norm));
   ol_trainer_cancel_forward(t);
+  t->position.is_evaluated = false;
   double scale = by_mean && g->batches ? 1 / (double)g->batches : 1;
   ol_optimizer_step(&t->optimizer, &t->engine, &g->sums, scale, g->norm, &t->weights);
   if (by_mean) {
@@ -187,9 +195,7 @@ ol_status ol_trainer_step(ol_trainer *t, const ol_batch *batch, float *loss,
   OL_TRY(prepare_update(t));
   OL_TRY(ol_trainer_accumulate(t, batch, loss, predictions));
   if ((double)t->gradients.batches < t->optimizer.settings.values[OL_ACCUMULATION]) return NULL;
-  ol_status status = ol_trainer_update(t, /*by_mean=*/true);
-  if (status && predictions) ol_tensors_release(predictions, t->objective.terms.count);
-  return status;
+  return ol_trainer_update(t, /*by_mean=*/true); /* which by now cannot fail */
 }
 
 double ol_trainer_rate(const ol_trainer *t) {

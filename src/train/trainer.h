@@ -14,6 +14,8 @@ typedef struct {
   uint64_t epoch, offset;
   uint64_t loss_samples; /* of this epoch */
   double loss_sum;       /* over those */
+  bool is_at_end;        /* the epoch's data has run out, so a stream must not be asked again */
+  bool is_evaluated;     /* since the last batch or update */
 } ol_position;
 
 struct orlop_trainer {
