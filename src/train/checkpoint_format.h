@@ -34,6 +34,8 @@
 #define OL_NAME_OFFSET OL_NAME_PREFIX "position/offset"
 #define OL_NAME_LOSS_SAMPLES OL_NAME_PREFIX "position/loss_samples"
 #define OL_NAME_LOSS_SUM OL_NAME_PREFIX "position/loss_sum"
+#define OL_NAME_AT_END OL_NAME_PREFIX "position/at_end"
+#define OL_NAME_EVALUATED OL_NAME_PREFIX "position/evaluated"
 #define OL_NAME_SCHEDULE OL_NAME_PREFIX "schedule/"
 #define OL_NAME_PLANNED_STEPS OL_NAME_SCHEDULE "planned_steps"
 

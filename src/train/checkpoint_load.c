@@ -134,6 +134,8 @@ static ol_status read_progress(loader *l) {
   OL_TRY(read_count(l, OL_NAME_OFFSET, &l->position.offset));
   OL_TRY(read_count(l, OL_NAME_LOSS_SAMPLES, &l->position.loss_samples));
   OL_TRY(read_scalar(l, OL_NAME_LOSS_SUM, ORLOP_FLOAT64, &l->position.loss_sum));
+  l->position.is_at_end = ol_tensor_set_find(&l->file, OL_NAME_AT_END) != NULL;
+  l->position.is_evaluated = ol_tensor_set_find(&l->file, OL_NAME_EVALUATED) != NULL;
   if (!ol_tensor_set_find(&l->file, OL_NAME_GRADIENT_BATCHES)) return NULL;
   OL_TRY(read_count(l, OL_NAME_GRADIENT_BATCHES, &l->gradient_batches));
   return find_per_weight(l, OL_NAME_GRADIENT, /*are_required=*/true, &l->gradients);

@@ -148,6 +148,8 @@ static void add_progress(saver *s) {
   add_count(s, OL_NAME_OFFSET, t->position.offset);
   add_count(s, OL_NAME_LOSS_SAMPLES, t->position.loss_samples);
   add_scalar(s, "", OL_NAME_LOSS_SUM, ORLOP_FLOAT64, &t->position.loss_sum);
+  if (t->position.is_at_end) add_count(s, OL_NAME_AT_END, 1);
+  if (t->position.is_evaluated) add_count(s, OL_NAME_EVALUATED, 1);
 
   if (t->gradients.state != OL_GRADIENTS_HELD) return;
   add_count(s, OL_NAME_GRADIENT_BATCHES, t->gradients.batches);

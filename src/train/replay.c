@@ -5,7 +5,7 @@
 #include "base/memory.h"
 
 /* From best to worst. A value that no step touches, since it only renames another, stays unseen. */
-typedef enum { FINITE = 1, INFINITE, NOT_A_NUMBER } health;
+typedef enum { FINITE = 1, MINUS_INFINITY, PLUS_INFINITY, NOT_A_NUMBER } health;
 
 typedef struct {
   ol_watcher watcher;
@@ -25,7 +25,7 @@ static health health_of(orlop_dtype dtype, ol_bytes elements) {
     ol_read_floats(&view, done, part, floats);
     for (size_t i = 0; i < part; i++) {
       if (isnan(floats[i])) return NOT_A_NUMBER;
-      if (isinf(floats[i])) worst = INFINITE;
+      if (isinf(floats[i])) worst = OL_MAX(worst, floats[i] < 0 ? MINUS_INFINITY : PLUS_INFINITY);
     }
   }
   return worst;
@@ -82,11 +82,14 @@ static void add_node(ol_text *text, const ol_node *node) {
 
 static void describe_origin(ol_text *text, const examiner *e, const ol_value *value) {
   const ol_node *reader = NULL;
-  while (value->producer && worst_input(e, value->producer)) {
+  while (value->producer) {
+    const ol_value *input = worst_input(e, value->producer);
+    /* A mask may be fused into the product that overflows, which is then worse than the mask. */
+    if (!input || (input->is_constant && e->healths[input->id] < e->healths[value->id])) break;
     reader = value->producer;
-    value = worst_input(e, reader);
+    value = input;
   }
-  const char *what = e->healths[value->id] == INFINITE ? "an infinity" : "a NaN";
+  const char *what = e->healths[value->id] == NOT_A_NUMBER ? "a NaN" : "an infinity";
   ol_text_add(text, ". It began with %s ", what);
   if (value->producer) {
     ol_text_add(text, "from ");

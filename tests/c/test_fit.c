@@ -180,6 +180,17 @@ static void assert_same_reports(const journal *a, const journal *b, char letter)
   assert_null(nth(b, letter, n));
 }
 
+static orlop_trainer *through_checkpoint(orlop_trainer *old, int accumulation) {
+  void *bytes;
+  size_t size;
+  assert_ok(orlop_trainer_save_buffer(old, 0, &bytes, &size));
+  orlop_trainer_release(old);
+  orlop_trainer *t = make_trainer(7, accumulation, "constant");
+  assert_ok(orlop_trainer_load_buffer(t, 0, bytes, size));
+  orlop_free(bytes);
+  return t;
+}
+
 static void goes_on_after_a_stop_at_any_call(void **state) {
   for (size_t i = 0; i < OL_COUNT(loops); i++) {
     journal whole;
@@ -191,6 +202,7 @@ static void goes_on_after_a_stop_at_any_call(void **state) {
       j.stop_at = stop_at;
       assert_ok(orlop_trainer_fit(j.trainer, &fit));
       assert_int_equal(j.calls, stop_at);
+      if (stop_at % 2 == i % 2) j.trainer = through_checkpoint(j.trainer, loops[i].accumulation);
       assert_ok(orlop_trainer_fit(j.trainer, &fit));
       assert_int_equal(state_of(j.trainer), state_of(whole.trainer));
       for (const char *letter = "fVE"; *letter; letter++) assert_same_reports(&whole, &j, *letter);
