@@ -3,6 +3,7 @@
 #ifndef OL_LORA_ATTACH_H
 #define OL_LORA_ATTACH_H
 
+#include "graph/draft.h"
 #include "lora/sites.h"
 
 /* The site's `y` keeps its name and id, and becomes what it was plus scale * up(down(x)). */
@@ -13,11 +14,18 @@ typedef struct {
    * model lacks is made: an initializer if its tensor is given, and otherwise an input. */
   const char *down_name, *up_name, *scale_name;
   ol_tensor *down, *up, *scale;
+
+  /* In a convolution with groups, `down` normally has the channels of one group, so that up * down
+   * has the weight's shape. If this is set it has them all, and `up` has the rank of one group. */
+  bool down_spans_groups;
 } ol_branch;
 
 /* *adapted is finished, shares the tensors of the sites' model, and keeps the ids of its values. A
  * site may have several branches. */
 ol_status ol_attach(const ol_sites *sites, const ol_branch *branches, size_t count,
                     ol_model **adapted);
+
+/* The same as one edit among others, in a draft of the sites' model. */
+ol_status ol_attach_to_draft(ol_draft *draft, const ol_branch *branches, size_t count);
 
 #endif

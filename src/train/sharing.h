@@ -4,9 +4,9 @@
 #ifndef OL_TRAIN_SHARING_H
 #define OL_TRAIN_SHARING_H
 
+#include "graph/draft.h"
 #include "train/notes.h"
 #include "train/options.h"
-#include "train/sharing_draft.h"
 
 /* Unless the draft is changed, `model` itself will do. Release the draft even if this fails. */
 ol_status ol_arrange_weights(const ol_model *model, const orlop_trainer_options *options,

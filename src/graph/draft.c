@@ -1,4 +1,4 @@
-#include "train/sharing_draft.h"
+#include "graph/draft.h"
 
 #include "base/text.h"
 #include "graph/edit.h"
@@ -27,11 +27,33 @@ static bool collect_names(ol_draft *d, const ol_graph *graph) {
   return true;
 }
 
+static bool pair_subgraphs(ol_draft *d, const ol_graph *original, const ol_graph *copy) {
+  const ol_node *twin = copy->first;
+  for (const ol_node *node = original->first; node; node = node->next, twin = twin->next) {
+    for (size_t i = 0; i < node->attrs.count; i++) {
+      const ol_attr *attr = &node->attrs.items[i];
+      if (attr->kind != OL_ATTR_GRAPH) continue;
+      ol_graph *subgraph = twin->attrs.items[i].graph;
+      ol_bytes address = {(const void *)&attr->graph, sizeof(ol_graph *)};
+      if (!ol_map_put_bytes(&d->graphs, &d->arena, address, subgraph)) return false;
+      if (!pair_subgraphs(d, attr->graph, subgraph)) return false;
+    }
+  }
+  return true;
+}
+
+ol_graph *ol_draft_graph(const ol_draft *draft, const ol_graph *original) {
+  ol_bytes address = {(const void *)&original, sizeof(ol_graph *)};
+  ol_graph *subgraph = ol_map_get_bytes(&draft->graphs, address);
+  return subgraph ? subgraph : draft->model->graph;
+}
+
 ol_status ol_draft_init(ol_draft *draft, const ol_model *model) {
   *draft = (ol_draft){0};
   const ol_model *runnable;
   OL_TRY(ol_model_runnable(model, &runnable));
   OL_TRY(ol_model_copy(runnable, &draft->model));
+  if (!pair_subgraphs(draft, runnable->graph, draft->model->graph)) return ol_out_of_memory();
   OL_TRY(ol_model_finish(draft->model));
   return collect_names(draft, draft->model->graph) ? NULL : ol_out_of_memory();
 }
@@ -90,6 +112,17 @@ ol_value *ol_draft_add_initializer(ol_draft *draft, const char *name, ol_tensor 
   ol_value_set_constant(value, tensor);
   value->is_input = draft->model->ir_version < OL_FIRST_IR_WITH_CONSTANTS;
   return !value->is_input || OL_PUSH(&graph->arena, graph->inputs, value) ? value : NULL;
+}
+
+ol_value *ol_draft_add_input(ol_draft *draft, const char *name, const ol_type *type) {
+  ol_graph *graph = draft->model->graph;
+  ol_value *value = ol_graph_named_value(graph, name);
+  if (!value || !OL_PUSH(&graph->arena, graph->inputs, value)) return NULL;
+  draft->is_changed = true;
+  ol_value_forget_type(value);
+  value->type = *type;
+  value->is_input = true;
+  return value;
 }
 
 void ol_draft_undefine(ol_draft *draft, ol_graph *graph, ol_value *value) {
