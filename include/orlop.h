@@ -655,6 +655,19 @@ ORLOP_API orlop_status *orlop_adapter_save_buffer(const orlop_adapter *adapter, 
 /* Drops a reference. Whatever uses the adapter holds its own. */
 ORLOP_API void orlop_adapter_release(orlop_adapter *adapter);
 
+/* A new model whose float weights have `scale` times the adapter's changes added, so that runs pay
+ * nothing for them. A quantized weight keeps its codes, and gets its change as further nodes. Other
+ * weights are shared with `model`. *merged is owned. */
+ORLOP_API orlop_status *orlop_model_merge_adapter(const orlop_model *model,
+                                                  const orlop_adapter *adapter, double scale,
+                                                  orlop_model **merged);
+
+/* The same for several at once, which rounds each weight only once. */
+ORLOP_API orlop_status *orlop_model_merge_adapters(const orlop_model *model,
+                                                   const orlop_adapter *const *adapters,
+                                                   const double *scales, size_t count,
+                                                   orlop_model **merged);
+
 /* ==== Running =================================================================================
  * Results have the same bits on every run and at every thread count, for one instruction set,
  * unless the model draws random numbers.
@@ -700,6 +713,29 @@ ORLOP_API orlop_status *orlop_session_run(orlop_session *session, const char *co
                                           orlop_tensor *const *inputs, size_t input_count,
                                           const char *const *output_names, orlop_tensor **outputs,
                                           size_t output_count);
+
+/* What may differ from one run of a session to the next. They suit any session. */
+typedef struct orlop_run_options orlop_run_options;
+
+/* *options is owned, and has the defaults. */
+ORLOP_API orlop_status *orlop_run_options_create(orlop_run_options **options);
+ORLOP_API void orlop_run_options_release(orlop_run_options *options);
+
+/* Runs get `scale` times the adapter's low-rank changes, besides those of adapters added before.
+ * Its whole tensors replace the model's at any scale, and no two adapters may replace the same one.
+ * An adapter in ONNX Runtime's format feeds inputs of the model, and needs a scale of 1. */
+ORLOP_API orlop_status *orlop_run_options_add_adapter(orlop_run_options *options,
+                                                      const orlop_adapter *adapter, double scale);
+ORLOP_API void orlop_run_options_clear_adapters(orlop_run_options *options);
+
+/* orlop_session_run with `options`, which may be NULL. An adapter is matched with the model in the
+ * first run that uses it. */
+ORLOP_API orlop_status *orlop_session_run_with(orlop_session *session,
+                                               const orlop_run_options *options,
+                                               const char *const *input_names,
+                                               orlop_tensor *const *inputs, size_t input_count,
+                                               const char *const *output_names,
+                                               orlop_tensor **outputs, size_t output_count);
 
 /* What to differentiate. Zero it, and set `size` and what you need. Each name may be that of any
  * value in the graph: an input, an initializer or a result. */
