@@ -48,6 +48,7 @@ if(NOT ORLOP_MINIMAL OR SKBUILD)
     target_sources(orlop_core PRIVATE ${unicode_sources})
     set_property(SOURCE ${unicode_sources} ops/ops.c
       APPEND PROPERTY COMPILE_DEFINITIONS OL_WITH_UNICODE)
+    set_property(SOURCE lora/files/patterns.c APPEND PROPERTY COMPILE_DEFINITIONS OL_WITH_PCRE2)
     target_include_directories(orlop_core SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR} ${PCRE2_INCLUDE_DIR})
     list(APPEND dependencies
       $<BUILD_INTERFACE:${UTF8PROC_LIBRARY}> $<BUILD_INTERFACE:${PCRE2_LIBRARY}>
@@ -58,12 +59,13 @@ if(NOT ORLOP_MINIMAL OR SKBUILD)
   endif()
 endif()
 
-# Jansson, for safetensors. A wheel has it if it is there.
+# Jansson, for safetensors and adapters' configs. A wheel has it if it is there.
 if(NOT ORLOP_MINIMAL OR SKBUILD)
   find_path(JANSSON_INCLUDE_DIR jansson.h)
   find_library(JANSSON_LIBRARY jansson)
   if(JANSSON_INCLUDE_DIR AND JANSSON_LIBRARY)
-    set_property(SOURCE formats/safetensors_read.c formats/safetensors_write.c
+    set_property(SOURCE formats/json.c formats/safetensors_read.c formats/safetensors_write.c
+      lora/files/config.c lora/files/write_config.c
       APPEND PROPERTY COMPILE_DEFINITIONS OL_WITH_JANSSON)
     target_include_directories(orlop_core SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
     list(APPEND dependencies $<BUILD_INTERFACE:${JANSSON_LIBRARY}> $<INSTALL_INTERFACE:jansson>)

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 const char *ol_path_name(const char *path) {
   const char *separator = strrchr(path, '/');
@@ -41,4 +43,23 @@ bool ol_path_is_below(const char *path, const char *folder) {
   size_t length = strlen(folder);
   if (length && folder[length - 1] == '/') length--;
   return strncmp(path, folder, length) == 0 && path[length] == '/';
+}
+
+bool ol_path_exists(const char *path) {
+  struct stat info;
+  return stat(path, &info) == 0;
+}
+
+bool ol_path_is_folder(const char *path) {
+  struct stat info;
+  return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+ol_status ol_path_make_folder(const char *path) {
+  if (mkdir(path, 0777) == 0) return NULL;
+  return ol_error(ORLOP_IO_ERROR, "cannot make the folder '%s': %s", path, strerror(errno));
+}
+
+void ol_path_remove_empty_folder(const char *path) {
+  rmdir(path);
 }

@@ -23,4 +23,12 @@ ol_status ol_path_resolve(ol_arena *arena, const char *path, const char **resolv
 /* Whether `path` lies somewhere below `folder`. Both must be resolved. */
 bool ol_path_is_below(const char *path, const char *folder);
 
+/* Both follow links. */
+bool ol_path_exists(const char *path);
+bool ol_path_is_folder(const char *path);
+
+/* Its parent must exist. */
+ol_status ol_path_make_folder(const char *path);
+void ol_path_remove_empty_folder(const char *path);
+
 #endif

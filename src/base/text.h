@@ -22,6 +22,11 @@ ol_status ol_text_take(ol_text *text, char **chars);
 
 void ol_text_release(ol_text *text);
 
+/* The rest of `text`; NULL unless it starts with `prefix`. */
+const char *ol_after_prefix(const char *text, const char *prefix);
+
+bool ol_ends_with(const char *text, const char *suffix);
+
 /* In `pattern`, '*' stands for any characters and '?' for one. */
 bool ol_glob_matches(const char *pattern, const char *name);
 

@@ -9,12 +9,11 @@ ol_status ol_safetensors_read(ol_buffer *file, ol_tensor_set *set) {
 
 #else
 
-#include <errno.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/json.h"
 #include "formats/source.h"
 
 /* Where a tensor lies in the data, which is all that follows the header. */
@@ -52,26 +51,6 @@ static ol_status split_file(const ol_buffer *file, ol_bytes *header, ol_bytes *d
   *header = (ol_bytes){rest, (size_t)size};
   *data = (ol_bytes){rest + size, left - (size_t)size};
   return NULL;
-}
-
-static ol_status parse_header(ol_bytes text, json_t **header) {
-  json_error_t error;
-  errno = 0;
-  *header = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &error);
-  if (json_is_object(*header)) return NULL;
-  if (*header) return ol_error(ORLOP_INVALID_DATA, "the header is not a JSON object");
-  /* When memory runs out, Jansson mostly gives no reason or blames the text. */
-  if (errno == ENOMEM || !error.text[0]) return ol_out_of_memory();
-  switch (json_error_code(&error)) {
-    case json_error_out_of_memory:
-      return ol_out_of_memory();
-    case json_error_null_character:
-    case json_error_null_byte_in_key:
-      return ol_error(ORLOP_UNSUPPORTED, "a string in the header holds a zero byte");
-    default:
-      return ol_error(ORLOP_INVALID_DATA, "the header is damaged at its byte %d: %s",
-                      error.position, error.text);
-  }
 }
 
 static ol_status read_metadata(json_t *metadata, ol_tensor_set *set) {
@@ -217,7 +196,7 @@ ol_status ol_safetensors_read(ol_buffer *file, ol_tensor_set *set) {
   ol_bytes text = {0};
   OL_TRY(split_file(file, &text, &r.data));
   json_t *header;
-  ol_status status = parse_header(text, &header);
+  ol_status status = ol_json_parse_object(text, "the header", &header);
   if (!status) status = read_entries(&r, header);
   if (!status) status = check_coverage(r.extents.items, r.extents.count, r.data.size);
   json_decref(header);

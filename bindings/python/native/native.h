@@ -14,6 +14,7 @@
 
 /* Handles are capsules with these names. */
 #define MODEL_CAPSULE "orlop.model"
+#define ADAPTER_CAPSULE "orlop.adapter"
 #define SESSION_CAPSULE "orlop.session"
 #define OPTIONS_CAPSULE "orlop.trainer_options"
 #define TRAINER_CAPSULE "orlop.trainer"
@@ -125,6 +126,14 @@ PyObject *model_capsule(orlop_model *model);
 
 /* An "O&" converter from a capsule to an orlop_model pointer. */
 int convert_model(PyObject *capsule, void *result);
+
+/* ---- adapter.c ---- */
+
+extern PyMethodDef adapter_functions[];
+
+/* The same for adapters. */
+PyObject *adapter_capsule(orlop_adapter *adapter);
+int convert_adapter(PyObject *capsule, void *result);
 
 /* ---- session.c ---- */
 

@@ -1,6 +1,7 @@
 """Runs and trains ONNX models."""
 
 from orlop import _native
+from orlop._adapter import Adapter
 from orlop._errors import (
     FileError,
     InvalidArgumentError,
@@ -22,6 +23,7 @@ from orlop._trainer_options import check_training
 
 __all__ = [
     "STOP",
+    "Adapter",
     "Evaluation",
     "FileError",
     "GraphOptimizationLevel",

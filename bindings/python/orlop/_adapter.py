@@ -1,0 +1,67 @@
+"""Adapters: low-rank changes (LoRA) to a model's weights."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Self, TypeAlias
+
+from orlop import _native
+from orlop._model import FilePath
+
+AdapterSource: TypeAlias = FilePath | bytes | bytearray | memoryview
+AdapterConfig: TypeAlias = Mapping[str, object] | bytes | FilePath
+
+
+def _config_text(config: AdapterConfig) -> bytes:
+    if isinstance(config, bytes):
+        return config
+    if isinstance(config, Mapping):
+        # PEFT's `to_dict` gives sets of modules.
+        return json.dumps(dict(config), default=sorted).encode()
+    if isinstance(config, str) and config.lstrip().startswith("{"):
+        return config.encode()
+    with open(os.fspath(config), "rb") as file:
+        return file.read()
+
+
+class Adapter:
+    """An adapter in the format of PEFT, diffusers, kohya or ONNX Runtime. It never changes.
+
+    `source` is a folder, a file, or a file's bytes. `config` stands in for PEFT's
+    adapter_config.json: a dict, its text or its path. `alpha` serves where neither gives one.
+    `part` picks one network of a file that has several, such as "lora_unet". `name_map` gives the
+    initializer or node of each module that cannot be found by its name.
+    """
+
+    def __init__(
+        self,
+        source: AdapterSource,
+        config: AdapterConfig | None = None,
+        alpha: float | None = None,
+        part: str | None = None,
+        name_map: Mapping[str, str] | None = None,
+    ) -> None:
+        text = None if config is None else _config_text(config)
+        settings = (text, alpha, part, dict(name_map or {}))
+        if isinstance(source, str | os.PathLike):
+            self._handle = _native.adapter_load(os.fsencode(source), settings)
+        elif isinstance(source, bytes | bytearray | memoryview):
+            self._handle = _native.adapter_from_bytes(bytes(source), settings)
+        else:
+            raise TypeError(f"an adapter is a path or bytes, not {type(source).__name__}")
+
+    @classmethod
+    def _from_handle(cls, handle: _native.Adapter) -> Self:
+        adapter = cls.__new__(cls)
+        adapter._handle = handle
+        return adapter
+
+    def save(self, folder: FilePath) -> None:
+        """Writes a folder that PEFT can load."""
+        _native.adapter_save(self._handle, os.fsencode(folder))
+
+    def to_bytes(self) -> tuple[bytes, str]:
+        """That folder's weights and config. `Adapter(*adapter.to_bytes())` reads them."""
+        return _native.adapter_to_bytes(self._handle)
