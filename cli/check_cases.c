@@ -126,7 +126,9 @@ static void run_case(const options *given, const char *folder, const char *model
                      totals *counts) {
   test_case c = {.allowed = choose_tolerance(given, folder)};
   orlop_session_options *settings = session_options(given);
-  char *problem = take_message(orlop_model_load(model_path, &c.model));
+  orlop_load_options *sources = load_options(given);
+  char *problem = take_message(orlop_model_load_with(model_path, sources, &c.model));
+  orlop_load_options_release(sources);
   if (!problem) problem = take_message(orlop_session_create(c.model, settings, &c.session));
   if (!problem) problem = run_data_sets(&c, folder);
   if (problem) {

@@ -5,9 +5,27 @@
 
 #include "console.h"
 
+orlop_load_options *load_options(const options *given) {
+  if (given->skip_unknown && given->weights.count == 0) {
+    fail_usage(given->command, "--skip-unknown needs --weights");
+  }
+  orlop_unknown_names unknown = given->skip_unknown ? ORLOP_SKIP_UNKNOWN : ORLOP_REFUSE_UNKNOWN;
+  orlop_load_options *sources;
+  check(orlop_load_options_create(&sources));
+  for (size_t i = 0; i < given->weights.count; i++) {
+    orlop_tensor_set *set;
+    check(orlop_tensor_set_load(given->weights.items[i], &set));
+    check(orlop_load_options_add_initializers(sources, set, unknown));
+    orlop_tensor_set_release(set);
+  }
+  return sources;
+}
+
 orlop_model *open_model(const options *given) {
+  orlop_load_options *sources = load_options(given);
   orlop_model *model;
-  check(orlop_model_load(given->model, &model));
+  check(orlop_model_load_with(given->model, sources, &model));
+  orlop_load_options_release(sources);
   return model;
 }
 

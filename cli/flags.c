@@ -42,6 +42,10 @@ const flag flags[] = {
     {"--seed", "N", UNSIGNED, AT(seed), BENCH | CHECK, "decides the random inputs (default: 0)"},
     {"--threads", "N", POSITIVE_INT, AT(threads), TRAIN | EVAL | RUN | BENCH | CHECK,
      "how many threads to use (default: one for each CPU)"},
+    {"--weights", "FILE", TEXT_LIST, AT(weights), TRAIN | EVAL | RUN | INFO | BENCH | CHECK,
+     "a .safetensors file to replace initializers; repeatable"},
+    {"--skip-unknown", "", SWITCH, AT(skip_unknown), TRAIN | EVAL | RUN | INFO | BENCH | CHECK,
+     "pass over tensors of --weights that the model lacks"},
     {"--recompute", "", SWITCH, AT(recompute), TRAIN | BENCH,
      "save memory by computing activations twice"},
 

@@ -18,6 +18,8 @@ typedef struct {
   const char *command;
   const char *model;
   string_list paths; /* for a command that takes several; `model` is the first */
+  string_list weights;
+  bool skip_unknown;
   const char *output;
   string_list inputs, shapes, values;
   string_list data, val_data;

@@ -2,6 +2,7 @@
 
 #include "api/arguments.h"
 #include "onnx/onnx.h"
+#include "onnx/supply.h"
 #include "passes/import.h"
 
 /* The item of a list in `model`; NULL if there is no such item. */
@@ -24,8 +25,9 @@ static ol_status complete_outputs(ol_model *model) {
 }
 
 /* Takes over the reference to `source`. */
-static ol_status load(ol_buffer *source, const char *path, ol_model **model) {
-  ol_status status = ol_onnx_read(source, path, model);
+static ol_status load(ol_buffer *source, const char *path, const orlop_load_options *options,
+                      ol_model **model) {
+  ol_status status = ol_onnx_read(source, path, options, model);
   ol_buffer_release(source);
   if (!status) status = complete_outputs(*model);
   if (!status) return NULL;
@@ -35,33 +37,60 @@ static ol_status load(ol_buffer *source, const char *path, ol_model **model) {
               : ol_add_context(status, "cannot load the model");
 }
 
-orlop_status *orlop_model_load(const char *path, orlop_model **model) {
+orlop_status *orlop_model_load_with(const char *path, const orlop_load_options *options,
+                                    orlop_model **model) {
   OL_REQUIRE_RESULT(model);
   OL_REQUIRE(path);
   ol_buffer *source;
   OL_TRY(ol_buffer_map(path, &source));
-  return load(source, path, model);
+  return load(source, path, options, model);
 }
 
-orlop_status *orlop_model_load_buffer(const void *bytes, size_t size, orlop_model **model) {
+orlop_status *orlop_model_load_buffer_with(const void *bytes, size_t size,
+                                           const orlop_load_options *options, orlop_model **model) {
   OL_REQUIRE_RESULT(model);
   if (size) OL_REQUIRE(bytes);
   ol_buffer *source;
   OL_TRY(ol_buffer_create(size, &source));
   if (size) memcpy(source->data, bytes, size);
-  return load(source, NULL, model);
+  return load(source, NULL, options, model);
 }
 
-orlop_status *orlop_model_borrow_buffer(const void *bytes, size_t size, orlop_release_fn *release,
-                                        void *context, orlop_model **model) {
+orlop_status *orlop_model_borrow_buffer_with(const void *bytes, size_t size,
+                                             orlop_release_fn *release, void *context,
+                                             const orlop_load_options *options,
+                                             orlop_model **model) {
   if (model) *model = NULL;
   ol_buffer *source = NULL;
   ol_status status = !model           ? ol_null_argument(__func__, "model")
                      : size && !bytes ? ol_null_argument(__func__, "bytes")
                                       : ol_buffer_borrow(bytes, size, release, context, &source);
-  if (!status) return load(source, NULL, model);
+  if (!status) return load(source, NULL, options, model);
   if (release) release(context);
   return status;
+}
+
+orlop_status *orlop_model_load(const char *path, orlop_model **model) {
+  return orlop_model_load_with(path, NULL, model);
+}
+
+orlop_status *orlop_model_load_buffer(const void *bytes, size_t size, orlop_model **model) {
+  return orlop_model_load_buffer_with(bytes, size, NULL, model);
+}
+
+orlop_status *orlop_model_borrow_buffer(const void *bytes, size_t size, orlop_release_fn *release,
+                                        void *context, orlop_model **model) {
+  return orlop_model_borrow_buffer_with(bytes, size, release, context, NULL, model);
+}
+
+orlop_status *orlop_model_replace_initializers(const orlop_model *model,
+                                               const orlop_load_options *options,
+                                               orlop_model **replaced) {
+  OL_REQUIRE_RESULT(replaced);
+  OL_REQUIRE(model);
+  OL_REQUIRE(options);
+  ol_status status = ol_model_with_supplied(model, options, replaced);
+  return OL_ANNOTATE(status, "cannot replace the model's initializers");
 }
 
 orlop_status *orlop_model_save(const orlop_model *model, const char *path) {
@@ -97,6 +126,15 @@ size_t orlop_model_input_count(const orlop_model *model) {
 
 const orlop_value_info *orlop_model_input(const orlop_model *model, size_t index) {
   return ITEM(model, required_inputs, index);
+}
+
+size_t orlop_model_overridable_count(const orlop_model *model) {
+  return model ? model->overridable.count : 0;
+}
+
+const orlop_value_info *orlop_model_overridable(const orlop_model *model, size_t index) {
+  const ol_value *value = ITEM(model, overridable, index);
+  return value ? ol_value_as_input(value) : NULL;
 }
 
 size_t orlop_model_output_count(const orlop_model *model) {

@@ -29,6 +29,28 @@ bool ol_path_is_absolute(const char *path) {
   return path[0] == '/';
 }
 
+const char *ol_path_plain(ol_arena *arena, const char *path) {
+  if (strspn(path, "/\\")) return "";
+  char *plain = OL_NEW(arena, char, strlen(path) + 1);
+  if (!plain) return NULL;
+  size_t length = 0;
+  while (*path) {
+    size_t size = strcspn(path, "/\\");
+    if (size == 2 && strncmp(path, "..", size) == 0) {
+      if (length == 0) return "";
+      const char *separator = strrchr(plain, '/');
+      length = separator ? (size_t)(separator - plain) : 0;
+    } else if (size > 1 || *path != '.') {
+      if (length) plain[length++] = '/';
+      memcpy(plain + length, path, size);
+      length += size;
+    }
+    plain[length] = '\0';
+    path += size + strspn(path + size, "/\\");
+  }
+  return plain;
+}
+
 ol_status ol_path_resolve(ol_arena *arena, const char *path, const char **resolved) {
   char buffer[PATH_MAX];
   *resolved = NULL;

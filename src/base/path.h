@@ -16,6 +16,10 @@ const char *ol_path_append(ol_arena *arena, const char *head, const char *tail);
 
 bool ol_path_is_absolute(const char *path);
 
+/* A relative path with single slashes between its parts, and no "." or ".."; links are not looked
+ * at, and a backslash counts as a slash. It is "" unless `path` names something below its start. */
+const char *ol_path_plain(ol_arena *arena, const char *path);
+
 /* The absolute path with no links, "." or ".." in it. Fails with ORLOP_IO_ERROR and the system's
  * reason if nothing is there. */
 ol_status ol_path_resolve(ol_arena *arena, const char *path, const char **resolved);

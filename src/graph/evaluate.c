@@ -70,7 +70,7 @@ static ol_status gather_inputs(evaluation *e, ol_tensor *const *in) {
 static ol_status run_bound(evaluation *e, const ol_bind *bind, ol_pool *pool, ol_tensor **out) {
   if (bind->aliases) {
     OL_TRY(ol_tensor_view(&e->out_types[0], e->aligned[0]->buffer, e->in_data[0], &out[0]));
-    out[0]->read_only = e->aligned[0]->read_only;
+    out[0]->read_only = true; /* the elements are another tensor's, which may be a caller's */
     return NULL;
   }
   for (size_t i = 0; i < e->node->output_count; i++) {

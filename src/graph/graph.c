@@ -143,7 +143,11 @@ void ol_value_set_constant(ol_value *value, ol_tensor *tensor) {
   ol_tensor_release(value->constant);
   value->constant = tensor;
   value->sparse_form = (ol_bytes){0};
-  if (tensor) value->type = tensor->type;
+  if (!tensor) return;
+  if (tensor->type.dtype != value->type.dtype || !ol_shapes_equal(&tensor->type, &value->type)) {
+    value->as_input = NULL;
+  }
+  value->type = tensor->type;
 }
 
 ol_status ol_blame(ol_status status, const ol_node *node) {

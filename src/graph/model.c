@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "graph/edit.h"
 #include "graph/function.h"
 #include "graph/link.h"
 
@@ -76,10 +77,13 @@ ol_status ol_model_finish(ol_model *model) {
     if (!OL_PUSH(&graph->arena, model->nodes, node)) return ol_out_of_memory();
   }
   model->required_inputs.count = 0;
+  model->overridable.count = 0;
   for (size_t i = 0; i < graph->inputs.count; i++) {
     ol_value *input = graph->inputs.items[i];
-    if (input->constant) continue;
-    if (!OL_PUSH(&graph->arena, model->required_inputs, input)) return ol_out_of_memory();
+    /* Older models had to list every constant as an input, so there it says nothing. */
+    if (input->constant && model->ir_version < OL_FIRST_IR_WITH_CONSTANTS) continue;
+    ol_value_list *list = input->constant ? &model->overridable : &model->required_inputs;
+    if (!OL_PUSH(&graph->arena, *list, input)) return ol_out_of_memory();
   }
   return inline_functions(model);
 }

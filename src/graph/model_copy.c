@@ -25,6 +25,16 @@ static bool adopt_dim_names(ol_arena *arena, ol_value *value) {
   return true;
 }
 
+/* Needs the value's own name and declaration to be adopted already. */
+static bool adopt_input_form(ol_arena *arena, ol_value *value) {
+  if (!value->as_input) return true;
+  value->as_input = ol_arena_copy(arena, value->as_input, 1, sizeof *value);
+  if (!value->as_input) return false;
+  value->as_input->name = value->name;
+  value->as_input->declaration = value->declaration;
+  return adopt_dim_names(arena, value->as_input);
+}
+
 static bool copy_value(ol_graph *graph, const ol_value *source) {
   ol_arena *arena = &graph->arena;
   ol_value *value = ol_graph_add_value(graph);
@@ -34,7 +44,7 @@ static bool copy_value(ol_graph *graph, const ol_value *source) {
   ol_tensor_retain(value->constant);
   return adopt_string(arena, &value->name) && adopt_dim_names(arena, value) &&
          adopt_bytes(arena, &value->declaration) && adopt_bytes(arena, &value->tensor_extra) &&
-         adopt_bytes(arena, &value->sparse_form) &&
+         adopt_bytes(arena, &value->sparse_form) && adopt_input_form(arena, value) &&
          ol_map_put(&graph->names, arena, value->name, value);
 }
 

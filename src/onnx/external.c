@@ -1,8 +1,24 @@
 #include "onnx/external.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/path.h"
+
+#define OTHER_SOURCES "give its folder, its bytes or a reader for it, or supply the tensor"
+
+/* Takes over the reference to `buffer`, and keeps it until `files` is released. */
+static ol_status keep(ol_data_files *files, ol_buffer *buffer) {
+  if (OL_PUSH(&files->arena, files->buffers, buffer)) return NULL;
+  ol_buffer_release(buffer);
+  return ol_out_of_memory();
+}
+
+/* ---- Files on disk ---- */
+
+static const char *data_folder(const ol_data_files *files) {
+  return files->options ? files->options->data_folder : NULL;
+}
 
 /* Like ol_path_resolve, but where nothing is there it succeeds with NULL. */
 static ol_status resolve_if_present(ol_arena *arena, const char *path, const char **resolved) {
@@ -14,14 +30,15 @@ static ol_status resolve_if_present(ol_arena *arena, const char *path, const cha
 
 static ol_status find_folders(ol_data_files *files) {
   if (files->real_folder) return NULL;
-  const char *folder = ol_path_folder(&files->arena, files->model_path);
+  const char *folder = data_folder(files);
+  if (!folder) folder = ol_path_folder(&files->arena, files->model_path);
   if (!folder) return ol_out_of_memory();
   OL_TRY(ol_path_resolve(&files->arena, folder, &folder));
   files->given_folder = ol_path_append(&files->arena, folder, strcmp(folder, "/") ? "/" : "");
   if (!files->given_folder) return ol_out_of_memory();
 
-  const char *model;
-  OL_TRY(resolve_if_present(&files->arena, files->model_path, &model));
+  const char *model = NULL;
+  if (!data_folder(files)) OL_TRY(resolve_if_present(&files->arena, files->model_path, &model));
   files->real_folder = model ? ol_path_folder(&files->arena, model) : files->given_folder;
   return files->real_folder ? NULL : ol_out_of_memory();
 }
@@ -36,6 +53,13 @@ static ol_status refuse(orlop_code code, const char *location) {
                   location);
 }
 
+static ol_status with_remedy(ol_status absent) {
+  ol_status status =
+      ol_error(absent->code, "%s; put the data file there, or " OTHER_SOURCES, absent->message);
+  ol_status_free(absent);
+  return status;
+}
+
 static ol_status locate(ol_data_files *files, const char *location, const char **resolved) {
   if (ol_path_is_absolute(location)) return refuse(ORLOP_INVALID_MODEL, location);
   OL_TRY(find_folders(files));
@@ -47,7 +71,8 @@ static ol_status locate(ol_data_files *files, const char *location, const char *
   if (!*resolved) {
     /* The error must not tell which files exist elsewhere. */
     if (strstr(location, "../")) return refuse(ORLOP_INVALID_MODEL, location);
-    OL_TRY(ol_path_resolve(&files->arena, given, resolved));
+    ol_status status = ol_path_resolve(&files->arena, given, resolved);
+    if (status) return with_remedy(status);
   }
   return is_permitted(files, *resolved) ? NULL : refuse(ORLOP_INVALID_MODEL, location);
 }
@@ -56,20 +81,17 @@ static ol_status map_once(ol_data_files *files, const char *path, ol_buffer **ma
   *mapping = ol_map_get(&files->by_path, path);
   if (*mapping) return NULL;
   OL_TRY(ol_buffer_map(path, mapping));
-  if (!OL_PUSH(&files->arena, files->mappings, *mapping)) {
-    ol_buffer_release(*mapping);
-    return ol_out_of_memory();
-  }
+  OL_TRY(keep(files, *mapping));
   return ol_map_put(&files->by_path, &files->arena, path, *mapping) ? NULL : ol_out_of_memory();
 }
 
-ol_status ol_data_files_map(ol_data_files *files, const char *location, ol_buffer **mapping) {
+static ol_status map_file(ol_data_files *files, const char *location, ol_buffer **mapping) {
   *mapping = ol_map_get(&files->by_location, location);
   if (*mapping) return NULL;
-  if (!files->model_path) {
+  if (!files->model_path && !data_folder(files)) {
     return ol_error(ORLOP_INVALID_ARGUMENT,
                     "its elements are in the file '%s', which a model read from memory cannot "
-                    "find; load the model by its path",
+                    "find; load the model by its path, or " OTHER_SOURCES,
                     location);
   }
   const char *path = NULL;
@@ -88,8 +110,64 @@ ol_status ol_data_files_check_target(ol_data_files *files, const char *path) {
   return is_permitted(files, resolved) ? NULL : refuse(ORLOP_INVALID_ARGUMENT, path);
 }
 
+/* ---- Any source ---- */
+
+/* Tensors that share a range, as tied weights can, share what was read. */
+static ol_status call_reader(ol_data_files *files, const char *name, uint64_t offset, size_t size,
+                             ol_buffer **part) {
+  const uint64_t range[] = {offset, size};
+  size_t key_size = sizeof range + strlen(name) + 1;
+  char *key = OL_NEW(&files->arena, char, key_size);
+  if (!key) return ol_out_of_memory();
+  memcpy(key, range, sizeof range);
+  memcpy(key + sizeof range, name, key_size - sizeof range);
+  *part = ol_map_get_bytes(&files->by_range, (ol_bytes){key, key_size});
+  if (*part) return NULL;
+
+  if (offset > INT64_MAX - size) {
+    return ol_error(ORLOP_INVALID_MODEL, "the offset %" PRIu64 " is beyond any end of '%s'", offset,
+                    name);
+  }
+  OL_TRY(ol_buffer_create(size, part));
+  OL_TRY(keep(files, *part));
+  int result = files->options->read(files->options->read_user, name, offset, size, (*part)->data);
+  if (result != 0) {
+    return ol_error(ORLOP_IO_ERROR,
+                    "the reader failed with code %d for %zu bytes at offset %" PRIu64 " of '%s'",
+                    result, size, offset, name);
+  }
+  bool kept = ol_map_put_bytes(&files->by_range, &files->arena, (ol_bytes){key, key_size}, *part);
+  return kept ? NULL : ol_out_of_memory();
+}
+
+ol_status ol_data_files_read(ol_data_files *files, const char *location, uint64_t offset,
+                             const ol_type *type, ol_tensor **tensor) {
+  const orlop_load_options *options = files->options;
+  size_t size = ol_type_size(type);
+  ol_buffer *file = NULL;
+  if (options && (options->read || options->data_files.count)) {
+    /* A reader may well open the name that it gets, so that is confined too. */
+    const char *name = ol_path_plain(&files->arena, location);
+    if (!name) return ol_out_of_memory();
+    if (!*name) return refuse(ORLOP_INVALID_MODEL, location);
+    file = ol_map_get(&options->data_files_by_name, name);
+    if (!file && options->read) {
+      OL_TRY(call_reader(files, name, offset, size, &file));
+      return ol_tensor_view(type, file, file->data, tensor);
+    }
+  }
+  if (!file) OL_TRY(map_file(files, location, &file));
+  if (offset > file->size || size > file->size - offset) {
+    return ol_error(ORLOP_INVALID_MODEL,
+                    "it needs %zu bytes at offset %" PRIu64
+                    " of '%s', which has only %zu: that file is cut short, or is not this model's",
+                    size, offset, location, file->size);
+  }
+  return ol_tensor_view(type, file, (const char *)file->data + offset, tensor);
+}
+
 void ol_data_files_release(ol_data_files *files) {
-  for (size_t i = 0; i < files->mappings.count; i++) ol_buffer_release(files->mappings.items[i]);
+  for (size_t i = 0; i < files->buffers.count; i++) ol_buffer_release(files->buffers.items[i]);
   ol_arena_release(&files->arena);
   *files = (ol_data_files){0};
 }

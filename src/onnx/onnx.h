@@ -10,8 +10,9 @@
 #define OL_PROTOBUF_LIMIT ((uint64_t)INT32_MAX)
 
 /* Makes a finished model of the bytes in `source`, which its tensors point into and retain. `path`
- * is where they came from, or NULL; without one there can be no external data. */
-ol_status ol_onnx_read(ol_buffer *source, const char *path, ol_model **model);
+ * is where they came from, or NULL. `options` may be NULL too. */
+ol_status ol_onnx_read(ol_buffer *source, const char *path, const orlop_load_options *options,
+                       ol_model **model);
 
 /* Writes the model as one message, whatever its size. Errors go to the sink. */
 void ol_onnx_write(const ol_model *model, ol_sink *sink);

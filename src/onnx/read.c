@@ -148,6 +148,24 @@ static ol_status read_type(ol_arena *arena, ol_bytes bytes, ol_value *value) {
   return read_shape(arena, tensor.field[TENSOR_TYPE_SHAPE].payload, value);
 }
 
+/* A declaration that the initializer itself does not fit is out of date, and is not relied on. */
+static ol_status read_overridable_type(ol_arena *arena, ol_bytes bytes, ol_value *value) {
+  ol_value *input = OL_NEW(arena, ol_value, 1);
+  if (!input) return ol_out_of_memory();
+  *input = (ol_value){.name = value->name,
+                      .id = value->id,
+                      .type.rank = OL_UNKNOWN,
+                      .is_input = true,
+                      .declaration = value->declaration};
+  ol_status status = read_type(arena, bytes, input);
+  if (status && status->code == ORLOP_OUT_OF_MEMORY) return status;
+  bool fits = !status && input->type.dtype == value->type.dtype &&
+              !ol_shapes_differ(&input->type, &value->type);
+  if (fits) value->as_input = input;
+  ol_status_free(status);
+  return NULL;
+}
+
 /* `role` is the field of the graph that holds the declaration. A value keeps its first. */
 static ol_status read_declaration(ol_onnx_reader *reader, ol_graph *graph, uint32_t role,
                                   ol_bytes bytes) {
@@ -171,6 +189,9 @@ static ol_status read_declaration(ol_onnx_reader *reader, ol_graph *graph, uint3
   }
   if (value->declaration.size) return NULL;
   OL_TRY(keep_bytes(&graph->arena, bytes, &value->declaration));
+  if (role == GRAPH_INPUT && value->constant) {
+    return read_overridable_type(&graph->arena, message.field[VALUE_TYPE].payload, value);
+  }
 
   /* What files say about intermediate values is often out of date, so it is never relied on. */
   if (role == GRAPH_VALUE_INFO || value->constant) return NULL;
@@ -196,7 +217,7 @@ static ol_status add_initializer(ol_graph *graph, const ol_stored_tensor *stored
 static ol_status read_initializer(ol_onnx_reader *reader, ol_graph *graph, bool sparse,
                                   ol_bytes bytes) {
   ol_stored_tensor stored;
-  OL_TRY((sparse ? ol_read_sparse_tensor : ol_read_tensor)(reader, bytes, &stored));
+  OL_TRY(ol_read_initializer(reader, sparse, bytes, &stored));
   ol_status status = add_initializer(graph, &stored, sparse ? bytes : (ol_bytes){0});
   ol_tensor_release(stored.tensor);
   return status;
@@ -509,12 +530,15 @@ static ol_status read_model(ol_onnx_reader *reader, ol_bytes bytes, ol_model *mo
   return read_graph(reader, message.field[MODEL_GRAPH].payload, model->graph, 0);
 }
 
-ol_status ol_onnx_read(ol_buffer *source, const char *path, ol_model **model) {
+ol_status ol_onnx_read(ol_buffer *source, const char *path, const orlop_load_options *options,
+                       ol_model **model) {
   *model = ol_model_create();
   if (!*model) return ol_out_of_memory();
   ol_bytes bytes = {source->data, source->size};
-  ol_onnx_reader reader = {.source = source, .files.model_path = path};
+  ol_onnx_reader reader = {.source = source, .files = {path, options}, .supply = {options}};
   ol_status status = read_model(&reader, bytes, *model);
+  if (!status) status = ol_supply_check_taken(&reader.supply);
+  ol_supply_release(&reader.supply);
   ol_data_files_release(&reader.files);
   ol_arena_release(&reader.scratch);
   status = status ? ol_explain_unreadable(bytes, status) : ol_model_finish(*model);

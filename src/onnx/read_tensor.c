@@ -100,16 +100,7 @@ static ol_status read_external(ol_onnx_reader *reader, const ol_message *message
   size_t size = ol_type_size(type);
   if (place.length) OL_TRY(check_amount(type, size, place.length, "bytes"));
   if (size == 0) return ol_tensor_create(type, tensor);
-
-  ol_buffer *file;
-  OL_TRY(ol_data_files_map(&reader->files, place.location, &file));
-  if (place.offset > file->size || size > file->size - place.offset) {
-    return ol_error(ORLOP_INVALID_MODEL,
-                    "it needs %zu bytes at offset %" PRIu64
-                    " of '%s', which has only %zu: that file is cut short, or is not this model's",
-                    size, place.offset, place.location, file->size);
-  }
-  return ol_tensor_view(type, file, (const char *)file->data + place.offset, tensor);
+  return ol_data_files_read(&reader->files, place.location, place.offset, type, tensor);
 }
 
 /* ---- Elements in the model's file ---- */
@@ -287,4 +278,38 @@ ol_status ol_read_sparse_tensor(ol_onnx_reader *reader, ol_bytes bytes, ol_store
   stored->name = values.name;
   stored->is_external = values.is_external || indices.is_external;
   return OL_ANNOTATE(status, "sparse tensor '%s'", stored->name);
+}
+
+/* ---- Initializers ---- */
+
+/* Leaves the tensor NULL if none is supplied. */
+static ol_status take_supplied(ol_onnx_reader *reader, bool sparse, ol_bytes bytes,
+                               ol_stored_tensor *stored) {
+  ol_message message;
+  ol_bytes values = bytes;
+  if (sparse) {
+    OL_TRY(ol_message_open(bytes, &sparse_schema, &message));
+    values = message.field[SPARSE_VALUES].payload;
+  }
+  OL_TRY(ol_message_open(values, &tensor_schema, &message));
+  OL_TRY(ol_read_name(message.field[TENSOR_NAME].payload, &reader->scratch, &stored->name));
+  if (!ol_load_options_tensor(reader->supply.options, stored->name)) return NULL;
+  if (!sparse) OL_TRY(ol_message_extra(&message, &reader->scratch, &stored->extra));
+
+  ol_type type;
+  ol_numbers dims = ol_numbers_of(bytes, sparse ? SPARSE_DIMS : TENSOR_DIMS, OL_WIRE_VARINT);
+  ol_status status = read_type((int64_t)message.field[TENSOR_DTYPE].value, dims, &type);
+  if (!status) status = ol_supply_take(&reader->supply, stored->name, &type, &stored->tensor);
+  return OL_ANNOTATE(status, "tensor '%s'", stored->name);
+}
+
+ol_status ol_read_initializer(ol_onnx_reader *reader, bool sparse, ol_bytes bytes,
+                              ol_stored_tensor *stored) {
+  /* A function is saved as it was read, so it must keep its own tensors. */
+  if (reader->supply.options && !reader->in_function) {
+    *stored = (ol_stored_tensor){.name = "", .is_external = true};
+    OL_TRY(take_supplied(reader, sparse, bytes, stored));
+    if (stored->tensor) return NULL;
+  }
+  return (sparse ? ol_read_sparse_tensor : ol_read_tensor)(reader, bytes, stored);
 }

@@ -43,7 +43,7 @@ ol_status ol_check_feed(const ol_model *model, const char *name, ol_tensor *tens
                         ol_given *given) {
   const ol_value *value = ol_graph_find(model->graph, name);
   if (!value) return unknown_name(name, "inputs", &model->required_inputs);
-  *given = (ol_given){value, tensor, assumed_type(value, tensor)};
+  *given = (ol_given){value, tensor, assumed_type(ol_value_as_input(value), tensor)};
   if (tensor->type.dtype == given->type.dtype && !ol_shapes_differ(&tensor->type, &given->type))
     return NULL;
   return ol_error(ORLOP_INVALID_ARGUMENT, "input '%s' is %s, but the model expects %s", name,
