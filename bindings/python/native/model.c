@@ -1,4 +1,4 @@
-/* Loading, saving and describing models. */
+/* Saving and describing models. */
 #include "native.h"
 
 static void model_destroy(PyObject *capsule) {
@@ -15,33 +15,6 @@ int convert_model(PyObject *capsule, void *result) {
   orlop_model **model = (orlop_model **)result;
   *model = PyCapsule_GetPointer(capsule, MODEL_CAPSULE);
   return *model != NULL;
-}
-
-static PyObject *model_load(PyObject *module, PyObject *args) {
-  const char *path;
-  if (!PyArg_ParseTuple(args, "y", &path)) return NULL;
-  orlop_model *model;
-  orlop_status *status;
-  WITHOUT_GIL(status, orlop_model_load(path, &model));
-  return succeeded(status) ? model_capsule(model) : NULL;
-}
-
-static void release_bytes(void *bytes) {
-  PyGILState_STATE gil = PyGILState_Ensure();
-  Py_DECREF((PyObject *)bytes);
-  PyGILState_Release(gil);
-}
-
-/* A bytes object cannot change, so the weights can stay in it. */
-static PyObject *model_from_bytes(PyObject *module, PyObject *bytes) {
-  char *data;
-  Py_ssize_t size;
-  if (PyBytes_AsStringAndSize(bytes, &data, &size) < 0) return NULL;
-  Py_INCREF(bytes);
-  orlop_model *model;
-  orlop_status *status;
-  WITHOUT_GIL(status, orlop_model_borrow_buffer(data, (size_t)size, release_bytes, bytes, &model));
-  return succeeded(status) ? model_capsule(model) : NULL;
 }
 
 static PyObject *model_save(PyObject *module, PyObject *args) {
@@ -108,6 +81,10 @@ static PyObject *model_inputs(PyObject *module, PyObject *capsule) {
   return describe_values(capsule, orlop_model_input_count, orlop_model_input);
 }
 
+static PyObject *model_overridable(PyObject *module, PyObject *capsule) {
+  return describe_values(capsule, orlop_model_overridable_count, orlop_model_overridable);
+}
+
 static PyObject *model_outputs(PyObject *module, PyObject *capsule) {
   return describe_values(capsule, orlop_model_output_count, orlop_model_output);
 }
@@ -131,13 +108,8 @@ static PyObject *model_metadata(PyObject *module, PyObject *capsule) {
 }
 
 PyMethodDef model_functions[] = {
-    {"model_load", model_load, METH_VARARGS},
-    {"model_from_bytes", model_from_bytes, METH_O},
-    {"model_save", model_save, METH_VARARGS},
-    {"model_to_bytes", model_to_bytes, METH_O},
-    {"model_inputs", model_inputs, METH_O},
-    {"model_outputs", model_outputs, METH_O},
-    {"model_producer", model_producer, METH_O},
-    {"model_metadata", model_metadata, METH_O},
-    {0},
+    {"model_save", model_save, METH_VARARGS},   {"model_to_bytes", model_to_bytes, METH_O},
+    {"model_inputs", model_inputs, METH_O},     {"model_overridable", model_overridable, METH_O},
+    {"model_outputs", model_outputs, METH_O},   {"model_producer", model_producer, METH_O},
+    {"model_metadata", model_metadata, METH_O}, {0},
 };

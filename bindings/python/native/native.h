@@ -117,6 +117,10 @@ typedef struct {
 bool feeds_borrow(PyObject *mapping, PyObject *input_types, feed_list *feeds);
 void feeds_release(feed_list *feeds);
 
+/* ---- load.c ---- */
+
+extern PyMethodDef load_functions[];
+
 /* ---- model.c ---- */
 
 extern PyMethodDef model_functions[];

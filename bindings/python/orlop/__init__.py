@@ -17,6 +17,7 @@ from orlop._grad import grad, value_and_grad
 from orlop._loss import Loss
 from orlop._model import ModelMetadata, NodeArg
 from orlop._options import GraphOptimizationLevel, SessionOptions
+from orlop._ortvalue import OrtValue
 from orlop._session import InferenceSession, get_available_providers
 from orlop._trainer import Evaluation, MemoryPlan, Mode, Position, Trainer
 from orlop._trainer_options import check_training
@@ -38,6 +39,7 @@ __all__ = [
     "NodeArg",
     "NotFiniteError",
     "OrlopError",
+    "OrtValue",
     "OutOfMemoryError",
     "Position",
     "Progress",

@@ -73,16 +73,22 @@ def _from_python(value: object, wanted: int) -> Array:
     return converted
 
 
+def code_of(array: Array, given_as: type = np.ndarray) -> int:
+    """ONNX's number for the type of an array of numbers."""
+    dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
+    if dtype not in _CODES:
+        raise InvalidArgumentError(
+            f"expected an array of numbers, but got {given_as.__name__} with dtype {dtype}"
+        )
+    return _CODES[dtype]
+
+
 def pack(value: object, wanted: int = 0) -> tuple[int, tuple[int, ...], Array]:
     """The element type, shape and aligned row-major bytes of `value`, copied only if need be."""
     untyped = isinstance(value, list | tuple | int | float) and not isinstance(value, np.generic)
     array = _from_python(value, wanted) if untyped else np.asarray(value)
-    dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
-    if dtype not in _CODES:
-        raise InvalidArgumentError(
-            f"expected an array of numbers, but got {type(value).__name__} with dtype {dtype}"
-        )
-    code = _CODES[dtype]
+    code = code_of(array, type(value))
+    dtype = _NUMERIC[code].dtype
     data = np.require(array, dtype, ["C", "A"]).reshape(-1).view(np.uint8)
     if data.ctypes.data % dtype.itemsize:
         data = data.copy()

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from orlop import _native
 from orlop._arrays import Array
 from orlop._errors import InvalidArgumentError
+from orlop._ortvalue import OrtValue
 
 Feeds: TypeAlias = Mapping[str, Any]
 Arrays: TypeAlias = ArrayLike | Sequence[ArrayLike | None] | Mapping[str, ArrayLike] | None
@@ -28,7 +29,9 @@ def in_order(given: Any, names: Sequence[str], what: str) -> _native.Tensors:
     if len(names) == 1:
         # A list of rows, even of one, is itself an array.
         is_wrapped = (
-            isinstance(given, tuple) and len(given) == 1 and isinstance(given[0], np.ndarray)
+            isinstance(given, tuple)
+            and len(given) == 1
+            and isinstance(given[0], np.ndarray | OrtValue)
         )
         return (given[0] if is_wrapped else given,)
     if not isinstance(given, list | tuple) or len(given) != len(names):

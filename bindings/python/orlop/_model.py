@@ -6,8 +6,10 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias, runtime_checkable
+from weakref import WeakValueDictionary
 
 from orlop import _native
+from orlop._sources import NO_SOURCES, Sources
 
 
 @runtime_checkable
@@ -38,14 +40,34 @@ class ModelMetadata:
     custom_metadata_map: dict[str, str]
 
 
-def load(source: ModelSource) -> _native.Model:
+def load(source: ModelSource, sources: Sources = NO_SOURCES) -> _native.Model:
     if isinstance(source, str | os.PathLike):
-        return _native.model_load(os.fsencode(source))
+        return sources.load(os.fsencode(source), is_path=True)
     if isinstance(source, bytes | bytearray | memoryview):
-        return _native.model_from_bytes(bytes(source))
+        return sources.load(bytes(source), is_path=False)
     if isinstance(source, ModelProto):
-        return _native.model_from_bytes(source.SerializeToString())
+        return sources.load(source.SerializeToString(), is_path=False)
     raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {type(source).__name__}")
+
+
+@dataclass
+class Shared:
+    """While this is held, the same bytes with the same sources give the same model."""
+
+    model: _native.Model
+    origin: object  # the objects whose ids are its key, which must not be used again meanwhile
+
+
+_shared: WeakValueDictionary[tuple[int, int], Shared] = WeakValueDictionary()
+
+
+def share(source: ModelSource, sources: Sources) -> Shared:
+    if type(source) is not bytes or not sources.are_fixed:
+        return Shared(load(source, sources), None)
+    key = id(source), id(sources)
+    return _shared.get(key) or _shared.setdefault(
+        key, Shared(load(source, sources), (source, sources))
+    )
 
 
 def describe(values: list[_native.Value]) -> list[NodeArg]:
@@ -59,6 +81,7 @@ class Inputs:
         self.types = {name: declared for name, declared, _ in _native.model_inputs(model)}
         optionals = [name for name, kind in self.types.items() if kind.startswith("optional(")]
         self._absent = dict.fromkeys(optionals)
+        self.types |= {name: declared for name, declared, _ in _native.model_overridable(model)}
 
     def complete(self, feeds: Mapping[str, object]) -> Mapping[str, object]:
         """Marks the optional inputs that were left out as absent."""

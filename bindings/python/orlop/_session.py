@@ -19,7 +19,7 @@ class InferenceSession:
 
     Args:
         path_or_bytes: A path, the bytes of a .onnx file, or an `onnx.ModelProto`.
-        sess_options: Threads and rewrites.
+        sess_options: Threads, rewrites, and where the weights come from.
         providers: One that is not available gets a warning, and the model runs on the CPU.
     """
 
@@ -33,7 +33,8 @@ class InferenceSession:
             name = provider if isinstance(provider, str) else provider[0]
             if name not in get_available_providers():
                 warnings.warn(f"{name} is not available; running on the CPU", stacklevel=2)
-        self._model = _model.load(path_or_bytes)
+        self._shared = _model.share(path_or_bytes, _options.sources(sess_options))
+        self._model = self._shared.model
         self._session = _native.session_create(self._model, _options.settings(sess_options))
         self._inputs = _model.Inputs(self._model)
         self._output_names = tuple(output.name for output in self.get_outputs())
@@ -54,6 +55,10 @@ class InferenceSession:
     def get_inputs(self) -> list[NodeArg]:
         """The inputs that a run must feed."""
         return _model.describe(_native.model_inputs(self._model))
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        """The inputs that have an initializer, which a run may feed in its place."""
+        return _model.describe(_native.model_overridable(self._model))
 
     def get_outputs(self) -> list[NodeArg]:
         """The graph's outputs."""

@@ -87,7 +87,7 @@ class Trainer(TrainerState):
         recompute: Keeps few activations, and computes the others again in the backward pass.
         seed: Seeds Dropout and shuffling.
         threads: Unless 0, overrides `sess_options.intra_op_num_threads`.
-        sess_options: Threads and rewrites.
+        sess_options: Threads, rewrites, and where the weights come from.
     """
 
     def __init__(
@@ -145,7 +145,7 @@ class Trainer(TrainerState):
         for pattern, values in (groups or {}).items():
             _trainer_options.set_hyperparameters(options, values, pattern)
 
-        source = _model.load(model)
+        source = _model.load(model, _options.sources(sess_options))
         settings = _options.settings(sess_options, threads)
         super().__init__(_native.trainer_create(source, options, settings))
         self._inputs = _model.Inputs(source)

@@ -32,9 +32,13 @@ def _encode(text: object) -> bytes:
     raise InvalidArgumentError(f"expected strings, but got {type(text).__name__}")
 
 
+def holds_strings(value: object) -> bool:
+    return np.asarray(value).dtype.kind in "OSTU"
+
+
 def _pack_tensor(value: object, element_name: str) -> Packed:
     wanted = _CODES.get(element_name, 0)
-    if wanted == STRING or (not wanted and np.asarray(value).dtype.kind in "OSTU"):
+    if wanted == STRING or (not wanted and holds_strings(value)):
         strings = np.asarray(value, object)
         return STRING, strings.shape, [_encode(text) for text in strings.reshape(-1)]
     return _arrays.pack(value, wanted)

@@ -1,0 +1,87 @@
+"""Where a model's weights come from, if not from its own files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from orlop import _native
+from orlop._arrays import Array
+from orlop._errors import FileError, InvalidArgumentError, OrlopError
+
+Bytes: TypeAlias = bytes | bytearray | memoryview | Array
+Reader: TypeAlias = Callable[[str, int, int], Bytes]
+
+
+def _flat(data: Bytes) -> memoryview:
+    if isinstance(data, np.ndarray):
+        return np.ascontiguousarray(data).reshape(-1).view(np.uint8).data
+    view = memoryview(data)
+    return view.cast("B") if view.c_contiguous and view.nbytes else memoryview(view.tobytes())
+
+
+def data_file(name: str, data: Bytes, size: int) -> tuple[bytes, memoryview]:
+    """A writable buffer is copied, since ONNX Runtime lets its callers use theirs again."""
+    view = _flat(data)
+    if not 0 <= size <= len(view):
+        raise InvalidArgumentError(
+            f"the length of {name!r} is {size}, but it has {len(view)} bytes"
+        )
+    return os.fsencode(name), view[:size] if view.readonly else memoryview(bytes(view[:size]))
+
+
+class _GuardedReader:
+    """No exception can pass through the library, so the first is kept until the load has ended."""
+
+    def __init__(self, read: Reader) -> None:
+        self._read = read
+        self.failure: BaseException | None = None
+
+    def __call__(self, file: bytes, offset: int, size: int) -> memoryview | None:
+        if self.failure is not None:
+            return None
+        try:
+            data = _flat(self._read(os.fsdecode(file), offset, size))
+        except BaseException as failure:
+            self.failure = failure
+            return None
+        if len(data) != size:
+            self.failure = FileError(f"it returned {len(data)} bytes")
+        return data
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Immutable, so that its identity can stand for its contents."""
+
+    folder: str = ""
+    reader: Reader | None = None
+    files: tuple[tuple[bytes, memoryview], ...] = ()
+    weights: tuple[tuple[str, _native.Weight], ...] = ()
+    weight_sets: tuple[tuple[_native.WeightSet, bool], ...] = ()
+
+    @property
+    def are_fixed(self) -> bool:
+        """Whether loading the same bytes again is sure to give the same model."""
+        return not self.folder and self.reader is None
+
+    def load(self, source: bytes, *, is_path: bool) -> _native.Model:
+        reader = None if self.reader is None else _GuardedReader(self.reader)
+        fields = (os.fsencode(self.folder), reader, self.files, self.weights, self.weight_sets)
+        try:
+            model = _native.model_load(source, is_path, fields)
+        except OrlopError as error:
+            if reader is None or reader.failure is None:
+                raise
+            if isinstance(reader.failure, Exception):
+                raise type(error)(f"{error}: {reader.failure}") from reader.failure
+        if reader is not None and reader.failure is not None:
+            raise reader.failure
+        return model
+
+
+NO_SOURCES = Sources()
