@@ -120,7 +120,7 @@ static ol_value *put_branch(ol_emitter *e, const ol_branch *branch, ol_value *x)
   const ol_site *site = branch->site;
   ol_value *scale = ol_put_named(e, branch->scale_name);
   if (site->kind == OL_LINEAR_SITE && site->factor != 1)
-    scale = ol_put_scaled(e, scale, ol_put_float(e, site->factor));
+    scale = ol_put_scaled(e, scale, ol_put_scalar(e, site->factor));
 
   orlop_dtype dtype = working_type(site);
   operands o = {.x = x, .scale = ol_put_cast(e, scale, ORLOP_FLOAT32, dtype)};

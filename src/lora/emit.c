@@ -51,7 +51,7 @@ static ol_value *put_constant(ol_emitter *e, const ol_type *type, const void *da
   return result;
 }
 
-ol_value *ol_put_float(ol_emitter *e, float number) {
+ol_value *ol_put_scalar(ol_emitter *e, float number) {
   return put_constant(e, &(ol_type){ORLOP_FLOAT32, 0}, &number);
 }
 
