@@ -9,7 +9,7 @@ from orlop import _loss, _model, _native
 from orlop._errors import InvalidArgumentError
 from orlop._loss import Loss, Losses
 from orlop._model import ModelSource
-from orlop._options import as_names
+from orlop._options import SessionOptions, as_names, sources
 
 Patterns: TypeAlias = str | Iterable[str]
 Ties: TypeAlias = Patterns | Mapping[str, str]
@@ -67,9 +67,10 @@ def check_training(
     stop_gradient: Patterns = (),
     tie: Ties = (),
     untie: Patterns = (),
+    sess_options: SessionOptions | None = None,
 ) -> str:
     """Fails as `Trainer` would, but copies no weight. Returns what would train, and the notes."""
     options = _native.options_create(0, False)
     choose(options, _loss.terms_of(loss, output), trainable, frozen, stop_gradient)
     share(options, tie, untie)
-    return _native.check_training(_model.load(model), options)
+    return _native.check_training(_model.load(model, sources(sess_options)), options)
