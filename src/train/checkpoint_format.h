@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "train/checkpoint.h"
 
 #define OL_CHECKPOINT_FORMAT "checkpoint"
@@ -46,12 +47,6 @@
 static inline const char *ol_state_prefix(ol_optimizer_kind kind, size_t index) {
   if (kind == OL_SGD) return OL_NAME_PREFIX "optimizer/velocity/";
   return index == 0 ? OL_NAME_PREFIX "optimizer/mean/" : OL_NAME_PREFIX "optimizer/square/";
-}
-
-/* The rest of `text`, or NULL if it does not start with `prefix`. */
-static inline const char *ol_after_prefix(const char *text, const char *prefix) {
-  size_t length = strlen(prefix);
-  return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
 /* In checkpoint_save.c. NULL if memory ran out. */
