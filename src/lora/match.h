@@ -5,9 +5,6 @@
 #include "lora/adapter.h"
 #include "lora/sites.h"
 
-/* In the order in which they are tried. */
-typedef enum { OL_BY_INITIALIZER, OL_BY_METADATA, OL_BY_NODE, OL_BY_BIAS, OL_BY_USER } ol_evidence;
-
 /* An entry has several pairs if its module runs in several places. */
 typedef struct {
   size_t entry;

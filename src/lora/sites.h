@@ -11,6 +11,9 @@ typedef struct {
   const ol_value *scale, *zero_point; /* `scale` is NULL for floats */
 } ol_site_codes;
 
+/* Where a site's name comes from, in the order in which they are tried. */
+typedef enum { OL_BY_INITIALIZER, OL_BY_METADATA, OL_BY_NODE, OL_BY_BIAS, OL_BY_USER } ol_evidence;
+
 /* Its values belong to `graph`, which is the model's or a subgraph. */
 typedef struct {
   ol_site_kind kind;
@@ -23,17 +26,24 @@ typedef struct {
   ol_site_codes x_codes, y_codes;
   orlop_dtype dtype; /* of both, as floats */
   int64_t inputs, outputs;
+  int64_t groups; /* of a convolution, whose `inputs` count all channels; otherwise 1 */
 
   /* Of a linear site. Features lie along the last axis, or if these are set, the one before it. */
   bool x_is_transposed, y_is_transposed;
   float factor; /* of the product, such as Gemm's alpha */
 
   const ol_value *weight; /* the initializer or constant behind it, in the graph that defines it */
+  ol_tensor *elements;    /* the weight's; the value of a Constant node does not hold them itself */
   bool is_plain;          /* it holds floats, and the node reads them, at most transposed or cast */
   bool inputs_first;      /* a plain one is stored as [inputs, outputs] */
   const ol_value *bias;   /* likewise, or NULL */
 
   const char *module; /* PyTorch's name for it, as far as the model tells; NULL if it does not */
+  const char *names[OL_BY_USER]; /* the module's by each kind of evidence, or NULL */
+
+  /* NULL, or why a delta for PyTorch's weight would be wrong here, as in "has a BatchNorm folded
+   * into it". Such a site has no `module`. */
+  const char *obstacle;
 } ol_site;
 
 /* It borrows from its model, and is immutable once it is made. */
@@ -41,6 +51,9 @@ typedef struct {
   ol_arena arena;
   const ol_model *model;
   OL_LIST(ol_site) items;
+  OL_LIST(ol_site) fused; /* for messages: products with an `obstacle`, and no `x` or `y` */
+  ol_map by_module;       /* see sites_index.h */
+  ol_map by_target;
 } ol_sites;
 
 /* For a runnable model. Release the arena even if this fails. */
