@@ -445,6 +445,22 @@ def test_edits_drop_stale_declarations(c, opset, ir_version):
     check_head(c.build(model, ("set_random_initializer", "w", [2, 6], 2, 0.5, 0)), 6)
 
 
+def test_replacing_initializers_reaches_subgraphs(c):
+    def choosing(weight):
+        branch = holding(numpy_helper.from_array(weight, "w")).graph
+        choice = helper.make_node("If", ["c"], ["y"], then_branch=branch, else_branch=branch)
+        return make_model([choice], [value("c", [], TensorProto.BOOL)], [value("y", [2, 3])])
+
+    model, options = c.load(choosing(WEIGHT)), c.make("load_options_create")
+    tensor = c.make("tensor_create", FLOAT, [2, 3], 2, (-WEIGHT).tobytes())
+    c.check("load_options_add_initializer", options, "w", tensor)
+    replaced = c.make("model_replace_initializers", model, options)
+    c.call("tensor_release", tensor)
+    c.call("load_options_release", options)
+    assert c.to_proto(model) == choosing(WEIGHT)
+    assert c.to_proto(replaced) == choosing(-WEIGHT)
+
+
 def test_an_edit_keeps_what_a_gradient_node_names(c):
     domain = "ai.onnx.preview.training"
     model = classifier()
