@@ -42,6 +42,7 @@ void feed_release(feed *inputs) {
   for (size_t i = 0; i < inputs->count; i++) orlop_tensor_release(inputs->tensors[i]);
   free((void *)inputs->tensors);
   free((void *)inputs->names);
+  orlop_value_list_release(inputs->values);
 }
 
 static _Noreturn void fail_unassigned(const orlop_model *model, const char *flag,
@@ -64,19 +65,26 @@ static _Noreturn void fail_missing(const orlop_value_info *input, const char *fl
        describe_value(input).text, flag, orlop_value_name(input));
 }
 
-/* Both names and paths may hold an '=', so the model's names decide where to split. */
+/* What follows "NAME=" in the argument, or NULL. Both names and paths may hold an '=', so the
+ * model's names decide where to split. */
+static const char *after_name(const char *argument, const char *name) {
+  size_t length = strlen(name);
+  bool is_named = strncmp(argument, name, length) == 0 && argument[length] == '=';
+  return is_named ? argument + length + 1 : NULL;
+}
+
+static bool has_name(const char *argument) {
+  return strchr(argument, '=') && access(argument, F_OK) != 0;
+}
+
 static size_t find_input(const orlop_model *model, const char *flag, const char *argument,
                          const char **value) {
   size_t count = orlop_model_input_count(model);
   for (size_t i = 0; i < count; i++) {
-    size_t length = strlen(input_name(model, i));
-    if (strncmp(argument, input_name(model, i), length) == 0 && argument[length] == '=') {
-      *value = argument + length + 1;
-      return i;
-    }
+    *value = after_name(argument, input_name(model, i));
+    if (*value) return i;
   }
-  bool has_name = strchr(argument, '=') && access(argument, F_OK) != 0;
-  if (count != 1 || has_name) fail_unassigned(model, flag, argument);
+  if (count != 1 || has_name(argument)) fail_unassigned(model, flag, argument);
   *value = argument;
   return 0;
 }
@@ -132,7 +140,10 @@ static orlop_tensor *load_input(const char *path, const orlop_value_info *input,
   }
   array a = array_load(path);
   shape wanted = shape_of_value(input);
-  if (!fit_input(&a, &wanted)) array_fail_to_fit(&a, input);
+  if (!fit_input(&a, &wanted)) {
+    if (!orlop_value_producer(input)) array_fail_to_fit(&a, input);
+    a.fed = a.stored; /* a result's shape binds nobody */
+  }
   array_convert_to(&a, wanted.dtype, scale_pixels);
   say_field("input", "%s = ", orlop_value_name(input));
   array_print(&a);
@@ -157,6 +168,62 @@ feed feed_from_files(const orlop_model *model, const options *given, bool requir
   }
   free((void *)paths);
   return inputs;
+}
+
+static bool is_for_input(const orlop_model *model, const char *argument) {
+  for (size_t i = 0; i < orlop_model_input_count(model); i++) {
+    if (after_name(argument, input_name(model, i))) return true;
+  }
+  return !has_name(argument);
+}
+
+static const orlop_value_info *value_named_by(const orlop_model *model,
+                                              const orlop_value_list *values,
+                                              const char *argument) {
+  for (size_t i = 0; i < orlop_value_list_count(values); i++) {
+    const orlop_value_info *value = orlop_value_list_get(values, i);
+    if (after_name(argument, orlop_value_name(value))) return value;
+  }
+  /* Giving the unknown name a shape gets the library's hint, or its list of the inputs. */
+  char *name = format_text("%.*s", (int)strcspn(argument, "="), argument);
+  orlop_value_list *matches;
+  check(orlop_model_list_values_for(model, NULL, (const char *[]){name}, (const int64_t *[]){NULL},
+                                    (size_t[]){0}, 1, &matches));
+  fail_unassigned(model, "-i", argument);
+}
+
+static void feed_add(feed *fed, const char *name, orlop_tensor *tensor) {
+  for (size_t i = 0; i < fed->count; i++) {
+    if (strcmp(fed->names[i], name) == 0) fail("-i is given twice for '%s'", name);
+  }
+  fed->names[fed->count] = name;
+  fed->tensors[fed->count++] = tensor;
+}
+
+feed feed_any_values(const orlop_model *model, const options *given) {
+  feed fed = empty_feed(orlop_model_input_count(model) + given->inputs.count);
+  fed.count = 0;
+  options for_inputs = *given;
+  for_inputs.inputs = (string_list){0};
+  for (size_t i = 0; i < given->inputs.count; i++) {
+    const char *argument = given->inputs.items[i];
+    if (is_for_input(model, argument)) {
+      string_list_add(&for_inputs.inputs, argument);
+      continue;
+    }
+    if (!fed.values) check(orlop_model_list_values(model, NULL, &fed.values));
+    const orlop_value_info *value = value_named_by(model, fed.values, argument);
+    const char *name = orlop_value_name(value);
+    feed_add(&fed, name, load_input(after_name(argument, name), value, !given->no_scale));
+  }
+  bool needs_all = fed.count == 0 && given->values.count == 0;
+  feed inputs = feed_from_files(model, &for_inputs, needs_all);
+  for (size_t i = 0; i < inputs.count; i++) {
+    if (inputs.tensors[i]) feed_add(&fed, inputs.names[i], orlop_tensor_retain(inputs.tensors[i]));
+  }
+  feed_release(&inputs);
+  free((void *)for_inputs.inputs.items);
+  return fed;
 }
 
 orlop_status *feed_run_all(const feed *inputs, orlop_session *session, feed *results) {

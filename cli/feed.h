@@ -10,6 +10,7 @@ typedef struct {
   size_t count;
   const char **names;
   orlop_tensor **tensors;
+  orlop_value_list *values; /* NULL, or owns names that are no inputs */
 } feed;
 
 /* The tensors start as NULL. */
@@ -29,6 +30,10 @@ orlop_proto proto_for(const orlop_value_info *value);
 /* Reads the files of -i, fits each to its input, and prints what it did. An optional input without
  * a file is absent. */
 feed feed_from_files(const orlop_model *model, const options *given, bool required);
+
+/* The same, but -i may name any value, and the feed has only what was given. With such a value or
+ * --value, the run decides which inputs it needs. */
+feed feed_any_values(const orlop_model *model, const options *given);
 
 /* Runs the session for the values that `results` names. */
 orlop_status *feed_run_all(const feed *inputs, orlop_session *session, feed *results);

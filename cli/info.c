@@ -5,6 +5,7 @@
 #include "commands.h"
 #include "console.h"
 #include "engine.h"
+#include "value_names.h"
 
 #define METADATA_SHOWN 200
 
@@ -112,7 +113,13 @@ static void print_training(const orlop_model *model, const options *given) {
 }
 
 static void info(const options *given) {
+  if (given->shapes.count && !given->listed_values) fail_usage("info", "--shape needs --values");
   orlop_model *model = open_model(given);
+  if (given->listed_values) {
+    print_values(model, given);
+    orlop_model_release(model);
+    return;
+  }
   say_field("model", "%s\n", given->model);
   if (*orlop_model_producer(model)) say_field("producer", "%s\n", orlop_model_producer(model));
   say_field("IR version", "%" PRId64 "\n", orlop_model_ir_version(model));
@@ -140,6 +147,7 @@ const command info_command = {
     .summary = "Describe a model, and say whether Orlop can run and train it",
     .usage = "MODEL [FLAGS]",
     .details =
-        "The flags ask about training as 'orlop train' would do it with them.\n"
+        "--values takes a name, or a pattern with * and ?.\n"
+        "The other flags ask about training as 'orlop train' would do it with them.\n"
         "A model that Orlop cannot run is described too; the exit status is then 1.\n",
     .run = info};

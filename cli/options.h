@@ -26,6 +26,7 @@ typedef struct {
   const char *labels, *val_labels;
   const char *loss, *compared_value, *optimizer, *schedule;
   string_list trainable, frozen, stopped, tied, untied, reinitialized;
+  const char *listed_values; /* "" for the flag alone */
   const char *checkpoint;
   const char *resume; /* "" for the flag alone */
   double lr, momentum, clip_norm, label_smoothing;

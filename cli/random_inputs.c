@@ -24,7 +24,7 @@ orlop_tensor *random_tensor(const shape *s, size_t limit, uint64_t *state) {
   return tensor;
 }
 
-static shape parse_shape(const options *given, const char *text, const orlop_value_info *input) {
+shape parse_shape(const options *given, const char *text, const orlop_value_info *input) {
   shape parsed = {orlop_value_dtype(input)};
   for (const char *next = text; parsed.rank < MAX_RANK && isdigit((unsigned char)*next);) {
     char *end;

@@ -14,4 +14,7 @@ orlop_tensor *random_tensor(const shape *s, size_t limit, uint64_t *state);
 void add_random_inputs(feed *inputs, const orlop_model *model, const options *given,
                        uint64_t *state);
 
+/* The argument of --shape for `input`. */
+shape parse_shape(const options *given, const char *text, const orlop_value_info *input);
+
 #endif

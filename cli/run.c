@@ -1,26 +1,11 @@
 #include <stdlib.h>
-#include <string.h>
 
 #include "commands.h"
 #include "console.h"
 #include "engine.h"
 #include "files.h"
+#include "value_names.h"
 #include "values.h"
-
-/* The values of --value, or else the model's outputs, each once. The caller frees the items. */
-static string_list requested_values(const orlop_model *model, const options *given) {
-  const string_list *asked = &given->values;
-  size_t count = asked->count ? asked->count : orlop_model_output_count(model);
-  string_list names = {(const char **)allocate(count, sizeof(char *))};
-  for (size_t i = 0; i < count; i++) {
-    const char *name =
-        asked->count ? asked->items[i] : orlop_value_name(orlop_model_output(model, i));
-    size_t earlier = 0;
-    while (earlier < names.count && strcmp(names.items[earlier], name) != 0) earlier++;
-    if (earlier == names.count) names.items[names.count++] = name;
-  }
-  return names;
-}
 
 static orlop_tensor_format choose_format(const char *path, size_t result_count) {
   if (has_extension(path, ".npz")) return ORLOP_FORMAT_NPZ;
@@ -74,17 +59,6 @@ static void save(const string_list *names, orlop_tensor **results, orlop_tensor_
   free((void *)all.tensors);
 }
 
-/* With --value, the inputs that those values do not depend on may be left out. */
-static void drop_absent(feed *inputs) {
-  size_t kept = 0;
-  for (size_t i = 0; i < inputs->count; i++) {
-    if (!inputs->tensors[i]) continue;
-    inputs->names[kept] = inputs->names[i];
-    inputs->tensors[kept++] = inputs->tensors[i];
-  }
-  inputs->count = kept;
-}
-
 static void run(const options *given) {
   orlop_model *model = open_model(given);
   string_list names = requested_values(model, given);
@@ -94,8 +68,7 @@ static void run(const options *given) {
     check_writable(given->output);
   }
   orlop_session *session = open_session(model, given);
-  feed inputs = feed_from_files(model, given, /*required=*/given->values.count == 0);
-  drop_absent(&inputs);
+  feed inputs = feed_any_values(model, given);
 
   orlop_tensor **results = (orlop_tensor **)allocate(names.count, sizeof(orlop_tensor *));
   check(orlop_session_run(session, inputs.names, inputs.tensors, inputs.count, names.items, results,
@@ -105,7 +78,7 @@ static void run(const options *given) {
 
   for (size_t i = 0; i < names.count; i++) orlop_tensor_release(results[i]);
   free((void *)results);
-  free((void *)names.items);
+  requested_values_release(&names);
   feed_release(&inputs);
   orlop_session_release(session);
   orlop_model_release(model);
@@ -119,5 +92,6 @@ const command run_command = {
     .details = DATA_HELP
     "\nExamples:\n"
     "  orlop run model.onnx -i input.npy -o output.npy\n"
-    "  orlop run model.onnx -i x=input.npy --value /layer1/Relu_output_0 -o results.npz\n",
+    "  orlop run model.onnx -i x=input.npy --value /layer1/Relu_output_0 -o results.npz\n"
+    "  orlop run model.onnx -i /layer1/Relu_output_0=hidden.npy --value '/layer2/*'\n",
     .run = run};

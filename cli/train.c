@@ -73,11 +73,8 @@ static void print_choices(const job *j, const checkpoints *saver) {
 }
 
 static void write_model(const job *j) {
-  orlop_model *trained;
-  check(orlop_trainer_export(j->trainer, NULL, 0, &trained));
   remove_abandoned_writes(j->given.output);
-  check(orlop_model_save(trained, j->given.output));
-  orlop_model_release(trained);
+  check(orlop_trainer_export_file(j->trainer, NULL, 0, NULL, j->given.output));
   say("wrote %s\n", j->given.output);
 }
 

@@ -9,7 +9,7 @@
 #define ITEM(model, list, index) \
   ((model) && (index) < (model)->list.count ? (model)->list.items[index] : NULL)
 
-/* ---- Loading and saving ---- */
+/* ---- Loading ---- */
 
 /* Users add an intermediate value to a model's outputs by its name alone. */
 static ol_status complete_outputs(ol_model *model) {
@@ -91,22 +91,6 @@ orlop_status *orlop_model_replace_initializers(const orlop_model *model,
   OL_REQUIRE(options);
   ol_status status = ol_model_with_supplied(model, options, replaced);
   return OL_ANNOTATE(status, "cannot replace the model's initializers");
-}
-
-orlop_status *orlop_model_save(const orlop_model *model, const char *path) {
-  OL_REQUIRE(model);
-  OL_REQUIRE(path);
-  return ol_onnx_save(model, path, OL_PROTOBUF_LIMIT);
-}
-
-orlop_status *orlop_model_save_buffer(const orlop_model *model, void **bytes, size_t *size) {
-  if (size) *size = 0;
-  OL_REQUIRE_RESULT(bytes);
-  OL_REQUIRE(size);
-  OL_REQUIRE(model);
-  ol_sink sink = {0};
-  ol_onnx_write(model, &sink);
-  return ol_sink_finish_memory(&sink, bytes, size);
 }
 
 void orlop_model_release(orlop_model *model) {

@@ -1,5 +1,6 @@
 /* Reading and writing a trainer's weights, statistics and gradients. */
 #include "api/arguments.h"
+#include "graph/hints.h"
 #include "ops/common.h"
 #include "train/trainer.h"
 
@@ -32,7 +33,9 @@ static ol_status find(const ol_trainer *t, const char *name, bool is_gradient, o
   const ol_selection *s = &t->selection;
   *stored = find_in(&s->parameters, is_gradient ? &t->gradients.sums : &t->weights, name);
   if (!*stored && !is_gradient) *stored = find_in(&s->statistics, &t->statistics, name);
-  return *stored ? NULL : OL_BAD_INPUT("'%s' is not being trained", name);
+  if (*stored) return NULL;
+  return ol_with_name_hint(OL_BAD_INPUT("'%s' is not being trained", name), t->engine.model->graph,
+                           name);
 }
 
 static bool reads_as_zero(const ol_trainer *t, bool is_gradient) {

@@ -1,6 +1,7 @@
 #include "train/trainer.h"
 
 #include "api/arguments.h"
+#include "onnx/save.h"
 #include "train/pass.h"
 
 orlop_status *orlop_trainer_create(const orlop_model *model, const orlop_trainer_options *options,
@@ -168,7 +169,34 @@ orlop_status *orlop_trainer_export(const orlop_trainer *trainer, const char *con
   OL_REQUIRE_RESULT(model);
   OL_REQUIRE(trainer);
   OL_REQUIRE_EACH(output_names, output_count);
-  return ol_trainer_export(trainer, output_names, output_count, model);
+  return ol_trainer_export(trainer, output_names, output_count, /*shares=*/false, model);
+}
+
+orlop_status *orlop_trainer_export_file(const orlop_trainer *trainer,
+                                        const char *const *output_names, size_t output_count,
+                                        const orlop_save_options *options, const char *path) {
+  OL_REQUIRE(trainer);
+  OL_REQUIRE_EACH(output_names, output_count);
+  OL_REQUIRE(path);
+  ol_model *model;
+  OL_TRY(ol_trainer_export(trainer, output_names, output_count, /*shares=*/true, &model));
+  ol_status status = ol_onnx_save(model, options, path);
+  ol_model_release(model);
+  return status;
+}
+
+orlop_status *orlop_trainer_export_stream(const orlop_trainer *trainer,
+                                          const char *const *output_names, size_t output_count,
+                                          const orlop_save_options *options, orlop_write_fn *write,
+                                          void *user) {
+  OL_REQUIRE(trainer);
+  OL_REQUIRE_EACH(output_names, output_count);
+  OL_REQUIRE(write);
+  ol_model *model;
+  OL_TRY(ol_trainer_export(trainer, output_names, output_count, /*shares=*/true, &model));
+  ol_status status = ol_onnx_save_stream(model, options, write, user);
+  ol_model_release(model);
+  return status;
 }
 
 orlop_status *orlop_trainer_fit(orlop_trainer *trainer, const orlop_fit *fit) {

@@ -11,6 +11,7 @@ typedef struct {
   ol_graph *body; /* never linked */
   ol_attrs defaults;
   ol_opset_list opsets;
+  bool has_external_data;
   ol_status fault; /* why it cannot be called, or NULL */
 } ol_function;
 

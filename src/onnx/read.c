@@ -277,6 +277,7 @@ static ol_status read_attribute(ol_onnx_reader *reader, ol_graph *graph, ol_byte
   if (reference.size && reader->in_function) {
     attr->kind = OL_ATTR_REFERENCE;
     attr->count = reference.size;
+    attr->extra = bytes; /* it is saved whole */
     return ol_read_name(reference, &reader->scratch, &attr->string);
   }
   attr->kind = (ol_attr_kind)kind_of(&message);
@@ -399,9 +400,11 @@ static ol_status read_function(ol_onnx_reader *reader, ol_bytes bytes, ol_model 
   ol_function *function = ol_functions_add(model->functions, domain, name, overload);
   if (!function) return ol_out_of_memory();
   if (function->fault) return NULL;
+  size_t external_count = reader->external_count;
   reader->in_function = true;
   function->fault = read_body(reader, &message, function);
   reader->in_function = false;
+  function->has_external_data = reader->external_count > external_count;
   return function->fault && function->fault->code == ORLOP_OUT_OF_MEMORY ? ol_out_of_memory()
                                                                          : NULL;
 }

@@ -194,6 +194,7 @@ static ol_status read_elements(ol_onnx_reader *reader, const ol_message *message
                    ol_numbers_of(message->bytes, TENSOR_DIMS, OL_WIRE_VARINT), &type));
   if (type.dtype == ORLOP_STRING) return read_strings(reader, message, &type, &stored->tensor);
   stored->is_external = message->field[TENSOR_LOCATION].value == LOCATION_EXTERNAL;
+  reader->external_count += stored->is_external;
   if (stored->is_external) return read_external(reader, message, &type, &stored->tensor);
   ol_bytes raw = message->field[TENSOR_RAW_DATA].payload;
   if (raw.size) return read_raw(reader, raw, &type, &stored->tensor);

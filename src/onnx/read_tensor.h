@@ -14,6 +14,7 @@ typedef struct {
   ol_supply supply;
   ol_arena scratch; /* lasts until the model is read */
   bool in_function;
+  size_t external_count; /* of the tensors so far that refer to data files */
 } ol_onnx_reader;
 
 typedef struct {

@@ -145,3 +145,9 @@ ol_status ol_read_name(ol_bytes bytes, ol_arena *arena, const char **name) {
   if (strlen(copy) == bytes.size) return NULL;
   return ol_error(ORLOP_INVALID_MODEL, "the text that starts with '%s' has a zero byte", copy);
 }
+
+ol_bytes ol_last_payload(ol_bytes message, uint32_t number) {
+  ol_bytes payload = {0};
+  for (ol_fields f = ol_fields_of(message); ol_next_numbered(&f, number);) payload = f.payload;
+  return payload;
+}

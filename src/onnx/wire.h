@@ -40,6 +40,9 @@ bool ol_next_field(ol_fields *fields);
 /* The same, but skips fields with other numbers. */
 bool ol_next_numbered(ol_fields *fields, uint32_t number);
 
+/* The payload of the last field with this number; empty if there is none. */
+ol_bytes ol_last_payload(ol_bytes message, uint32_t number);
+
 /* Walks a repeated number, whose items may come packed, one to a field, or both. */
 typedef struct {
   ol_fields fields;

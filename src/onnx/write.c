@@ -1,89 +1,14 @@
-#include <inttypes.h>
+#include "onnx/write.h"
+
+#include <string.h>
 
 #include "base/memory.h"
-#include "base/path.h"
-#include "onnx/encoder.h"
-#include "onnx/external.h"
+#include "graph/function.h"
 #include "onnx/fields.h"
-#include "onnx/onnx.h"
 #include "onnx/wire.h"
-
-/* Smaller tensors stay in the model's file, where shape inference can read them. */
-#define SMALLEST_EXTERNAL_SIZE ((size_t)1024)
-
-/* Large external tensors start where any system can map them on their own. */
-#define LARGE_EXTERNAL_SIZE ((size_t)1 << 20)
-#define MAPPING_ALIGNMENT ((size_t)64 << 10)
-
-typedef struct {
-  ol_encoder e;
-  const char *data_name; /* of the file for large tensors; NULL if they stay in the model's */
-  ol_sink *data;
-  uint64_t data_size;
-} writer;
-
-/* ---- Tensors ---- */
-
-static void put_entry(ol_encoder *e, uint32_t field, const char *key, const char *value) {
-  size_t entry = ol_begin_message(e, field);
-  ol_put_string(e, ENTRY_KEY, key);
-  ol_put_string(e, ENTRY_VALUE, value);
-  ol_end_message(e, entry);
-}
-
-static void put_external_number(ol_encoder *e, const char *key, uint64_t number) {
-  char digits[24];
-  snprintf(digits, sizeof digits, "%" PRIu64, number);
-  put_entry(e, TENSOR_EXTERNAL_DATA, key, digits);
-}
-
-static void put_external(writer *w, ol_bytes elements) {
-  static const char zeros[OL_ALIGNMENT];
-  uint64_t alignment = elements.size >= LARGE_EXTERNAL_SIZE ? MAPPING_ALIGNMENT : OL_ALIGNMENT;
-  uint64_t offset = (w->data_size + alignment - 1) / alignment * alignment;
-  if (w->e.sink) {
-    for (uint64_t at = w->data_size; at < offset; at += sizeof zeros) {
-      ol_sink_write(w->data, zeros, (size_t)OL_MIN(offset - at, sizeof zeros));
-    }
-    ol_sink_write(w->data, elements.data, elements.size);
-  }
-  w->data_size = offset + elements.size;
-  put_entry(&w->e, TENSOR_EXTERNAL_DATA, "location", w->data_name);
-  put_external_number(&w->e, "offset", offset);
-  put_external_number(&w->e, "length", elements.size);
-  ol_put_int(&w->e, TENSOR_LOCATION, LOCATION_EXTERNAL);
-}
-
-static void put_tensor(writer *w, uint32_t field, const ol_tensor *tensor, const char *name,
-                       ol_bytes extra) {
-  ol_encoder *e = &w->e;
-  const ol_type *type = &tensor->type;
-  size_t message = ol_begin_message(e, field);
-  for (int i = 0; i < type->rank; i++) ol_put_int(e, TENSOR_DIMS, type->dims[i]);
-  ol_put_int(e, TENSOR_DTYPE, type->dtype);
-  ol_put_nonempty(e, TENSOR_NAME, name);
-  ol_bytes elements = {tensor->data, ol_type_size(type)};
-  if (type->dtype == ORLOP_STRING) {
-    const ol_string *strings = tensor->data;
-    size_t count = ol_type_count(type);
-    for (size_t i = 0; i < count; i++) ol_put_bytes(e, TENSOR_STRING_DATA, strings[i]);
-  } else if (w->data_name && elements.size >= SMALLEST_EXTERNAL_SIZE) {
-    put_external(w, elements);
-  } else {
-    ol_put_bytes(e, TENSOR_RAW_DATA, elements);
-  }
-  ol_put_encoded(e, extra);
-  ol_end_message(e, message);
-}
+#include "onnx/write_tensor.h"
 
 /* ---- Declarations ---- */
-
-/* The payload of the last field with this number; empty if there is none. */
-static ol_bytes find_field(ol_bytes message, uint32_t number) {
-  ol_bytes payload = {0};
-  for (ol_fields f = ol_fields_of(message); ol_next_numbered(&f, number);) payload = f.payload;
-  return payload;
-}
 
 static void put_all_except(ol_encoder *e, ol_bytes message, uint32_t number) {
   for (ol_fields f = ol_fields_of(message); ol_next_field(&f);) {
@@ -92,7 +17,7 @@ static void put_all_except(ol_encoder *e, ol_bytes message, uint32_t number) {
 }
 
 static bool states_a_type(ol_bytes declaration) {
-  for (ol_fields f = ol_fields_of(find_field(declaration, VALUE_TYPE)); ol_next_field(&f);) {
+  for (ol_fields f = ol_fields_of(ol_last_payload(declaration, VALUE_TYPE)); ol_next_field(&f);) {
     if (f.number == TYPE_DENOTATION) continue;
     if (f.number != TYPE_TENSOR) return true;
     ol_fields dtype = ol_fields_of(f.payload);
@@ -161,9 +86,9 @@ static void put_declarations(ol_encoder *e, const ol_graph *graph) {
 
 /* ---- Graphs ---- */
 
-static void put_graph(writer *w, uint32_t field, const ol_graph *graph);
+static void put_graph(ol_onnx_writer *w, uint32_t field, const ol_graph *graph);
 
-static void put_attribute_value(writer *w, const ol_attr *attr) {
+static void put_attribute_value(ol_onnx_writer *w, const ol_attr *attr) {
   ol_encoder *e = &w->e;
   switch (attr->kind) {
     case OL_ATTR_FLOAT:
@@ -176,10 +101,13 @@ static void put_attribute_value(writer *w, const ol_attr *attr) {
       ol_put_bytes(e, ATTRIBUTE_STRING, (ol_bytes){attr->string, attr->count});
       break;
     case OL_ATTR_TENSOR: /* The reader left the tensor's name and extra fields in `extra`. */
-      put_tensor(w, ATTRIBUTE_TENSOR, attr->tensor, "", find_field(attr->extra, ATTRIBUTE_TENSOR));
+      ol_put_tensor(w, ATTRIBUTE_TENSOR, attr->tensor, "",
+                    ol_last_payload(attr->extra, ATTRIBUTE_TENSOR));
       break;
     case OL_ATTR_GRAPH:
+      w->depth++;
       put_graph(w, ATTRIBUTE_GRAPH, attr->graph);
+      w->depth--;
       break;
     case OL_ATTR_FLOATS:
       for (size_t i = 0; i < attr->count; i++) ol_put_float(e, ATTRIBUTE_FLOATS, attr->floats[i]);
@@ -195,18 +123,38 @@ static void put_attribute_value(writer *w, const ol_attr *attr) {
   }
 }
 
-static void put_attribute(writer *w, const ol_attr *attr) {
-  size_t message = ol_begin_message(&w->e, NODE_ATTRIBUTE);
-  ol_put_string(&w->e, ATTRIBUTE_NAME, attr->name);
-  put_attribute_value(w, attr);
-  if (attr->kind) ol_put_int(&w->e, ATTRIBUTE_KIND, attr->kind);
-  put_all_except(&w->e, attr->extra, ATTRIBUTE_TENSOR);
+static bool is_external(ol_bytes tensor) {
+  ol_fields location = ol_fields_of(tensor);
+  return ol_next_numbered(&location, TENSOR_LOCATION) && location.value == LOCATION_EXTERNAL;
+}
+
+/* Whether a Constant's sparse value points to files that the saved model will not have. */
+static bool needs_dense_form(const ol_attr *attr) {
+  if (attr->kind != OL_ATTR_SPARSE_TENSOR || !attr->tensor) return false;
+  ol_bytes sparse = ol_last_payload(attr->extra, ATTRIBUTE_SPARSE_TENSOR);
+  return strcmp(attr->name, "sparse_value") == 0 &&
+         (is_external(ol_last_payload(sparse, SPARSE_VALUES)) ||
+          is_external(ol_last_payload(sparse, SPARSE_INDICES)));
+}
+
+static void put_attribute(ol_onnx_writer *w, uint32_t field, const ol_attr *attr) {
+  if (attr->kind == OL_ATTR_REFERENCE) {
+    ol_put_bytes(&w->e, field, attr->extra);
+    return;
+  }
+  ol_attr saved = *attr;
+  if (needs_dense_form(attr)) saved = (ol_attr){"value", OL_ATTR_TENSOR, .tensor = attr->tensor};
+  size_t message = ol_begin_message(&w->e, field);
+  ol_put_string(&w->e, ATTRIBUTE_NAME, saved.name);
+  put_attribute_value(w, &saved);
+  if (saved.kind) ol_put_int(&w->e, ATTRIBUTE_KIND, saved.kind);
+  put_all_except(&w->e, saved.extra, ATTRIBUTE_TENSOR);
   ol_end_message(&w->e, message);
 }
 
-static void put_node(writer *w, const ol_node *node) {
+static void put_node(ol_onnx_writer *w, uint32_t field, const ol_node *node) {
   ol_encoder *e = &w->e;
-  size_t message = ol_begin_message(e, GRAPH_NODE);
+  size_t message = ol_begin_message(e, field);
   for (size_t i = 0; i < node->input_count - node->captured_count; i++) {
     ol_put_string(e, NODE_INPUT, node->in[i] ? node->in[i]->name : "");
   }
@@ -215,23 +163,25 @@ static void put_node(writer *w, const ol_node *node) {
   }
   ol_put_nonempty(e, NODE_NAME, node->name);
   ol_put_string(e, NODE_OP_TYPE, node->op_type);
-  for (size_t i = 0; i < node->attrs.count; i++) put_attribute(w, &node->attrs.items[i]);
+  for (size_t i = 0; i < node->attrs.count; i++) {
+    put_attribute(w, NODE_ATTRIBUTE, &node->attrs.items[i]);
+  }
   ol_put_nonempty(e, NODE_DOMAIN, node->domain);
   ol_put_encoded(e, node->extra);
   ol_end_message(e, message);
 }
 
-static void put_graph(writer *w, uint32_t field, const ol_graph *graph) {
+static void put_graph(ol_onnx_writer *w, uint32_t field, const ol_graph *graph) {
   ol_encoder *e = &w->e;
   size_t message = ol_begin_message(e, field);
-  for (const ol_node *node = graph->first; node; node = node->next) put_node(w, node);
+  for (const ol_node *node = graph->first; node; node = node->next) put_node(w, GRAPH_NODE, node);
   ol_put_nonempty(e, GRAPH_NAME, graph->name);
   for (size_t i = 0; i < graph->initializers.count; i++) {
     const ol_value *value = graph->initializers.items[i];
     if (value->sparse_form.size) {
       ol_put_bytes(e, GRAPH_SPARSE_INITIALIZER, value->sparse_form);
     } else {
-      put_tensor(w, GRAPH_INITIALIZER, value->constant, value->name, value->tensor_extra);
+      ol_put_tensor(w, GRAPH_INITIALIZER, value->constant, value->name, value->tensor_extra);
     }
   }
   put_declarations(e, graph);
@@ -239,7 +189,40 @@ static void put_graph(writer *w, uint32_t field, const ol_graph *graph) {
   ol_end_message(e, message);
 }
 
-static void put_model(writer *w, const ol_model *model) {
+/* ---- Models ---- */
+
+/* What can hold tensors is written anew, and the rest as it was read. */
+static void put_function(ol_onnx_writer *w, const ol_function *function, ol_bytes as_read) {
+  size_t message = ol_begin_message(&w->e, MODEL_FUNCTION);
+  for (ol_fields f = ol_fields_of(as_read); ol_next_field(&f);) {
+    if (f.number != FUNCTION_NODE && f.number != FUNCTION_DEFAULT) ol_put_encoded(&w->e, f.whole);
+  }
+  w->depth++;
+  for (const ol_node *node = function->body->first; node; node = node->next) {
+    put_node(w, FUNCTION_NODE, node);
+  }
+  for (size_t i = 0; i < function->defaults.count; i++) {
+    put_attribute(w, FUNCTION_DEFAULT, &function->defaults.items[i]);
+  }
+  w->depth--;
+  ol_end_message(&w->e, message);
+}
+
+static void put_functions_and_extra(ol_onnx_writer *w, const ol_model *model) {
+  size_t next = 0;
+  for (ol_fields f = ol_fields_of(model->extra); ol_next_field(&f);) {
+    bool is_function = model->functions && f.number == MODEL_FUNCTION && f.type == OL_WIRE_BYTES;
+    const ol_function *function = is_function ? model->functions->all.items[next++] : NULL;
+    bool moves_tensors = function && (function->has_external_data || w->placement->includes_nested);
+    if (moves_tensors && !function->fault) {
+      put_function(w, function, f.payload);
+    } else {
+      ol_put_encoded(&w->e, f.whole);
+    }
+  }
+}
+
+static void put_model(ol_onnx_writer *w, const ol_model *model) {
   ol_encoder *e = &w->e;
   w->data_size = 0;
   ol_put_int(e, MODEL_IR_VERSION, model->ir_version);
@@ -252,59 +235,32 @@ static void put_model(writer *w, const ol_model *model) {
     ol_end_message(e, opset);
   }
   for (size_t i = 0; i < model->metadata.count; i++) {
-    put_entry(e, MODEL_METADATA, model->metadata.items[i].key, model->metadata.items[i].value);
+    ol_put_entry(e, MODEL_METADATA, model->metadata.items[i].key, model->metadata.items[i].value);
   }
-  ol_put_encoded(e, model->extra);
+  put_functions_and_extra(w, model);
 }
 
-/* ---- Files ---- */
+static ol_status walk_without_writing(ol_onnx_writer *w, const ol_model *model,
+                                      ol_saved_sizes *sizes) {
+  put_model(w, model);
+  *sizes = (ol_saved_sizes){w->e.size, w->data_size};
+  ol_status status = w->e.out_of_memory ? ol_out_of_memory() : NULL;
+  ol_encoder_release(&w->e);
+  return status;
+}
 
-void ol_onnx_write(const ol_model *model, ol_sink *sink) {
-  writer w = {0};
+ol_status ol_onnx_measure(const ol_model *model, const ol_placement *placement,
+                          ol_saved_sizes *sizes) {
+  return walk_without_writing(&(ol_onnx_writer){.placement = placement}, model, sizes);
+}
+
+void ol_onnx_write(const ol_model *model, const ol_placement *placement, ol_sink *sink) {
+  ol_onnx_writer w = {.placement = placement};
   while (ol_encoder_next_pass(&w.e, sink)) put_model(&w, model);
 }
 
-static ol_status measure(const ol_model *model, const char *data_name, uint64_t *size) {
-  writer w = {.data_name = data_name};
-  put_model(&w, model);
-  *size = w.e.size;
-  ol_status status = w.e.out_of_memory ? ol_out_of_memory() : NULL;
-  ol_encoder_release(&w.e);
-  return status;
-}
-
-static ol_status save_with_data(const ol_model *model, ol_data_files *files, uint64_t limit) {
-  const char *data_path = ol_path_append(&files->arena, files->model_path, ".data");
-  if (!data_path) return ol_out_of_memory();
-  OL_TRY(ol_data_files_check_target(files, data_path));
-  uint64_t size;
-  OL_TRY(measure(model, ol_path_name(data_path), &size));
-  if (size > limit) {
-    return ol_error(ORLOP_UNSUPPORTED,
-                    "cannot write '%s': even without its large tensors the model takes %" PRIu64
-                    " bytes, and the limit is %" PRIu64,
-                    files->model_path, size, limit);
-  }
-
-  ol_sink file, data;
-  ol_sink_open_file(&file, files->model_path);
-  ol_sink_open_file(&data, data_path);
-  writer w = {.data_name = ol_path_name(data_path), .data = &data};
-  while (ol_encoder_next_pass(&w.e, &file)) put_model(&w, model);
-  return ol_sink_finish_pair(&file, &data);
-}
-
-ol_status ol_onnx_save(const ol_model *model, const char *path, uint64_t limit) {
-  uint64_t size;
-  OL_TRY(measure(model, NULL, &size));
-  if (size <= limit) {
-    ol_sink file;
-    ol_sink_open_file(&file, path);
-    ol_onnx_write(model, &file);
-    return ol_sink_finish_file(&file);
-  }
-  ol_data_files files = {.model_path = path};
-  ol_status status = save_with_data(model, &files, limit);
-  ol_data_files_release(&files);
-  return status;
+void ol_onnx_write_data(const ol_model *model, const ol_placement *placement, ol_sink *sink) {
+  ol_onnx_writer w = {.placement = placement, .data = sink};
+  ol_saved_sizes sizes;
+  ol_sink_fail(sink, walk_without_writing(&w, model, &sizes));
 }

@@ -121,6 +121,14 @@ static bool must_wait(const ol_node *node, ol_value *const *mapped) {
   return false;
 }
 
+void ol_import_node_if_typed(ol_builder *b, const ol_model *model, const ol_node *node,
+                             ol_value **mapped) {
+  if (must_wait(node, mapped)) return;
+  b->origin = node;
+  import_node(b, model, model->graph, node, mapped);
+  b->origin = NULL;
+}
+
 enum { TAPPED = 1, STOPPED = 2 };
 
 /* The arrays are indexed by the ids of the model's values. */

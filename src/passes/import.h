@@ -27,7 +27,11 @@ void ol_import(ol_builder *b, const ol_model *model, const ol_graph *graph, ol_v
 ol_waiting ol_import_stage(ol_builder *b, const ol_model *model, const ol_graph *graph,
                            ol_values wanted, ol_value **mapped);
 
-/* The nodes that such an import would emit, in order. */
+/* Emits one node of the model's graph, unless an input's element type or rank is unknown. */
+void ol_import_node_if_typed(ol_builder *b, const ol_model *model, const ol_node *node,
+                             ol_value **mapped);
+
+/* The nodes that an import of `wanted` would emit, in order. */
 ol_waiting ol_needed_nodes(ol_builder *b, const ol_graph *graph, ol_values wanted,
                            ol_value *const *mapped);
 

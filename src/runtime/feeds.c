@@ -1,23 +1,10 @@
 #include "runtime/feeds.h"
 
-#include "base/text.h"
-
-static ol_status unknown_name(const char *name, const char *role, const ol_value_list *choices) {
-  const size_t most_listed = 20;
-  ol_text text = {0};
-  ol_text_add(&text, "the model has no value called '%s'; its %s are:", name, role);
-  for (size_t i = 0; i < OL_MIN(choices->count, most_listed); i++) {
-    ol_text_add(&text, "%s '%s'", i ? "," : "", choices->items[i]->name);
-  }
-  if (choices->count == 0) ol_text_add(&text, " none");
-  if (choices->count > most_listed)
-    ol_text_add(&text, " and %zu more", choices->count - most_listed);
-  return ol_text_to_error(&text, ORLOP_INVALID_ARGUMENT);
-}
+#include "graph/hints.h"
 
 ol_status ol_find_result(const ol_model *model, const char *name, ol_value **value) {
   *value = ol_graph_find(model->graph, name);
-  return *value ? NULL : unknown_name(name, "outputs", &model->graph->outputs);
+  return *value ? NULL : ol_unknown_value(model->graph, name, "outputs", &model->graph->outputs);
 }
 
 ol_status ol_find_results(const ol_model *model, const char *const *names, size_t count,
@@ -42,7 +29,7 @@ static ol_type assumed_type(const ol_value *value, const ol_tensor *tensor) {
 ol_status ol_check_feed(const ol_model *model, const char *name, ol_tensor *tensor,
                         ol_given *given) {
   const ol_value *value = ol_graph_find(model->graph, name);
-  if (!value) return unknown_name(name, "inputs", &model->required_inputs);
+  if (!value) return ol_unknown_value(model->graph, name, "inputs", &model->required_inputs);
   *given = (ol_given){value, tensor, assumed_type(ol_value_as_input(value), tensor)};
   if (tensor->type.dtype == given->type.dtype && !ol_shapes_differ(&tensor->type, &given->type))
     return NULL;

@@ -19,7 +19,7 @@ ol_status ol_check_feed(const ol_model *model, const char *name, ol_tensor *tens
 ol_status ol_request_for_feeds(const ol_model *model, ol_feeds feeds, size_t more_given,
                                ol_arena *arena, ol_request *request);
 
-/* The value of that name, or an error that lists the model's outputs. */
+/* The value of that name, or an error with a hint. */
 ol_status ol_find_result(const ol_model *model, const char *name, ol_value **value);
 ol_status ol_find_results(const ol_model *model, const char *const *names, size_t count,
                           ol_arena *arena, ol_values *values);

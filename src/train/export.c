@@ -5,17 +5,22 @@
 #include "train/roles.h"
 #include "train/trainer.h"
 
-static ol_status copy_state(ol_graph *graph, const ol_value_list *initializers,
-                            const ol_store *store) {
+/* With `shares`, float32 initializers lie in the store itself. */
+static ol_status set_state(ol_graph *graph, const ol_value_list *initializers,
+                           const ol_store *store, bool shares) {
   for (size_t i = 0; i < store->count; i++) {
     const ol_type *type = &initializers->items[i]->constant->type;
-    ol_tensor *copy;
-    OL_TRY(ol_tensor_create(type, &copy));
-    ol_convert(ol_type_count(type), ORLOP_FLOAT32, store->tensors[i]->data, type->dtype,
-               copy->data);
-    copy->read_only = true;
-    ol_value_set_constant(ol_graph_find(graph, initializers->items[i]->name), copy);
-    ol_tensor_release(copy);
+    const void *floats = store->tensors[i]->data;
+    ol_tensor *tensor;
+    if (shares && type->dtype == ORLOP_FLOAT32) {
+      OL_TRY(ol_tensor_view(type, store->buffer, floats, &tensor));
+    } else {
+      OL_TRY(ol_tensor_create(type, &tensor));
+      ol_convert(ol_type_count(type), ORLOP_FLOAT32, floats, type->dtype, tensor->data);
+    }
+    tensor->read_only = true;
+    ol_value_set_constant(ol_graph_find(graph, initializers->items[i]->name), tensor);
+    ol_tensor_release(tensor);
   }
   return NULL;
 }
@@ -130,13 +135,13 @@ static ol_status drop_unread_inputs(ol_graph *graph) {
 }
 
 static ol_status fill(const ol_trainer *t, const char *const *outputs, size_t output_count,
-                      ol_model *copy) {
+                      bool shares, ol_model *copy) {
   for (size_t i = 0; i < t->overrides.tensors.count; i++) {
     ol_named_tensor entry = t->overrides.tensors.items[i];
     ol_value_set_constant(ol_graph_find(copy->graph, entry.name), entry.tensor);
   }
-  OL_TRY(copy_state(copy->graph, &t->selection.parameters, &t->weights));
-  OL_TRY(copy_state(copy->graph, &t->selection.statistics, &t->statistics));
+  OL_TRY(set_state(copy->graph, &t->selection.parameters, &t->weights, shares));
+  OL_TRY(set_state(copy->graph, &t->selection.statistics, &t->statistics, shares));
   if (output_count) OL_TRY(set_outputs(copy, outputs, output_count));
   if (!switch_to_evaluation(copy, copy->graph)) return ol_out_of_memory();
   if (!output_count) return ol_model_finish(copy);
@@ -148,13 +153,13 @@ static ol_status fill(const ol_trainer *t, const char *const *outputs, size_t ou
 }
 
 ol_status ol_trainer_export(const ol_trainer *t, const char *const *outputs, size_t output_count,
-                            ol_model **model) {
+                            bool shares, ol_model **model) {
   const ol_engine *engine = &t->engine;
   bool stays_inlined = trains_in_function(engine->model->graph, false);
   for (size_t i = 0; i < output_count; i++)
     stays_inlined = stays_inlined || !ol_graph_find(engine->written->graph, outputs[i]);
   OL_TRY(ol_model_copy(stays_inlined ? engine->model : engine->written, model));
-  ol_status status = fill(t, outputs, output_count, *model);
+  ol_status status = fill(t, outputs, output_count, shares, *model);
   if (status) {
     ol_model_release(*model);
     *model = NULL;

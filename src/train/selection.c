@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "graph/hints.h"
 #include "ops/common.h"
 #include "train/reach.h"
 #include "train/roles.h"
@@ -45,8 +46,10 @@ static ol_status find_stopped(const ol_graph *graph, const ol_patterns *patterns
     if (!OL_PUSH(&s->arena, s->stopped, value)) return ol_out_of_memory();
   }
   const char *pattern = unmatched(patterns, &s->stopped);
-  return pattern ? OL_BAD_INPUT("the gradient cannot stop at '%s', which matches no value", pattern)
-                 : NULL;
+  if (!pattern) return NULL;
+  return ol_with_name_hint(
+      OL_BAD_INPUT("the gradient cannot stop at '%s', which matches no value", pattern), graph,
+      pattern);
 }
 
 static bool is_chosen(const orlop_trainer_options *options, const char *name, ol_role role) {
@@ -76,7 +79,10 @@ static ol_status find_candidates(const ol_model *model, const orlop_trainer_opti
     if (list && !OL_PUSH(&s->arena, *list, value)) return ol_out_of_memory();
   }
   const char *pattern = unmatched(&options->frozen, initializers);
-  if (pattern) return OL_BAD_INPUT("the frozen pattern '%s' matches no weight", pattern);
+  if (pattern) {
+    return ol_with_name_hint(OL_BAD_INPUT("the frozen pattern '%s' matches no weight", pattern),
+                             model->graph, pattern);
+  }
   if (!constants.count) return NULL;
 
   ol_text text = {0};

@@ -79,7 +79,8 @@ ol_status ol_trainer_fit(ol_trainer *t, const orlop_fit *fit);
 ol_status ol_trainer_reinitialize(ol_trainer *t, const char *pattern, uint64_t seed);
 
 /* In export.c. */
+/* With `shares`, the model views the trainer's weights, and must go before they next change. */
 ol_status ol_trainer_export(const ol_trainer *t, const char *const *outputs, size_t output_count,
-                            ol_model **model);
+                            bool shares, ol_model **model);
 
 #endif

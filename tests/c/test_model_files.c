@@ -8,9 +8,11 @@
 #include <unistd.h>
 
 #include "base/random.h"
+#include "base/sink.h"
 #include "onnx/encoder.h"
 #include "onnx/fields.h"
 #include "onnx/onnx.h"
+#include "onnx/save.h"
 #include "support.h"
 
 /* ---- A small model with one of nearly everything ---- */
@@ -323,11 +325,17 @@ static int remove_folder(void **state) {
   return chdir("/") || rmdir(*state);
 }
 
+static orlop_status *save_with_data(const orlop_model *model, const char *path) {
+  orlop_save_options options = OL_DEFAULT_SAVE_OPTIONS;
+  options.external_above = SMALL_LIMIT;
+  return orlop_model_save_with(model, &options, path);
+}
+
 static void moves_large_tensors_to_a_data_file(void **state) {
   orlop_model *model = weights(1);
   assert_ok(orlop_model_save(model, MODEL_PATH));
   assert_int_equal(count_files(), 1);
-  assert_ok(ol_onnx_save(model, MODEL_PATH, SMALL_LIMIT));
+  assert_ok(save_with_data(model, MODEL_PATH));
   assert_saved(model);
   struct stat info;
   assert_int_equal(stat(MODEL_PATH, &info), 0);
@@ -340,10 +348,9 @@ static void moves_large_tensors_to_a_data_file(void **state) {
   assert_ptr_equal(large->buffer, ol_graph_find(mapped->graph, "odd")->constant->buffer);
   assert_ptr_not_equal(large->buffer, ol_graph_find(mapped->graph, "tiny")->constant->buffer);
 
-  assert_ok(ol_onnx_save(mapped, MODEL_PATH, SMALL_LIMIT)); /* over the files that it lies in */
+  assert_ok(save_with_data(mapped, MODEL_PATH)); /* over the files that it lies in */
   assert_saved(model);
   assert_same_model(mapped, model);
-  assert_error(ol_onnx_save(model, MODEL_PATH, 10), ORLOP_UNSUPPORTED, "limit");
   orlop_model_release(mapped);
   orlop_model_release(model);
 }
@@ -358,7 +365,7 @@ static orlop_status *load_saved(void *context) {
 static void a_failed_save_keeps_the_previous_files(void **state) {
   orlop_model *previous = weights(1);
   orlop_model *next = weights(2);
-  assert_ok(ol_onnx_save(previous, MODEL_PATH, SMALL_LIMIT));
+  assert_ok(save_with_data(previous, MODEL_PATH));
   fail_each_allocation(load_saved, NULL);
 
   /* A limit on the size of files acts as a full disk that has room for the model but not its data.
@@ -367,14 +374,14 @@ static void a_failed_save_keeps_the_previous_files(void **state) {
   assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
   signal(SIGXFSZ, SIG_IGN);
   assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){SMALL_LIMIT, usual.rlim_max}), 0);
-  orlop_status *status = ol_onnx_save(next, MODEL_PATH, SMALL_LIMIT);
+  orlop_status *status = save_with_data(next, MODEL_PATH);
   assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
   assert_error(status, ORLOP_IO_ERROR, DATA_PATH);
   assert_saved(previous);
 
   for (long successes = 0;; successes++) {
     ol_fail_allocation_after(successes);
-    status = ol_onnx_save(next, MODEL_PATH, SMALL_LIMIT);
+    status = save_with_data(next, MODEL_PATH);
     ol_fail_allocation_after(-1);
     if (!status) break;
     assert_error(status, ORLOP_OUT_OF_MEMORY, "");
@@ -387,7 +394,7 @@ static void a_failed_save_keeps_the_previous_files(void **state) {
 
 static void a_failed_last_rename_restores_the_data(void **state) {
   orlop_model *previous = weights(1);
-  assert_ok(ol_onnx_save(previous, MODEL_PATH, SMALL_LIMIT));
+  assert_ok(save_with_data(previous, MODEL_PATH));
   ol_sink file, data;
   ol_sink_open_file(&file, MODEL_PATH);
   ol_sink_open_file(&data, DATA_PATH);
@@ -399,10 +406,10 @@ static void a_failed_last_rename_restores_the_data(void **state) {
 
 static void refuses_to_save_data_through_a_link_that_leaves(void **state) {
   orlop_model *model = weights(1);
-  assert_ok(ol_onnx_save(model, MODEL_PATH, SMALL_LIMIT));
+  assert_ok(save_with_data(model, MODEL_PATH));
   assert_int_equal(mkdir("inner", 0700), 0);
   assert_int_equal(symlink("../" DATA_PATH, "inner/" DATA_PATH), 0);
-  assert_error(ol_onnx_save(model, "inner/" MODEL_PATH, SMALL_LIMIT), ORLOP_INVALID_ARGUMENT,
+  assert_error(save_with_data(model, "inner/" MODEL_PATH), ORLOP_INVALID_ARGUMENT,
                "inside the model's folder");
   assert_int_equal(remove("inner/" DATA_PATH), 0);
   assert_int_equal(rmdir("inner"), 0);

@@ -153,7 +153,7 @@ def test_a_path_may_hold_an_equals_sign(cli):
     [
         ("-i a=x.npy", "needs its input 'b', float32[2]", 1),
         ("-i x.npy", "say which input", 1),
-        ("-i c=x.npy", "no input 'c'; it has 'a', 'b'", 1),
+        ("-i c=x.npy", "no value called 'c'; its inputs are: 'a', 'b'", 1),
         ("-i a=x.npy -i a=x.npy", "twice", 1),
         ("-i a=x.npy -i b=absent.npy", "cannot read 'absent.npy'", 1),
         ("-i a=x.npy -i b=m.onnx", "neither a NumPy", 1),

@@ -1,4 +1,4 @@
-/* Saving and describing models. */
+/* Describing models. */
 #include "native.h"
 
 static void model_destroy(PyObject *capsule) {
@@ -17,25 +17,6 @@ int convert_model(PyObject *capsule, void *result) {
   return *model != NULL;
 }
 
-static PyObject *model_save(PyObject *module, PyObject *args) {
-  const orlop_model *model;
-  const char *path;
-  if (!PyArg_ParseTuple(args, "O&y", convert_model, &model, &path)) return NULL;
-  orlop_status *status;
-  WITHOUT_GIL(status, orlop_model_save(model, path));
-  return none_unless(status);
-}
-
-static PyObject *model_to_bytes(PyObject *module, PyObject *capsule) {
-  const orlop_model *model = PyCapsule_GetPointer(capsule, MODEL_CAPSULE);
-  if (!model) return NULL;
-  void *data;
-  size_t size;
-  orlop_status *status;
-  WITHOUT_GIL(status, orlop_model_save_buffer(model, &data, &size));
-  return succeeded(status) ? bytes_from_owned(data, size) : NULL;
-}
-
 static PyObject *describe_dim(const orlop_value_info *value, size_t axis) {
   int64_t size = orlop_value_dim(value, axis);
   if (size >= 0) return PyLong_FromLongLong(size);
@@ -51,7 +32,7 @@ static PyObject *describe_type(const orlop_value_info *value) {
   return text;
 }
 
-static PyObject *describe_value(const orlop_value_info *value) {
+PyObject *describe_value(const orlop_value_info *value) {
   int rank = orlop_value_dtype(value) < ORLOP_SEQUENCE ? orlop_value_rank(value) : 0;
   PyObject *shape = PyList_New(rank > 0 ? rank : 0);
   for (int axis = 0; shape && axis < rank; axis++) {
@@ -108,7 +89,7 @@ static PyObject *model_metadata(PyObject *module, PyObject *capsule) {
 }
 
 PyMethodDef model_functions[] = {
-    {"model_save", model_save, METH_VARARGS},   {"model_to_bytes", model_to_bytes, METH_O},
+
     {"model_inputs", model_inputs, METH_O},     {"model_overridable", model_overridable, METH_O},
     {"model_outputs", model_outputs, METH_O},   {"model_producer", model_producer, METH_O},
     {"model_metadata", model_metadata, METH_O}, {0},

@@ -139,6 +139,13 @@ extern PyMethodDef adapter_functions[];
 PyObject *adapter_capsule(orlop_adapter *adapter);
 int convert_adapter(PyObject *capsule, void *result);
 
+/* The value's name, type and shape. */
+PyObject *describe_value(const orlop_value_info *value);
+
+/* ---- save.c and value_list.c ---- */
+
+extern PyMethodDef save_functions[], value_list_functions[];
+
 /* ---- session.c ---- */
 
 extern PyMethodDef session_functions[];

@@ -1,4 +1,4 @@
-/* Making trainers, their settings, and export. */
+/* Making trainers, and their settings. */
 #include "native.h"
 
 int convert_trainer(PyObject *capsule, void *result) {
@@ -113,21 +113,6 @@ static PyObject *trainer_set_position(PyObject *module, PyObject *args) {
   return none_unless(orlop_trainer_set_position(trainer, epoch, offset));
 }
 
-static PyObject *trainer_export(PyObject *module, PyObject *args) {
-  const orlop_trainer *trainer;
-  PyObject *outputs, *capsule = NULL;
-  if (!PyArg_ParseTuple(args, "O&O", convert_trainer, &trainer, &outputs)) return NULL;
-  name_list names = {0};
-  if (names_borrow(outputs, &names)) {
-    orlop_model *model;
-    orlop_status *status;
-    WITHOUT_GIL(status, orlop_trainer_export(trainer, names.items, names.count, &model));
-    if (succeeded(status)) capsule = model_capsule(model);
-  }
-  names_release(&names);
-  return capsule;
-}
-
 PyMethodDef trainer_functions[] = {
     {"trainer_create", trainer_create, METH_VARARGS},
     {"trainer_notes", trainer_notes, METH_O},
@@ -141,6 +126,5 @@ PyMethodDef trainer_functions[] = {
     {"trainer_step_count", trainer_step_count, METH_O},
     {"trainer_position", trainer_position, METH_O},
     {"trainer_set_position", trainer_set_position, METH_VARARGS},
-    {"trainer_export", trainer_export, METH_VARARGS},
     {0},
 };

@@ -18,14 +18,17 @@ from orlop._loss import Loss
 from orlop._model import ModelMetadata, NodeArg
 from orlop._options import GraphOptimizationLevel, SessionOptions
 from orlop._ortvalue import OrtValue
+from orlop._save import ExternalData, save
 from orlop._session import InferenceSession, get_available_providers
 from orlop._trainer import Evaluation, MemoryPlan, Mode, Position, Trainer
 from orlop._trainer_options import check_training
+from orlop._value_list import ValueInfo
 
 __all__ = [
     "STOP",
     "Adapter",
     "Evaluation",
+    "ExternalData",
     "FileError",
     "GraphOptimizationLevel",
     "InferenceSession",
@@ -46,11 +49,13 @@ __all__ = [
     "SessionOptions",
     "Trainer",
     "UnsupportedError",
+    "ValueInfo",
     "check_training",
     "get_available_providers",
     "grad",
     "isa",
     "rewrites",
+    "save",
     "value_and_grad",
 ]
 

@@ -7,6 +7,7 @@ from typing import Any
 from orlop import _model, _native, _options
 from orlop._model import ModelMetadata, ModelSource, NodeArg
 from orlop._options import SessionOptions
+from orlop._value_list import ValueInfo, list_values
 
 
 def get_available_providers() -> list[str]:
@@ -63,6 +64,15 @@ class InferenceSession:
     def get_outputs(self) -> list[NodeArg]:
         """The graph's outputs."""
         return _model.describe(_native.model_outputs(self._model))
+
+    def get_values(
+        self, pattern: str | None = None, shapes: Mapping[str, Sequence[int]] | None = None
+    ) -> list[ValueInfo]:
+        """The inputs, initializers and results, in order: all, or those that match a name or glob.
+
+        With the `shapes` of inputs, it gives the shapes that a run would, but runs nothing.
+        """
+        return list_values(self._model, pattern, shapes or {})
 
     def get_modelmeta(self) -> ModelMetadata:
         """The model's producer and metadata entries."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterable, Mapping, MutableMapping
+from functools import partial
 from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
@@ -16,6 +17,7 @@ from orlop._errors import InvalidArgumentError
 from orlop._model import FilePath
 from orlop._options import as_names
 from orlop._properties import Properties
+from orlop._save import ExternalData, Target, write
 
 Flat: TypeAlias = Literal["parameters", "gradients", "statistics"]
 
@@ -109,24 +111,37 @@ class TrainerState:
             _native.trainer_write_flat(self._trainer, _flat_code(which), floats)
 
     @overload
-    def export(self, path: None = None, outputs: str | Iterable[str] | None = None) -> bytes: ...
+    def export(
+        self,
+        path: None = None,
+        outputs: str | Iterable[str] | None = None,
+        *,
+        external_data: ExternalData | None = None,
+    ) -> bytes: ...
 
     @overload
-    def export(self, path: FilePath, outputs: str | Iterable[str] | None = None) -> None: ...
+    def export(
+        self,
+        path: Target,
+        outputs: str | Iterable[str] | None = None,
+        *,
+        external_data: ExternalData | None = None,
+    ) -> None: ...
 
     def export(
-        self, path: FilePath | None = None, outputs: str | Iterable[str] | None = None
+        self,
+        path: Target | None = None,
+        outputs: str | Iterable[str] | None = None,
+        *,
+        external_data: ExternalData | None = None,
     ) -> bytes | None:
-        """The model with the current weights, for inference: as bytes, or written to `path`.
+        """The model with the current weights, for inference, saved as by `orlop.save`.
 
         `outputs` names any values to give in place of its own; what they do not need is left out.
         """
+        saver = partial(_native.trainer_export, self._trainer, as_names(outputs or ()))
         with self._lock:
-            model = _native.trainer_export(self._trainer, as_names(outputs or ()))
-        if path is None:
-            return _native.model_to_bytes(model)
-        _native.model_save(model, os.fsencode(path))
-        return None
+            return write(saver, path, external_data)
 
     @property
     def properties(self) -> MutableMapping[str, Any]:

@@ -1,0 +1,166 @@
+/* Lists of values, hints for unknown names, and what a value in the middle of a graph costs. */
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "base/hash.h"
+#include "base/similar.h"
+#include "graph/model.h"
+#include "support.h"
+
+#define WIDTH 2048
+#define WEIGHT_SIZE (sizeof(float) * WIDTH * WIDTH)
+
+/* y = relu(x @ w) */
+static orlop_model *layer(int64_t width) {
+  orlop_builder *b;
+  orlop_model *model;
+  assert_ok(orlop_builder_create(18, &b));
+  orlop_builder_add_input(b, "x", ORLOP_FLOAT32, (int64_t[]){-1, width},
+                          (const char *[]){"batch", NULL}, 2);
+  orlop_builder_set_random_initializer(b, "w", DIMS(width, width), 1, 0);
+  orlop_builder_add_node(b, "MatMul", "product", NAMES("x", "w"), NAMES("hidden"));
+  orlop_builder_add_node(b, "Relu", NULL, NAMES("hidden"), NAMES("y"));
+  orlop_builder_add_output(b, "y");
+  assert_ok(orlop_builder_finish(b, &model));
+  orlop_builder_release(b);
+  return model;
+}
+
+/* Moves `w` to pages of its own, which a test can lock. */
+static void *isolate_weight(orlop_model *model) {
+  ol_value *w = ol_graph_find(model->graph, "w");
+  void *pages = mmap(NULL, WEIGHT_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  assert_ptr_not_equal(pages, MAP_FAILED);
+  memcpy(pages, w->constant->data, WEIGHT_SIZE);
+  orlop_tensor *tensor;
+  assert_ok(orlop_tensor_borrow(ORLOP_FLOAT32, DIMS(WIDTH, WIDTH), pages, NULL, NULL, &tensor));
+  ol_value_set_constant(w, tensor);
+  orlop_tensor_release(tensor);
+  return pages;
+}
+
+/* With the weight unreadable, any reload, copy or second packing would crash. */
+static void a_middle_value_does_not_read_the_weights_again(void **state) {
+  orlop_model *model = layer(WIDTH);
+  void *pages = isolate_weight(model);
+  assert_int_equal(mprotect(pages, WEIGHT_SIZE, PROT_NONE), 0);
+  orlop_value_list *list;
+  assert_ok(orlop_model_list_values(model, NULL, &list));
+  orlop_value_list_release(list);
+  assert_int_equal(mprotect(pages, WEIGHT_SIZE, PROT_READ), 0);
+
+  orlop_session *session;
+  orlop_tensor *x, *y, *hidden;
+  assert_ok(orlop_session_create(model, NULL, &session));
+  assert_ok(orlop_tensor_create(ORLOP_FLOAT32, DIMS(1, WIDTH), NULL, &x));
+  ((float *)orlop_tensor_mutable_data(x))[0] = 1;
+  assert_ok(orlop_session_run(session, (const char *[]){"x"}, &x, 1, (const char *[]){"y"}, &y, 1));
+  assert_int_equal(mprotect(pages, WEIGHT_SIZE, PROT_NONE), 0);
+  assert_ok(orlop_session_run(session, (const char *[]){"x"}, &x, 1, (const char *[]){"hidden"},
+                              &hidden, 1));
+  assert_int_equal(mprotect(pages, WEIGHT_SIZE, PROT_READ), 0);
+  assert_memory_equal(orlop_tensor_data(hidden), pages, WIDTH * sizeof(float));
+
+  ol_tensors_release((ol_tensor *[]){x, y, hidden}, 3);
+  orlop_session_release(session);
+  orlop_model_release(model);
+  assert_int_equal(munmap(pages, WEIGHT_SIZE), 0);
+}
+
+static void *list_hidden(void *model) {
+  orlop_value_list *list;
+  orlop_status_free(orlop_model_list_values(model, "hid*", &list));
+  return list;
+}
+
+static void threads_share_one_description_that_outlives_the_model(void **state) {
+  orlop_model *model = layer(4);
+  pthread_t threads[4];
+  void *lists[4];
+  for (size_t i = 0; i < 4; i++) {
+    assert_int_equal(pthread_create(&threads[i], NULL, list_hidden, model), 0);
+  }
+  for (size_t i = 0; i < 4; i++) assert_int_equal(pthread_join(threads[i], &lists[i]), 0);
+  orlop_model_release(model);
+  const orlop_value_info *hidden = orlop_value_list_get(lists[0], 0);
+  assert_string_equal(orlop_value_dim_name(hidden, 0), "batch");
+  assert_string_equal(orlop_node_name(orlop_value_producer(hidden)), "product");
+  assert_null(orlop_value_list_get(lists[0], 1));
+  for (size_t i = 0; i < 4; i++) assert_ptr_equal(orlop_value_list_get(lists[i], 0), hidden);
+  for (size_t i = 0; i < 4; i++) orlop_value_list_release(lists[i]);
+}
+
+static orlop_status *list_both_ways(void *model) {
+  orlop_value_list *list;
+  OL_TRY(orlop_model_list_values_for(model, "y", (const char *[]){"x"},
+                                     (const int64_t *[]){(int64_t[]){7, 4}}, (size_t[]){2}, 1,
+                                     &list));
+  assert_int_equal(orlop_value_dim(orlop_value_list_get(list, 0), 0), 7);
+  orlop_value_list_release(list);
+  OL_TRY(orlop_model_list_values(model, "*", &list));
+  assert_string_equal(orlop_value_dim_name(orlop_value_list_get(list, 3), 0), "batch");
+  orlop_value_list_release(list);
+  return NULL;
+}
+
+static void survives_each_failed_allocation(void **state) {
+  orlop_model *model = layer(4);
+  fail_each_allocation(list_both_ways, model);
+  orlop_model_release(model);
+}
+
+static size_t whole_table_distance(const char *a, const char *b) {
+  size_t row[32];
+  size_t length = strlen(b);
+  for (size_t j = 0; j <= length; j++) row[j] = j;
+  for (; *a; a++) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j <= length; j++) {
+      size_t replaced = diagonal + (*a != b[j - 1]);
+      diagonal = row[j];
+      row[j] = OL_MIN(replaced, OL_MIN(row[j], row[j - 1]) + 1);
+    }
+  }
+  return row[length];
+}
+
+static void distances_are_those_of_the_whole_table(void **state) {
+  uint64_t draws = 0;
+  for (int trial = 0; trial < 20000; trial++) {
+    char words[2][32] = {{0}};
+    for (size_t w = 0; w < 2; w++) {
+      size_t length = ol_mix(++draws) % 27;
+      for (size_t i = 0; i < length; i++) words[w][i] = (char)('a' + ol_mix(++draws) % 2);
+    }
+    ol_similar similar = {words[0]};
+    ol_similar_offer(&similar, words[1]);
+    size_t distance = whole_table_distance(words[0], words[1]);
+    size_t length = strlen(words[0]);
+    bool is_part = length >= 3 && strstr(words[1], words[0]);
+    assert_int_equal(similar.count, is_part || distance <= OL_MIN((length + 1) / 3, 8));
+    if (similar.count) assert_int_equal(similar.closest[0].distance, distance);
+  }
+}
+
+static void finds_the_closest_of_many_long_names(void **state) {
+  static char names[100000][96];
+  ol_similar similar = {"/model/decoder/layers.76543/self_atn/query_projection/MatMul_output_0"};
+  for (size_t i = 0; i < OL_COUNT(names); i++) {
+    (void)snprintf(names[i], sizeof names[i],
+                   "/model/decoder/layers.%zu/self_attn/query_projection/MatMul_output_0", i);
+    ol_similar_offer(&similar, names[i]);
+  }
+  assert_ptr_equal(similar.closest[0].name, names[76543]);
+  assert_ptr_equal(similar.closest[1].name, names[6543]);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_middle_value_does_not_read_the_weights_again),
+      cmocka_unit_test(threads_share_one_description_that_outlives_the_model),
+      cmocka_unit_test(survives_each_failed_allocation),
+      cmocka_unit_test(distances_are_those_of_the_whole_table),
+      cmocka_unit_test(finds_the_closest_of_many_long_names)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
