@@ -1002,8 +1002,9 @@ ORLOP_API uint64_t orlop_trainer_step_count(const orlop_trainer *trainer);
 /* The learning rate of the next update: "lr" times the schedule's factor. */
 ORLOP_API double orlop_trainer_rate(const orlop_trainer *trainer);
 
-/* Replaces "lr". The schedule and each "lr_scale" still multiply it, and a group that has an "lr"
- * of its own keeps that. */
+/* Gets and replaces "lr". The schedule and each "lr_scale" still multiply it, and a group that has
+ * an "lr" of its own keeps that. */
+ORLOP_API double orlop_trainer_base_rate(const orlop_trainer *trainer);
 ORLOP_API orlop_status *orlop_trainer_set_rate(orlop_trainer *trainer, double rate);
 
 /* What training on batches of some shape needs, in bytes. Set `size` before the call. */

@@ -146,6 +146,10 @@ double orlop_trainer_rate(const orlop_trainer *trainer) {
   return trainer ? ol_trainer_rate(trainer) : 0;
 }
 
+double orlop_trainer_base_rate(const orlop_trainer *trainer) {
+  return trainer ? trainer->optimizer.settings.values[OL_RATE] : 0;
+}
+
 orlop_status *orlop_trainer_set_rate(orlop_trainer *trainer, double rate) {
   OL_REQUIRE(trainer);
   OL_TRY(ol_check_hyperparameter(OL_RATE, rate));

@@ -105,7 +105,7 @@ def follow(
         optimizer.step()
         if scheduler:
             scheduler.step()
-            assert trainer.lr == pytest.approx(scheduler.get_last_lr()[0])
+            assert trainer.scheduled_lr == pytest.approx(scheduler.get_last_lr()[0])
     assert trainer.step_count == UPDATES
     for name, weight in weights.items():
         np.testing.assert_allclose(

@@ -161,9 +161,9 @@ def test_the_rate_follows_the_schedule_from_the_base_that_is_set():
         classifier(), optimizer="sgd", lr=1, schedule="step", step_size=1, gamma=0.5
     )
     trainer.step({"x": X}, LABELS)
-    assert trainer.lr == 0.5
-    trainer.lr = 0.25
-    assert trainer.lr == 0.125
+    assert (trainer.lr, trainer.scheduled_lr) == (1, 0.5)
+    trainer.lr /= 4
+    assert (trainer.lr, trainer.scheduled_lr) == (0.25, 0.125)
     before = trainer.parameter("b")
     trainer.step({"x": X}, LABELS)
     np.testing.assert_allclose(trainer.parameter("b"), before - trainer.gradient("b") / 8, 1e-6)

@@ -79,9 +79,10 @@ static PyObject *trainer_set_mode(PyObject *module, PyObject *args) {
   return none_unless(orlop_trainer_set_mode(trainer, flags));
 }
 
-static PyObject *trainer_rate(PyObject *module, PyObject *capsule) {
+static PyObject *trainer_rates(PyObject *module, PyObject *capsule) {
   const orlop_trainer *trainer = PyCapsule_GetPointer(capsule, TRAINER_CAPSULE);
-  return trainer ? PyFloat_FromDouble(orlop_trainer_rate(trainer)) : NULL;
+  if (!trainer) return NULL;
+  return Py_BuildValue("dd", orlop_trainer_base_rate(trainer), orlop_trainer_rate(trainer));
 }
 
 static PyObject *trainer_set_rate(PyObject *module, PyObject *args) {
@@ -121,7 +122,7 @@ PyMethodDef trainer_functions[] = {
     {"trainer_threads", trainer_threads, METH_O},
     {"trainer_mode", trainer_mode, METH_O},
     {"trainer_set_mode", trainer_set_mode, METH_VARARGS},
-    {"trainer_rate", trainer_rate, METH_O},
+    {"trainer_rates", trainer_rates, METH_O},
     {"trainer_set_rate", trainer_set_rate, METH_VARARGS},
     {"trainer_step_count", trainer_step_count, METH_O},
     {"trainer_position", trainer_position, METH_O},

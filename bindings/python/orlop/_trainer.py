@@ -186,10 +186,16 @@ class Trainer(TrainerState):
             return _native.trainer_step_count(self._trainer)
 
     @property
-    def lr(self) -> float:
-        """The rate of the next update. Setting it sets the base, which the schedule multiplies."""
+    def scheduled_lr(self) -> float:
+        """The rate of the next update."""
         with self._lock:
-            return _native.trainer_rate(self._trainer)
+            return _native.trainer_rates(self._trainer)[1]
+
+    @property
+    def lr(self) -> float:
+        """The base rate, which the schedule multiplies."""
+        with self._lock:
+            return _native.trainer_rates(self._trainer)[0]
 
     @lr.setter
     def lr(self, rate: float) -> None:
