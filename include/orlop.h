@@ -788,11 +788,11 @@ ORLOP_API void orlop_trainer_options_release(orlop_trainer_options *options);
  * `output` names any value of the model; NULL stands for the first output in the first term, the
  * second in the second, and so on. `term` may be NULL; *term is borrowed.
  *
- * These kinds are means over the batch with PyTorch's formulas, and each takes one tensor of
- * labels: "cross_entropy"    of logits, against class indices or against probabilities of their
- * shape "bce_with_logits"  against probabilities of the output's shape "mse", "l1", "huber" against
- * targets of the output's shape Where the output comes from a Softmax or a Sigmoid, the first two
- * read the logits before it.
+ * These kinds are means with PyTorch's formulas, and each takes one tensor of labels:
+ *   "cross_entropy"       of logits, against class indices or probabilities of their shape
+ *   "bce_with_logits"     against probabilities of the output's shape
+ *   "mse", "l1", "huber"  against targets of the output's shape
+ * Where the output comes from a Softmax or a Sigmoid, the first two read the logits before it.
  *
  * These take no labels:
  *   "model"     the mean of the output itself, which by default is the one called "loss" if any
@@ -946,8 +946,8 @@ ORLOP_API const char *orlop_trainer_prediction(const orlop_trainer *trainer, siz
 ORLOP_API int orlop_trainer_threads(const orlop_trainer *trainer);
 
 typedef enum orlop_mode {
-  ORLOP_MODE_DROPOUT = 1,          /* Dropout drops */
-  ORLOP_MODE_BATCH_STATISTICS = 2, /* BatchNorm uses the batch's statistics, not its running ones */
+  ORLOP_MODE_DROPOUT = 1,           /* Dropout drops */
+  ORLOP_MODE_BATCH_STATISTICS = 2,  /* BatchNorm uses the batch's, not its running ones */
   ORLOP_MODE_UPDATE_STATISTICS = 4, /* and then moves its running ones towards them */
   ORLOP_MODE_TRAINING = 7
 } orlop_mode;
@@ -958,25 +958,24 @@ ORLOP_API orlop_status *orlop_trainer_set_mode(orlop_trainer *trainer, unsigned 
 ORLOP_API unsigned orlop_trainer_mode(const orlop_trainer *trainer);
 
 /* Trains on one batch: orlop_trainer_accumulate, and after every "accumulation" batches an update
- * by the mean of their gradients. Those can be read until the next batch replaces them.
+ * by the mean of their gradients. Their sum can be read until the next batch replaces it.
  *
  * Here and below, `loss` and `predictions` may be NULL. `predictions` has a place for each term of
  * the loss, and each gets an owned tensor. */
 ORLOP_API orlop_status *orlop_trainer_step(orlop_trainer *trainer, const orlop_batch *batch,
                                            float *loss, orlop_tensor **predictions);
 
-/* Runs one batch forward and backward, adds to the gradients, and updates BatchNorm's statistics.
- */
+/* Runs one batch forward and backward, adds to the gradients, and updates the statistics. */
 ORLOP_API orlop_status *orlop_trainer_accumulate(orlop_trainer *trainer, const orlop_batch *batch,
                                                  float *loss, orlop_tensor **predictions);
 
 /* The same in two halves, for a loss with "external" terms. `loss` is the sum of the other terms.
- * The batch's tensors must not change until the backward pass. Another batch, an update or a write
- * in between cancels it. */
+ * The batch's tensors must not change until the backward pass. Another training batch, an update
+ * or a write in between cancels it. */
 ORLOP_API orlop_status *orlop_trainer_forward(orlop_trainer *trainer, const orlop_batch *batch,
                                               float *loss, orlop_tensor **predictions);
 
-/* `gradients` has one tensor for each external term, shaped like its predictions. */
+/* `gradients` has one float32 tensor for each external term, shaped like its predictions. */
 ORLOP_API orlop_status *orlop_trainer_backward(orlop_trainer *trainer,
                                                orlop_tensor *const *gradients, size_t count);
 
@@ -1214,7 +1213,9 @@ typedef struct orlop_fit {
   void *after_epoch_user;
 } orlop_fit;
 
-/* Takes steps until a limit is reached, a callback stops it or something fails. */
+/* Takes steps until a limit is reached, a callback stops it or something fails. The last epoch ends
+ * with an update even if an accumulation is not full. After a stop, the next call begins an
+ * unfinished evaluation or display period anew. */
 ORLOP_API orlop_status *orlop_trainer_fit(orlop_trainer *trainer, const orlop_fit *fit);
 
 /* Where the next orlop_trainer_fit starts. A checkpoint holds it, so a loop of your own may keep

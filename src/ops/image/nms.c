@@ -133,10 +133,10 @@ const ol_op ol_op_non_max_suppression = {
     .name = "NonMaxSuppression",
     .since = 10,
     .inputs =
-        OL_INPUTS({"boxes", OL_F32_TYPE, OL_NOT_WEIGHT}, {"scores", OL_F32_TYPE, OL_NOT_WEIGHT},
+        OL_INPUTS({"boxes", OL_F32_TYPE, OL_NO_GRADIENT}, {"scores", OL_F32_TYPE, OL_NO_GRADIENT},
                   {"max_output_boxes_per_class", OL_BIT(ORLOP_INT64), OL_OPTIONAL},
-                  {"iou_threshold", OL_F32_TYPE, OL_OPTIONAL | OL_NOT_WEIGHT},
-                  {"score_threshold", OL_F32_TYPE, OL_OPTIONAL | OL_NOT_WEIGHT}),
+                  {"iou_threshold", OL_F32_TYPE, OL_OPTIONAL | OL_NO_GRADIENT},
+                  {"score_threshold", OL_F32_TYPE, OL_OPTIONAL | OL_NO_GRADIENT}),
     .params_size = sizeof(bool),
     .parse = nms_parse,
     .types = nms_types,
