@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "lora/emit.h"
 
 static bool is_op(const ol_node *node, const char *op_type) {
@@ -25,6 +26,21 @@ static int64_t groups_of(const ol_site *site) {
 }
 
 /* ---- The values that a branch reads ---- */
+
+static const char *fresh_name(ol_draft *draft, const char *stem, const char *role) {
+  ol_text text = {0};
+  ol_text_add(&text, "%s.%s", stem, role);
+  const char *name = text.failed ? NULL : ol_arena_string(&draft->arena, text.chars);
+  ol_text_release(&text);
+  return name ? ol_draft_fresh_name(draft, name) : NULL;
+}
+
+bool ol_name_branch(ol_draft *draft, const char *stem, ol_branch *branch) {
+  branch->down_name = fresh_name(draft, stem, "lora_down");
+  branch->up_name = fresh_name(draft, stem, "lora_up");
+  branch->scale_name = fresh_name(draft, stem, "lora_scale");
+  return branch->down_name && branch->up_name && branch->scale_name;
+}
 
 static bool define(ol_draft *draft, const char *name, ol_tensor *tensor, const ol_type *type) {
   if (ol_graph_find(draft->model->graph, name)) return true;
@@ -98,7 +114,9 @@ static ol_value *put_fused_product(ol_emitter *e, const ol_site *site, ol_value 
   ol_attrs attrs = OL_ATTRS(OL_INT("transA", site->x_is_transposed), OL_INT("transB", 1));
   ol_value *result =
       ol_put(e, "FusedMatMul", site->x_is_transposed ? OL_IN(low, up) : OL_IN(up, low), attrs);
-  if (result) result->producer->domain = "com.microsoft";
+  if (!result) return NULL;
+  result->producer->domain = "com.microsoft";
+  result->producer->opset = site->node->opset;
   return result;
 }
 

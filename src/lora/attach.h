@@ -20,6 +20,10 @@ typedef struct {
   bool down_spans_groups;
 } ol_branch;
 
+/* Gives the branch names that start with `stem` and that the draft lacks. False if memory ran out.
+ */
+bool ol_name_branch(ol_draft *draft, const char *stem, ol_branch *branch);
+
 /* *adapted is finished, shares the tensors of the sites' model, and keeps the ids of its values. A
  * site may have several branches. */
 ol_status ol_attach(const ol_sites *sites, const ol_branch *branches, size_t count,

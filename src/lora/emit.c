@@ -34,6 +34,7 @@ ol_value *ol_put(ol_emitter *e, const char *op_type, ol_values inputs, ol_attrs 
   if (!node || !ol_node_set_attrs(e->graph, node, attrs))
     return ol_emitter_fail(e, ol_out_of_memory());
   node->op_type = op_type;
+  node->opset = (int)opset_of(e); /* a session goes by its own model, which may import none */
   for (size_t i = 0; i < inputs.count; i++) node->in[i] = inputs.items[i];
   node->out[0] = result;
   result->producer = node;

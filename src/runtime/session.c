@@ -8,6 +8,8 @@ ol_status ol_session_create(const ol_model *model, const orlop_session_options *
   *session = ol_alloc(1, sizeof **session);
   if (!*session) return ol_out_of_memory();
   ol_cache_init(&(*session)->stages);
+  ol_cache_init(&(*session)->fitted_adapters);
+  ol_cache_init(&(*session)->adapted_models);
   ol_status status = ol_engine_init(&(*session)->engine, model, options);
   if (status) {
     ol_session_destroy(*session);
@@ -19,6 +21,9 @@ ol_status ol_session_create(const ol_model *model, const orlop_session_options *
 void ol_session_destroy(ol_session *session) {
   if (!session) return;
   ol_cache_clear(&session->stages);
+  ol_cache_clear(&session->adapted_models);
+  ol_cache_clear(&session->fitted_adapters);
+  ol_cached_release(session->sites);
   ol_engine_release(&session->engine);
   ol_free(session);
 }
@@ -27,14 +32,19 @@ static uint64_t next_seed(ol_session *session) {
   return ol_mix(atomic_fetch_add(&session->runs, 1));
 }
 
+ol_status ol_session_answer(ol_session *session, ol_cache *stages, const ol_request *request,
+                            ol_tensor **results) {
+  OL_TRY(ol_run_graph(&session->engine, stages, request, results, next_seed(session)));
+  return ol_tensors_detach(results, request->wanted.count);
+}
+
 static ol_status run_named(ol_session *session, ol_feeds feeds, const char *const *names,
                            ol_tensor **results, size_t count, ol_arena *scratch) {
   const ol_model *model = session->engine.model;
   ol_request request;
   OL_TRY(ol_request_for_feeds(model, feeds, /*more_given=*/0, scratch, &request));
   OL_TRY(ol_find_results(model, names, count, scratch, &request.wanted));
-  OL_TRY(ol_run_graph(&session->engine, &session->stages, &request, results, next_seed(session)));
-  return ol_tensors_detach(results, count);
+  return ol_session_answer(session, &session->stages, &request, results);
 }
 
 ol_status ol_session_run(ol_session *session, ol_feeds feeds, const char *const *result_names,

@@ -9,6 +9,10 @@ struct orlop_session {
   ol_engine engine;
   ol_cache stages;       /* and the programs that give gradients */
   _Atomic uint64_t runs; /* seeds random operators */
+
+  /* Filled by lora/run.c. The caches' entries point into `sites`, which is made once. */
+  _Atomic(ol_cached *) sites;
+  ol_cache fitted_adapters, adapted_models;
 };
 
 typedef orlop_session ol_session;
@@ -16,6 +20,10 @@ typedef orlop_session ol_session;
 ol_status ol_session_create(const ol_model *model, const orlop_session_options *options,
                             ol_session **session);
 void ol_session_destroy(ol_session *session);
+
+/* Runs a graph with the session's engine. `stages` belong to that graph. */
+ol_status ol_session_answer(ol_session *session, ol_cache *stages, const ol_request *request,
+                            ol_tensor **results);
 
 /* `results` start as NULL. */
 ol_status ol_session_run(ol_session *session, ol_feeds feeds, const char *const *result_names,

@@ -92,6 +92,25 @@ def distilgpt2(path: Path) -> None:
 
 
 @cached
+def distilgpt2_traced(path: Path) -> None:
+    """From the older exporter, with no cache."""
+    model = transformers.GPT2LMHeadModel.from_pretrained("distilbert/distilgpt2")
+
+    def logits(model, ids, mask):  # type: ignore[no-untyped-def]
+        return model(ids, attention_mask=mask, use_cache=False).logits
+
+    names = ["input_ids", "attention_mask"]
+    torch.onnx.export(
+        Function(model, logits).eval(),
+        (tokens(2, 7), tokens(2, 7).tril(5)),
+        str(path),
+        input_names=names,
+        dynamic_axes={name: {0: "batch", 1: "length"} for name in names},
+        dynamo=False,
+    )
+
+
+@cached
 def t5(path: Path) -> None:
     model = transformers.T5ForConditionalGeneration.from_pretrained("google-t5/t5-small")
 

@@ -87,7 +87,7 @@ PyMODINIT_FUNC PyInit__native(void) {
   PyMethodDef *tables[] = {model_functions,   session_functions,    trainer_option_functions,
                            trainer_functions, step_functions,       parameter_functions,
                            fit_functions,     checkpoint_functions, adapter_functions,
-                           load_functions,    save_functions,       value_list_functions};
+apply_functions,                            load_functions,    save_functions,       value_list_functions};
   for (size_t i = 0; module && i < sizeof tables / sizeof(PyMethodDef *); i++) {
     if (PyModule_AddFunctions(module, tables[i]) < 0) Py_CLEAR(module);
   }

@@ -146,6 +146,13 @@ PyObject *describe_value(const orlop_value_info *value);
 
 extern PyMethodDef save_functions[], value_list_functions[];
 
+/* ---- apply.c ---- */
+
+extern PyMethodDef apply_functions[];
+
+/* An "O&" converter from a tuple of (adapter, scale) to an orlop_run_options pointer. */
+int convert_run_options(PyObject *adapters, void *result);
+
 /* ---- session.c ---- */
 
 extern PyMethodDef session_functions[];

@@ -50,8 +50,9 @@ static int convert_session(PyObject *capsule, void *result) {
 static PyObject *session_run(PyObject *module, PyObject *args) {
   orlop_session *session;
   PyObject *wanted, *mapping, *input_types, *arrays = NULL;
-  if (!PyArg_ParseTuple(args, "O&OOO!", convert_session, &session, &wanted, &mapping, &PyDict_Type,
-                        &input_types))
+  orlop_run_options *options = NULL;
+  if (!PyArg_ParseTuple(args, "O&OOO!|O&", convert_session, &session, &wanted, &mapping,
+                        &PyDict_Type, &input_types, convert_run_options, &options))
     return NULL;
   feed_list feeds = {0};
   name_list names = {0};
@@ -60,13 +61,14 @@ static PyObject *session_run(PyObject *module, PyObject *args) {
       tensors_reserve(names.count, &outputs)) {
     orlop_status *status;
     WITHOUT_GIL(status,
-                orlop_session_run(session, feeds.names.items, feeds.tensors.items,
-                                  feeds.names.count, names.items, outputs.items, names.count));
+                orlop_session_run_with(session, options, feeds.names.items, feeds.tensors.items,
+                                       feeds.names.count, names.items, outputs.items, names.count));
     if (succeeded(status)) arrays = arrays_over(outputs.items, outputs.count);
   }
   tensors_release(&outputs);
   names_release(&names);
   feeds_release(&feeds);
+  orlop_run_options_release(options);
   return arrays;
 }
 

@@ -18,7 +18,7 @@ from orlop._loss import Loss
 from orlop._model import ModelMetadata, NodeArg
 from orlop._options import GraphOptimizationLevel, SessionOptions
 from orlop._ortvalue import OrtValue
-from orlop._save import ExternalData, save
+from orlop._save import ExternalData, merge, save
 from orlop._session import InferenceSession, get_available_providers
 from orlop._trainer import Evaluation, MemoryPlan, Mode, Position, Trainer
 from orlop._trainer_options import check_training
@@ -54,6 +54,7 @@ __all__ = [
     "get_available_providers",
     "grad",
     "isa",
+    "merge",
     "rewrites",
     "save",
     "value_and_grad",

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias, overload
 
-from orlop import _model, _native
+from orlop import _apply, _model, _native
+from orlop._apply import Adapters
 from orlop._errors import InvalidArgumentError
 from orlop._model import FilePath, ModelSource
 from orlop._session import InferenceSession
@@ -111,3 +112,17 @@ def save(
     """
     loaded = model._model if isinstance(model, InferenceSession) else _model.load(model)
     return write(lambda *where: _native.model_save(loaded, *where), path, external_data)
+
+
+@overload
+def merge(model: ModelSource, adapters: Adapters, path: None = None, *, external_data: ExternalData | None = None) -> bytes: ...
+
+
+@overload
+def merge(model: ModelSource, adapters: Adapters, path: Target, *, external_data: ExternalData | None = None) -> None: ...
+
+
+def merge(model: ModelSource, adapters: Adapters, path: Target | None = None, *, external_data: ExternalData | None = None) -> bytes | None:
+    """Like `save`, with `adapters` in the model: one, a list, or a dict with their scales."""
+    merged = _apply.merged(_model.load(model), adapters)
+    return write(lambda *where: _native.model_save(merged, *where), path, external_data)

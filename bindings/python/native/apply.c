@@ -1,0 +1,49 @@
+/* Applying adapters: for a run, or merged into a model. */
+#include "native.h"
+
+static bool parse_scaled(PyObject *adapters, Py_ssize_t index, const orlop_adapter **adapter,
+                         double *scale) {
+  PyObject *pair = PyTuple_GetItem(adapters, index);
+  return pair && PyArg_ParseTuple(pair, "O&d", convert_adapter, adapter, scale);
+}
+
+int convert_run_options(PyObject *adapters, void *result) {
+  orlop_run_options **options = (orlop_run_options **)result;
+  Py_ssize_t count = PyTuple_Size(adapters);
+  bool ok = count >= 0 && succeeded(orlop_run_options_create(options));
+  for (Py_ssize_t i = 0; ok && i < count; i++) {
+    const orlop_adapter *adapter;
+    double scale;
+    ok = parse_scaled(adapters, i, &adapter, &scale) &&
+         succeeded(orlop_run_options_add_adapter(*options, adapter, scale));
+  }
+  if (ok) return 1;
+  orlop_run_options_release(*options);
+  *options = NULL;
+  return 0;
+}
+
+static PyObject *model_merge(PyObject *module, PyObject *args) {
+  const orlop_model *model;
+  PyObject *pairs;
+  if (!PyArg_ParseTuple(args, "O&O!", convert_model, &model, &PyTuple_Type, &pairs)) return NULL;
+  size_t count = (size_t)PyTuple_Size(pairs);
+  const orlop_adapter **adapters = (const orlop_adapter **)PyMem_Calloc(count, sizeof(void *));
+  double *scales = PyMem_Calloc(count, sizeof *scales);
+  bool ok = adapters && scales;
+  if (!ok) PyErr_NoMemory();
+  for (size_t i = 0; ok && i < count; i++)
+    ok = parse_scaled(pairs, (Py_ssize_t)i, &adapters[i], &scales[i]);
+
+  orlop_model *merged = NULL;
+  orlop_status *status = NULL;
+  if (ok) WITHOUT_GIL(status, orlop_model_merge_adapters(model, adapters, scales, count, &merged));
+  PyMem_Free((void *)adapters);
+  PyMem_Free(scales);
+  return ok && succeeded(status) ? model_capsule(merged) : NULL;
+}
+
+PyMethodDef apply_functions[] = {
+    {"model_merge", model_merge, METH_VARARGS},
+    {0},
+};

@@ -1,0 +1,57 @@
+/* Applying adapters: for a run, or merged into a model. */
+#include "api/arguments.h"
+#include "base/memory.h"
+#include "lora/merge.h"
+#include "lora/run.h"
+
+orlop_status *orlop_run_options_create(orlop_run_options **options) {
+  OL_REQUIRE_RESULT(options);
+  *options = ol_alloc(1, sizeof **options);
+  return *options ? NULL : ol_out_of_memory();
+}
+
+void orlop_run_options_release(orlop_run_options *options) {
+  if (!options) return;
+  orlop_run_options_clear_adapters(options);
+  ol_arena_release(&options->arena);
+  ol_free(options);
+}
+
+orlop_status *orlop_run_options_add_adapter(orlop_run_options *options,
+                                            const orlop_adapter *adapter, double scale) {
+  OL_REQUIRE(options);
+  OL_REQUIRE(adapter);
+  ol_scaled_adapter scaled = {adapter, scale};
+  OL_TRY(ol_check_scale(scaled));
+  if (!OL_PUSH(&options->arena, options->adapters, scaled)) return ol_out_of_memory();
+  ol_adapter_retain(adapter);
+  return NULL;
+}
+
+void orlop_run_options_clear_adapters(orlop_run_options *options) {
+  while (options && options->adapters.count)
+    ol_adapter_release((ol_adapter *)options->adapters.items[--options->adapters.count].adapter);
+}
+
+orlop_status *orlop_model_merge_adapters(const orlop_model *model,
+                                         const orlop_adapter *const *adapters, const double *scales,
+                                         size_t count, orlop_model **merged) {
+  OL_REQUIRE_RESULT(merged);
+  OL_REQUIRE(model);
+  OL_REQUIRE_EACH(adapters, count);
+  if (count) OL_REQUIRE(scales);
+  ol_scaled_adapter *scaled = ol_alloc(count, sizeof *scaled);
+  if (!scaled) return ol_out_of_memory();
+  for (size_t i = 0; i < count; i++) scaled[i] = (ol_scaled_adapter){adapters[i], scales[i]};
+  ol_status status = ol_merge(model, scaled, count, merged);
+  ol_free(scaled);
+  return status;
+}
+
+orlop_status *orlop_model_merge_adapter(const orlop_model *model, const orlop_adapter *adapter,
+                                        double scale, orlop_model **merged) {
+  OL_REQUIRE_RESULT(merged);
+  OL_REQUIRE(model);
+  OL_REQUIRE(adapter);
+  return ol_merge(model, &(ol_scaled_adapter){adapter, scale}, 1, merged);
+}

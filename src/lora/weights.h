@@ -1,0 +1,28 @@
+/* The stored weights behind sites, for those who put others in their place. */
+#ifndef OL_LORA_WEIGHTS_H
+#define OL_LORA_WEIGHTS_H
+
+#include "graph/draft.h"
+#include "lora/sites.h"
+
+/* The elements of an initializer or of a Constant node's tensor; otherwise NULL. */
+ol_tensor *ol_stored_tensor(const ol_value *value);
+
+/* An aligned tensor of `dtype`, which is `tensor` itself if that is one. */
+ol_status ol_convert_weight(ol_tensor *tensor, orlop_dtype dtype, ol_tensor **converted);
+
+/* The copy in `draft` of a value of any graph of `model`, which it was made from. */
+ol_value *ol_draft_value(const ol_draft *draft, const ol_model *model, const ol_value *value);
+
+typedef struct {
+  const ol_site *const *items;
+  size_t count;
+} ol_site_list;
+
+/* `readers` have one plain weight, and nothing is attached to them yet. *own is a value of the
+ * draft that only they read: that weight, or a new initializer with its elements. With
+ * `must_be_outermost`, it is a value of the main graph. */
+ol_status ol_untie_weight(ol_draft *draft, const ol_model *model, ol_site_list readers,
+                          bool must_be_outermost, ol_value **own);
+
+#endif
