@@ -1,5 +1,7 @@
 """Applying adapters: for a run, or merged into a model."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 

@@ -115,14 +115,32 @@ def save(
 
 
 @overload
-def merge(model: ModelSource, adapters: Adapters, path: None = None, *, external_data: ExternalData | None = None) -> bytes: ...
+def merge(
+    model: ModelSource,
+    adapters: Adapters,
+    path: None = None,
+    *,
+    external_data: ExternalData | None = None,
+) -> bytes: ...
 
 
 @overload
-def merge(model: ModelSource, adapters: Adapters, path: Target, *, external_data: ExternalData | None = None) -> None: ...
+def merge(
+    model: ModelSource,
+    adapters: Adapters,
+    path: Target,
+    *,
+    external_data: ExternalData | None = None,
+) -> None: ...
 
 
-def merge(model: ModelSource, adapters: Adapters, path: Target | None = None, *, external_data: ExternalData | None = None) -> bytes | None:
+def merge(
+    model: ModelSource,
+    adapters: Adapters,
+    path: Target | None = None,
+    *,
+    external_data: ExternalData | None = None,
+) -> bytes | None:
     """Like `save`, with `adapters` in the model: one, a list, or a dict with their scales."""
     merged = _apply.merged(_model.load(model), adapters)
     return write(lambda *where: _native.model_save(merged, *where), path, external_data)
