@@ -692,11 +692,17 @@ ORLOP_API orlop_status *orlop_session_options_set_threads(orlop_session_options 
 ORLOP_API orlop_status *orlop_session_options_disable_rewrite(orlop_session_options *options,
                                                               const char *name);
 
+/* Bounds the bytes of packed copies and workspaces together; see docs/memory.md. Weights that do
+ * not fit are read from the model on each run, with the same results. A run that cannot fit fails
+ * with ORLOP_OUT_OF_MEMORY and changes nothing. The default, 0, is no limit. */
+ORLOP_API orlop_status *orlop_session_options_set_memory_limit(orlop_session_options *options,
+                                                               size_t bytes);
+
 /* The name of one rewrite, or NULL past the last. A static string. */
 ORLOP_API const char *orlop_rewrite_name(size_t index);
 
 /* Prepares to run `model`, and fails as orlop_model_check does. `options` may be NULL. Sessions of
- * one model share its weights, raw and packed. *session is owned. */
+ * one model, or of one unchanged file, share its weights, raw and packed. *session is owned. */
 ORLOP_API orlop_status *orlop_session_create(const orlop_model *model,
                                              const orlop_session_options *options,
                                              orlop_session **session);
@@ -706,6 +712,28 @@ ORLOP_API void orlop_session_release(orlop_session *session);
 
 /* The number of threads that a run uses. */
 ORLOP_API int orlop_session_threads(const orlop_session *session);
+
+/* The bytes that a session or trainer holds now. Set `size`. */
+typedef struct orlop_memory_usage {
+  size_t size; /* sizeof(orlop_memory_usage) */
+  size_t
+      mapped_weights; /* the model's, in files; they take memory only while the system has room */
+  size_t memory_weights; /* the model's others, its own or borrowed */
+  size_t copies;         /* packed, converted and otherwise computed from weights */
+  size_t shared_copies;  /* the part of `copies` that another session or trainer uses too */
+  size_t workspaces;
+  size_t programs; /* with their plans */
+  size_t training; /* a trainer's trained weights, statistics, gradients and optimizer state */
+} orlop_memory_usage;
+
+/* Fills *usage. Other threads may run the session meanwhile. */
+ORLOP_API orlop_status *orlop_session_memory_usage(const orlop_session *session,
+                                                   orlop_memory_usage *usage);
+
+/* Gives the system all that the next run can make again: workspaces, programs, plans, the copies
+ * that nothing else shares, and the pages of mapped weights. Other threads may run the session
+ * meanwhile, and keep what they are using. Accepts NULL. */
+ORLOP_API void orlop_session_trim(orlop_session *session);
 
 /* Computes the values called `output_names`, which may be any in the graph, from the named inputs.
  * The inputs are only read, and not kept. Each of `outputs` is set to a new, owned tensor. */
@@ -1019,6 +1047,11 @@ typedef struct orlop_memory_plan {
 /* Plans a step for `batch` without taking it. */
 ORLOP_API orlop_status *orlop_trainer_plan_memory(orlop_trainer *trainer, const orlop_batch *batch,
                                                   orlop_memory_plan *plan);
+
+/* As orlop_session_memory_usage and orlop_session_trim, but for one thread at a time. */
+ORLOP_API orlop_status *orlop_trainer_memory_usage(const orlop_trainer *trainer,
+                                                   orlop_memory_usage *usage);
+ORLOP_API void orlop_trainer_trim(orlop_trainer *trainer);
 
 /* The model's own graph with the current weights and statistics, and with BatchNorm and Dropout in
  * evaluation mode. Its outputs are the named values, or if there are none, the model's; what they

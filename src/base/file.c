@@ -5,13 +5,50 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
+
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
+#define st_ctim st_ctimespec
+#endif
+
+/* In seconds: how long a file's times may stand still, with and without fractions in them. */
+#define FINE_TICK 0.02
+#define COARSE_TICK 2.0
+
+/* Sharing the packed weights of a smaller file is not worth waiting for a tick. */
+#define SMALLEST_AWAITED_FILE ((off_t)4 << 20)
 
 static ol_status cannot_read(const char *path, const char *reason) {
   return ol_error(ORLOP_IO_ERROR, "cannot read '%s': %s", path, reason);
 }
 
-static ol_status map_descriptor(int descriptor, const char *path, ol_bytes *mapping) {
+/* A file that was written within the last tick could be written again and keep its times. */
+static bool has_settled(const struct stat *info) {
+  struct timespec now, changed = info->st_ctim;
+  if (clock_gettime(CLOCK_REALTIME, &now) != 0) return false;
+  double age =
+      difftime(now.tv_sec, changed.tv_sec) + 1e-9 * (double)(now.tv_nsec - changed.tv_nsec);
+  double wait = (changed.tv_nsec ? FINE_TICK : COARSE_TICK) - age;
+  if (wait <= 0) return true;
+  if (wait > FINE_TICK || info->st_size < SMALLEST_AWAITED_FILE) return false;
+  return nanosleep(&(struct timespec){.tv_nsec = (long)(wait * 1e9)}, NULL) == 0;
+}
+
+static ol_hash identity_of(const struct stat *info) {
+  ol_hash identity = {0};
+  if (!info->st_ino || !has_settled(info)) return identity;
+  const uint64_t facts[] = {(uint64_t)info->st_dev,          (uint64_t)info->st_ino,
+                            (uint64_t)info->st_size,         (uint64_t)info->st_mtim.tv_sec,
+                            (uint64_t)info->st_mtim.tv_nsec, (uint64_t)info->st_ctim.tv_sec,
+                            (uint64_t)info->st_ctim.tv_nsec};
+  ol_hash_bytes(&identity, facts, sizeof facts);
+  return identity;
+}
+
+static ol_status map_descriptor(int descriptor, const char *path, ol_bytes *mapping,
+                                ol_hash *identity) {
   struct stat info;
   if (fstat(descriptor, &info) != 0) return cannot_read(path, strerror(errno));
   if (S_ISDIR(info.st_mode)) return cannot_read(path, "it is a folder");
@@ -22,15 +59,17 @@ static ol_status map_descriptor(int descriptor, const char *path, ol_bytes *mapp
   void *data = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   if (data == MAP_FAILED) return cannot_read(path, strerror(errno));
   *mapping = (ol_bytes){data, (size_t)info.st_size};
+  *identity = identity_of(&info);
   return NULL;
 }
 
-ol_status ol_file_map(const char *path, ol_bytes *mapping) {
+ol_status ol_file_map(const char *path, ol_bytes *mapping, ol_hash *identity) {
   *mapping = (ol_bytes){"", 0};
+  *identity = (ol_hash){0};
   /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
   int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return cannot_read(path, strerror(errno));
-  ol_status status = map_descriptor(descriptor, path, mapping);
+  ol_status status = map_descriptor(descriptor, path, mapping, identity);
   close(descriptor);
   return status;
 }

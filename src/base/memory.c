@@ -6,6 +6,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #define HUGE_PAGE ((size_t)2 << 20)
 
 /* No machine has this much, and sums of a few such sizes cannot overflow. */
@@ -76,4 +80,10 @@ void ol_free_aligned(void *block, size_t size) {
   } else {
     free(block);
   }
+}
+
+void ol_trim_heap(void) {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }

@@ -14,6 +14,9 @@ unsigned ol_cpu_features(void);
 /* How many CPUs the affinity mask and the cgroup quota allow; at least 1. */
 int ol_cpu_count(void);
 
+/* The bytes of memory that the machine has and the cgroup allows; SIZE_MAX if nothing tells. */
+size_t ol_memory_size(void);
+
 /* NULL if the variable is unset or empty. */
 const char *ol_environment(const char *name);
 

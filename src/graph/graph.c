@@ -5,8 +5,9 @@
 #include "base/memory.h"
 
 ol_graph *ol_graph_create(void) {
+  static _Atomic uint64_t last_serial;
   ol_graph *graph = ol_alloc(1, sizeof *graph);
-  if (graph) graph->name = "";
+  if (graph) *graph = (ol_graph){.serial = atomic_fetch_add(&last_serial, 1) + 1, .name = ""};
   return graph;
 }
 

@@ -70,7 +70,8 @@ typedef struct {
 } ol_modes;
 
 struct ol_graph {
-  ol_arena arena; /* holds everything that the graph points to */
+  ol_arena arena;  /* holds everything that the graph points to */
+  uint64_t serial; /* never used twice in a process */
   const char *name;
   ol_node *first, *last;
   ol_value_list values, inputs, outputs;

@@ -9,12 +9,11 @@
 ol_model *ol_model_create(void) {
   ol_graph *graph = ol_graph_create();
   ol_model *model = graph ? OL_NEW(&graph->arena, ol_model, 1) : NULL;
-  ol_constant_cache *constants = model ? ol_constant_cache_create() : NULL;
-  if (!constants) {
+  if (!model) {
     ol_graph_destroy(graph);
     return NULL;
   }
-  *model = (ol_model){.references = 1, .graph = graph, .producer = "", .constants = constants};
+  *model = (ol_model){.references = 1, .graph = graph, .producer = ""};
   return model;
 }
 
@@ -29,7 +28,6 @@ void ol_model_release(ol_model *model) {
   ol_model_release(model->inlined);
   ol_status_free(model->inlining_fault);
   ol_functions_release(model->functions);
-  ol_constant_cache_destroy(model->constants);
   ol_graph_destroy(model->described);
   ol_graph_destroy(model->graph);
 }

@@ -2,7 +2,6 @@
 #ifndef OL_GRAPH_MODEL_H
 #define OL_GRAPH_MODEL_H
 
-#include "graph/constant_cache.h"
 #include "graph/graph.h"
 
 typedef struct {
@@ -35,9 +34,7 @@ struct orlop_model {
   ol_value_list overridable;     /* those that have one */
   orlop_model *inlined;          /* owned; NULL if no function is called */
   ol_status inlining_fault;      /* such a model can still be inspected, edited and saved */
-
-  ol_constant_cache *constants; /* packed weights and the like, shared by all of its programs */
-  ol_graph *_Atomic described;  /* owned; NULL until passes/describe.h has made it */
+  ol_graph *_Atomic described;   /* owned; NULL until passes/describe.h has made it */
 };
 
 typedef orlop_model ol_model;

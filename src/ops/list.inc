@@ -104,6 +104,7 @@ OL_OP(plain_product)
 
 /* linear/product.c */
 OL_OP(product)
+OL_OP(streamed_product)
 
 /* quant/block_gather.c */
 OL_OP(gather_block_quantized)
@@ -339,6 +340,9 @@ OL_OP(tile_grad)
 /* shape/shape.c */
 OL_OP(shape)
 OL_OP(size)
+
+/* shape/align.c */
+OL_OP(align)
 
 /* shape/concat.c */
 OL_OP(concat)

@@ -2,49 +2,79 @@
 
 #include "graph/evaluate.h"
 #include "passes/fingerprint.h"
+#include "passes/streaming.h"
 #include "passes/sweep.h"
 
 typedef struct {
   ol_graph *graph;
-  const ol_kernels *kernels;
-  ol_pool *pool;
-  ol_constant_cache *cache;
+  const ol_folding *folding;
   ol_arena scratch;
-  bool *final; /* by value id: a run reads it */
-} folder;
+  size_t promised; /* bytes of the budget, to values that have yet to be computed */
 
-static bool is_constant_node(const ol_node *node) {
-  for (size_t i = 0; i < node->output_count; i++) {
-    if (node->out[i]) return node->out[i]->is_constant && !node->shape_only;
-  }
-  return false;
-}
+  /* By id. Of the constants that a run reads, each is either kept or streamed. */
+  bool *kept, *streamed;
+  bool *is_copy; /* it has memory of its own, unlike a weight or a view of one */
+} folder;
 
 /* Packed layouts and roundings depend on the instruction set. */
 static ol_hash cache_key(const folder *f, const ol_value *value) {
   ol_hash key = value->fingerprint;
-  ol_hash_string(&key, f->kernels->name);
+  ol_hash_string(&key, f->folding->kernels->name);
   return key;
 }
 
-static void take_from_cache(folder *f, ol_value *value) {
-  if (!value->is_constant) return;
-  f->final[value->id] = true;
-  if (value->constant) return;
-  value->constant = ol_constant_cache_find(f->cache, cache_key(f, value));
-  if (value->constant) value->type = value->constant->type;
+static size_t room_left(const folder *f) {
+  size_t spent = atomic_load(&f->folding->holder->bytes) + f->promised;
+  return spent < f->folding->budget ? f->folding->budget - spent : 0;
 }
 
-static void find_final_constants(folder *f) {
+/* Gives the value the tensor, and the program the hold. */
+static ol_status adopt(folder *f, ol_value *value, ol_hold *hold) {
+  if (!OL_PUSH(&f->graph->arena, *f->folding->holds, hold)) {
+    ol_hold_release(hold);
+    return ol_out_of_memory();
+  }
+  ol_value_set_constant(value, ol_hold_tensor(hold));
+  return NULL;
+}
+
+static ol_status share(folder *f, ol_value *value, ol_hash key, ol_tensor *tensor, bool is_copy) {
+  size_t bytes = is_copy ? ol_type_size(&tensor->type) : 0;
+  ol_hold *hold;
+  OL_TRY(ol_constant_share(f->folding->holder, key, tensor, bytes, &hold));
+  return adopt(f, value, hold);
+}
+
+static ol_status keep_or_stream(folder *f, ol_value *value) {
+  if (!value->is_constant || value->constant) return NULL;
+  if (f->kept[value->id] || f->streamed[value->id]) return NULL;
+  ol_hold *hold;
+  size_t room = room_left(f);
+  OL_TRY(ol_constant_find(f->folding->holder, cache_key(f, value), room, &hold));
+  if (hold) {
+    f->kept[value->id] = f->is_copy[value->id] = true;
+    return adopt(f, value, hold);
+  }
+  size_t size = ol_type_concrete(&value->type) ? ol_type_size(&value->type) : 0;
+  if (size > room && ol_can_stream(value)) {
+    f->streamed[value->id] = true;
+  } else {
+    f->kept[value->id] = true;
+    f->promised += OL_MIN(size, room);
+  }
+  return NULL;
+}
+
+static ol_status spend_budget(folder *f) {
   for (const ol_node *node = f->graph->first; node; node = node->next) {
     ol_fingerprint_node(node);
-    for (size_t i = 0; !is_constant_node(node) && i < node->input_count; i++) {
-      bool read = node->shape_only ? ol_input_has(node, i, OL_SHAPES) : ol_reads(node, i);
-      if (read) take_from_cache(f, node->in[i]);
+    for (size_t i = 0; !ol_is_constant_node(node) && i < node->input_count; i++) {
+      if (ol_needs_elements(node, i)) OL_TRY(keep_or_stream(f, node->in[i]));
     }
   }
   for (size_t i = 0; i < f->graph->outputs.count; i++)
-    take_from_cache(f, f->graph->outputs.items[i]);
+    OL_TRY(keep_or_stream(f, f->graph->outputs.items[i]));
+  return ol_stream_constants(f->graph, f->streamed, f->kept);
 }
 
 static void finish_reading(const ol_node *node) {
@@ -65,57 +95,68 @@ static ol_status compute_node(folder *f, ol_node *node) {
     in[i] = node->in[i] ? node->in[i]->constant : NULL;
   }
 
-  ol_status status = ol_evaluate_node(node, types, in, f->kernels, f->pool, out);
+  const ol_folding *folding = f->folding;
+  ol_status status = ol_evaluate_node(node, types, in, folding->kernels, folding->pool, out);
   for (size_t i = 0; !status && i < node->output_count; i++) {
     ol_value *value = node->out[i];
     if (!value || value->constant) continue;
-    if (f->final[value->id])
-      status = ol_constant_cache_share(f->cache, cache_key(f, value), &out[i]);
-    ol_value_set_constant(value, out[i]);
+    bool is_view = node->input_count && in[0] && in[0]->buffer == out[i]->buffer;
+    f->is_copy[value->id] = !is_view || f->is_copy[node->in[0]->id];
+    if (f->kept[value->id]) {
+      status = share(f, value, cache_key(f, value), out[i], f->is_copy[value->id]);
+    } else {
+      ol_value_set_constant(value, out[i]);
+    }
   }
   ol_tensors_release(out, node->output_count);
   if (!status) finish_reading(node);
   return status;
 }
 
-static ol_status align(folder *f, ol_value *value) {
+static ol_status align(folder *f, ol_node *node, size_t index) {
+  ol_value *value = node->in[index];
   if (!value->constant || ol_dtype_aligned(value->type.dtype, value->constant->data)) return NULL;
   ol_fingerprint_leaf(value);
   ol_hash key = value->fingerprint;
   ol_hash_string(&key, "aligned");
-  ol_tensor *copy = ol_constant_cache_find(f->cache, key);
-  ol_status status = copy ? NULL : ol_tensor_aligned(value->constant, &copy);
-  if (!status) status = ol_constant_cache_share(f->cache, key, &copy);
-  if (!status) {
-    ol_tensor_evict(value->constant);
-    ol_value_set_constant(value, copy);
-  }
+  ol_hold *hold;
+  size_t room = room_left(f);
+  OL_TRY(ol_constant_find(f->folding->holder, key, room, &hold));
+  if (hold) return adopt(f, value, hold);
+  if (ol_type_size(&value->type) > room) return ol_align_on_each_run(f->graph, node, index);
+
+  ol_tensor *copy;
+  OL_TRY(ol_tensor_aligned(value->constant, &copy));
+  ol_tensor_evict(value->constant);
+  ol_status status = share(f, value, key, copy, true);
   ol_tensor_release(copy);
   return status;
 }
 
 static ol_status compute_all(folder *f) {
-  find_final_constants(f);
+  OL_TRY(spend_budget(f));
   OL_TRY(ol_sweep(f->graph));
   for (ol_node *node = f->graph->first; node; node = node->next) {
-    if (is_constant_node(node)) OL_TRY(compute_node(f, node));
+    if (ol_is_constant_node(node)) OL_TRY(compute_node(f, node));
   }
+  f->promised = 0;
   OL_TRY(ol_sweep(f->graph));
 
-  for (const ol_node *node = f->graph->first; node; node = node->next) {
+  for (ol_node *node = f->graph->first; node; node = node->next) {
     for (size_t i = 0; i < node->input_count; i++) {
-      bool needs_alignment = ol_reads(node, i) && !ol_input_has(node, i, OL_UNALIGNED_OK);
-      if (needs_alignment && node->in[i]->uses) OL_TRY(align(f, node->in[i]));
+      bool needs_alignment = ol_needs_elements(node, i) && !ol_input_has(node, i, OL_UNALIGNED_OK);
+      if (needs_alignment) OL_TRY(align(f, node, i));
     }
   }
   return NULL;
 }
 
-ol_status ol_compute_constants(ol_graph *graph, const ol_kernels *kernels, ol_pool *pool,
-                               ol_constant_cache *cache) {
-  folder f = {graph, kernels, pool, cache};
-  f.final = OL_NEW(&f.scratch, bool, graph->values.count);
-  ol_status status = f.final ? ol_sweep(graph) : ol_out_of_memory();
+ol_status ol_compute_constants(ol_graph *graph, const ol_folding *folding) {
+  folder f = {graph, folding};
+  f.kept = OL_NEW(&f.scratch, bool, graph->values.count);
+  f.streamed = OL_NEW(&f.scratch, bool, graph->values.count);
+  f.is_copy = OL_NEW(&f.scratch, bool, graph->values.count);
+  ol_status status = f.kept && f.streamed && f.is_copy ? ol_sweep(graph) : ol_out_of_memory();
   if (!status) status = compute_all(&f);
   ol_arena_release(&f.scratch);
   return status;

@@ -5,10 +5,20 @@
 #include "graph/constant_cache.h"
 #include "graph/op.h"
 
-/* Afterwards every constant that a run reads has its elements, aligned if its reader needs that,
- * and no node computes only constants. Results come from `cache` or are added to it. What lay
- * between a weight and its final form is freed as soon as it has been read. */
-ol_status ol_compute_constants(ol_graph *graph, const ol_kernels *kernels, ol_pool *pool,
-                               ol_constant_cache *cache);
+typedef OL_LIST(ol_hold *) ol_hold_list;
+
+typedef struct {
+  const ol_kernels *kernels;
+  ol_pool *pool;
+  ol_holder *holder;
+  size_t budget;       /* for all that `holder` holds */
+  ol_hold_list *holds; /* grows in the graph's arena; the caller releases them, even on failure */
+} ol_folding;
+
+/* Afterwards every constant that a run reads has its elements, aligned if its reader needs that.
+ * Results come from the constant cache or are added to it, and those that the budget has no room
+ * for are left to each run. What lay between a weight and its final form is freed as soon as it has
+ * been read. */
+ol_status ol_compute_constants(ol_graph *graph, const ol_folding *folding);
 
 #endif

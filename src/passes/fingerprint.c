@@ -9,9 +9,13 @@ static void hash_type(ol_hash *hash, const ol_type *type) {
 
 static void hash_tensor(ol_hash *hash, const ol_tensor *tensor) {
   size_t size = ol_type_size(&tensor->type);
+  const ol_buffer *buffer = tensor->buffer;
   hash_type(hash, &tensor->type);
   if (size <= OL_SMALL_CONSTANT_BYTES && !ol_dtype_in(tensor->type.dtype, OL_POINTER_TYPES)) {
     ol_hash_bytes(hash, tensor->data, size);
+  } else if (buffer && !ol_hash_equal(buffer->identity, (ol_hash){0})) {
+    ol_hash_bytes(hash, &buffer->identity, sizeof buffer->identity);
+    ol_hash_word(hash, (uint64_t)((const char *)tensor->data - (const char *)buffer->data));
   } else {
     ol_hash_word(hash, tensor->serial);
   }
@@ -45,13 +49,15 @@ static void hash_attr(ol_hash *hash, const ol_attr *attr) {
         ol_hash_bytes(hash, attr->strings[i].data, attr->strings[i].size);
       }
       break;
-    /* The others lie in the model, so their addresses stand for them. That of the name would not,
-     * since all calls of a function share it. */
     case OL_ATTR_GRAPH:
-      ol_hash_word(hash, (uintptr_t)attr->graph);
+      ol_hash_word(hash, attr->graph->serial);
       break;
     default:
-      ol_hash_word(hash, (uintptr_t)attr->extra.data);
+      if (attr->kind == OL_ATTR_SPARSE_TENSOR && attr->tensor) {
+        hash_tensor(hash, attr->tensor);
+      } else {
+        ol_hash_bytes(hash, attr->extra.data, attr->extra.size);
+      }
   }
 }
 

@@ -1,5 +1,7 @@
 /* Two values of a working graph with the same fingerprint have the same elements. A constant's
- * fingerprint means the same in every graph made from its model. */
+ * fingerprint means the same in every graph of the process, for ever: it holds no address that
+ * could be reused. Only inputs and random nodes, which no constant depends on, go by their
+ * addresses. */
 #ifndef OL_PASSES_FINGERPRINT_H
 #define OL_PASSES_FINGERPRINT_H
 

@@ -5,7 +5,12 @@ void ol_cache_init(ol_cache *cache) {
 }
 
 void ol_cache_clear(ol_cache *cache) {
-  while (cache->count) ol_cached_release(cache->entries[--cache->count]);
+  ol_cached *dropped[OL_CACHE_CAPACITY];
+  size_t count = 0;
+  ol_lock(&cache->mutex);
+  while (cache->count) dropped[count++] = cache->entries[--cache->count];
+  ol_unlock(&cache->mutex);
+  for (size_t i = 0; i < count; i++) ol_cached_release(dropped[i]);
 }
 
 /* Puts `entry` first, over the one at `place`. */
@@ -36,7 +41,15 @@ void ol_cache_add(ol_cache *cache, ol_hash key, ol_cached *entry) {
   ol_cached_release(dropped);
 }
 
+void ol_cached_charge(ol_cached *entry, atomic_size_t *total, size_t bytes) {
+  entry->total = total;
+  entry->bytes = bytes;
+  atomic_fetch_add(total, bytes);
+}
+
 void ol_cached_release(void *entry) {
   ol_cached *cached = entry;
-  if (cached && atomic_fetch_sub(&cached->references, 1) == 1) cached->destroy(cached);
+  if (!cached || atomic_fetch_sub(&cached->references, 1) != 1) return;
+  if (cached->total) atomic_fetch_sub(cached->total, cached->bytes);
+  cached->destroy(cached);
 }

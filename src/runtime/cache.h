@@ -15,6 +15,8 @@ typedef struct ol_cached {
   atomic_size_t references;
   ol_hash key;
   void (*destroy)(struct ol_cached *self);
+  atomic_size_t *total; /* NULL, or a count that includes `bytes` */
+  size_t bytes;
 } ol_cached;
 
 typedef struct {
@@ -24,6 +26,8 @@ typedef struct {
 } ol_cache;
 
 void ol_cache_init(ol_cache *cache);
+
+/* Others may use the cache meanwhile. */
 void ol_cache_clear(ol_cache *cache);
 
 /* A new reference, or NULL. */
@@ -31,6 +35,9 @@ void *ol_cache_find(ol_cache *cache, ol_hash key);
 
 /* Takes a reference of its own. */
 void ol_cache_add(ol_cache *cache, ol_hash key, ol_cached *entry);
+
+/* Adds `bytes` to *total for as long as the entry lives. */
+void ol_cached_charge(ol_cached *entry, atomic_size_t *total, size_t bytes);
 
 /* Accepts NULL. */
 void ol_cached_release(void *entry);

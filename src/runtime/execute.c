@@ -24,6 +24,17 @@ static void *address_of(const frame *f, const ol_block *block) {
   return f->arena + block->life.offset;
 }
 
+static size_t size_of_new_results(const ol_plan *plan, const ol_segment *segment,
+                                  ol_tensor *const *table) {
+  size_t total = 0;
+  for (size_t i = 0; i < segment->outputs.count; i++) {
+    const ol_port *port = &segment->outputs.items[i];
+    if (table[port->place] || !segment->slots.items[port->slot].is_read) continue;
+    total = ol_add_sizes(total, ol_type_size(&plan->results[i].type));
+  }
+  return total;
+}
+
 static ol_status create_results(const ol_plan *plan, const ol_segment *segment,
                                 ol_workspace *workspace, ol_tensor **table) {
   for (size_t i = 0; i < segment->outputs.count; i++) {
@@ -98,8 +109,8 @@ ol_status ol_execute(const ol_plan *plan, const ol_segment *segment, ol_engine *
                      ol_tensor **table, uint64_t seed) {
   size_t pointers_size = ol_round_up(segment->most_operands * sizeof(void *), OL_ALIGNMENT);
   ol_workspace *workspace;
-  OL_TRY(ol_borrow_workspace(engine, pointers_size + plan->scratch_size + plan->arena_size,
-                             &workspace));
+  OL_TRY(ol_borrow_workspace(engine->account, pointers_size + plan->scratch_size + plan->arena_size,
+                             size_of_new_results(plan, segment, table), &workspace));
   frame f = {table, workspace->buffer->data, (char *)workspace->buffer->data + pointers_size};
   f.arena = f.scratch + plan->scratch_size;
 
@@ -107,6 +118,6 @@ ol_status ol_execute(const ol_plan *plan, const ol_segment *segment, ol_engine *
   if (!status) status = run_steps(plan, &f, engine, seed);
   if (!status) status = copy_results(plan, segment, &f);
   ASAN_UNPOISON_MEMORY_REGION(workspace->buffer->data, workspace->buffer->size);
-  ol_return_workspace(engine, workspace);
+  ol_return_workspace(engine->account, workspace);
   return status;
 }

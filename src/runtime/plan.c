@@ -255,6 +255,7 @@ ol_status ol_plan_for(ol_segment *segment, const ol_engine *engine, ol_tensor *c
     ol_cached_release(b.plan);
     return status;
   }
+  ol_cached_charge(&b.plan->cached, &engine->account->program_bytes, b.plan->memory.total);
   ol_cache_add(&segment->cache, key, &b.plan->cached);
   *plan = b.plan;
   return NULL;

@@ -1,7 +1,6 @@
 #include "runtime/program.h"
 
 #include "base/memory.h"
-#include "passes/constants.h"
 #include "passes/recompute.h"
 #include "runtime/call.h"
 #include "runtime/plan.h"
@@ -27,8 +26,20 @@ static void destroy_program(ol_cached *cached) {
   for (size_t i = 0; i < program->segments.items.count; i++) {
     ol_cache_clear(&program->segments.items.items[i]->cache);
   }
+  for (size_t i = 0; i < program->holds.count; i++) ol_hold_release(program->holds.items[i]);
   ol_graph_destroy(program->graph);
   ol_free(program);
+}
+
+/* Under a limit, programs take turns, so that two cannot both spend what is left of the budget. */
+static ol_status compute_constants(ol_program *program, const ol_engine *engine) {
+  ol_account *account = engine->account;
+  if (account->limit) ol_lock(&account->spending);
+  ol_folding folding = {engine->kernels, engine->pool, &account->copies,
+                        atomic_load(&account->budget), &program->holds};
+  ol_status status = ol_compute_constants(program->graph, &folding);
+  if (account->limit) ol_unlock(&account->spending);
+  return status;
 }
 
 ol_status ol_program_finish(ol_builder *b, const ol_engine *engine, ol_program **program) {
@@ -41,14 +52,15 @@ ol_status ol_program_finish(ol_builder *b, const ol_engine *engine, ol_program *
   }
   **program = (ol_program){{.references = 1, .destroy = destroy_program}, b->graph};
 
-  ol_status status =
-      ol_compute_constants(b->graph, engine->kernels, engine->pool, engine->model->constants);
+  ol_status status = compute_constants(*program, engine);
   if (!status) status = ol_split_segments(b->graph, &(*program)->segments);
   if (status) {
     ol_cached_release(*program);
     *program = NULL;
+    return status;
   }
-  return status;
+  ol_cached_charge(&(*program)->cached, &engine->account->program_bytes, b->graph->arena.total);
+  return NULL;
 }
 
 static ol_status follow_plan(ol_segment *segment, ol_engine *engine, ol_tensor **table,

@@ -3,6 +3,7 @@
 #ifndef OL_RUNTIME_PROGRAM_H
 #define OL_RUNTIME_PROGRAM_H
 
+#include "passes/constants.h"
 #include "runtime/engine.h"
 #include "runtime/segment.h"
 
@@ -10,6 +11,7 @@ typedef struct {
   ol_cached cached;
   ol_graph *graph;
   ol_segments segments;
+  ol_hold_list holds; /* on its computed constants */
 } ol_program;
 
 /* Starts a working graph. If memory ran out, the builder has failed and its graph is NULL. */

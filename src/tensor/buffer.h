@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "base/hash.h"
 #include "base/status.h"
 
 typedef enum { OL_BUFFER_OWNED, OL_BUFFER_BORROWED, OL_BUFFER_MAPPED } ol_buffer_kind;
@@ -15,6 +16,7 @@ typedef struct {
   size_t size;
   orlop_release_fn *release;
   void *release_context;
+  ol_hash identity; /* of a mapped file, as ol_file_map gives it; otherwise zero */
 } ol_buffer;
 
 /* Uninitialized. */

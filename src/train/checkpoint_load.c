@@ -179,7 +179,6 @@ static void commit_weights(ol_trainer *t, loader *l) {
   if (!t->overrides.tensors.count && !l->weights.overrides.tensors.count) return;
   exchange(&t->overrides, &l->weights.overrides);
   ol_cache_clear(&t->programs);
-  ol_constant_cache_trim(t->engine.model->constants);
 }
 
 static void commit_progress(ol_trainer *t, loader *l) {

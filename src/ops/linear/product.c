@@ -1,6 +1,7 @@
 #include "ops/linear/product.h"
 
 #include "kernels/gemm.h"
+#include "kernels/stored_matrix.h"
 #include "ops/common.h"
 
 static void product_parse(ol_attr_reader *reader, void *params) {
@@ -44,7 +45,8 @@ static ol_status product_infer(ol_infer *c) {
 typedef struct {
   ol_gemm gemm;
   ol_bound_epilogue epilogue;
-  bool swapped; /* it computes the transpose, as b' * a' */
+  bool swapped;            /* it computes the transpose, as b' * a' */
+  ol_stored_matrix stored; /* of StreamedProduct, without its data */
 } product_args;
 
 /* A tensor as the product sees it. Axes are counted from the last. */
@@ -116,6 +118,11 @@ static ol_status product_bind(ol_bind *c) {
   describe_gemm(&a, &b, &out, &args->gemm);
   args->gemm.scale = p->scale;
   args->gemm.b.packed = c->in[OL_UNPACKED] != NULL;
+  if (args->stored.dtype) {
+    args->stored.row_stride = args->gemm.b.row_stride;
+    args->stored.column_stride = args->gemm.b.column_stride;
+    args->gemm.b.gather = ol_gather_stored;
+  }
   ol_gemm_plan(&args->gemm, c->kernels, c->threads);
   args->epilogue = ol_bind_epilogue(c);
   c->scratch_size = args->gemm.scratch_size;
@@ -128,6 +135,24 @@ static ol_status product_run(const ol_run *r) {
   ol_gemm_run(&args->gemm, r->in[args->swapped ? OL_WEIGHTS : OL_DATA],
               r->in[args->swapped ? OL_DATA : OL_WEIGHTS], r->out[0], &epilogue, r->scratch,
               r->pool);
+  return NULL;
+}
+
+static ol_status streamed_bind(ol_bind *c) {
+  product_args *args = c->args;
+  args->stored = (ol_stored_matrix){c->in[OL_WEIGHTS]->dtype, c->kernels};
+  return product_bind(c);
+}
+
+static ol_status streamed_run(const ol_run *r) {
+  const product_args *args = r->args;
+  ol_epilogue epilogue = ol_run_epilogue(&args->epilogue, r);
+  ol_stored_matrix stored = args->stored;
+  stored.data = r->in[OL_WEIGHTS];
+  ol_gemm gemm = args->gemm;
+  gemm.b.view = &stored;
+  const float *unread = r->in[OL_DATA]; /* the view has the weights, which may be unaligned */
+  ol_gemm_run(&gemm, r->in[OL_DATA], unread, r->out[0], &epilogue, r->scratch, r->pool);
   return NULL;
 }
 
@@ -173,4 +198,19 @@ const ol_op ol_op_product = {
     .bind = product_bind,
     .run = product_run,
     .grad = ol_product_grad,
+};
+
+/* A Product that could have had its weights packed, but reads them as the file has them. */
+const ol_op ol_op_streamed_product = {
+    .name = "StreamedProduct",
+    .domain = OL_INTERNAL,
+    .inputs = OL_INPUTS({"A", OL_F32_TYPE}, {"B", OL_F32_TYPE | OL_HALF_TYPES, OL_UNALIGNED_OK},
+                        {"unpacked", OL_LIKE(0), OL_OPTIONAL | OL_SHAPE_ONLY}, OL_EPILOGUE_INPUTS),
+    .flags = OL_PARTIAL_SHAPES | OL_HAS_EPILOGUE,
+    .params_size = sizeof(ol_product_params),
+    .parse = product_parse,
+    .infer = product_infer,
+    .args_size = sizeof(product_args),
+    .bind = streamed_bind,
+    .run = streamed_run,
 };

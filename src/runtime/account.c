@@ -1,0 +1,226 @@
+#include "runtime/account.h"
+
+#include "base/memory.h"
+
+/* The budget of a model that is too large to pack. It serves for biases, masks and the like. */
+#define STREAMING_BUDGET ((size_t)64 << 20)
+
+typedef void weight_fn(const ol_tensor *tensor, void *context);
+
+static void visit_weights(const ol_graph *graph, weight_fn *visit, void *context) {
+  for (size_t i = 0; i < graph->initializers.count; i++) {
+    const ol_tensor *tensor = graph->initializers.items[i]->constant;
+    if (tensor) visit(tensor, context);
+  }
+  for (const ol_node *node = graph->first; node; node = node->next) {
+    for (size_t i = 0; i < node->attrs.count; i++) {
+      const ol_attr *attr = &node->attrs.items[i];
+      bool has_tensor = attr->kind == OL_ATTR_TENSOR || attr->kind == OL_ATTR_SPARSE_TENSOR;
+      if (has_tensor && attr->tensor) visit(attr->tensor, context);
+      if (attr->kind == OL_ATTR_GRAPH) visit_weights(attr->graph, visit, context);
+    }
+  }
+}
+
+/* Halves are packed as float32. */
+static void add_packed_size(const ol_tensor *tensor, void *context) {
+  size_t *total = context;
+  size_t size = ol_type_size(&tensor->type);
+  *total = ol_add_sizes(*total, ol_dtype_in(tensor->type.dtype, OL_HALF_TYPES) ? 2 * size : size);
+}
+
+/* Copies of some weights of a model that is too large would only take memory from the system's
+ * cache of the rest. */
+static size_t default_budget(const ol_model *model) {
+  size_t packed_size = 0;
+  visit_weights(model->graph, add_packed_size, &packed_size);
+  size_t share = ol_memory_size() / 4;
+  return packed_size <= share ? share : OL_MIN(STREAMING_BUDGET, share / 4);
+}
+
+ol_status ol_account_create(const ol_model *model, size_t limit, ol_account **account) {
+  *account = ol_alloc(1, sizeof **account);
+  if (!*account) return ol_out_of_memory();
+  size_t budget = limit ? limit / 2 : default_budget(model);
+  **account = (ol_account){.model = model,
+                           .limit = limit,
+                           .first_budget = budget,
+                           .budget = budget,
+                           .spending = OL_MUTEX_INIT,
+                           .mutex = OL_MUTEX_INIT};
+  return NULL;
+}
+
+static void destroy_workspaces(ol_workspace *list) {
+  while (list) {
+    ol_workspace *workspace = list;
+    list = workspace->next;
+    for (size_t i = 0; i < OL_COUNT(workspace->results); i++)
+      ol_buffer_release(workspace->results[i]);
+    ol_buffer_release(workspace->buffer);
+    ol_free(workspace);
+  }
+}
+
+void ol_account_destroy(ol_account *account) {
+  if (!account) return;
+  destroy_workspaces(account->idle);
+  ol_free(account);
+}
+
+static void add_to_usage(const ol_tensor *tensor, void *context) {
+  orlop_memory_usage *usage = context;
+  bool is_mapped = tensor->buffer && tensor->buffer->kind == OL_BUFFER_MAPPED;
+  *(is_mapped ? &usage->mapped_weights : &usage->memory_weights) += ol_type_size(&tensor->type);
+}
+
+void ol_account_usage(ol_account *account, orlop_memory_usage *usage) {
+  usage->mapped_weights = usage->memory_weights = 0;
+  visit_weights(account->model->graph, add_to_usage, usage);
+  size_t shared = ol_holder_shared_bytes(&account->copies);
+  usage->copies = atomic_load(&account->copies.bytes);
+  usage->shared_copies = OL_MIN(shared, usage->copies);
+  usage->programs = atomic_load(&account->program_bytes);
+  ol_lock(&account->mutex);
+  usage->workspaces = account->workspace_bytes;
+  ol_unlock(&account->mutex);
+}
+
+/* With the lock held. */
+static ol_workspace *take_all_idle(ol_account *account) {
+  ol_workspace *list = account->idle;
+  account->idle = NULL;
+  for (const ol_workspace *w = list; w; w = w->next) account->workspace_bytes -= w->counted;
+  return list;
+}
+
+static void evict(const ol_tensor *tensor, void *context) {
+  ol_tensor_evict(tensor);
+}
+
+void ol_account_trim(ol_account *account) {
+  ol_lock(&account->mutex);
+  ol_workspace *idle = take_all_idle(account);
+  atomic_store(&account->budget, account->first_budget);
+  ol_unlock(&account->mutex);
+  destroy_workspaces(idle);
+  visit_weights(account->model->graph, evict, NULL);
+  ol_trim_heap();
+}
+
+bool ol_should_retry(ol_account *account, size_t *budget, ol_status *status) {
+  if (!*status || (*status)->code != ORLOP_OUT_OF_MEMORY) return false;
+  size_t lowered = atomic_load(&account->budget);
+  if (lowered >= *budget) return false;
+  *budget = lowered;
+  ol_status_free(*status);
+  *status = NULL;
+  return true;
+}
+
+/* These three are called with the lock held. */
+
+static bool has_room(const ol_account *account, size_t size) {
+  size_t held = atomic_load(&account->copies.bytes) + account->workspace_bytes;
+  return !account->limit || ol_add_sizes(held, size) <= account->limit;
+}
+
+/* If the copies are what is in the way, the next programs will make fewer. */
+static ol_status refuse(ol_account *account, size_t size) {
+  size_t copies = atomic_load(&account->copies.bytes);
+  size_t needed = ol_add_sizes(account->workspace_bytes, size);
+  if (needed <= account->limit) {
+    size_t budget = atomic_load(&account->budget);
+    atomic_store(&account->budget, OL_MIN(budget, (account->limit - needed) / 2));
+  }
+  return ol_error(ORLOP_OUT_OF_MEMORY,
+                  "the run needs %zu bytes, but the memory limit is %zu (copies of weights hold "
+                  "%zu, and other runs %zu); raise the limit, or use smaller inputs",
+                  size, account->limit, copies, account->workspace_bytes);
+}
+
+/* The latest idle workspace, if it is large enough and the limit lets it be kept. */
+static ol_workspace *take_idle(ol_account *account, size_t size, size_t results_size) {
+  ol_workspace *latest = account->idle;
+  if (!latest || latest->buffer->size < size || !has_room(account, results_size)) return NULL;
+  account->idle = latest->next;
+  latest->next = NULL;
+  latest->counted += results_size;
+  account->workspace_bytes += results_size;
+  return latest;
+}
+
+static void recount(ol_account *account, size_t old_size, size_t new_size) {
+  ol_lock(&account->mutex);
+  account->workspace_bytes += new_size - old_size;
+  ol_unlock(&account->mutex);
+}
+
+/* `counted` is in the account already. */
+static ol_status create_workspace(ol_account *account, size_t size, size_t counted,
+                                  ol_workspace **workspace) {
+  ol_workspace *made = ol_alloc(1, sizeof *made);
+  ol_status status = made ? ol_buffer_create(size, &made->buffer) : ol_out_of_memory();
+  if (status) {
+    ol_free(made);
+    recount(account, counted, 0);
+    return status;
+  }
+  made->keeps_results = !account->limit;
+  made->counted = counted;
+  *workspace = made;
+  return NULL;
+}
+
+ol_status ol_borrow_workspace(ol_account *account, size_t size, size_t results_size,
+                              ol_workspace **workspace) {
+  ol_lock(&account->mutex);
+  *workspace = take_idle(account, size, results_size);
+  if (*workspace) {
+    ol_unlock(&account->mutex);
+    return NULL;
+  }
+  ol_workspace *outgrown = take_all_idle(account);
+
+  /* Shapes that have grown tend to grow again, and room that is never touched costs nothing. */
+  if (outgrown && !account->limit) size += size / 4;
+  size_t counted = ol_add_sizes(size, results_size);
+  ol_status status = has_room(account, counted) ? NULL : refuse(account, counted);
+  if (!status) account->workspace_bytes += counted;
+  ol_unlock(&account->mutex);
+
+  destroy_workspaces(outgrown);
+  return status ? status : create_workspace(account, size, counted, workspace);
+}
+
+ol_status ol_create_result(ol_workspace *workspace, const ol_type *type, ol_tensor **tensor) {
+  const size_t smallest_kept = (size_t)1 << 20;
+  const size_t largest_kept = (size_t)32 << 20;
+  size_t size = ol_type_size(type);
+  if (!workspace->keeps_results || size < smallest_kept || size > largest_kept)
+    return ol_tensor_create(type, tensor);
+  for (size_t i = 0; i < OL_COUNT(workspace->results); i++) {
+    ol_buffer *buffer = workspace->results[i];
+    if (buffer && buffer->size == size && atomic_load(&buffer->references) == 1) {
+      return ol_tensor_view(type, buffer, buffer->data, tensor);
+    }
+  }
+  OL_TRY(ol_tensor_create(type, tensor));
+  ol_buffer **oldest = &workspace->results[workspace->next_result++ % OL_COUNT(workspace->results)];
+  ol_buffer_release(*oldest);
+  *oldest = ol_buffer_retain((*tensor)->buffer);
+  return NULL;
+}
+
+void ol_return_workspace(ol_account *account, ol_workspace *workspace) {
+  size_t size = workspace->buffer->size;
+  for (size_t i = 0; i < OL_COUNT(workspace->results); i++) {
+    if (workspace->results[i]) size += workspace->results[i]->size;
+  }
+  ol_lock(&account->mutex);
+  account->workspace_bytes += size - workspace->counted;
+  workspace->counted = size;
+  workspace->next = account->idle;
+  account->idle = workspace;
+  ol_unlock(&account->mutex);
+}

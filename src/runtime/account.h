@@ -1,0 +1,65 @@
+/* The memory of one session or trainer: what it holds, and what it may. Thread-safe. */
+#ifndef OL_RUNTIME_ACCOUNT_H
+#define OL_RUNTIME_ACCOUNT_H
+
+#include "base/system.h"
+#include "graph/constant_cache.h"
+#include "graph/model.h"
+
+/* The memory of one run. A run borrows one, so there are as many as there have been runs at once.
+ */
+typedef struct ol_workspace {
+  struct ol_workspace *next;
+  ol_buffer *buffer;
+  ol_buffer *results[4]; /* of recent runs; see ol_create_result */
+  size_t next_result;
+  bool keeps_results;
+  size_t counted; /* its share of the account's `workspace_bytes` */
+} ol_workspace;
+
+typedef struct {
+  const ol_model *model;
+  size_t limit; /* of copies and workspaces together; 0 for none */
+
+  ol_holder copies;
+  size_t first_budget;
+  atomic_size_t budget; /* for copies; lowered when a run needs the room */
+  ol_mutex spending;    /* held by whoever makes copies under a limit */
+
+  atomic_size_t program_bytes;
+
+  ol_mutex mutex; /* for the rest */
+  ol_workspace *idle;
+  size_t workspace_bytes; /* idle or not */
+} ol_account;
+
+/* `model` must outlive the account, and the account its programs. */
+ol_status ol_account_create(const ol_model *model, size_t limit, ol_account **account);
+void ol_account_destroy(ol_account *account);
+
+/* Sets every field but `size` and `training`. */
+void ol_account_usage(ol_account *account, orlop_memory_usage *usage);
+
+/* Gives back idle workspaces, mapped pages and the free heap. Drop the programs first. */
+void ol_account_trim(ol_account *account);
+
+/* Whether a run that began with *budget and ended with *status could fit with fewer copies. If so,
+ * this clears the status and updates the budget: drop the programs and run again. */
+bool ol_should_retry(ol_account *account, size_t *budget, ol_status *status);
+
+/* `results_size` is what the run will allocate besides. It counts until the workspace is back. */
+ol_status ol_borrow_workspace(ol_account *account, size_t size, size_t results_size,
+                              ol_workspace **workspace);
+
+/* An uninitialized tensor. Fresh pages from the system have to be faulted in and zeroed, so a large
+ * one takes the memory of a recent result, if the caller has released that. */
+ol_status ol_create_result(ol_workspace *workspace, const ol_type *type, ol_tensor **tensor);
+
+void ol_return_workspace(ol_account *account, ol_workspace *workspace);
+
+/* Saturates. */
+static inline size_t ol_add_sizes(size_t a, size_t b) {
+  return a > SIZE_MAX - b ? SIZE_MAX : a + b;
+}
+
+#endif
