@@ -59,19 +59,23 @@ static ol_status map_descriptor(int descriptor, const char *path, ol_bytes *mapp
   void *data = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   if (data == MAP_FAILED) return cannot_read(path, strerror(errno));
   *mapping = (ol_bytes){data, (size_t)info.st_size};
-  *identity = identity_of(&info);
+  if (identity) *identity = identity_of(&info);
   return NULL;
 }
 
-ol_status ol_file_map(const char *path, ol_bytes *mapping, ol_hash *identity) {
+ol_status ol_file_map_identified(const char *path, ol_bytes *mapping, ol_hash *identity) {
   *mapping = (ol_bytes){"", 0};
-  *identity = (ol_hash){0};
+  if (identity) *identity = (ol_hash){0};
   /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
   int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return cannot_read(path, strerror(errno));
   ol_status status = map_descriptor(descriptor, path, mapping, identity);
   close(descriptor);
   return status;
+}
+
+ol_status ol_file_map(const char *path, ol_bytes *mapping) {
+  return ol_file_map_identified(path, mapping, NULL);
 }
 
 void ol_file_unmap(ol_bytes mapping) {

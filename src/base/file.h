@@ -5,9 +5,13 @@
 #include "base/hash.h"
 #include "base/status.h"
 
-/* Maps a whole regular file, read-only. An empty file gives a size of zero. Mappings with the same
- * identity are of the same file, unchanged. It is zero where that cannot be promised. */
-ol_status ol_file_map(const char *path, ol_bytes *mapping, ol_hash *identity);
+/* Maps a whole regular file, read-only. An empty file gives a size of zero. */
+ol_status ol_file_map(const char *path, ol_bytes *mapping);
+
+/* The same. Mappings with one identity are of the same file, unchanged. It is zero where that
+ * cannot be promised. */
+ol_status ol_file_map_identified(const char *path, ol_bytes *mapping, ol_hash *identity);
+
 void ol_file_unmap(ol_bytes mapping);
 
 /* Gives the pages of part of a mapping back to the system. They come back if they are read. */

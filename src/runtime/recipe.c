@@ -54,8 +54,8 @@ static ol_status observe(ol_engine *engine, ol_request request, ol_type *seen, u
   return status;
 }
 
-ol_status ol_follow_recipe(ol_engine *engine, ol_cache *programs, const ol_recipe *recipe,
-                           uint64_t seed) {
+static ol_status follow(ol_engine *engine, ol_cache *programs, const ol_recipe *recipe,
+                        uint64_t seed) {
   ol_program *program = ol_cache_find(programs, key_of(recipe));
   ol_status status = program ? recipe->use(program, recipe->context)
                              : build_and_use(engine, programs, recipe, NULL);
@@ -70,4 +70,14 @@ ol_status ol_follow_recipe(ol_engine *engine, ol_cache *programs, const ol_recip
   ol_free(seen);
   if (is_unexpected(status)) status->code = ORLOP_UNSUPPORTED;
   return status;
+}
+
+ol_status ol_follow_recipe(ol_engine *engine, ol_cache *programs, const ol_recipe *recipe,
+                           uint64_t seed) {
+  size_t budget = atomic_load(&engine->account->budget);
+  for (;;) {
+    ol_status status = follow(engine, programs, recipe, seed);
+    if (!ol_should_retry(engine->account, &budget, &status)) return status;
+    ol_cache_clear(programs);
+  }
 }

@@ -132,7 +132,7 @@ static void destroy_stage(ol_cached *cached) {
 }
 
 static ol_status find_stage(const ol_engine *engine, ol_cache *stages, const ol_request *request,
-                            ol_stage **stage) {
+                            ol_stage *first, ol_stage **stage) {
   ol_hash key = {0};
   ol_hash_request(&key, request);
   *stage = ol_cache_find(stages, key);
@@ -150,6 +150,7 @@ static ol_status find_stage(const ol_engine *engine, ol_cache *stages, const ol_
     return status;
   }
   ol_cache_add(stages, key, &made->cached);
+  if (first) atomic_fetch_add(&first->descendants, 1);
   *stage = made;
   return NULL;
 }
@@ -190,30 +191,52 @@ static void release_progress(progress *p) {
 }
 
 static ol_status advance(ol_engine *engine, ol_cache *stages, const ol_request *request,
-                         progress *next, uint64_t seed) {
-  OL_TRY(find_stage(engine, stages, request, &next->stage));
+                         ol_stage *first, progress *next, uint64_t seed) {
+  OL_TRY(find_stage(engine, stages, request, first, &next->stage));
   next->values = ol_alloc(next->stage->handed.count, sizeof(ol_given));
   if (!next->values) return ol_out_of_memory();
   return run_stage(engine, next->stage, request, next->values, seed);
 }
 
-ol_status ol_run_graph(ol_engine *engine, ol_cache *stages, const ol_request *request,
-                       ol_tensor **results, uint64_t seed) {
+/* Each stage has its own cache of the next, so unchecked they could multiply at every level. */
+static void bound_descendants(ol_stage *first, size_t depth) {
+  if (atomic_load(&first->descendants) <= OL_CACHE_CAPACITY * depth) return;
+  atomic_store(&first->descendants, 0);
+  ol_cache_clear(&first->next);
+}
+
+static ol_status run_stages(ol_engine *engine, ol_cache *stages, const ol_request *request,
+                            ol_tensor **results, uint64_t seed) {
   progress done = {0};
-  ol_status status = advance(engine, stages, request, &done, seed);
-  while (!status && !done.stage->is_last) {
+  ol_status status = advance(engine, stages, request, NULL, &done, seed);
+  ol_stage *first = done.stage;
+  if (first) atomic_fetch_add(&first->cached.references, 1);
+  size_t depth = 1;
+  for (; !status && !done.stage->is_last; depth++) {
     ol_request rest = *request;
     rest.given = done.values;
     rest.given_count = done.stage->handed.count;
     progress next = {0};
-    status = advance(engine, &done.stage->next, &rest, &next, seed);
+    status = advance(engine, &done.stage->next, &rest, first, &next, seed);
     release_progress(&done);
     done = next;
   }
+  if (!status) bound_descendants(first, depth);
+  ol_cached_release(first);
   for (size_t i = 0; !status && i < request->wanted.count; i++) {
     status = ol_tensor_aligned(done.values[i].tensor, &results[i]);
     if (status) ol_tensors_release(results, i);
   }
   release_progress(&done);
   return status;
+}
+
+ol_status ol_run_graph(ol_engine *engine, ol_cache *stages, const ol_request *request,
+                       ol_tensor **results, uint64_t seed) {
+  size_t budget = atomic_load(&engine->account->budget);
+  for (;;) {
+    ol_status status = run_stages(engine, stages, request, results, seed);
+    if (!ol_should_retry(engine->account, &budget, &status)) return status;
+    ol_cache_clear(stages);
+  }
 }

@@ -52,6 +52,7 @@ typedef struct {
   OL_LIST(ol_handed_value) handed; /* from the last stage, the wanted values */
   bool is_last;
   ol_cache next;
+  atomic_size_t descendants; /* of a first stage: how many have been built below it */
 } ol_stage;
 
 /* `stages` keeps the first stages. Each of `results` gets a reference, which may be to a tensor

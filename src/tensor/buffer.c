@@ -37,7 +37,7 @@ ol_status ol_buffer_map(const char *path, ol_buffer **buffer) {
   *buffer = NULL;
   ol_bytes mapping;
   ol_hash identity;
-  OL_TRY(ol_file_map(path, &mapping, &identity));
+  OL_TRY(ol_file_map_identified(path, &mapping, &identity));
   ol_status status = wrap(OL_BUFFER_MAPPED, mapping.data, mapping.size, buffer);
   if (status) ol_file_unmap(mapping);
   if (!status) (*buffer)->identity = identity;

@@ -119,8 +119,10 @@ static ol_status with_program(ol_pass *pass, const ol_batch *batch,
 static ol_status start(ol_program *program, void *context) {
   ol_pass *pass = context;
   ol_paused_run_release(&pass->run);
-  return ol_program_start(program, &pass->trainer->engine, pass->inputs, pass->outputs, pass->seed,
-                          &pass->run);
+  ol_status status = ol_program_start(program, &pass->trainer->engine, pass->inputs, pass->outputs,
+                                      pass->seed, &pass->run);
+  if (status) ol_paused_run_release(&pass->run); /* the next try may need its copies' room */
+  return status;
 }
 
 ol_status ol_pass_start(ol_trainer *t, const ol_batch *batch, ol_store *gradients,
