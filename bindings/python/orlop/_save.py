@@ -44,10 +44,11 @@ class ExternalData:
 
 
 def _write_all(file: Writable, data: bytes) -> None:
+    if not isinstance(file, io.RawIOBase):  # only those may take less than they are given
+        file.write(data)
+        return
     while data:
         written = file.write(data)
-        if not isinstance(file, io.RawIOBase):  # only those may take less than they are given
-            return
         if not written:
             raise BlockingIOError("the file takes no more bytes for now")
         data = data[written:]
