@@ -68,6 +68,21 @@ static ol_dim_vector concatenation(const step *s) {
   return whole;
 }
 
+/* PyTorch writes Where(Equal(v, -1), 1, v) before each Expand, and no dimension is negative. */
+static ol_dim_vector without_wildcards(const step *s) {
+  const ol_dim_vector nothing = {0};
+  const ol_node *test = s->node->in[0]->producer;
+  if (!test || *test->domain || strcmp(test->op_type, "Equal") != 0) return nothing;
+  const ol_value *wildcards = input(&(step){test, s->mapped}, 1);
+  const int64_t *data = ol_small_constant(wildcards);
+  if (!data || wildcards->type.dtype != ORLOP_INT64 || test->in[0] != s->node->in[2])
+    return nothing;
+  for (size_t i = 0; i < ol_type_count(&wildcards->type); i++) {
+    if (data[i] >= 0) return nothing;
+  }
+  return vector_of(s, 2);
+}
+
 static ol_dim_vector result_vector(const step *s) {
   if (is(s, "Shape")) {
     const ol_type *of = &input(s, 0)->type;
@@ -75,6 +90,7 @@ static ol_dim_vector result_vector(const step *s) {
                 int_attribute(s, "end", of->rank));
   }
   if (is(s, "Concat")) return concatenation(s);
+  if (is(s, "Where")) return without_wildcards(s);
   ol_dim_vector from = vector_of(s, 0);
   int64_t start, end;
   int64_t stride = 1;
@@ -129,7 +145,44 @@ static ol_dim_vector reshaped(const step *s) {
   return to;
 }
 
+static ol_dim_vector expanded(const step *s) {
+  const ol_type *from = &input(s, 0)->type;
+  ol_dim_vector to = vector_of(s, 1);
+  for (int back = 1; back <= OL_MIN(to.count, from->rank); back++) {
+    int64_t own = from->dims[from->rank - back];
+    int64_t *dim = &to.dims[to.count - back];
+    if (own == 1 || own == *dim) continue;
+    if (*dim == 1 || ol_known(own)) {
+      *dim = own;
+    } else if (!ol_known(*dim)) {
+      *dim = OL_UNKNOWN;
+    }
+  }
+  return to;
+}
+
+/* The first n of a table, such as of positions, are taken to be there. */
+static ol_dim_vector first_of_table(const step *s) {
+  const ol_type *table = &input(s, 0)->type;
+  ol_dim_vector ends = vector_of(s, 2);
+  int64_t start;
+  int64_t axis = 0;
+  int64_t stride = 1;
+  bool is_plain = number(s, 1, &start) && (!input(s, 3) || number(s, 3, &axis)) &&
+                  (!input(s, 4) || number(s, 4, &stride)) && start == 0 && stride == 1;
+  if (axis < 0) axis += table->rank;
+  if (!is_plain || ends.count != 1 || ol_known(ends.dims[0]) || axis < 0 || axis >= table->rank ||
+      !ol_known(table->dims[axis])) {
+    return (ol_dim_vector){0};
+  }
+  ol_dim_vector shape = part(table->dims, table->rank, 0, table->rank);
+  shape.dims[axis] = ends.dims[0];
+  return shape;
+}
+
 static ol_dim_vector result_shape(const step *s) {
+  if (is(s, "Expand")) return expanded(s);
+  if (is(s, "Slice")) return first_of_table(s);
   if (is(s, "Reshape")) return reshaped(s);
   if (is(s, "ConstantOfShape")) return vector_of(s, 0);
   int64_t start, stride;

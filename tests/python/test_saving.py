@@ -1,6 +1,8 @@
 """Saving and exporting with external data, checked by the onnx package and ONNX Runtime."""
 
+import contextlib
 import io
+import os
 
 import numpy as np
 import onnx
@@ -161,6 +163,28 @@ def test_external_tensors_of_functions_and_constants_are_saved(tmp_path, externa
     (tmp_path / "constant").unlink()
     with pytest.raises(orlop.FileError, match="cannot save the function 'Shift'"):
         orlop.save(tmp_path / "old.onnx", path)
+
+
+@pytest.mark.parametrize(("size", "goes_outside"), [(1 << 20, False), (3 << 30, True)])
+def test_tensors_of_functions_go_outside_only_when_they_must(tmp_path, size, goes_outside):
+    source = onnx.parser.parse_model("""
+        <ir_version: 10, opset_import: ["": 18, "local": 1]>
+        g () => (uint8[?] y) { y = local.Table() }
+        <domain: "local", opset_import: ["": 18]>
+        Table () => (t) { t = Constant<value = uint8[1] {0}>() }""")
+    table = source.functions[0].node[0].attribute[0].t
+    table.CopyFrom(numpy_helper.from_array(np.zeros(1, np.uint8)))
+    move_outside(table, tmp_path / "table")
+    table.dims[0] = size
+    os.truncate(tmp_path / "table", size)
+    (tmp_path / "m.onnx").write_bytes(source.SerializeToString())
+
+    class Full:
+        def write(self, data):
+            raise EOFError
+
+    with pytest.raises(EOFError) if goes_outside else contextlib.nullcontext():
+        assert len(orlop.save(tmp_path / "m.onnx", external_data=ExternalData(file=Full()))) > size
 
 
 def test_a_trainer_exports_to_files_and_streams(tmp_path):

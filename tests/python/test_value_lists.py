@@ -34,7 +34,8 @@ def heads():
     return parse("""
         heads (float[batch, seq, 12] x, float[batch, seq] mask) => (float[?, ?, ?] y)
         <int64 zero = {0}, int64 one = {1}, int64 two = {2}, int64[1] first = {0},
-         int64[1] third = {2}, int64[1] rest = {-1}, int64[1] three = {3}> {
+         int64[1] third = {2}, int64[1] rest = {-1}, int64[1] three = {3},
+         int64[2] wild = {-1, -1}, int64[2] ones = {1, 1}, int64[1] long = {512}> {
             shape = Shape(x)
             lead = Slice(shape, first, third)
             width = Gather(shape, two)
@@ -53,6 +54,12 @@ def heads():
             flat = Reshape(x, flat_shape)
             gate = Unsqueeze(mask, third)
             y = Mul(joined, gate)
+            table = ConstantOfShape(long)
+            lengths = Unsqueeze(length, first)
+            positions = Slice(table, first, lengths)
+            is_wild = Equal(lead, wild)
+            wide_shape = Where(is_wild, ones, lead)
+            wide = Expand(positions, wide_shape)
             found = NonZero(mask)
         }""")
 
@@ -100,7 +107,8 @@ def test_dimensions_carry_through_shape_arithmetic():
     assert shapes["split"] == ["batch", "seq", 3, 4]
     assert shapes["scores"] == ["batch", 3, "seq", "seq"]
     assert shapes["joined"] == shapes["y"] == ["batch", "seq", 12]
-    assert shapes["places"] == ["seq"]
+    assert shapes["places"] == shapes["positions"] == ["seq"]
+    assert shapes["wide"] == ["batch", "seq"]
     assert shapes["flat"] == [None, 12]
 
 
@@ -153,7 +161,7 @@ def test_lists_the_values_of_functions_and_goes_on_after_control_flow():
 
 
 def test_patterns():
-    assert list(shapes_of(heads(), "*_shape")) == ["split_shape", "joined_shape", "flat_shape"]
+    assert list(shapes_of(heads(), "*t_shap?")) == ["split_shape", "flat_shape"]
     assert list(shapes_of(heads(), "split")) == ["split"]
     assert shapes_of(heads(), "none?") == {}
     starred = make_model([("Relu", "x", "a*"), ("Neg", "a*", "ab")], {"x": [1]}, {"ab": [1]})
