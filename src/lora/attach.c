@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "lora/emit.h"
+#include "lora/weights.h"
 
 static bool is_op(const ol_node *node, const char *op_type) {
   return strcmp(node->op_type, op_type) == 0;
@@ -161,10 +162,22 @@ static ol_value *put_per_channel(ol_emitter *e, const ol_site *site, ol_value *v
   return ol_put(e, "Reshape", OL_IN(value, dims), OL_NO_ATTRS);
 }
 
+static bool is_all_zeros(const ol_value *value) {
+  const ol_tensor *tensor = value ? ol_stored_tensor(value) : NULL;
+  if (!tensor) return false;
+  const unsigned char *bytes = tensor->data;
+  for (size_t i = 0; i < ol_type_size(&tensor->type); i++) {
+    if (bytes[i]) return false;
+  }
+  return true;
+}
+
 static ol_value *put_unrounded(ol_emitter *e, const ol_site *site, const ol_node *node) {
   enum { X, X_SCALE, X_ZERO, W, W_SCALE, W_ZERO, Y_SCALE, Y_ZERO, BIAS };
   ol_value *const *in = node->in;
   ol_values codes = OL_IN(in[X], in[W], in[X_ZERO], in[W_ZERO]);
+  /* ONNX Runtime's ConvInteger takes no zero point for each filter. */
+  if (is_all_zeros(in[W_ZERO])) codes.count--;
   ol_value *sums = site->kind == OL_CONVOLUTION_SITE
                        ? put_like_convolution(e, "ConvInteger", node, codes, groups_of(site))
                        : ol_put(e, "MatMulInteger", codes, OL_NO_ATTRS);

@@ -185,7 +185,7 @@ static void match_entry(matcher *m, const ol_shift *shifts, size_t shift_count) 
   } else if (!found.value) {
     ol_report_unmatched(&m->report, m->entry, m->lookup.sites);
   } else if (m->entry->kind == OL_FEED) {
-    pair_value(m, (ol_pair){.value = found.value}, &found.value->type);
+    pair_value(m, (ol_pair){.value = found.value}, &ol_value_as_input(found.value)->type);
   } else {
     pair_parameter(m, found.value, OL_BY_INITIALIZER);
   }

@@ -119,9 +119,11 @@ static ol_status check_pair(const ol_type *down, const ol_type *up) {
     return ol_error(ORLOP_UNSUPPORTED, "its pair is %s and %s, not floats of 16 bits or more",
                     ol_describe(down).text, ol_describe(up).text);
   }
-  if (down->rank >= 2 && up->rank == down->rank && down->dims[0] == up->dims[1] &&
-      ol_type_count(down) && ol_type_count(up) && ol_type_span(up, 2, up->rank) == 1) {
-    return NULL;
+  if (down->rank >= 2 && up->rank == down->rank && ol_type_count(down) && ol_type_count(up) &&
+      ol_type_span(up, 2, up->rank) == 1) {
+    /* In a convolution with groups, `up` has one group's share of the rank. */
+    bool is_grouped = up->rank > 2 && down->dims[0] % up->dims[1] == 0;
+    if (is_grouped || down->dims[0] == up->dims[1]) return NULL;
   }
   return ol_error(ORLOP_INVALID_DATA,
                   "%s and %s are no low-rank pair, which is [rank, inputs, ...] and "
