@@ -31,6 +31,12 @@ const flag flags[] = {
      "write the results: .npz, .safetensors, or .npy for one", "-o"},
     {"--shape", "[NAME=]DIMS", TEXT_LIST, AT(shapes), BENCH | CHECK,
      "the shape of a random input, such as x=1x3x224x224"},
+    {"--alpha", "NUMBER", POSITIVE_REAL, AT(adapter_alpha), LORA,
+     "the adapter's alpha, where its file gives none"},
+    {"--part", "PREFIX", TEXT, AT(adapter_part), LORA,
+     "only the adapter's keys that start so, as in lora_unet"},
+    {"--map", "MODULE=NAME", TEXT_LIST, AT(adapter_map), LORA,
+     "the node or initializer of a module; repeatable"},
     {"--runs", "N", POSITIVE_INT, AT(runs), BENCH, "how many runs to time (default: 2 s of them)"},
     {"--train", "", SWITCH, AT(train), BENCH, "time a training step, with random labels"},
 

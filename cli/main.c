@@ -6,18 +6,21 @@
 #include "console.h"
 #include "suggest.h"
 
-static const command *const commands[] = {&train_command, &eval_command,  &run_command,
-                                          &info_command,  &bench_command, &check_command};
+static const command *const commands[] = {&train_command,     &eval_command,  &run_command,
+                                          &info_command,      &bench_command, &check_command,
+                                          &lora_match_command};
+
+static void print_summary(const command *listed) {
+  say("  %-11s %s\n", listed->name, listed->summary);
+}
 
 static void print_overview(void) {
   say("Usage: orlop COMMAND MODEL [FLAGS]\n\nRuns and trains ONNX models.\n\nCommands:\n");
-  for (size_t i = 0; i < COUNT(commands); i++) {
-    say("  %-7s %s\n", commands[i]->name, commands[i]->summary);
-  }
+  for (size_t i = 0; i < COUNT(commands); i++) print_summary(commands[i]);
   say("\n'orlop COMMAND --help' lists a command's flags. 'orlop --version' gives the version.\n");
 }
 
-static const command *find_command(const char *name) {
+static const command *command_called(const char *name) {
   suggestion guess = {name};
   for (size_t i = 0; i < COUNT(commands); i++) {
     if (strcmp(commands[i]->name, name) == 0) return commands[i];
@@ -28,6 +31,32 @@ static const command *find_command(const char *name) {
   if (guess.best)
     fail_usage(NULL, "there is no command '%s'; did you mean '%s'?", name, guess.best);
   fail_usage(NULL, "there is no command '%s'", name);
+}
+
+static bool is_in_family(const command *member, const char *family) {
+  size_t length = strlen(family);
+  return strncmp(member->name, family, length) == 0 && member->name[length] == ' ';
+}
+
+/* Moves *words past the command's name. A family without a member's name gives NULL. */
+static const command *find_command(char ***words) {
+  const char *first = *(*words)++, *second = **words;
+  for (size_t i = 0; i < COUNT(commands); i++) {
+    if (!is_in_family(commands[i], first)) continue;
+    if (!second || is_help_flag(second)) return NULL;
+    ++*words;
+    char name[64];
+    snprintf(name, sizeof name, "%s %s", first, second);
+    return command_called(name);
+  }
+  return command_called(first);
+}
+
+static void print_family(const char *family) {
+  say("Usage: orlop %s COMMAND ...\n\nCommands:\n", family);
+  for (size_t i = 0; i < COUNT(commands); i++) {
+    if (is_in_family(commands[i], family)) print_summary(commands[i]);
+  }
 }
 
 static void execute(const command *chosen, char *const *arguments) {
@@ -47,14 +76,20 @@ int main(int argc, char **argv) {
   if (argc < 2) fail_usage(NULL, "name a command, as in 'orlop info model.onnx'");
 
   bool is_help_command = strcmp(argv[1], "help") == 0;
-  if (is_help_command && argc > 2) {
-    print_help(find_command(argv[2]));
-  } else if (is_help_command || is_help_flag(argv[1])) {
+  if ((is_help_command && argc == 2) || is_help_flag(argv[1])) {
     print_overview();
   } else if (strcmp(argv[1], "--version") == 0) {
     say("orlop %s\n", orlop_version());
   } else {
-    execute(find_command(argv[1]), argv + 2);
+    char **words = argv + 1 + is_help_command;
+    const command *chosen = find_command(&words);
+    if (!chosen) {
+      print_family(words[-1]);
+    } else if (is_help_command) {
+      print_help(chosen);
+    } else {
+      execute(chosen, words);
+    }
   }
   finish_output();
   return 0;

@@ -129,7 +129,7 @@ options options_parse(const command *chosen, char *const *arguments) {
   while (*arguments) {
     if (**arguments == '-') {
       arguments += parse_flag(chosen, arguments, &given);
-    } else if (given.model && chosen->id != CHECK) {
+    } else if (given.model && !(chosen->id & (CHECK | LORA))) {
       fail_usage(chosen->name, "unexpected '%s' after the model '%s'", *arguments, given.model);
     } else {
       string_list_add(&given.paths, *arguments++);

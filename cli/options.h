@@ -21,6 +21,9 @@ typedef struct {
   string_list weights;
   bool skip_unknown;
   const char *output;
+  const char *adapter_part;
+  string_list adapter_map;
+  double adapter_alpha;
   string_list inputs, shapes, values;
   string_list data, val_data;
   const char *labels, *val_labels;
@@ -36,11 +39,22 @@ typedef struct {
   bool nesterov, freeze_statistics, recompute, no_scale, train, rewrites;
 } options;
 
-typedef enum { TRAIN = 1, EVAL = 2, RUN = 4, INFO = 8, BENCH = 16, CHECK = 32 } command_id;
+typedef enum {
+  TRAIN = 1,
+  EVAL = 2,
+  RUN = 4,
+  INFO = 8,
+  BENCH = 16,
+  CHECK = 32,
+  LORA_MATCH = 64,
+  LORA_MERGE = 128
+} command_id;
+
+#define LORA (LORA_MATCH | LORA_MERGE)
 
 typedef struct {
   command_id id;
-  const char *name;
+  const char *name; /* two words for one of a family, as in "lora match" */
   const char *summary;
   const char *usage; /* what follows the name */
   const char *details;

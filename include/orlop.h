@@ -655,6 +655,31 @@ ORLOP_API orlop_status *orlop_adapter_save_buffer(const orlop_adapter *adapter, 
 /* Drops a reference. Whatever uses the adapter holds its own. */
 ORLOP_API void orlop_adapter_release(orlop_adapter *adapter);
 
+/* What each of an adapter's keys stands for in a model. It is immutable. */
+typedef struct orlop_pairing orlop_pairing;
+
+/* Pairs the keys as runs and merges do. It fails with a list of those that match nothing, match
+ * several things, or have the wrong shape. *pairing is owned, and needs neither argument. */
+ORLOP_API orlop_status *orlop_adapter_match(const orlop_adapter *adapter, const orlop_model *model,
+                                            orlop_pairing **pairing);
+ORLOP_API void orlop_pairing_release(orlop_pairing *pairing);
+
+/* Pairs are in the order of the model's nodes. A module that runs in several places has several. */
+ORLOP_API size_t orlop_pairing_count(const orlop_pairing *pairing);
+
+/* These give borrowed strings, or NULL if `index` is too large. The key is a module, a parameter or
+ * an input, without its format's prefix. The node is "" if the key is not a product's weight. */
+ORLOP_API const char *orlop_pairing_key(const orlop_pairing *pairing, size_t index);
+ORLOP_API const char *orlop_pairing_node(const orlop_pairing *pairing, size_t index);
+ORLOP_API const char *orlop_pairing_weight(const orlop_pairing *pairing, size_t index);
+
+/* "initializer", "metadata", "node", "bias", "map" or "input". */
+ORLOP_API const char *orlop_pairing_evidence(const orlop_pairing *pairing, size_t index);
+
+/* How the model stores the weight: "outputs-first", as PyTorch's Linear and Conv do;
+ * "inputs-first"; "quantized"; or "" if it is not a product's. */
+ORLOP_API const char *orlop_pairing_orientation(const orlop_pairing *pairing, size_t index);
+
 /* A new model whose float weights have `scale` times the adapter's changes added, so that runs pay
  * nothing for them. A quantized weight keeps its codes, and gets its change as further nodes. Other
  * weights are shared with `model`. *merged is owned. */

@@ -1,4 +1,4 @@
-/* Loading and saving adapters. */
+/* Loading, saving and matching adapters. */
 #include "native.h"
 
 static void adapter_destroy(PyObject *capsule) {
@@ -95,7 +95,31 @@ static PyObject *adapter_to_bytes(PyObject *module, PyObject *capsule) {
   return files;
 }
 
+static PyObject *adapter_match(PyObject *module, PyObject *args) {
+  const orlop_adapter *adapter;
+  const orlop_model *model;
+  if (!PyArg_ParseTuple(args, "O&O&", convert_adapter, &adapter, convert_model, &model)) {
+    return NULL;
+  }
+  orlop_pairing *pairing;
+  orlop_status *status;
+  WITHOUT_GIL(status, orlop_adapter_match(adapter, model, &pairing));
+  if (!succeeded(status)) return NULL;
+  PyObject *pairs = PyList_New(0);
+  for (size_t i = 0; pairs && i < orlop_pairing_count(pairing); i++) {
+    PyObject *pair = Py_BuildValue(
+        "NNNss", text_of(orlop_pairing_key(pairing, i)), text_of(orlop_pairing_node(pairing, i)),
+        text_of(orlop_pairing_weight(pairing, i)), orlop_pairing_evidence(pairing, i),
+        orlop_pairing_orientation(pairing, i));
+    if (!pair || PyList_Append(pairs, pair) < 0) Py_CLEAR(pairs);
+    Py_XDECREF(pair);
+  }
+  orlop_pairing_release(pairing);
+  return pairs;
+}
+
 PyMethodDef adapter_functions[] = {
+    {"adapter_match", adapter_match, METH_VARARGS},
     {"adapter_load", adapter_load, METH_VARARGS},
     {"adapter_from_bytes", adapter_from_bytes, METH_VARARGS},
     {"adapter_save", adapter_save, METH_VARARGS},

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
-from typing import Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 from orlop import _native
-from orlop._model import FilePath
+from orlop._model import FilePath, ModelSource, load
 
 AdapterSource: TypeAlias = FilePath | bytes | bytearray | memoryview
 AdapterConfig: TypeAlias = Mapping[str, object] | bytes | FilePath
@@ -24,6 +24,16 @@ def _config_text(config: AdapterConfig) -> bytes:
         return config.encode()
     with open(os.fspath(config), "rb") as file:
         return file.read()
+
+
+class Pair(NamedTuple):
+    """What one of an adapter's keys stands for in a model."""
+
+    key: str
+    node: str  # "" if the key is not a product's weight
+    weight: str
+    evidence: str  # "initializer", "metadata", "node", "bias", "map" or "input"
+    orientation: str  # "outputs-first", "inputs-first", "quantized" or ""
 
 
 class Adapter:
@@ -57,6 +67,10 @@ class Adapter:
         adapter = cls.__new__(cls)
         adapter._handle = handle
         return adapter
+
+    def match(self, model: ModelSource) -> list[Pair]:
+        """Pairs the keys as runs and merges do, or raises with those that do not fit."""
+        return [Pair(*pair) for pair in _native.adapter_match(self._handle, load(model))]
 
     def save(self, folder: FilePath) -> None:
         """Writes a folder that PEFT can load."""
