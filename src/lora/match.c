@@ -10,6 +10,7 @@
 #include "lora/sites_weight.h"
 
 typedef struct {
+  const ol_adapter *adapter;
   ol_lookup lookup;
   ol_arena *arena;
   ol_pairs *pairs;
@@ -67,13 +68,12 @@ static bool pair_value(matcher *m, ol_pair pair, const ol_type *needed) {
 }
 
 /* A replacement is laid out as its module stores it. Of the linear ones, GPT-2's Conv1D alone has
- * its inputs first, and PEFT says so for the whole adapter, even if it saves a Linear head. So a
- * weight that the graph reads as it was stored is taken as it is. */
-static bool replacement_is_transposed(const ol_claim *claim) {
-  const ol_site *site = claim->site;
+ * its inputs first. Exporters leave such a weight its name, and read it with a Gemm. */
+static bool replacement_is_transposed(const matcher *m, const ol_site *site) {
   if (site->kind == OL_EMBEDDING_SITE) return !site->inputs_first;
   if (site->kind == OL_CONVOLUTION_SITE || !site->inputs_first) return false;
-  return !ol_node_is(site->node, "Gemm") || !site->names[OL_BY_INITIALIZER];
+  bool may_be_conv1d = ol_node_is(site->node, "Gemm") || m->adapter->fan_in_fan_out;
+  return !may_be_conv1d || !site->names[OL_BY_INITIALIZER];
 }
 
 static bool pair_weight(matcher *m, const ol_claim *claim) {
@@ -86,7 +86,7 @@ static bool pair_weight(matcher *m, const ol_claim *claim) {
     return false;
   }
   ol_pair pair = {.evidence = claim->evidence, .site = site, .value = site->weight};
-  pair.is_transposed = replacement_is_transposed(claim);
+  pair.is_transposed = replacement_is_transposed(m, site);
   ol_type needed = site->elements->type;
   if (pair.is_transposed) {
     needed.dims[0] = site->elements->type.dims[1];
@@ -134,6 +134,8 @@ static void pair_parameter(matcher *m, const ol_value *value, ol_evidence eviden
 /* Whether they are one module that runs in two places. Each branch of an If may have a copy. */
 static bool is_same_module(const ol_claim *a, const ol_claim *b) {
   if (strcmp(a->name, b->name) != 0) return false;
+  const char *module = a->site->module, *other = b->site->module;
+  if (module && other && strcmp(module, other) != 0) return false;
   return a->site->weight == b->site->weight || a->site->graph != b->site->graph ||
          a->evidence <= OL_BY_METADATA;
 }
@@ -183,7 +185,7 @@ static void match_entry(matcher *m, const ol_shift *shifts, size_t shift_count) 
   if (found.claims.count) {
     pair_sites(m, found.claims.items, found.claims.count);
   } else if (!found.value) {
-    ol_report_unmatched(&m->report, m->entry, m->lookup.sites);
+    ol_report_unmatched(&m->report, m->entry, &m->lookup, shifts[0]);
   } else if (m->entry->kind == OL_FEED) {
     pair_value(m, (ol_pair){.value = found.value}, &ol_value_as_input(found.value)->type);
   } else {
@@ -199,8 +201,8 @@ static int compare_pairs(const void *first, const void *second) {
 }
 
 /* Two names for one site, such as a tied weight's and its node's, would adapt it twice. */
-static void refuse_repeats(matcher *m, const ol_adapter *adapter) {
-  const ol_adapter_entry *entries = adapter->entries.items;
+static void refuse_repeats(matcher *m) {
+  const ol_adapter_entry *entries = m->adapter->entries.items;
   for (size_t i = 1; i < m->pairs->count; i++) {
     const ol_pair *pair = &m->pairs->items[i], *before = pair - 1;
     if (!pair->site || pair->site != before->site) continue;
@@ -214,7 +216,7 @@ static void refuse_repeats(matcher *m, const ol_adapter *adapter) {
 ol_status ol_match(const ol_adapter *adapter, const ol_sites *sites, ol_arena *arena,
                    ol_pairs *pairs) {
   *pairs = (ol_pairs){0};
-  matcher m = {.lookup = {.sites = sites}, .arena = arena, .pairs = pairs};
+  matcher m = {.adapter = adapter, .lookup = {.sites = sites}, .arena = arena, .pairs = pairs};
   ol_shift shifts[OL_MAX_SHIFTS];
   size_t shift_count = ol_choose_shifts(&m.lookup, adapter, shifts);
   for (; m.index < adapter->entries.count && !m.lookup.failed; m.index++) {
@@ -222,7 +224,7 @@ ol_status ol_match(const ol_adapter *adapter, const ol_sites *sites, ol_arena *a
     match_entry(&m, shifts, shift_count);
   }
   if (pairs->count) qsort(pairs->items, pairs->count, sizeof(ol_pair), compare_pairs);
-  refuse_repeats(&m, adapter);
+  refuse_repeats(&m);
   ol_arena_release(&m.lookup.scratch);
   ol_status status = ol_report_finish(&m.report, adapter->entries.count);
   if (!m.lookup.failed) return status;

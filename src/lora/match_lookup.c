@@ -38,25 +38,33 @@ static bool same_chars(const ol_adapter_entry *entry, const char *key, const cha
   return true;
 }
 
-/* An embedding and the head that is tied to it may both answer to one name. */
-static bool suits(const ol_adapter_entry *entry, const ol_site *site) {
-  if (entry->kind == OL_LOW_RANK) return entry->is_embedding == (site->kind == OL_EMBEDDING_SITE);
-  return !ol_entry_is_bias(entry) || site->bias;
+static bool is_own_name(const ol_claim *claim) {
+  return claim->site->module && strcmp(claim->site->module, claim->name) == 0;
 }
 
-/* A weaker kind of evidence counts only where it is all that a site has, as in the second branch
- * of an If. A node's scope may be that of the module around the site's own. */
+/* An embedding may have the name of the head that is tied to it. */
+static bool suits(const ol_adapter_entry *entry, const ol_claim *claim) {
+  const ol_site *site = claim->site;
+  bool is_embedding = site->kind == OL_EMBEDDING_SITE;
+  if (entry->kind == OL_LOW_RANK) return entry->is_embedding == is_embedding || !site->y;
+  if (ol_entry_is_bias(entry)) return site->bias && !entry->target;
+  return !is_embedding || is_own_name(claim) || claim->name == site->weight->name;
+}
+
+/* Weaker evidence counts only for another run of the same module, as in the second branch of an
+ * If. Otherwise a node's scope may be that of the module around the site's own. */
 static bool is_outranked(const ol_claim *claim, const ol_claim *best) {
   if (claim->evidence == best->evidence) return false;
-  const char *module = claim->site->module;
-  return !module || strcmp(module, claim->name) != 0 || claim->site->weight != best->site->weight;
+  const ol_site *site = claim->site;
+  return !is_own_name(claim) ||
+         (site->weight != best->site->weight && site->graph == best->site->graph);
 }
 
 static void take_claims(ol_lookup *l, const ol_adapter_entry *entry, const ol_claim *claims,
                         const char *name, ol_found *found) {
   size_t start = found->claims.count;
   for (const ol_claim *claim = claims; claim; claim = claim->next) {
-    if (!suits(entry, claim->site) || !same_chars(entry, name, claim->name, SIZE_MAX)) continue;
+    if (!suits(entry, claim) || !same_chars(entry, name, claim->name, SIZE_MAX)) continue;
     l->failed |= !OL_PUSH(&l->scratch, found->claims, *claim);
   }
   if (found->claims.count == start) return;
@@ -83,15 +91,19 @@ static void look_up_target(ol_lookup *l, const ol_adapter_entry *entry, const ch
   if (value && (entry->kind == OL_REPLACEMENT || value->is_input)) found->value = value;
 }
 
+const char *ol_shifted_name(ol_lookup *l, const ol_adapter_entry *entry, ol_shift shift) {
+  size_t lacking = strlen(shift.lacking);
+  if (!same_chars(entry, entry->name, shift.lacking, lacking)) return NULL;
+  return join(l, shift.added, entry->name + lacking, strlen(entry->name) - lacking);
+}
+
 void ol_look_up(ol_lookup *l, const ol_adapter_entry *entry, ol_shift shift, ol_found *found) {
   if (entry->target || entry->kind == OL_FEED) {
     if (ol_found_any(found)) return;
     look_up_target(l, entry, entry->target ? entry->target : entry->name, found);
     return;
   }
-  size_t lacking = strlen(shift.lacking);
-  if (!same_chars(entry, entry->name, shift.lacking, lacking)) return;
-  const char *name = join(l, shift.added, entry->name + lacking, strlen(entry->name) - lacking);
+  const char *name = ol_shifted_name(l, entry, shift);
   if (!name) return;
   char *module = join(l, "", name, module_length(entry, name));
   char *key = join(l, "", name, module_length(entry, name));

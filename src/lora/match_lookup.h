@@ -37,6 +37,10 @@ enum { OL_MAX_SHIFTS = 16 };
 size_t ol_choose_shifts(ol_lookup *lookup, const ol_adapter *adapter,
                         ol_shift shifts[OL_MAX_SHIFTS]);
 
+/* The entry's name as the model would have it, in the lookup's scratch. NULL if it lacks what the
+ * shift takes away, or memory ran out. */
+const char *ol_shifted_name(ol_lookup *lookup, const ol_adapter_entry *entry, ol_shift shift);
+
 /* Whether a replacement is a module's bias. */
 bool ol_entry_is_bias(const ol_adapter_entry *entry);
 

@@ -1,8 +1,7 @@
 #include "lora/match_report.h"
 
-#include <string.h>
-
 #include "base/memory.h"
+#include "base/similar.h"
 
 enum { LISTED_KEYS = 8, LISTED_SITES = 4 };
 
@@ -21,10 +20,51 @@ void ol_report_site(ol_text *text, const ol_site *site) {
   }
 }
 
-void ol_report_unmatched(ol_report *report, const ol_adapter_entry *entry, const ol_sites *sites) {
+static void offer_modules(ol_similar *similar, const ol_adapter_entry *entry, ol_lookup *lookup) {
+  const ol_sites *sites = lookup->sites;
+  for (size_t i = 0; i < sites->items.count; i++) {
+    const ol_site *site = &sites->items.items[i];
+    if (entry->is_embedding != (site->kind == OL_EMBEDDING_SITE)) continue;
+    if (entry->target) {
+      ol_similar_offer(similar, site->node->name);
+      ol_similar_offer(similar, site->weight->name);
+    } else if (site->module && entry->has_underscores) {
+      char *flat = ol_arena_string(&lookup->scratch, site->module);
+      lookup->failed |= !flat;
+      if (!flat) return;
+      ol_flatten_name(flat);
+      ol_similar_offer(similar, flat);
+    } else if (site->module) {
+      ol_similar_offer(similar, site->module);
+    }
+  }
+}
+
+static void add_closest(ol_text *text, const ol_adapter_entry *entry, ol_lookup *lookup,
+                        ol_shift shift) {
+  const char *name = entry->target ? entry->target : ol_shifted_name(lookup, entry, shift);
+  ol_similar similar = {.typed = name ? name : entry->name};
+  if (entry->kind == OL_LOW_RANK) {
+    offer_modules(&similar, entry, lookup);
+  } else {
+    const ol_graph *graph = lookup->sites->model->graph;
+    const ol_value_list *values = entry->kind == OL_FEED ? &graph->inputs : &graph->initializers;
+    for (size_t i = 0; i < values->count; i++) ol_similar_offer(&similar, values->items[i]->name);
+  }
+  for (size_t i = 0; i < similar.count; i++) {
+    ol_text_add(text, "%s'%s'", i ? ", " : "; the closest: ", similar.closest[i].name);
+  }
+}
+
+void ol_report_unmatched(ol_report *report, const ol_adapter_entry *entry, ol_lookup *lookup,
+                         ol_shift shift) {
   ol_text *text = ol_report_key(report, entry);
-  ol_text_add(text, "matches nothing");
-  (void)sites;
+  if (entry->target) ol_text_add(text, "is mapped to '%s', which ", entry->target);
+  ol_text_add(text, entry->kind == OL_FEED ? "matches no input" : "matches nothing");
+  if (report->count <= LISTED_KEYS) add_closest(text, entry, lookup, shift);
+  if (entry->kind != OL_FEED && lookup->sites->fused.count) {
+    report->fused = &lookup->sites->fused.items[lookup->sites->fused.count - 1];
+  }
 }
 
 void ol_report_obstacle(ol_report *report, const ol_adapter_entry *entry, const ol_site *site) {
@@ -50,6 +90,11 @@ ol_status ol_report_finish(ol_report *report, size_t key_count) {
   if (report->count == 0) return NULL;
   if (report->count > LISTED_KEYS) {
     ol_text_add(&report->lines, "\n  and %zu more", report->count - LISTED_KEYS);
+  }
+  if (report->fused) {
+    ol_text_add(&report->lines, "\nThe model was optimized: ");
+    ol_report_site(&report->lines, report->fused);
+    ol_text_add(&report->lines, " %s. Use it as it was exported.", report->fused->obstacle);
   }
   char *lines = NULL;
   OL_TRY(ol_text_take(&report->lines, &lines));

@@ -3,13 +3,13 @@
 #define OL_LORA_MATCH_REPORT_H
 
 #include "base/text.h"
-#include "lora/adapter.h"
-#include "lora/sites_index.h"
+#include "lora/match_lookup.h"
 
 /* A zeroed report is empty. */
 typedef struct {
   ol_text lines, unlisted;
   size_t count;
+  const ol_site *fused; /* NULL, or a node that may be why a key matched nothing */
 } ol_report;
 
 /* Starts a line with the entry's key, and gives the text in which to finish it. */
@@ -18,7 +18,8 @@ ol_text *ol_report_key(ol_report *report, const ol_adapter_entry *entry);
 void ol_report_site(ol_text *text, const ol_site *site);
 
 /* Each adds a whole line. */
-void ol_report_unmatched(ol_report *report, const ol_adapter_entry *entry, const ol_sites *sites);
+void ol_report_unmatched(ol_report *report, const ol_adapter_entry *entry, ol_lookup *lookup,
+                         ol_shift shift);
 void ol_report_obstacle(ol_report *report, const ol_adapter_entry *entry, const ol_site *site);
 void ol_report_ambiguous(ol_report *report, const ol_adapter_entry *entry, const ol_claim *claims,
                          size_t count);

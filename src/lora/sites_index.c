@@ -78,9 +78,10 @@ static void drop_borrowed_names(const indexer *x, ol_site *site) {
   const char *scope = names[OL_BY_NODE];
   if (scope && names[OL_BY_BIAS] && !agrees(names[OL_BY_BIAS], scope)) names[OL_BY_BIAS] = NULL;
   if (!scope && sharers->next) scope = names[OL_BY_BIAS];
+  bool may_be_borrowed = sharers->next || ol_scope_is_exact(site->node);
   for (int i = OL_BY_INITIALIZER; i <= OL_BY_METADATA; i++) {
     if (!names[i]) continue;
-    if (scope && sharers->next && !agrees(names[i], scope)) {
+    if (scope && may_be_borrowed && !agrees(names[i], scope)) {
       names[i] = NULL;
     } else if (names[OL_BY_BIAS] && !scope && strcmp(names[i], names[OL_BY_BIAS]) != 0) {
       names[OL_BY_BIAS] = NULL;
