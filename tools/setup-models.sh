@@ -67,7 +67,7 @@ if ! has "$models" torch torchvision &&
   pip_install "$models" torch torchvision
 fi
 
-set -- onnx onnxruntime onnxscript transformers timm pytest huggingface_hub ml_dtypes
+set -- onnx onnxruntime onnxscript transformers timm peft diffusers pytest huggingface_hub ml_dtypes
 if $bench; then set -- "$@" openvino; fi
 has "$models" "$@" || pip_install "$models" "$@"
 

@@ -17,3 +17,4 @@ if(JANSSON_INCLUDE_DIR)
 endif()
 
 target_compile_definitions(test_checkpoint_format PRIVATE OL_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+target_compile_definitions(test_adapter_files PRIVATE OL_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")

@@ -28,7 +28,7 @@ ol_status ol_peft_config_parse(ol_arena *arena, ol_bytes json, const char *netwo
 #include "base/text.h"
 #include "formats/json.h"
 
-enum { DEFAULT_RANK = 8, DEFAULT_ALPHA = 8 };
+enum { DEFAULT_ALPHA = 8 };
 
 typedef struct {
   const char *name, *meaning;
@@ -219,7 +219,7 @@ static const char *own_key(const char *key, const char *network) {
 
 static ol_status read_config(ol_arena *arena, json_t *object, const char *network,
                              ol_peft_config **result) {
-  ol_peft_config config = {.rank.usual = DEFAULT_RANK, .alpha.usual = DEFAULT_ALPHA};
+  ol_peft_config config = {.alpha.usual = DEFAULT_ALPHA};
   bool has_settings = false;
   const char *key;
   json_t *value;

@@ -16,7 +16,8 @@ typedef struct {
 } ol_peft_setting;
 
 typedef struct {
-  ol_peft_setting rank, alpha;
+  ol_peft_setting rank; /* 0 if the config does not say */
+  ol_peft_setting alpha;
   bool has_alpha; /* if not, the usual alpha is PEFT's default */
   bool use_rslora, fan_in_fan_out;
   OL_LIST(const char *) modules_to_save;

@@ -146,7 +146,11 @@ static ol_status read_alpha(const ol_named_tensor *item, double *alpha) {
 static ol_status find_alpha(const reader *r, const group *g, double rank, double *alpha) {
   const ol_peft_config *config = r->source->config;
   const ol_adapter_options *options = r->source->options;
-  if (g->tensors[OL_KEY_ALPHA]) return read_alpha(g->tensors[OL_KEY_ALPHA], alpha);
+  if (g->tensors[OL_KEY_ALPHA]) {
+    OL_TRY(read_alpha(g->tensors[OL_KEY_ALPHA], alpha));
+    if (*alpha == 0 && g->key.has_underscores) *alpha = rank; /* as in kohya's scripts */
+    return NULL;
+  }
   if (config) {
     ol_peft_setting setting = config->alpha;
     if (!config->has_alpha && options->has_alpha) setting.usual = options->alpha;
@@ -163,7 +167,7 @@ static ol_status find_scale(const reader *r, const group *g, float *scale) {
   double rank = (double)g->tensors[OL_KEY_DOWN]->tensor->type.dims[0];
   double declared = rank;
   if (config) OL_TRY(ol_peft_setting_for(&config->rank, g->key.name, &declared));
-  if (declared != rank) {
+  if (declared != 0 && declared != rank) {
     return ol_error(ORLOP_INVALID_DATA, "its rank is %g, but the config says %g", rank, declared);
   }
   double alpha = 0;

@@ -20,7 +20,6 @@ static const struct {
     {".oft_", "OFT"},
     {".lora_E", "AdaLoRA"},
     {".lora_mid.", "LoCon with a Tucker decomposition"},
-    {"prompt_embeddings", "prompt tuning"},
     {".trainable_tokens_", "trainable tokens"},
 };
 
@@ -86,6 +85,7 @@ static const char *variant_of(const char *text) {
   for (size_t i = 0; i < OL_COUNT(variants); i++) {
     if (strstr(text, variants[i].mark)) return variants[i].variant;
   }
+  if (strcmp(text, "prompt_embeddings") == 0) return "prompt tuning";
   if (ol_ends_with(text, ".diff") || ol_ends_with(text, ".diff_b")) return "LyCORIS's differences";
   return strstr(text, ".lora_B.") && ol_ends_with(text, ".bias") ? "lora_bias" : NULL;
 }

@@ -112,8 +112,8 @@ static ol_status read_entries(ol_buffer *file, const ol_adapter_options *options
   ol_arena scratch = {0};
   ol_status status;
   if (ol_is_ort_adapter(bytes)) {
-    if (options->has_alpha || options->part) {
-      return ol_error(ORLOP_INVALID_ARGUMENT, "an .onnx_adapter has neither an alpha nor parts");
+    if (options->config.data || options->has_alpha || options->part) {
+      return ol_error(ORLOP_INVALID_ARGUMENT, "an .onnx_adapter has no config, alpha or parts");
     }
     status = ol_ort_adapter_read(file, &set);
     if (!status) status = ol_add_feed_entries(&set, adapter);
