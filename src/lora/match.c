@@ -97,16 +97,19 @@ static bool pair_weight(matcher *m, const ol_claim *claim) {
 
 /* Whether other modules read the parameter too, because the exporter stored equal ones once. */
 static bool is_merged(matcher *m, const ol_value *value) {
-  const char *first = NULL;
+  ol_bytes first = {0};
   for (const ol_node *node = m->lookup.sites->model->graph->first; node; node = node->next) {
     for (size_t i = 0; i < node->input_count; i++) {
       if (node->in[i] != value) continue;
       if (ol_node_is(node, "Identity")) return true;
       const char *scope = NULL;
       m->lookup.failed |= !ol_node_scope(&m->lookup.scratch, node, &scope);
-      if (!scope || !ol_scope_is_exact(node)) continue;
-      if (first && strcmp(first, scope) != 0) return true;
-      first = scope;
+      if (!scope) continue;
+      size_t length = ol_scope_is_exact(node) ? strlen(scope) : ol_unnumbered_length(scope);
+      if (first.data && (first.size != length || memcmp(first.data, scope, length) != 0)) {
+        return true;
+      }
+      first = (ol_bytes){scope, length};
     }
   }
   return false;

@@ -125,6 +125,27 @@ def test_the_operator_gives_the_orientation(orientation, nodes):
     assert (pair.key, pair.evidence, pair.orientation) == ("fc", "initializer", orientation)
 
 
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        [node("DequantizeLinear", Q, "w"), node("Conv", "x w", "y")],
+        [DYNAMIC, node("ConvInteger", "q fc.weight_quantized z zero", "p"), *RESCALE],
+        [node("QLinearConv", f"x scale zero {Q} scale zero", "y")],
+    ],
+)
+def test_quantized_convolutions(nodes):
+    codes = QUANTIZED | {"fc.weight_quantized": FILTERS.astype(np.int8)}
+    (pair,) = adapter("fc", down=(RANK, SIZE, 3), up=(SIZE, RANK, 1)).match(model(nodes, codes))
+    assert pair.orientation == "quantized"
+
+
+def test_a_quantized_embedding():
+    lookup = node("Gather", "fc.weight_quantized x", "rows")
+    nodes = [lookup, node("DequantizeLinear", "rows scale zero", "y")]
+    (pair,) = adapter(embeddings=["fc"]).match(model(nodes, QUANTIZED))
+    assert pair.orientation == "quantized"
+
+
 def test_each_kind_of_evidence():
     nodes = [
         node("MatMul", "x a.weight", "y0", "n0"),
@@ -328,6 +349,15 @@ def test_replacements():
     assert "needs float32[4,4]" in refusal(adapter(saved={"norm.weight": VECTOR}), model(nodes))
     quantized = model(LINEAR["quantized"][0], QUANTIZED)
     assert "is quantized" in refusal(adapter(saved={"fc.weight": SQUARE}), quantized)
+
+
+def test_a_merged_parameter_is_not_replaced():
+    first = node("Mul", "x a.weight", "n", "/a/Mul")
+    alias = [first, node("Identity", "a.weight", "b.weight"), node("Mul", "n b.weight", "y")]
+    for name in ("a.weight", "b.weight"):
+        assert "merged with an equal" in refusal(adapter(saved={name: SQUARE}), model(alias))
+    direct = [first, node("Mul", "n a.weight", "y", "/b/Mul")]
+    assert "merged with an equal" in refusal(adapter(saved={"a.weight": SQUARE}), model(direct))
 
 
 def test_the_command(cli, tmp_path):
