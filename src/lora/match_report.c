@@ -1,5 +1,7 @@
 #include "lora/match_report.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "base/similar.h"
 
@@ -20,22 +22,30 @@ void ol_report_site(ol_text *text, const ol_site *site) {
   }
 }
 
+/* A module has a site for each of its calls. */
+static void offer_once(ol_similar *similar, const char *name) {
+  for (size_t i = 0; i < similar->count; i++) {
+    if (strcmp(similar->closest[i].name, name) == 0) return;
+  }
+  ol_similar_offer(similar, name);
+}
+
 static void offer_modules(ol_similar *similar, const ol_adapter_entry *entry, ol_lookup *lookup) {
   const ol_sites *sites = lookup->sites;
   for (size_t i = 0; i < sites->items.count; i++) {
     const ol_site *site = &sites->items.items[i];
     if (entry->is_embedding != (site->kind == OL_EMBEDDING_SITE)) continue;
     if (entry->target) {
-      ol_similar_offer(similar, site->node->name);
-      ol_similar_offer(similar, site->weight->name);
+      offer_once(similar, site->node->name);
+      offer_once(similar, site->weight->name);
     } else if (site->module && entry->has_underscores) {
       char *flat = ol_arena_string(&lookup->scratch, site->module);
       lookup->failed |= !flat;
       if (!flat) return;
       ol_flatten_name(flat);
-      ol_similar_offer(similar, flat);
+      offer_once(similar, flat);
     } else if (site->module) {
-      ol_similar_offer(similar, site->module);
+      offer_once(similar, site->module);
     }
   }
 }

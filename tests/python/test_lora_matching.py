@@ -194,6 +194,7 @@ def test_a_module_that_is_called_twice():
     twice = model([node("Identity", "w", "same"), *nodes])
     assert nodes_of(adapter("fc"), twice) == names[:2]
     assert nodes_of(adapter("fc_1"), twice) == names[2:]
+    assert refusal(adapter("fcc"), twice).count("'fc'") == 1
 
 
 def test_both_branches_of_an_if():
