@@ -10,7 +10,7 @@ BUILD := build/release
 VENV := .venv/bin
 C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.inc')
 
-.PHONY: build setup demo test test-models bench lint format docs install clean
+.PHONY: build setup demo test test-large test-models bench lint format docs install clean
 
 build: setup
 	cmake --preset release -DORLOP_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/python" \
@@ -26,6 +26,9 @@ demo: build
 test: build
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 	$(VENV)/python -m pytest -q tests/python
+
+test-large: build
+	$(VENV)/python -m pytest -q -rP tests/large
 
 test-models: build
 	tools/setup-models.sh

@@ -118,6 +118,10 @@ static void bench(const options *given) {
     prepare_inference(&w, model);
   }
   measure(&w, (size_t)given->runs);
+  orlop_memory_usage usage = {.size = sizeof usage};
+  check(w.trainer ? orlop_trainer_memory_usage(w.trainer, &usage)
+                  : orlop_session_memory_usage(w.session, &usage));
+  print_usage(&usage);
 
   orlop_batch_release(w.batch);
   orlop_trainer_release(w.trainer);

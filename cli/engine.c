@@ -33,6 +33,7 @@ orlop_session_options *session_options(const options *given) {
   orlop_session_options *settings;
   check(orlop_session_options_create(&settings));
   check(orlop_session_options_set_threads(settings, given->threads));
+  check(orlop_session_options_set_memory_limit(settings, (size_t)given->memory_limit));
   return settings;
 }
 
@@ -193,6 +194,17 @@ void print_memory(orlop_trainer *trainer, const orlop_batch *batch) {
   print_share(", gradients ", plan.gradients);
   print_share(", optimizer ", plan.optimizer);
   print_share(", activations ", plan.activations);
+  say("\n");
+}
+
+void print_usage(const orlop_memory_usage *usage) {
+  say_field("holds", "%s", "");
+  print_share("mapped weights ", usage->mapped_weights);
+  print_share(", other weights ", usage->memory_weights);
+  print_share(", copies ", usage->copies);
+  print_share(", workspaces ", usage->workspaces);
+  print_share(", programs ", usage->programs);
+  if (usage->training) print_share(", training ", usage->training);
   say("\n");
 }
 

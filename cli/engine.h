@@ -26,6 +26,7 @@ void print_trainer(const orlop_trainer *trainer, const options *given);
 /* Prints what a step on `batch` will need. */
 void print_memory(orlop_trainer *trainer, const orlop_batch *batch);
 
+void print_usage(const orlop_memory_usage *usage);
 void print_notes(const orlop_trainer *trainer);
 
 /* Prints the number of threads and the instruction set. */

@@ -52,6 +52,8 @@ const flag flags[] = {
     {"--seed", "N", UNSIGNED, AT(seed), BENCH | CHECK, "decides the random inputs (default: 0)"},
     {"--threads", "N", POSITIVE_INT, AT(threads), TRAIN | EVAL | RUN | BENCH | CHECK,
      "how many threads to use (default: one for each CPU)"},
+    {"--memory-limit", "SIZE", BYTES, AT(memory_limit), TRAIN | EVAL | RUN | BENCH,
+     "for packed weights and workspaces, such as 500MB"},
     {"--weights", "FILE", TEXT_LIST, AT(weights), TRAIN | EVAL | RUN | INFO | BENCH | CHECK,
      "a .safetensors file to replace initializers; repeatable"},
     {"--skip-unknown", "", SWITCH, AT(skip_unknown), TRAIN | EVAL | RUN | INFO | BENCH | CHECK,
@@ -135,6 +137,7 @@ static char *describe_field(const flag *f, const void *field) {
     case POSITIVE_INT:
       return *(const int *)field ? format_text("%s %d", f->name, *(const int *)field) : NULL;
     case UNSIGNED:
+    case BYTES:
       return format_text("%s %" PRIu64, f->name, *(const uint64_t *)field);
     default: {
       double number = *(const double *)field;

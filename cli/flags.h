@@ -11,6 +11,7 @@ typedef enum {
   TEXT_LIST,
   POSITIVE_INT,
   UNSIGNED,
+  BYTES, /* a uint64_t, written with or without a unit */
   POSITIVE_REAL,
   REAL /* at least 0 */
 } flag_kind;

@@ -59,6 +59,27 @@ static double parse_real(const options *given, const flag *f, const char *text) 
   return number;
 }
 
+/* What "kB", "MiB", "G" and the like multiply by; 0 if the text is no unit. */
+static double unit_size(const char *unit) {
+  static const char prefixes[] = "KMGT";
+  if (!*unit || strcmp(unit, "B") == 0) return 1;
+  const char *prefix = strchr(prefixes, toupper((unsigned char)*unit));
+  if (!prefix) return 0;
+  double power = (double)(prefix - prefixes + 1);
+  if (strcmp(unit + 1, "iB") == 0) return pow(1024, power);
+  return !unit[1] || strcmp(unit + 1, "B") == 0 ? pow(1000, power) : 0;
+}
+
+static uint64_t parse_bytes(const options *given, const flag *f, const char *text) {
+  char *unit;
+  double bytes = strtod(text, &unit);
+  bytes *= unit_size(unit);
+  if (!(bytes >= 1 && bytes < (double)SIZE_MAX)) {
+    fail_usage(given->command, "%s takes a size such as 500MB or 2GiB, not '%s'", f->name, text);
+  }
+  return (uint64_t)bytes;
+}
+
 void string_list_add(string_list *list, const char *item) {
   list->items = (const char **)reallocate((void *)list->items, (list->count + 1) * sizeof item);
   list->items[list->count++] = item;
@@ -82,6 +103,9 @@ static void store(options *given, const flag *f, const char *text) {
       break;
     case UNSIGNED:
       *(uint64_t *)field = parse_whole(given, f, text, 0, UINT64_MAX);
+      break;
+    case BYTES:
+      *(uint64_t *)field = parse_bytes(given, f, text);
       break;
     case POSITIVE_REAL:
     case REAL:

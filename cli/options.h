@@ -35,7 +35,7 @@ typedef struct {
   double lr, momentum, clip_norm, label_smoothing;
   double weight_decay, gamma, rtol, atol; /* negative unless given */
   int epochs, batch_size, accumulate, step_size, checkpoint_steps, threads, runs;
-  uint64_t seed, warmup_steps;
+  uint64_t seed, warmup_steps, memory_limit;
   bool nesterov, freeze_statistics, recompute, no_scale, train, rewrites;
 } options;
 

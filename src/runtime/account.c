@@ -111,7 +111,7 @@ void ol_account_trim(ol_account *account) {
 bool ol_should_retry(ol_account *account, size_t *budget, ol_status *status) {
   if (!*status || (*status)->code != ORLOP_OUT_OF_MEMORY) return false;
   size_t lowered = atomic_load(&account->budget);
-  if (lowered >= *budget) return false;
+  if (lowered >= *budget || atomic_load(&account->copies.bytes) <= lowered) return false;
   *budget = lowered;
   ol_status_free(*status);
   *status = NULL;

@@ -43,8 +43,8 @@ void ol_account_usage(ol_account *account, orlop_memory_usage *usage);
 /* Gives back idle workspaces, mapped pages and the free heap. Drop the programs first. */
 void ol_account_trim(ol_account *account);
 
-/* Whether a run that began with *budget and ended with *status could fit with fewer copies. If so,
- * this clears the status and updates the budget: drop the programs and run again. */
+/* Whether a run that ended with *status could fit with fewer copies. If so, this clears the status:
+ * drop the programs and run again. *budget starts as SIZE_MAX, and falls with each try. */
 bool ol_should_retry(ol_account *account, size_t *budget, ol_status *status);
 
 /* `results_size` is what the run will allocate besides. It counts until the workspace is back. */

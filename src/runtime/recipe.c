@@ -74,7 +74,7 @@ static ol_status follow(ol_engine *engine, ol_cache *programs, const ol_recipe *
 
 ol_status ol_follow_recipe(ol_engine *engine, ol_cache *programs, const ol_recipe *recipe,
                            uint64_t seed) {
-  size_t budget = atomic_load(&engine->account->budget);
+  size_t budget = SIZE_MAX;
   for (;;) {
     ol_status status = follow(engine, programs, recipe, seed);
     if (!ol_should_retry(engine->account, &budget, &status)) return status;

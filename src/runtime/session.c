@@ -34,7 +34,15 @@ static uint64_t next_seed(ol_session *session) {
 
 ol_status ol_session_answer(ol_session *session, ol_cache *stages, const ol_request *request,
                             ol_tensor **results) {
-  OL_TRY(ol_run_graph(&session->engine, stages, request, results, next_seed(session)));
+  uint64_t seed = next_seed(session);
+  ol_status status = ol_run_graph(&session->engine, stages, request, results, seed);
+  if (ol_should_retry(session->engine.account, &(size_t){SIZE_MAX}, &status)) {
+    /* The copies that are in the way belong to the programs of other graphs. */
+    ol_cache_clear(&session->stages);
+    ol_cache_clear(&session->adapted_models);
+    status = ol_run_graph(&session->engine, stages, request, results, seed);
+  }
+  OL_TRY(status);
   return ol_tensors_detach(results, request->wanted.count);
 }
 

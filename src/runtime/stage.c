@@ -233,7 +233,7 @@ static ol_status run_stages(ol_engine *engine, ol_cache *stages, const ol_reques
 
 ol_status ol_run_graph(ol_engine *engine, ol_cache *stages, const ol_request *request,
                        ol_tensor **results, uint64_t seed) {
-  size_t budget = atomic_load(&engine->account->budget);
+  size_t budget = SIZE_MAX;
   for (;;) {
     ol_status status = run_stages(engine, stages, request, results, seed);
     if (!ol_should_retry(engine->account, &budget, &status)) return status;

@@ -190,6 +190,24 @@ static orlop_status *try_running(void *context) {
   return NULL;
 }
 
+static orlop_status *try_streaming(void *context) {
+  attempt *a = context;
+  orlop_session *session;
+  orlop_tensor *y;
+  retry_if_out_of_memory(orlop_session_create(a->f->model, NULL, &session));
+  session->engine.account->budget = 0;
+  retry_if_out_of_memory(run(a->f, session, &y));
+  compare_or_keep(a, y);
+  orlop_memory_usage usage = {.size = sizeof usage};
+  assert_ok(orlop_session_memory_usage(session, &usage));
+  assert_int_equal(usage.copies, 0);
+  orlop_session_trim(session);
+  assert_ok(orlop_session_memory_usage(session, &usage));
+  assert_int_equal(usage.workspaces + usage.programs, 0);
+  orlop_session_release(session);
+  return NULL;
+}
+
 static orlop_status *try_training(void *context) {
   attempt *a = context;
   fixture *f = a->f;
@@ -207,7 +225,7 @@ static orlop_status *try_training(void *context) {
 }
 
 static void test_everything_works_after_running_out_of_memory(void **state) {
-  orlop_status *(*const tries[])(void *) = {try_running, try_training};
+  orlop_status *(*const tries[])(void *) = {try_running, try_streaming, try_training};
   for (size_t i = 0; i < OL_COUNT(tries); i++) {
     attempt a = {*state};
     assert_ok(tries[i](&a));

@@ -153,11 +153,15 @@ extern PyMethodDef apply_functions[];
 /* An "O&" converter from a tuple of (adapter, scale) to an orlop_run_options pointer. */
 int convert_run_options(PyObject *adapters, void *result);
 
+/* ---- memory.c ---- */
+
+extern PyMethodDef memory_functions[];
+
 /* ---- session.c ---- */
 
 extern PyMethodDef session_functions[];
 
-/* An "O&" converter from (threads, disabled rewrites) to an orlop_session_options pointer. */
+/* An "O&" converter from (threads, disabled rewrites, memory limit) to session options. */
 int convert_session_options(PyObject *settings, void *result);
 
 /* ---- Training. The class Trainer keeps other threads out during each call. ---- */

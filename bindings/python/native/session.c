@@ -4,12 +4,14 @@
 static bool apply_settings(orlop_session_options *options, PyObject *settings) {
   int threads;
   PyObject *disabled;
-  if (!PyArg_ParseTuple(settings, "iO!", &threads, &PyTuple_Type, &disabled)) return false;
+  Py_ssize_t limit;
+  if (!PyArg_ParseTuple(settings, "iO!n", &threads, &PyTuple_Type, &disabled, &limit)) return false;
   for (Py_ssize_t i = 0; i < PyTuple_Size(disabled); i++) {
     const char *name = name_of(PyTuple_GetItem(disabled, i));
     if (!name || !succeeded(orlop_session_options_disable_rewrite(options, name))) return false;
   }
-  return succeeded(orlop_session_options_set_threads(options, threads));
+  return succeeded(orlop_session_options_set_threads(options, threads)) &&
+         succeeded(orlop_session_options_set_memory_limit(options, (size_t)limit));
 }
 
 int convert_session_options(PyObject *settings, void *result) {

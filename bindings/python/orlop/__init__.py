@@ -15,6 +15,7 @@ from orlop._errors import (
 from orlop._fit import STOP, Progress
 from orlop._grad import grad, value_and_grad
 from orlop._loss import Loss
+from orlop._memory import MemoryUsage
 from orlop._model import ModelMetadata, NodeArg
 from orlop._options import GraphOptimizationLevel, SessionOptions
 from orlop._ortvalue import OrtValue
@@ -37,6 +38,7 @@ __all__ = [
     "InvalidModelError",
     "Loss",
     "MemoryPlan",
+    "MemoryUsage",
     "Mode",
     "ModelMetadata",
     "NodeArg",

@@ -34,11 +34,13 @@ class SessionOptions:
         intra_op_num_threads: Threads that work on one run. 0 is the number of usable CPUs.
         graph_optimization_level: `ORT_DISABLE_ALL` switches every rewrite off.
         disabled_rewrites: Names from `orlop.rewrites()` to switch off.
+        memory_limit: Bytes for packed copies of weights and workspaces together. 0 is no limit.
     """
 
     intra_op_num_threads: int = 0
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
     disabled_rewrites: list[str] = field(default_factory=list)
+    memory_limit: int = 0
     _sources: Sources = field(default=NO_SOURCES, repr=False)
     _entries: dict[str, str] = field(default_factory=dict, repr=False)
 
@@ -109,10 +111,14 @@ def as_names(names: str | Iterable[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
 
 
-def settings(options: SessionOptions | None, threads: int = 0) -> tuple[int, tuple[str, ...]]:
+def settings(options: SessionOptions | None, threads: int = 0) -> tuple[int, tuple[str, ...], int]:
     """The form that the extension takes. `threads`, unless 0, overrides the options."""
     options = _checked(options)
     disabled = as_names(options.disabled_rewrites)
     if int(options.graph_optimization_level) == GraphOptimizationLevel.ORT_DISABLE_ALL:
         disabled += ("all",)
-    return threads or options.intra_op_num_threads, disabled
+    if options.memory_limit < 0:
+        raise InvalidArgumentError(
+            f"memory_limit is {options.memory_limit}, but must be at least 0"
+        )
+    return threads or options.intra_op_num_threads, disabled, options.memory_limit

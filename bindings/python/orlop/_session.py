@@ -6,6 +6,7 @@ from typing import Any
 
 from orlop import _apply, _model, _native, _options
 from orlop._apply import Adapters
+from orlop._memory import MemoryUsage
 from orlop._model import ModelMetadata, ModelSource, NodeArg
 from orlop._options import SessionOptions
 from orlop._value_list import ValueInfo, list_values
@@ -90,6 +91,14 @@ class InferenceSession:
         """The model's producer and metadata entries."""
         entries = dict(_native.model_metadata(self._model))
         return ModelMetadata(_native.model_producer(self._model), entries)
+
+    def memory_usage(self) -> MemoryUsage:
+        """The bytes that the session holds now."""
+        return MemoryUsage(*_native.session_memory_usage(self._session))
+
+    def trim(self) -> None:
+        """Gives the system all that the next run can make again. Runs may be under way."""
+        _native.session_trim(self._session)
 
     def get_providers(self) -> list[str]:
         """Where this session runs."""

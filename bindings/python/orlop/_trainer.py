@@ -12,6 +12,7 @@ from orlop._batches import Arrays, Feeds
 from orlop._errors import InvalidArgumentError
 from orlop._fit import Progress
 from orlop._loss import Losses
+from orlop._memory import MemoryUsage
 from orlop._model import ModelSource
 from orlop._options import SessionOptions
 from orlop._state import TrainerState
@@ -293,6 +294,16 @@ class Trainer(TrainerState):
         names = _options.as_names(output_names) if output_names else self._output_names
         with self._lock:
             return _native.trainer_run(self._trainer, self._batch(input_feed, None), names)
+
+    def memory_usage(self) -> MemoryUsage:
+        """The bytes that the trainer holds now."""
+        with self._lock:
+            return MemoryUsage(*_native.trainer_memory_usage(self._trainer))
+
+    def trim(self) -> None:
+        """Gives the system all that the next step can make again."""
+        with self._lock:
+            _native.trainer_trim(self._trainer)
 
     def plan_memory(self, feeds: Feeds, labels: Arrays = None) -> MemoryPlan:
         """What a step on this batch would need."""

@@ -1,0 +1,90 @@
+"""Models of real size, against NumPy. They need 11 GB in the temporary folder, for a while."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from large_support import (
+    WIDTH,
+    products,
+    watch,
+    weights,
+    write_as_one_protobuf,
+    write_with_data_file,
+)
+
+MB = 10**6
+X = np.random.default_rng(1).standard_normal((2, WIDTH), np.float32)
+HEAD = np.random.default_rng(2).standard_normal((WIDTH, 10), np.float32) / 64
+
+
+def generated(write, count):
+    with tempfile.TemporaryDirectory(prefix="orlop-large-") as folder:
+        path, layers = Path(folder) / "model.onnx", weights(count)
+        write(path, layers, HEAD)
+        yield path, products(X, layers)
+
+
+def assert_close(actual, expected):
+    np.testing.assert_allclose(actual, expected, atol=1e-4 * np.abs(expected).max())
+
+
+class TestTenGigabytes:
+    @pytest.fixture(scope="class")
+    def model(self):
+        yield from generated(write_with_data_file, 150)
+
+    @pytest.mark.parametrize("limit", [0, 300 * MB])
+    def test_values_in_little_memory(self, model, limit):
+        path, expected = model
+        size = path.with_name("weights").stat().st_size
+        assert size > 10_000 * MB
+        if not limit and os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >= 4 * size:
+            pytest.skip("this machine has the memory to pack the model")
+        names = ["m40", "m149"]
+        (seconds, values), most = watch(
+            "infer", path.parent, path=path, x=X, names=names, limit=limit
+        )
+        print(f"opened in {seconds:.3f} s; at most {most // MB} MB of anonymous memory")
+        assert_close(values[0], expected[40])
+        assert_close(values[1], expected[149])
+        assert seconds < 1
+        assert most < 500 * MB
+
+
+class TestOneProtobuf:
+    @pytest.fixture(scope="class")
+    def model(self):
+        yield from generated(write_as_one_protobuf, 33)
+
+    @pytest.mark.parametrize("from_buffer", [False, True])
+    def test_values(self, model, from_buffer):
+        path, expected = model
+        size = path.stat().st_size
+        assert size > 2**31
+        arguments = {"names": ["m32"], "limit": 300 * MB, "from_buffer": from_buffer}
+        (_, values), most = watch("infer", path.parent, path=path, x=X, **arguments)
+        assert_close(values[0], expected[32])
+        assert most < 500 * MB + from_buffer * size
+
+    def test_training_a_head_and_exporting(self, model):
+        path, expected = model
+        labels, rate, target = np.array([3, 7]), 1e-3, path.with_name("trained.onnx")
+        features, head = np.maximum(expected[-1], 0).astype(np.float64), HEAD.astype(np.float64)
+        expected_losses = []
+        for _ in range(3):
+            shares = np.exp(features @ head)
+            shares /= shares.sum(1, keepdims=True)
+            expected_losses.append(-np.log(shares[[0, 1], labels]).mean())
+            head -= rate * features.T @ (shares - np.eye(10)[labels]) / len(labels)
+
+        arguments = {"labels": labels, "steps": 3, "rate": rate, "limit": 300 * MB}
+        losses, most = watch("train", path.parent, path=path, x=X, target=target, **arguments)
+        np.testing.assert_allclose(losses, expected_losses, rtol=1e-3)
+        assert most < 500 * MB
+
+        (_, values), _ = watch("infer", path.parent, path=target, x=X, names=["y"], limit=300 * MB)
+        assert_close(values[0], features @ head)
+        assert target.stat().st_size < 2**31
