@@ -65,7 +65,7 @@ def test_eight_sessions_hold_one_packed_copy(tmp_path, source):
     if source == "supplied tensor":
         options.add_initializer("w0", w)
     if source == "one model":
-        paths = paths[:1] * 8
+        paths = [paths[0].read_bytes()] * 8  # sessions of one bytes object share its model
     expected = x @ w
 
     before = resident()
@@ -77,7 +77,7 @@ def test_eight_sessions_hold_one_packed_copy(tmp_path, source):
     for usage in map(orlop.InferenceSession.memory_usage, sessions):
         assert usage.copies == usage.shared_copies == 64 * MIB
         assert usage.mapped_weights + usage.memory_weights == 64 * MIB
-        assert (usage.mapped_weights == 0) == (source == "supplied tensor")
+        assert (usage.mapped_weights == 0) == (source != "separate loads")
 
     del sessions[1:]
     assert sessions[0].memory_usage().shared_copies == 0
