@@ -285,7 +285,8 @@ def test_a_fused_value_of_a_weight_past_four_gibibytes(tmp_path, offset, limit):
     for file in tmp_path.iterdir():
         file.unlink()  # so that it cannot be loaded again
     np.testing.assert_allclose(session.run(["m"], {"x": x})[0], x @ w, atol=1e-5)
-    assert session.memory_usage().copies == (0 if limit else w.nbytes)
+    weight_copy = 0 if limit else w.nbytes  # and the bias has one if it is unaligned
+    assert session.memory_usage().copies in (weight_copy, weight_copy + b.nbytes)
 
 
 def test_the_command_line(cli):
