@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "console.h"
+#include "train_lora.h"
 
 orlop_load_options *load_options(const options *given) {
   if (given->skip_unknown && given->weights.count == 0) {
@@ -89,6 +90,7 @@ orlop_trainer_options *trainer_options(const options *given) {
   add_patterns(training, &given->stopped, orlop_trainer_options_stop_gradient);
   add_patterns(training, &given->tied, tie);
   add_patterns(training, &given->untied, orlop_trainer_options_untie);
+  choose_lora(training, given);
   return training;
 }
 

@@ -30,6 +30,10 @@ typedef struct {
   const char *loss, *compared_value, *optimizer, *schedule;
   string_list trainable, frozen, stopped, tied, untied, reinitialized;
   const char *listed_values; /* "" for the flag alone */
+  string_list lora_targets;
+  const char *first_adapter; /* to go on training */
+  double lora_alpha, lora_dropout;
+  int lora_rank;
   const char *checkpoint;
   const char *resume; /* "" for the flag alone */
   double lr, momentum, clip_norm, label_smoothing;

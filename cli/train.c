@@ -8,6 +8,7 @@
 #include "epochs.h"
 #include "files.h"
 #include "interrupts.h"
+#include "train_lora.h"
 
 static void check_flags(const options *given) {
   if (!given->data.count) fail_usage("train", "train needs --data");
@@ -65,6 +66,7 @@ static void print_choices(const job *j, const checkpoints *saver) {
   if (j->validation.count) dataset_print(&j->validation, "val data", "val labels");
   objective_print(&j->goal, &j->given);
   print_trainer(j->trainer, &j->given);
+  print_lora(&j->given);
   print_schedule(j);
   print_planned_memory(j);
   print_threads(orlop_trainer_threads(j->trainer));
@@ -81,11 +83,14 @@ static void write_model(const job *j) {
 /* Everything that can fail for a reason known beforehand fails before the first batch. */
 static void train(const options *given) {
   check_flags(given);
-  check_writable(given->output);
+  char *folder = adapter_folder(given);
+  if (!folder) check_writable(given->output);
   job j = {options_with_defaults(given), open_model(given)};
+  if (folder) j.given.output = folder;
   open_data(&j);
   checkpoints saver = checkpoints_plan(&j);
   j.trainer = open_trainer(j.model, &j.given, &j.goal);
+  if (folder) check_adapter_can_be_saved(j.trainer);
   checkpoints_resume(&saver, &j, given);
   print_choices(&j, &saver);
 
@@ -93,8 +98,13 @@ static void train(const options *given) {
   defer_interrupts();
   run_epochs(&j, &saver);
   if (is_interrupted()) checkpoints_after_interrupt(&saver, &j);
-  write_model(&j);
+  if (folder) {
+    write_adapter(j.trainer, folder);
+  } else {
+    write_model(&j);
+  }
 
+  free(folder);
   checkpoints_release(&saver);
   orlop_trainer_release(j.trainer);
   dataset_release(&j.validation);
@@ -105,7 +115,7 @@ static void train(const options *given) {
 const command train_command = {
     .id = TRAIN,
     .name = "train",
-    .summary = "Train a model and write it out as a plain .onnx file",
+    .summary = "Train a model and write it out as a plain .onnx file, or as an adapter",
     .usage = "MODEL --data FILE --labels FILE -o FILE [FLAGS]",
     .details = DATA_HELP LOSS_HELP
     "\nCtrl-C saves a checkpoint, by default beside the output. With --resume, one\n"

@@ -2,6 +2,7 @@
 
 #include "api/arguments.h"
 #include "base/memory.h"
+#include "lora/adapter.h"
 #include "ops/common.h"
 #include "train/options.h"
 
@@ -17,6 +18,7 @@ void orlop_trainer_options_release(orlop_trainer_options *options) {
     ol_model_release(options->losses.items[i]->graph);
     ol_tensor_release(options->losses.items[i]->built_in.class_weights);
   }
+  ol_adapter_release(options->adapter);
   ol_arena_release(&options->arena);
   ol_free(options);
 }

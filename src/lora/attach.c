@@ -135,8 +135,17 @@ static ol_value *put_embedding_branch(ol_emitter *e, operands o) {
   return put_linear(e, ol_put_scaled(e, low, o.scale), o.up, /*is_transposed=*/false);
 }
 
+static ol_value *put_dropout(ol_emitter *e, ol_value *x, float ratio) {
+  const int64_t first_to_take_an_input = 12;
+  if (ol_model_opset(e->draft->model, "") < first_to_take_an_input)
+    return ol_put(e, "Dropout", OL_IN(x), OL_ATTRS(OL_FLOAT("ratio", ratio)));
+  return ol_put(e, "Dropout", OL_IN(x, ol_put_scalar(e, ratio)), OL_NO_ATTRS);
+}
+
 static ol_value *put_branch(ol_emitter *e, const ol_branch *branch, ol_value *x) {
   const ol_site *site = branch->site;
+  if (branch->dropout > 0 && site->kind != OL_EMBEDDING_SITE)
+    x = put_dropout(e, x, branch->dropout);
   ol_value *scale = ol_put_named(e, branch->scale_name);
   if (site->kind == OL_LINEAR_SITE && site->factor != 1)
     scale = ol_put_scaled(e, scale, ol_put_scalar(e, site->factor));

@@ -18,6 +18,8 @@ typedef struct {
   /* In a convolution with groups, `down` normally has the channels of one group, so that up * down
    * has the weight's shape. If this is set it has them all, and `up` has the rank of one group. */
   bool down_spans_groups;
+
+  float dropout; /* the share of `x` that training drops before `down`; not for an embedding */
 } ol_branch;
 
 /* Gives the branch names that start with `stem` and that the draft lacks. False if memory ran out.

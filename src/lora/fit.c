@@ -4,8 +4,6 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "kernels/kernels.h"
-#include "kernels/transpose.h"
 #include "lora/weights.h"
 
 ol_status ol_check_scale(ol_scaled_adapter scaled) {
@@ -23,27 +21,12 @@ ol_status ol_check_scale(ol_scaled_adapter scaled) {
   return NULL;
 }
 
-static ol_status transpose(ol_tensor *matrix, ol_tensor **transposed) {
-  size_t rows = (size_t)matrix->type.dims[0];
-  size_t columns = (size_t)matrix->type.dims[1];
-  ol_type type = {ORLOP_FLOAT32, 2, {(int64_t)columns, (int64_t)rows}};
-  ol_tensor *floats = NULL;
-  ol_status status = ol_convert_weight(matrix, ORLOP_FLOAT32, &floats);
-  if (!status) status = ol_tensor_create(&type, transposed);
-  if (!status) {
-    ol_available_kernels(0)->transpose->matrix(rows, columns, floats->data, columns,
-                                               (*transposed)->data, rows);
-  }
-  ol_tensor_release(floats);
-  return status;
-}
-
 static ol_status fit_replacement(ol_change *change, bool is_transposed) {
   const ol_adapter_entry *entry = change->entry;
   const ol_type *type = &ol_stored_tensor(change->target)->type;
   ol_tensor *oriented = NULL;
   ol_tensor *converted = NULL;
-  ol_status status = is_transposed ? transpose(entry->value, &oriented) : NULL;
+  ol_status status = is_transposed ? ol_transpose_weight(entry->value, &oriented) : NULL;
   if (!status)
     status = ol_convert_weight(oriented ? oriented : entry->value, type->dtype, &converted);
   if (!status) status = ol_tensor_view(type, converted->buffer, converted->data, &change->whole);

@@ -27,7 +27,7 @@ static void add_pair(matcher *m, ol_pair pair) {
 
 /* The shapes that `down` and `up` need at the site. As in PEFT, a grouped convolution's `down`
  * reads all channels, and its `up` has the groups. */
-static void low_rank_shapes(const ol_site *site, int64_t rank, ol_type *down, ol_type *up) {
+void ol_low_rank_shapes(const ol_site *site, int64_t rank, ol_type *down, ol_type *up) {
   *down = (ol_type){ORLOP_FLOAT32, 2, {rank, site->inputs}};
   *up = (ol_type){ORLOP_FLOAT32, 2, {site->outputs, rank / site->groups}};
   if (site->kind != OL_CONVOLUTION_SITE) return;
@@ -41,7 +41,7 @@ static void low_rank_shapes(const ol_site *site, int64_t rank, ol_type *down, ol
 static bool pair_low_rank(matcher *m, const ol_claim *claim) {
   const ol_type *down = &m->entry->down->type, *up = &m->entry->up->type;
   ol_type needed_down, needed_up;
-  low_rank_shapes(claim->site, down->dims[0], &needed_down, &needed_up);
+  ol_low_rank_shapes(claim->site, down->dims[0], &needed_down, &needed_up);
   if (ol_shapes_equal(down, &needed_down) && ol_shapes_equal(up, &needed_up) &&
       down->dims[0] % claim->site->groups == 0) {
     add_pair(m, (ol_pair){.evidence = claim->evidence, .site = claim->site});
@@ -69,10 +69,10 @@ static bool pair_value(matcher *m, ol_pair pair, const ol_type *needed) {
 
 /* A replacement is laid out as its module stores it. Of the linear ones, GPT-2's Conv1D alone has
  * its inputs first. Exporters leave such a weight its name, and read it with a Gemm. */
-static bool replacement_is_transposed(const matcher *m, const ol_site *site) {
+bool ol_stores_transpose(const ol_adapter *adapter, const ol_site *site) {
   if (site->kind == OL_EMBEDDING_SITE) return !site->inputs_first;
   if (site->kind == OL_CONVOLUTION_SITE || !site->inputs_first) return false;
-  bool may_be_conv1d = ol_node_is(site->node, "Gemm") || m->adapter->fan_in_fan_out;
+  bool may_be_conv1d = ol_node_is(site->node, "Gemm") || adapter->fan_in_fan_out;
   return !may_be_conv1d || !site->names[OL_BY_INITIALIZER];
 }
 
@@ -86,7 +86,7 @@ static bool pair_weight(matcher *m, const ol_claim *claim) {
     return false;
   }
   ol_pair pair = {.evidence = claim->evidence, .site = site, .value = site->weight};
-  pair.is_transposed = replacement_is_transposed(m, site);
+  pair.is_transposed = ol_stores_transpose(m->adapter, site);
   ol_type needed = site->elements->type;
   if (pair.is_transposed) {
     needed.dims[0] = site->elements->type.dims[1];

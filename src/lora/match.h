@@ -18,6 +18,12 @@ typedef struct {
 
 typedef OL_LIST(ol_pair) ol_pairs;
 
+/* Those of a pair of this rank at the site, as PEFT has them. */
+void ol_low_rank_shapes(const ol_site *site, int64_t rank, ol_type *down, ol_type *up);
+
+/* Whether a plain site's weight is the transpose of its module's own. */
+bool ol_stores_transpose(const ol_adapter *adapter, const ol_site *site);
+
 /* Pairs every entry, with shapes that fit, or fails with a list of those that match nothing or
  * several things. The pairs lie in `arena`, ordered by their sites. */
 ol_status ol_match(const ol_adapter *adapter, const ol_sites *sites, ol_arena *arena,

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "kernels/convert.h"
+#include "kernels/kernels.h"
+#include "kernels/transpose.h"
 #include "lora/emit.h"
 
 /* Bounds the recursion along nodes that only pass a weight on. */
@@ -29,6 +31,21 @@ ol_status ol_convert_weight(ol_tensor *tensor, orlop_dtype dtype, ol_tensor **co
     ol_convert_with(&how, ol_type_count(&type), aligned->data, (*converted)->data);
   }
   ol_tensor_release(aligned);
+  return status;
+}
+
+ol_status ol_transpose_weight(ol_tensor *matrix, ol_tensor **transposed) {
+  size_t rows = (size_t)matrix->type.dims[0];
+  size_t columns = (size_t)matrix->type.dims[1];
+  ol_type type = {ORLOP_FLOAT32, 2, {(int64_t)columns, (int64_t)rows}};
+  ol_tensor *floats = NULL;
+  ol_status status = ol_convert_weight(matrix, ORLOP_FLOAT32, &floats);
+  if (!status) status = ol_tensor_create(&type, transposed);
+  if (!status) {
+    ol_available_kernels(0)->transpose->matrix(rows, columns, floats->data, columns,
+                                               (*transposed)->data, rows);
+  }
+  ol_tensor_release(floats);
   return status;
 }
 

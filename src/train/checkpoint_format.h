@@ -86,10 +86,10 @@ typedef enum {
   OL_MATCH_EXACT,   /* the same graph, and the same weights train */
   OL_MATCH_WEIGHTS, /* the same weights */
   OL_MATCH_PLAIN    /* a file that is no checkpoint has at least the weights that train */
-} ol_match;
+} ol_strictness;
 
 /* Checks that the file is for the trainer's model. Clear the overrides even if this fails. */
-ol_status ol_match_weights(const ol_trainer *t, const ol_tensor_set *file, ol_match match,
+ol_status ol_match_weights(const ol_trainer *t, const ol_tensor_set *file, ol_strictness match,
                            ol_arena *arena, ol_loaded_weights *weights);
 
 #endif

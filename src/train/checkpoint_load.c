@@ -13,7 +13,7 @@ typedef struct {
   const ol_trainer *t;
   ol_arena arena;
   ol_tensor_set file;
-  ol_match match;
+  ol_strictness match;
 
   ol_loaded_weights weights;
   ol_tensor_set properties;

@@ -93,7 +93,8 @@ static void add_weights(saver *s, bool saves_frozen) {
     if (saved) {
       add_weight(s, value->name, saved);
       add_metadata(s, OL_KEY_FROZEN, value->name, "saved");
-    } else if (is_read[value->id] && identifies_model(value->constant, roles[value->id])) {
+    } else if (ol_lora_is_scale(&t->lora, value) ||
+               (is_read[value->id] && identifies_model(value->constant, roles[value->id]))) {
       add_metadata(s, OL_KEY_FROZEN, value->name, ol_weight_digest(value->constant).text);
     }
   }

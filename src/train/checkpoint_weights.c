@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
   const ol_trainer *t;
   const ol_tensor_set *file;
-  ol_match match;
+  ol_strictness match;
   weight *weights; /* by id */
   ol_loaded_weights *loaded;
 } matcher;
@@ -165,7 +165,7 @@ static void mark(matcher *m, const ol_value_list *values, holding held) {
     m->weights[values->items[i]->id] = (weight){values->items[i], held};
 }
 
-ol_status ol_match_weights(const ol_trainer *t, const ol_tensor_set *file, ol_match match,
+ol_status ol_match_weights(const ol_trainer *t, const ol_tensor_set *file, ol_strictness match,
                            ol_arena *arena, ol_loaded_weights *weights) {
   const ol_graph *graph = t->engine.model->graph;
   const ol_value_list *initializers = &graph->initializers;

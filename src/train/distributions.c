@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/random.h"
 #include "train/roles.h"
 
 /* ---- What is computed from initializers alone ---- */
@@ -242,7 +243,7 @@ static ol_distribution by_shape(const ol_type *shape) {
   return by_fan_in(ol_dims_product(shape, 1, shape->rank));
 }
 
-const ol_distribution *ol_find_distributions(const ol_model *model, ol_arena *arena) {
+ol_distribution *ol_find_distributions(const ol_model *model, ol_arena *arena) {
   const ol_graph *graph = model->graph;
   form *forms = OL_NEW(arena, form, graph->values.count);
   ol_distribution *distributions = forms ? find_in(graph, forms, arena) : NULL;
@@ -252,4 +253,32 @@ const ol_distribution *ol_find_distributions(const ol_model *model, ol_arena *ar
       distributions[value->id] = by_shape(&value->constant->type);
   }
   return distributions;
+}
+
+/* ---- Drawing ---- */
+
+/* The Box-Muller transform. */
+static void draw_normal(uint64_t stream, float *elements, size_t count) {
+  for (size_t i = 0; i < count; i += 2) {
+    double radius = sqrt(-2 * log(1 - (double)ol_random_float(stream, i)));
+    double angle = 2 * M_PI * ol_random_float(stream, i + 1);
+    elements[i] = (float)(radius * cos(angle));
+    if (i + 1 < count) elements[i + 1] = (float)(radius * sin(angle));
+  }
+}
+
+void ol_draw(ol_distribution d, const char *name, uint64_t seed, ol_tensor *tensor) {
+  ol_hash hash = {0};
+  ol_hash_word(&hash, seed);
+  ol_hash_string(&hash, name);
+  float *elements = tensor->data;
+  size_t count = ol_type_count(&tensor->type);
+  if (d.kind == OL_STANDARD_NORMAL) {
+    draw_normal(hash.low, elements, count);
+  } else if (d.kind == OL_UNIFORM) {
+    for (size_t i = 0; i < count; i++)
+      elements[i] = (2 * ol_random_float(hash.low, i) - 1) * d.number;
+  } else {
+    for (size_t i = 0; i < count; i++) elements[i] = d.number;
+  }
 }

@@ -11,6 +11,9 @@ typedef struct {
 
 /* For a runnable model that has been checked. The result is indexed by id, decided for every
  * initializer, and lies in `arena`. NULL if memory ran out. */
-const ol_distribution *ol_find_distributions(const ol_model *model, ol_arena *arena);
+ol_distribution *ol_find_distributions(const ol_model *model, ol_arena *arena);
+
+/* Fills a float32 tensor. Only `name` and `seed` decide its numbers. */
+void ol_draw(ol_distribution d, const char *name, uint64_t seed, ol_tensor *tensor);
 
 #endif

@@ -1,6 +1,7 @@
 /* The trained model: the original graph, with the trainer's weights, in evaluation mode. */
 #include "base/memory.h"
 #include "kernels/convert.h"
+#include "lora/merge.h"
 #include "passes/import.h"
 #include "train/roles.h"
 #include "train/trainer.h"
@@ -134,14 +135,31 @@ static ol_status drop_unread_inputs(ol_graph *graph) {
   return NULL;
 }
 
-static ol_status fill(const ol_trainer *t, const char *const *outputs, size_t output_count,
-                      bool shares, ol_model *copy) {
+static ol_status copy_trained(const ol_trainer *t, const char *const *outputs, size_t output_count,
+                              bool shares, ol_model **copy) {
+  const ol_engine *engine = &t->engine;
+  bool stays_inlined = trains_in_function(engine->model->graph, false);
+  for (size_t i = 0; i < output_count; i++)
+    stays_inlined = stays_inlined || !ol_graph_find(engine->written->graph, outputs[i]);
+  OL_TRY(ol_model_copy(stays_inlined ? engine->model : engine->written, copy));
+  ol_graph *graph = (*copy)->graph;
   for (size_t i = 0; i < t->overrides.tensors.count; i++) {
     ol_named_tensor entry = t->overrides.tensors.items[i];
-    ol_value_set_constant(ol_graph_find(copy->graph, entry.name), entry.tensor);
+    ol_value_set_constant(ol_graph_find(graph, entry.name), entry.tensor);
   }
-  OL_TRY(set_state(copy->graph, &t->selection.parameters, &t->weights, shares));
-  OL_TRY(set_state(copy->graph, &t->selection.statistics, &t->statistics, shares));
+  OL_TRY(set_state(graph, &t->selection.parameters, &t->weights, shares));
+  return set_state(graph, &t->selection.statistics, &t->statistics, shares);
+}
+
+static ol_status merge_trained(const ol_trainer *t, ol_model **merged) {
+  ol_adapter *adapter;
+  OL_TRY(ol_trainer_adapter(t, &adapter));
+  ol_status status = ol_merge(t->lora.base, &(ol_scaled_adapter){adapter, 1}, 1, merged);
+  ol_adapter_release(adapter);
+  return status;
+}
+
+static ol_status settle(ol_model *copy, const char *const *outputs, size_t output_count) {
   if (output_count) OL_TRY(set_outputs(copy, outputs, output_count));
   if (!switch_to_evaluation(copy, copy->graph)) return ol_out_of_memory();
   if (!output_count) return ol_model_finish(copy);
@@ -154,12 +172,10 @@ static ol_status fill(const ol_trainer *t, const char *const *outputs, size_t ou
 
 ol_status ol_trainer_export(const ol_trainer *t, const char *const *outputs, size_t output_count,
                             bool shares, ol_model **model) {
-  const ol_engine *engine = &t->engine;
-  bool stays_inlined = trains_in_function(engine->model->graph, false);
-  for (size_t i = 0; i < output_count; i++)
-    stays_inlined = stays_inlined || !ol_graph_find(engine->written->graph, outputs[i]);
-  OL_TRY(ol_model_copy(stays_inlined ? engine->model : engine->written, model));
-  ol_status status = fill(t, outputs, output_count, shares, *model);
+  *model = NULL;
+  ol_status status = t->lora.base ? merge_trained(t, model)
+                                  : copy_trained(t, outputs, output_count, shares, model);
+  if (!status) status = settle(*model, outputs, output_count);
   if (status) {
     ol_model_release(*model);
     *model = NULL;

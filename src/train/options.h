@@ -29,6 +29,12 @@ typedef struct {
   const char *to; /* NULL for the equal weight */
 } ol_tie;
 
+typedef struct {
+  const char *pattern;
+  int64_t rank;
+  float scale;
+} ol_lora_target;
+
 struct orlop_trainer_options {
   ol_arena arena;
   OL_LIST(orlop_loss *) losses;
@@ -36,6 +42,9 @@ struct orlop_trainer_options {
   OL_LIST(ol_group_setting) groups;
   ol_patterns trainable, frozen, stopped, untied;
   OL_LIST(ol_tie) ties;
+  OL_LIST(ol_lora_target) lora_targets;
+  orlop_adapter *adapter; /* a reference, or NULL */
+  float lora_dropout;
   uint64_t seed;
   bool recomputes;
 };

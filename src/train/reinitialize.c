@@ -1,37 +1,9 @@
 /* New values for weights and statistics, from a seed. */
-#include <math.h>
 #include <string.h>
 
-#include "base/random.h"
 #include "ops/common.h"
 #include "train/distributions.h"
 #include "train/trainer.h"
-
-/* The Box-Muller transform. */
-static void draw_normal(uint64_t stream, float *elements, size_t count) {
-  for (size_t i = 0; i < count; i += 2) {
-    double radius = sqrt(-2 * log(1 - (double)ol_random_float(stream, i)));
-    double angle = 2 * M_PI * ol_random_float(stream, i + 1);
-    elements[i] = (float)(radius * cos(angle));
-    if (i + 1 < count) elements[i + 1] = (float)(radius * sin(angle));
-  }
-}
-
-static void draw(ol_distribution d, const char *name, uint64_t seed, ol_tensor *tensor) {
-  ol_hash hash = {0};
-  ol_hash_word(&hash, seed);
-  ol_hash_string(&hash, name);
-  float *elements = tensor->data;
-  size_t count = ol_type_count(&tensor->type);
-  if (d.kind == OL_STANDARD_NORMAL) {
-    draw_normal(hash.low, elements, count);
-  } else if (d.kind == OL_UNIFORM) {
-    for (size_t i = 0; i < count; i++)
-      elements[i] = (2 * ol_random_float(hash.low, i) - 1) * d.number;
-  } else {
-    for (size_t i = 0; i < count; i++) elements[i] = d.number;
-  }
-}
 
 /* Returns how many matched. */
 static size_t draw_matches(const ol_distribution *distributions, const char *pattern, uint64_t seed,
@@ -40,7 +12,7 @@ static size_t draw_matches(const ol_distribution *distributions, const char *pat
   for (size_t i = 0; i < values->count; i++) {
     const ol_value *value = values->items[i];
     if (!ol_glob_matches(pattern, value->name)) continue;
-    draw(distributions[value->id], value->name, seed, store->tensors[i]);
+    ol_draw(distributions[value->id], value->name, seed, store->tensors[i]);
     matches++;
   }
   return matches;
@@ -57,9 +29,10 @@ static void zero_matches(const char *pattern, const ol_value_list *values, ol_st
 ol_status ol_trainer_reinitialize(ol_trainer *t, const char *pattern, uint64_t seed) {
   const ol_selection *s = &t->selection;
   ol_arena scratch = {0};
-  const ol_distribution *distributions = ol_find_distributions(t->engine.model, &scratch);
+  ol_distribution *distributions = ol_find_distributions(t->engine.model, &scratch);
   size_t matches = 0;
   if (distributions) {
+    ol_lora_set_distributions(&t->lora, distributions);
     matches += draw_matches(distributions, pattern, seed, &s->parameters, &t->weights);
     matches += draw_matches(distributions, pattern, seed, &s->statistics, &t->statistics);
   }

@@ -52,14 +52,18 @@ static ol_status find_stopped(const ol_graph *graph, const ol_patterns *patterns
       pattern);
 }
 
-static bool is_chosen(const orlop_trainer_options *options, const char *name, ol_role role) {
+static bool is_chosen(const orlop_trainer_options *options, const ol_preselection *decided,
+                      const ol_value *value, ol_role role) {
+  const char *name = value->name;
   if (role == OL_ROLE_NONE || matches_any(&options->frozen, name)) return false;
+  ol_verdict verdict = decided ? decided->verdicts[value->id] : OL_IF_TRAINABLE;
+  if (verdict != OL_IF_TRAINABLE) return verdict == OL_TRAINS;
   if (role == OL_ROLE_CONSTANT) return is_named(&options->trainable, name);
-  return options->trainable.count == 0 || matches_any(&options->trainable, name);
+  return (!decided && options->trainable.count == 0) || matches_any(&options->trainable, name);
 }
 
 static ol_status find_candidates(const ol_model *model, const orlop_trainer_options *options,
-                                 ol_notes *notes, ol_selection *s) {
+                                 const ol_preselection *decided, ol_notes *notes, ol_selection *s) {
   ol_role *roles;
   OL_TRY(ol_find_roles(model, &s->arena, &roles));
   ol_value_list constants = {0};
@@ -70,10 +74,10 @@ static ol_status find_candidates(const ol_model *model, const orlop_trainer_opti
     ol_value_list *list = NULL;
     if (role == OL_ROLE_STATISTIC) {
       list = &s->statistics;
-    } else if (is_chosen(options, value->name, role)) {
+    } else if (is_chosen(options, decided, value, role)) {
       list = &s->parameters;
     } else if (role == OL_ROLE_CONSTANT && ol_type_count(&value->constant->type) > 1 &&
-               is_chosen(options, value->name, OL_ROLE_WEIGHT)) {
+               is_chosen(options, decided, value, OL_ROLE_WEIGHT)) {
       list = &constants;
     }
     if (list && !OL_PUSH(&s->arena, *list, value)) return ol_out_of_memory();
@@ -111,9 +115,11 @@ static ol_status check_choice(const ol_patterns *trainable, const ol_objective *
 }
 
 ol_status ol_select(const ol_engine *engine, const orlop_trainer_options *options,
-                    const ol_objective *objective, ol_notes *notes, ol_selection *selection) {
+                    const ol_preselection *decided, const ol_objective *objective, ol_notes *notes,
+                    ol_selection *selection) {
   OL_TRY(find_stopped(engine->model->graph, &options->stopped, selection));
-  OL_TRY(find_candidates(engine->model, options, notes, selection));
+  OL_TRY(find_candidates(engine->model, options, decided, notes, selection));
   OL_TRY(ol_keep_reached(engine, objective, notes, selection));
-  return check_choice(&options->trainable, objective, notes, selection);
+  return check_choice(decided ? &decided->required : &options->trainable, objective, notes,
+                      selection);
 }

@@ -12,10 +12,20 @@ typedef struct {
   ol_value_list stopped;    /* values that pass no gradient on */
 } ol_selection;
 
-/* Also finds what would keep the loss from being differentiated, before any data is given. Release
+typedef enum { OL_IF_TRAINABLE, OL_TRAINS, OL_NEVER_TRAINS } ol_verdict;
+
+/* What an adapter has decided. Beyond that, nothing trains unless a pattern says so. */
+typedef struct {
+  const ol_verdict *verdicts; /* by id */
+  ol_patterns required;       /* those of the trainable patterns that have yet to match */
+} ol_preselection;
+
+/* `decided` is NULL without an adapter.
+ * Also finds what would keep the loss from being differentiated, before any data is given. Release
  * the arena even if this fails. */
 ol_status ol_select(const ol_engine *engine, const orlop_trainer_options *options,
-                    const ol_objective *objective, ol_notes *notes, ol_selection *selection);
+                    const ol_preselection *decided, const ol_objective *objective, ol_notes *notes,
+                    ol_selection *selection);
 
 /* How a program gets an initializer that the trainer holds in `stored`. */
 ol_given ol_given_state(const ol_value *initializer, ol_tensor *stored);

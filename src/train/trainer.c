@@ -8,19 +8,63 @@
 #include "train/pass.h"
 #include "train/sharing.h"
 
+static ol_status select_in(ol_trainer *t, const ol_model *model,
+                           const orlop_trainer_options *options,
+                           const orlop_session_options *session_options,
+                           const ol_preselection *decided) {
+  OL_TRY(ol_engine_init(&t->engine, model, session_options));
+  OL_TRY(ol_objective_init(&t->objective, t->engine.model, options, &t->notes));
+  return ol_select(&t->engine, options, decided, &t->objective, &t->notes, &t->selection);
+}
+
+static ol_status choose_weights(ol_trainer *t, const ol_model *model,
+                                const orlop_trainer_options *options,
+                                const orlop_session_options *session_options, ol_draft *draft) {
+  t->mode = ORLOP_MODE_TRAINING;
+  OL_TRY(ol_arrange_weights(model, options, &t->notes, draft));
+  OL_TRY(select_in(t, draft->is_changed ? draft->model : model, options, session_options, NULL));
+  return ol_note_sharing(draft, &t->selection.parameters, &t->notes);
+}
+
+/* So that a weight which no adapter can replace is refused before it is trained. */
+static ol_status check_adapter_fits(const ol_trainer *t) {
+  ol_adapter *adapter;
+  OL_TRY(ol_trainer_adapter(t, &adapter));
+  ol_arena scratch = {0};
+  ol_pairs pairs;
+  ol_status status = ol_match(adapter, &t->lora.sites, &scratch, &pairs);
+  ol_arena_release(&scratch);
+  ol_adapter_release(adapter);
+  return OL_ANNOTATE(status, "an adapter cannot hold the trainable weights");
+}
+
+/* How the exporter left the frozen weights is of no concern, so the notes on that are dropped. */
+static ol_status choose_adapter(ol_trainer *t, const ol_model *model,
+                                const orlop_trainer_options *options,
+                                const orlop_session_options *session_options, ol_draft *draft) {
+  t->mode = ORLOP_MODE_DROPOUT;
+  if (options->trainable.count || options->ties.count || options->untied.count) {
+    ol_notes dropped = {0};
+    ol_status status = ol_arrange_weights(model, options, &dropped, draft);
+    ol_arena_release(&dropped.arena);
+    OL_TRY(status);
+  }
+  OL_TRY(ol_lora_init(&t->lora, draft->is_changed ? draft->model : model, options));
+  ol_preselection decided = {t->lora.verdicts, t->lora.required};
+  OL_TRY(select_in(t, t->lora.adapted, options, session_options, &decided));
+  ol_lora_narrow_statistics(&t->lora, &t->selection);
+  return options->trainable.count ? check_adapter_fits(t) : NULL;
+}
+
 static ol_status choose(ol_trainer *t, const ol_model *model, const orlop_trainer_options *options,
                         const orlop_session_options *session_options) {
   t->seed = options->seed;
   t->recomputes = options->recomputes;
-  t->mode = ORLOP_MODE_TRAINING;
   ol_cache_init(&t->programs);
-  ol_draft draft;
-  ol_status status = ol_arrange_weights(model, options, &t->notes, &draft);
-  if (draft.is_changed) model = draft.model;
-  if (!status) status = ol_engine_init(&t->engine, model, session_options);
-  if (!status) status = ol_objective_init(&t->objective, t->engine.model, options, &t->notes);
-  if (!status) status = ol_select(&t->engine, options, &t->objective, &t->notes, &t->selection);
-  if (!status) status = ol_note_sharing(&draft, &t->selection.parameters, &t->notes);
+  ol_draft draft = {0};
+  ol_status status = ol_wants_lora(options)
+                         ? choose_adapter(t, model, options, session_options, &draft)
+                         : choose_weights(t, model, options, session_options, &draft);
   ol_draft_release(&draft);
   OL_TRY(status);
   return ol_optimizer_init(&t->optimizer, options, &t->selection.parameters);
@@ -67,6 +111,7 @@ void ol_trainer_destroy(ol_trainer *t) {
   ol_objective_release(&t->objective);
   ol_arena_release(&t->notes.arena);
   ol_engine_release(&t->engine);
+  ol_lora_release(&t->lora);
   ol_free(t);
 }
 

@@ -6,6 +6,7 @@
 #include "formats/tensor_set.h"
 #include "train/batch.h"
 #include "train/gradients.h"
+#include "train/lora.h"
 #include "train/optimizer.h"
 #include "train/selection.h"
 
@@ -24,6 +25,7 @@ struct orlop_trainer {
   ol_notes notes;
   ol_objective objective;
   ol_selection selection;
+  ol_lora lora;
   bool recomputes;
   unsigned mode; /* a sum of orlop_mode */
 
@@ -77,6 +79,9 @@ ol_status ol_trainer_fit(ol_trainer *t, const orlop_fit *fit);
 
 /* In reinitialize.c. */
 ol_status ol_trainer_reinitialize(ol_trainer *t, const char *pattern, uint64_t seed);
+
+/* In lora_adapter.c, for a trainer that has an adapter. */
+ol_status ol_trainer_adapter(const ol_trainer *t, ol_adapter **adapter);
 
 /* In export.c. */
 /* With `shares`, the model views the trainer's weights, and must go before they next change. */

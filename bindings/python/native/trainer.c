@@ -114,6 +114,15 @@ static PyObject *trainer_set_position(PyObject *module, PyObject *args) {
   return none_unless(orlop_trainer_set_position(trainer, epoch, offset));
 }
 
+static PyObject *trainer_adapter(PyObject *module, PyObject *capsule) {
+  const orlop_trainer *trainer = PyCapsule_GetPointer(capsule, TRAINER_CAPSULE);
+  if (!trainer) return NULL;
+  orlop_adapter *adapter;
+  orlop_status *status;
+  WITHOUT_GIL(status, orlop_trainer_adapter(trainer, &adapter));
+  return succeeded(status) ? adapter_capsule(adapter) : NULL;
+}
+
 PyMethodDef trainer_functions[] = {
     {"trainer_create", trainer_create, METH_VARARGS},
     {"trainer_notes", trainer_notes, METH_O},
@@ -127,5 +136,6 @@ PyMethodDef trainer_functions[] = {
     {"trainer_step_count", trainer_step_count, METH_O},
     {"trainer_position", trainer_position, METH_O},
     {"trainer_set_position", trainer_set_position, METH_VARARGS},
+    {"trainer_adapter", trainer_adapter, METH_O},
     {0},
 };

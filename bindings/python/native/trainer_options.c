@@ -68,6 +68,31 @@ static PyObject *options_tie(PyObject *module, PyObject *args) {
   return none_unless(orlop_trainer_options_tie(options, pattern, to));
 }
 
+static PyObject *options_add_lora(PyObject *module, PyObject *args) {
+  orlop_trainer_options *options;
+  const char *targets;
+  Py_ssize_t rank;
+  double alpha;
+  if (!PyArg_ParseTuple(args, "O&snd", convert_trainer_options, &options, &targets, &rank, &alpha))
+    return NULL;
+  return none_unless(orlop_trainer_options_add_lora(options, targets, (size_t)rank, alpha));
+}
+
+static PyObject *options_set_adapter(PyObject *module, PyObject *args) {
+  orlop_trainer_options *options;
+  const orlop_adapter *adapter;
+  if (!PyArg_ParseTuple(args, "O&O&", convert_trainer_options, &options, convert_adapter, &adapter))
+    return NULL;
+  return none_unless(orlop_trainer_options_set_adapter(options, adapter));
+}
+
+static PyObject *options_set_lora_dropout(PyObject *module, PyObject *args) {
+  orlop_trainer_options *options;
+  double ratio;
+  if (!PyArg_ParseTuple(args, "O&d", convert_trainer_options, &options, &ratio)) return NULL;
+  return none_unless(orlop_trainer_options_set_lora_dropout(options, ratio));
+}
+
 static bool add_term(orlop_trainer_options *options, PyObject *kind, const char *output,
                      orlop_loss **term) {
   if (PyUnicode_Check(kind)) {
@@ -124,6 +149,9 @@ PyMethodDef trainer_option_functions[] = {
     {"options_set_text", options_set_text, METH_VARARGS},
     {"options_set_number", options_set_number, METH_VARARGS},
     {"options_tie", options_tie, METH_VARARGS},
+    {"options_add_lora", options_add_lora, METH_VARARGS},
+    {"options_set_adapter", options_set_adapter, METH_VARARGS},
+    {"options_set_lora_dropout", options_set_lora_dropout, METH_VARARGS},
     {"options_add_loss", options_add_loss, METH_VARARGS},
     {"check_training", check_training, METH_VARARGS},
     {0},

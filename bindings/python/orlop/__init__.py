@@ -14,6 +14,7 @@ from orlop._errors import (
 )
 from orlop._fit import STOP, Progress
 from orlop._grad import grad, value_and_grad
+from orlop._lora import Lora
 from orlop._loss import Loss
 from orlop._memory import MemoryUsage
 from orlop._model import ModelMetadata, NodeArg
@@ -36,6 +37,7 @@ __all__ = [
     "InvalidArgumentError",
     "InvalidDataError",
     "InvalidModelError",
+    "Lora",
     "Loss",
     "MemoryPlan",
     "MemoryUsage",

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orlop import _native
+from orlop._adapter import Adapter
 from orlop._arrays import Array
 from orlop._errors import InvalidArgumentError
 from orlop._model import FilePath
@@ -109,6 +110,11 @@ class TrainerState:
         floats = np.require(elements, np.float32, ["C", "A"])
         with self._lock:
             _native.trainer_write_flat(self._trainer, _flat_code(which), floats)
+
+    def adapter(self) -> Adapter:
+        """What a trainer with `lora` has learnt, to save, or to use on a session of the model."""
+        with self._lock:
+            return Adapter._from_handle(_native.trainer_adapter(self._trainer))
 
     @overload
     def export(

@@ -7,10 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from orlop import _batches, _fit, _loss, _model, _native, _options, _trainer_options
+from orlop import _batches, _fit, _lora, _loss, _model, _native, _options, _trainer_options
 from orlop._batches import Arrays, Feeds
 from orlop._errors import InvalidArgumentError
 from orlop._fit import Progress
+from orlop._lora import Loras
 from orlop._loss import Losses
 from orlop._memory import MemoryUsage
 from orlop._model import ModelSource
@@ -79,6 +80,9 @@ class Trainer(TrainerState):
         stop_gradient: Patterns for values through which no gradient passes.
         tie: Patterns for weights to make one with an equal weight, or a dict that names it.
         untie: Patterns for weights of which each reader gets its own copy.
+        lora: Freezes the model and trains an adapter: a `Lora`, several, or an `Adapter` to go on
+            with. `trainable` then names what else trains, and is saved with the adapter.
+        lora_dropout: The share of the adapter's inputs that a step zeroes.
         groups: The optimizer's hyperparameters, or "lr_scale", by pattern. The last match wins.
         schedule: "constant", "linear", "cosine" or "step", after `warmup_steps` updates.
         total_steps: Where "linear" and "cosine" reach 0; by default, where `fit` ends.
@@ -104,6 +108,8 @@ class Trainer(TrainerState):
         stop_gradient: Patterns = (),
         tie: Ties = (),
         untie: Patterns = (),
+        lora: Loras = None,
+        lora_dropout: float = 0,
         weight_decay: float | None = None,
         momentum: float | None = None,
         nesterov: bool = False,
@@ -126,6 +132,7 @@ class Trainer(TrainerState):
         options = _native.options_create(seed, recompute)
         _trainer_options.choose(options, terms, trainable, frozen, stop_gradient)
         _trainer_options.share(options, tie, untie)
+        _lora.choose(options, lora, lora_dropout)
         _native.options_set_text(options, "optimizer", optimizer)
         _native.options_set_text(options, "schedule", schedule)
         hyperparameters = {
@@ -216,7 +223,7 @@ class Trainer(TrainerState):
 
     @property
     def mode(self) -> Mode:
-        """At first all true. Evaluation always runs with all false."""
+        """At first all true, or with `lora` only `dropout`. Evaluation runs with all false."""
         with self._lock:
             flags = _native.trainer_mode(self._trainer)
         return Mode(*(bool(flags & flag) for flag in _MODE_FLAGS))

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
-from orlop import _loss, _model, _native
+from orlop import _lora, _loss, _model, _native
 from orlop._errors import InvalidArgumentError
+from orlop._lora import Loras
 from orlop._loss import Loss, Losses
 from orlop._model import ModelSource
 from orlop._options import SessionOptions, as_names, sources
@@ -67,10 +68,12 @@ def check_training(
     stop_gradient: Patterns = (),
     tie: Ties = (),
     untie: Patterns = (),
+    lora: Loras = None,
     sess_options: SessionOptions | None = None,
 ) -> str:
     """Fails as `Trainer` would, but copies no weight. Returns what would train, and the notes."""
     options = _native.options_create(0, False)
     choose(options, _loss.terms_of(loss, output), trainable, frozen, stop_gradient)
     share(options, tie, untie)
+    _lora.choose(options, lora)
     return _native.check_training(_model.load(model, sources(sess_options)), options)
