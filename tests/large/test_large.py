@@ -33,7 +33,8 @@ def assert_close(actual, expected):
 
 class TestTenGigabytes:
     @pytest.fixture(scope="class")
-    def model(self):
+    @classmethod
+    def model(cls):
         yield from generated(write_with_data_file, 150)
 
     @pytest.mark.parametrize("limit", [0, 300 * MB])
@@ -56,7 +57,8 @@ class TestTenGigabytes:
 
 class TestOneProtobuf:
     @pytest.fixture(scope="class")
-    def model(self):
+    @classmethod
+    def model(cls):
         yield from generated(write_as_one_protobuf, 33)
 
     @pytest.mark.parametrize("from_buffer", [False, True])
