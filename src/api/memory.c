@@ -20,9 +20,7 @@ orlop_status *orlop_session_memory_usage(const orlop_session *session, orlop_mem
 
 void orlop_session_trim(orlop_session *session) {
   if (!session) return;
-  ol_cache_clear(&session->stages);
-  ol_cache_clear(&session->adapted_models);
-  ol_cache_clear(&session->fitted_adapters);
+  ol_session_forget(session);
   ol_account_trim(session->engine.account);
 }
 

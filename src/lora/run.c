@@ -4,6 +4,10 @@
 #include "lora/attach.h"
 #include "lora/weights.h"
 
+static void charge(const ol_session *session, ol_cached *entry, size_t bytes) {
+  ol_cached_charge(entry, &session->engine.account->program_bytes, bytes);
+}
+
 /* ---- The model's sites, found once ---- */
 
 typedef struct {
@@ -23,6 +27,7 @@ static ol_status find_sites(ol_session *session, const ol_sites **sites) {
     if (!made) return ol_out_of_memory();
     made->cached = (ol_cached){.references = 1, .destroy = destroy_sites};
     ol_status status = ol_find_sites(session->engine.model, &made->sites);
+    charge(session, &made->cached, made->sites.arena.total);
     if (!status && atomic_compare_exchange_strong(&session->sites, &kept, &made->cached)) {
       kept = &made->cached;
     } else {
@@ -34,12 +39,24 @@ static ol_status find_sites(ol_session *session, const ol_sites **sites) {
   return NULL;
 }
 
+/* The adapter's own tensors are the caller's to count. */
+static size_t fitted_size(const ol_fitted *fitted) {
+  size_t bytes = fitted->arena.total;
+  for (size_t i = 0; i < fitted->changes.count; i++) {
+    const ol_change *change = &fitted->changes.items[i];
+    if (change->whole && change->whole->data != change->entry->value->data)
+      bytes += ol_type_size(&change->whole->type);
+  }
+  return bytes;
+}
+
 static ol_status find_fitted(ol_session *session, const ol_sites *sites, const ol_adapter *adapter,
                              ol_fitted **fitted) {
   ol_hash key = {adapter->serial};
   *fitted = ol_cache_find(&session->fitted_adapters, key);
   if (*fitted) return NULL;
   OL_TRY(ol_fit_adapter(adapter, sites, fitted));
+  charge(session, &(*fitted)->cached, fitted_size(*fitted));
   ol_cache_add(&session->fitted_adapters, key, &(*fitted)->cached);
   return NULL;
 }
@@ -134,6 +151,7 @@ static ol_status find_adapted(ol_session *session, const ol_changes *changes,
   (*adapted)->cached = (ol_cached){.references = 1, .destroy = destroy_adapted};
   ol_cache_init(&(*adapted)->stages);
   OL_TRY(make_adapted(session->engine.model, changes, *adapted));
+  charge(session, &(*adapted)->cached, (*adapted)->model->graph->arena.total);
   ol_cache_add(&session->adapted_models, key, &(*adapted)->cached);
   return NULL;
 }

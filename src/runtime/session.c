@@ -18,11 +18,15 @@ ol_status ol_session_create(const ol_model *model, const orlop_session_options *
   return status;
 }
 
-void ol_session_destroy(ol_session *session) {
-  if (!session) return;
+void ol_session_forget(ol_session *session) {
   ol_cache_clear(&session->stages);
   ol_cache_clear(&session->adapted_models);
   ol_cache_clear(&session->fitted_adapters);
+}
+
+void ol_session_destroy(ol_session *session) {
+  if (!session) return;
+  ol_session_forget(session);
   ol_cached_release(session->sites);
   ol_engine_release(&session->engine);
   ol_free(session);

@@ -21,6 +21,9 @@ ol_status ol_session_create(const ol_model *model, const orlop_session_options *
                             ol_session **session);
 void ol_session_destroy(ol_session *session);
 
+/* Empties its caches. Runs in progress keep what they use. */
+void ol_session_forget(ol_session *session);
+
 /* Runs a graph with the session's engine. `stages` belong to that graph. */
 ol_status ol_session_answer(ol_session *session, ol_cache *stages, const ol_request *request,
                             ol_tensor **results);

@@ -135,6 +135,7 @@ static void *switch_adapters(void *context) {
   orlop_status *status = orlop_run_options_create(&options);
   for (int i = w->first; !status && i < w->first + RUNS; i++) {
     int index = i * 7 % ADAPTERS;
+    if (i % 50 == 49) orlop_session_trim(w->session);
     orlop_run_options_clear_adapters(options);
     status = orlop_run_options_add_adapter(options, w->adapters[index], -2);
     float y[2] = {NAN, NAN};
@@ -175,6 +176,31 @@ static void test_equal_targets_share_a_program(void **state) {
     orlop_adapter_release(adapter);
   }
   assert_int_equal(session->adapted_models.count, 1);
+  orlop_session_release(session);
+}
+
+static orlop_memory_usage usage_of(const orlop_session *session) {
+  orlop_memory_usage usage = {.size = sizeof usage};
+  assert_ok(orlop_session_memory_usage(session, &usage));
+  return usage;
+}
+
+static void test_a_trim_lets_adapters_go(void **state) {
+  orlop_session *session = open_session();
+  orlop_adapter *adapter = make_adapter("proj", 1);
+  orlop_run_options *options;
+  assert_ok(orlop_run_options_create(&options));
+  assert_ok(orlop_run_options_add_adapter(options, adapter, 1));
+  assert_gives(session, options, 4, 4);
+  size_t held = usage_of(session).programs;
+  assert_int_equal(adapter->references, 3);
+  orlop_session_trim(session);
+  assert_int_equal(adapter->references, 2);
+  assert_true(usage_of(session).programs < held / 2);
+  assert_gives(session, options, 4, 4);
+  assert_int_equal(usage_of(session).programs, held);
+  orlop_run_options_release(options);
+  orlop_adapter_release(adapter);
   orlop_session_release(session);
 }
 
@@ -221,6 +247,7 @@ int main(void) {
       cmocka_unit_test(test_a_merge_shares_other_weights),
       cmocka_unit_test(test_threads_switch_adapters),
       cmocka_unit_test(test_equal_targets_share_a_program),
+      cmocka_unit_test(test_a_trim_lets_adapters_go),
       cmocka_unit_test(test_lack_of_memory),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
