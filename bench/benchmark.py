@@ -13,6 +13,7 @@ from pathlib import Path
 import onnx
 from onnx import helper
 
+import adapters
 import report
 from engines import ENGINES, Job
 from measure import Measurement, measure
@@ -24,6 +25,7 @@ NAMES = {
     "inference": ("mlp", "resnet50", "mobilenetv2", "minilm"),
     "training": TRAINED,
     "gemm": ("gemm-nn", "gemm-nt", "gemm-tn", "gemm-tt"),
+    "adapters": ("minilm",),
 }
 PEERS = [key for key in ENGINES if key != "orlop"]
 
@@ -74,6 +76,8 @@ def write_gemm(name: str, folder: Path) -> Path:
 def make_jobs(arguments: argparse.Namespace, folder: Path) -> Iterator[Job]:
     shape: tuple[int, ...]
     for kind, name in arguments.chosen:
+        if kind == "adapters":
+            continue
         if kind == "gemm":
             path, shape = write_gemm(name, folder), GEMM_SHAPE
         else:
@@ -115,7 +119,11 @@ def main() -> int:
             print(f"Measuring {job.name} ({job.kind})", file=sys.stderr)
             measurements.append(measure(job, ["orlop", *arguments.peers], not arguments.no_memory))
             peaks.append(measure_peak(arguments.threads))
-    print_report(measurements, peaks)
+    if measurements:
+        print_report(measurements, peaks)
+    if ("adapters", "minilm") in arguments.chosen:
+        print("Measuring minilm (adapters)", file=sys.stderr)
+        adapters.print_section(arguments.exporter, arguments.threads)
     return int(any("orlop" in m.failures for m in measurements))
 
 
