@@ -151,6 +151,14 @@ static bool is_blocked(const ol_claim *claim) {
   return !is_literal || !site->y;
 }
 
+/* Two ways to shift a key's prefix can lead to one site. */
+static bool is_repeat(const ol_claim *claims, size_t index) {
+  for (size_t i = 0; i < index; i++) {
+    if (claims[i].site == claims[index].site) return true;
+  }
+  return false;
+}
+
 static void pair_sites(matcher *m, const ol_claim *claims, size_t count) {
   for (size_t i = 0; i < count; i++) {
     if (is_blocked(&claims[i])) {
@@ -168,6 +176,7 @@ static void pair_sites(matcher *m, const ol_claim *claims, size_t count) {
     return;
   }
   for (size_t i = 0; i < count; i++) {
+    if (is_repeat(claims, i)) continue;
     if (!(m->entry->kind == OL_LOW_RANK ? pair_low_rank : pair_weight)(m, &claims[i])) return;
   }
 }
