@@ -1,6 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "adapters.h"
 #include "clock.h"
 #include "commands.h"
 #include "console.h"
@@ -16,6 +17,7 @@ enum { FEWEST_RUNS = 5, MOST_RUNS = 100000 };
 typedef struct {
   feed inputs;
   orlop_session *session;
+  orlop_run_options *settings;
   size_t output_count;
   const char **output_names;
   orlop_tensor **outputs;
@@ -29,8 +31,8 @@ static double time_once(const workload *w) {
   if (w->trainer) {
     check(orlop_trainer_step(w->trainer, w->batch, NULL, NULL));
   } else {
-    check(orlop_session_run(w->session, in->names, in->tensors, in->count, w->output_names,
-                            w->outputs, w->output_count));
+    check(orlop_session_run_with(w->session, w->settings, in->names, in->tensors, in->count,
+                                 w->output_names, w->outputs, w->output_count));
     for (size_t i = 0; i < w->output_count; i++) orlop_tensor_release(w->outputs[i]);
   }
   return now() - started;
@@ -107,14 +109,18 @@ static void prepare_training(workload *w, const orlop_model *model, const option
 
 static void bench(const options *given) {
   orlop_model *model = open_model(given);
+  if (given->train) model = merge_adapters(model, given, given->adapters);
   workload w = {.session = open_session(model, given)};
   say_field("model", "%s\n", given->model);
+  for (size_t i = 0; i < given->adapters.count; i++)
+    say_field("adapter", "%s\n", given->adapters.items[i]);
   uint64_t state = given->seed;
   w.inputs = feed_from_files(model, given, /*required=*/false);
   add_random_inputs(&w.inputs, model, given, &state);
   if (given->train) {
     prepare_training(&w, model, given, &state);
   } else {
+    w.settings = run_options(given);
     prepare_inference(&w, model);
   }
   measure(&w, (size_t)given->runs);
@@ -123,6 +129,7 @@ static void bench(const options *given) {
                   : orlop_session_memory_usage(w.session, &usage));
   print_usage(&usage);
 
+  orlop_run_options_release(w.settings);
   orlop_batch_release(w.batch);
   orlop_trainer_release(w.trainer);
   free((void *)w.outputs);

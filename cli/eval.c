@@ -1,3 +1,4 @@
+#include "adapters.h"
 #include "commands.h"
 #include "console.h"
 #include "engine.h"
@@ -6,7 +7,7 @@
 static void eval(const options *given) {
   if (!given->data.count) fail_usage("eval", "eval needs --data");
   objective_check_flags(given);
-  orlop_model *model = open_model(given);
+  orlop_model *model = merge_adapters(open_model(given), given, given->adapters);
   orlop_session *session = open_session(model, given);
   dataset set = dataset_open(model, given, "--data", &given->data, given->labels);
   objective goal = dataset_choose_objective(&set, given, session);

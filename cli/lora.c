@@ -4,6 +4,7 @@
 #include "commands.h"
 #include "console.h"
 #include "engine.h"
+#include "files.h"
 
 static const struct {
   const char *heading;
@@ -59,3 +60,25 @@ const command lora_match_command = {
         "ADAPTER is a PEFT folder, a .safetensors file or an .onnx_adapter. Keys that\n"
         "match nothing or several things are listed; the exit status is then 1.\n",
     .run = match};
+
+static void merge(const options *given) {
+  if (given->paths.count < 2) fail_usage(given->command, "lora merge needs a model and an adapter");
+  if (!given->output) fail_usage(given->command, "lora merge needs -o FILE");
+  check_writable(given->output);
+  string_list adapters = {given->paths.items + 1, given->paths.count - 1};
+  orlop_model *merged = merge_adapters(open_model(given), given, adapters);
+  check(orlop_model_save(merged, given->output));
+  say_field("wrote", "%s\n", given->output);
+  orlop_model_release(merged);
+}
+
+const command lora_merge_command = {
+    .id = LORA_MERGE,
+    .name = "lora merge",
+    .summary = "Write a model with adapters added to its weights",
+    .usage = "MODEL ADAPTER[:SCALE]... -o FILE [FLAGS]",
+    .details =
+        "A quantized weight keeps its codes, and gets its change as further nodes.\n"
+        "\nExample:\n"
+        "  orlop lora merge model.onnx peft_folder style.safetensors:0.5 -o merged.onnx\n",
+    .run = merge};

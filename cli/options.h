@@ -22,7 +22,7 @@ typedef struct {
   bool skip_unknown;
   const char *output;
   const char *adapter_part;
-  string_list adapter_map;
+  string_list adapters, adapter_map;
   double adapter_alpha;
   string_list inputs, shapes, values;
   string_list data, val_data;

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "adapters.h"
 #include "commands.h"
 #include "console.h"
 #include "engine.h"
@@ -71,8 +72,9 @@ static void run(const options *given) {
   feed inputs = feed_any_values(model, given);
 
   orlop_tensor **results = (orlop_tensor **)allocate(names.count, sizeof(orlop_tensor *));
-  check(orlop_session_run(session, inputs.names, inputs.tensors, inputs.count, names.items, results,
-                          names.count));
+  orlop_run_options *settings = run_options(given);
+  check(orlop_session_run_with(session, settings, inputs.names, inputs.tensors, inputs.count,
+                               names.items, results, names.count));
   for (size_t i = 0; i < names.count; i++) print_result(names.items[i], results[i]);
   if (given->output) save(&names, results, format, given->output);
 
@@ -80,6 +82,7 @@ static void run(const options *given) {
   free((void *)results);
   requested_values_release(&names);
   feed_release(&inputs);
+  orlop_run_options_release(settings);
   orlop_session_release(session);
   orlop_model_release(model);
 }
