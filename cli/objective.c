@@ -104,10 +104,11 @@ static int softmax_axis(const orlop_tensor *results, const shape *sample, int li
   return likeliest;
 }
 
-/* The last operator that does more to `value` than pass it on, or NULL. */
+/* The last operator that does more to `value` than move or average its elements, or NULL. */
 static const char *final_operator(const orlop_model *model, const char *value) {
-  static const char *const passing[] = {"Identity", "Cast",    "Reshape",
-                                        "Flatten",  "Squeeze", "Unsqueeze"};
+  static const char *const passing[] = {"Identity", "Cast",      "Reshape",   "Flatten",
+                                        "Squeeze",  "Unsqueeze", "Transpose", "Slice",
+                                        "Gather",   "Resize",    "ReduceMean"};
   for (size_t i = orlop_model_node_count(model); i-- > 0;) {
     const orlop_node *node = orlop_model_node(model, i);
     if (!value || !is(orlop_node_output(node, 0), value)) continue;

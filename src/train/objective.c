@@ -3,6 +3,7 @@
 #include "ops/common.h"
 #include "passes/import.h"
 #include "runtime/feeds.h"
+#include "train/probabilities.h"
 #include "train/roles.h"
 #include "train/store.h"
 
@@ -33,34 +34,40 @@ static ol_status find_output(const ol_model *model, const orlop_loss *loss, size
                       outputs->count, outputs->count == 1 ? "" : "s", index + 1);
 }
 
+/* Before opset 13, Softmax spans all axes from its own on. */
+static void take_class_axis(const ol_model *model, const ol_node *softmax, ol_loss *loss) {
+  if (loss->kind != OL_CROSS_ENTROPY || loss->has_class_axis) return;
+  if (ol_node_opset(model, softmax) < 13) return;
+  const ol_attr *attr = ol_attr_find(softmax->attrs, "axis");
+  int64_t axis = attr && attr->kind == OL_ATTR_INT ? attr->i : -1;
+  loss->has_class_axis = true;
+  loss->class_axis = (int)OL_MAX(OL_MIN(axis, OL_MAX_RANK), -OL_MAX_RANK - 1);
+}
+
 /* A loss on logits applies its own Softmax or Sigmoid, and a second would flatten the gradients. */
 static ol_status find_logits(const matcher *m, ol_term *term) {
-  static const char *const copies[] = {"Identity", "Cast", NULL};
-  static const char *const reshapes[] = {"Reshape", "Flatten", "Squeeze", "Unsqueeze", NULL};
-  static const char *const activations[] = {"Softmax", "Sigmoid", NULL};
   ol_loss *loss = &term->loss.built_in;
   if (loss->kind != OL_CROSS_ENTROPY && loss->kind != OL_BCE_WITH_LOGITS) return NULL;
-  const ol_node *node = term->prediction->producer;
-  bool is_reshaped = false;
-  while (node && node->input_count && node->in[0] && !ol_node_is_any(node, activations)) {
-    is_reshaped = is_reshaped || ol_node_is_any(node, reshapes);
-    bool passes = ol_node_is_any(node, copies) || ol_node_is_any(node, reshapes);
-    node = passes ? node->in[0]->producer : NULL;
-  }
-  if (!node || !node->input_count || !node->in[0]) return NULL;
-  term->logits = node->in[0];
+  bool is_reshaped;
+  const ol_node *node = ol_final_node(term->prediction, &is_reshaped);
+  bool is_softmax = ol_node_is(node, "Softmax");
+  if (!is_reshaped && (is_softmax || ol_node_is(node, "LogSoftmax")))
+    take_class_axis(m->model, node, loss);
 
-  const ol_attr *axis = ol_attr_find(node->attrs, "axis");
-  bool names_one_axis = axis && axis->kind == OL_ATTR_INT && ol_node_opset(m->model, node) >= 13;
-  if (loss->kind == OL_CROSS_ENTROPY && !loss->has_class_axis && names_one_axis && !is_reshaped) {
-    loss->has_class_axis = true;
-    loss->class_axis = (int)OL_MAX(OL_MIN(axis->i, OL_MAX_RANK), -OL_MAX_RANK - 1);
-  }
   ol_text text = {0};
-  ol_text_add(&text, "'%s' comes from a %s, so the loss reads the logits before it, '%s'.",
-              term->prediction->name, node->op_type, term->logits->name);
-  OL_TRY(ol_note(m->notes, &text));
-  return want(m, term->logits);
+  if (is_softmax || ol_node_is(node, "Sigmoid")) {
+    term->logits = node->in[0];
+    OL_TRY(want(m, term->logits));
+    ol_text_add(&text, "'%s' comes from a %s, so the loss reads the logits before it, '%s'.",
+                term->prediction->name, node->op_type, term->logits->name);
+  } else if (ol_holds_probabilities(term->prediction)) {
+    term->is_probability = true;
+    ol_text_add(&text, "'%s' holds probabilities, so the loss turns them back into logits.",
+                term->prediction->name);
+  } else {
+    return NULL;
+  }
+  return ol_note(m->notes, &text);
 }
 
 static ol_status match_graph(const matcher *m, const char *output, size_t index, ol_term *term) {
@@ -177,6 +184,7 @@ static ol_value *emit_term(ol_builder *b, const ol_term *term, ol_tensor *const 
   if (term->loss.source == OL_IN_MODEL) return mean_of(b, prediction, term->prediction->name);
   ol_value *targets = emit_labels(b, "labels", *(*labels)++);
   if (term->logits) prediction = ol_reshape_like(b, mapped[term->logits->id], prediction);
+  if (term->is_probability) prediction = ol_emit_logits(b, term->loss.built_in.kind, prediction);
   return ol_emit_loss(b, &term->loss.built_in, prediction, targets);
 }
 

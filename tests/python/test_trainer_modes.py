@@ -110,3 +110,12 @@ def test_dropout_can_be_switched_off_alone():
     trainer.set_mode(dropout=True)
     trainer.step({})
     assert 100 < np.count_nonzero(trainer.gradient("w")) < 300
+
+
+@pytest.mark.parametrize("shape, is_lone", [((1, 1), True), ((2, 1), False), ((1, 1, 2), False)])
+def test_statistics_of_one_value_are_noted(shape, is_lone):
+    inputs = {name: const(np.float32([1])) for name in ("scale", "bias", "mean", "variance")}
+    only = node("BatchNormalization", ["x", *inputs], "y")
+    model = graph([only], {"x": np.ones(shape, np.float32), **inputs}).model
+    notes = orlop.Trainer(model, "mse").notes
+    assert any("one value per channel" in note for note in notes) == is_lone
