@@ -33,12 +33,8 @@ typedef struct branch {
 /* `visits` counts down, which bounds both the recursion and the paths through shared values. */
 static bool holds(const ol_value *value, const branch *scope, size_t *visits);
 
-static bool is_ml(const ol_node *node) {
-  return strcmp(node->domain, "ai.onnx.ml") == 0;
-}
-
 static bool gives_probabilities(const ol_node *node) {
-  if (!is_ml(node)) return ol_node_is(node, "Softmax") || ol_node_is(node, "Sigmoid");
+  if (!ol_node_is_ml(node)) return ol_node_is(node, "Softmax") || ol_node_is(node, "Sigmoid");
   const ol_attr *transform = ol_attr_find(node->attrs, "post_transform");
   if (!transform || transform->kind != OL_ATTR_STRING) return false;
   return strcmp(transform->string, "LOGISTIC") == 0 || strstr(transform->string, "SOFTMAX");
@@ -48,7 +44,7 @@ static bool keeps_probabilities(const ol_node *node) {
   static const char *const others[] = {
       "Transpose", "Slice",  "Split", "Gather",     "GatherElements", "GatherND",  "Expand",
       "Tile",      "Resize", "Clip",  "ReduceMean", "ReduceMax",      "ReduceMin", NULL};
-  if (is_ml(node)) return strcmp(node->op_type, "Normalizer") == 0;
+  if (ol_node_is_ml(node)) return strcmp(node->op_type, "Normalizer") == 0;
   return ol_node_is_any(node, copies) || ol_node_is_any(node, reshapes) ||
          ol_node_is_any(node, others);
 }

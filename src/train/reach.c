@@ -7,6 +7,7 @@
 #include "ops/marks.h"
 #include "passes/import.h"
 #include "passes/sweep.h"
+#include "train/cautions.h"
 #include "train/store.h"
 
 typedef struct {
@@ -78,37 +79,17 @@ static void note_unreached(ol_builder *b, const tracer *t, ol_value *const *wrt,
   ol_builder_fail(b, ol_note(t->notes, &text));
 }
 
-static bool has_one_row(const ol_type *type) {
-  for (int axis = 0; axis < type->rank - 1; axis++) {
-    if (type->dims[axis] != 1) return false;
-  }
-  return type->rank > 0;
-}
-
-/* Such as a BatchNorm1d that was exported with a fixed batch of one. */
-static void note_lone_statistics(ol_builder *b, ol_notes *notes) {
-  for (const ol_node *node = b->graph->first; node; node = node->next) {
-    if (node->op != &ol_op_column_moments || !node->origin) continue;
-    if (!has_one_row(&node->in[0]->type)) continue;
-    ol_text text = {0};
-    ol_text_add(&text, "The ");
-    ol_text_add_node(&text, node->origin);
-    ol_text_add(&text, " sees one value per channel, so with batch statistics it gives only its ");
-    ol_text_add(&text, "bias, and nothing before it learns. Export with a larger or dynamic ");
-    ol_text_add(&text, "batch, or switch batch statistics off.");
-    ol_builder_fail(b, ol_note(notes, &text));
-    return;
-  }
-}
-
-static void check_predictions(ol_builder *b, const ol_objective *objective,
-                              ol_value *const *mapped) {
+static void check_predictions(ol_builder *b, const tracer *t, ol_value *const *mapped) {
+  const ol_objective *objective = t->objective;
   for (size_t i = 0; i < objective->terms.count; i++) {
     const ol_term *term = &objective->terms.items[i];
     orlop_dtype dtype = mapped[term->prediction->id]->type.dtype;
     if (term->loss.source == OL_FROM_GRAPH || ol_dtype_in(dtype, OL_TRAINED_TYPES)) continue;
-    ol_builder_fail(b, ol_error(ORLOP_UNSUPPORTED, "the loss needs a float output, but '%s' is %s",
-                                term->prediction->name, ol_dtype_name(dtype)));
+    ol_text text = {0};
+    ol_text_add(&text, "the loss needs a float output, but '%s' is %s", term->prediction->name,
+                ol_dtype_name(dtype));
+    ol_text_add_float_output(&text, t->model);
+    ol_builder_fail(b, ol_text_to_error(&text, ORLOP_UNSUPPORTED));
   }
 }
 
@@ -128,10 +109,10 @@ static void trace_gradients(ol_builder *b, const tracer *t) {
   ol_import_options options = {.stopped = {s->stopped.items, s->stopped.count}};
   ol_import(b, t->model, t->model->graph, wanted, &options, mapped);
   if (b->status) return;
-  check_predictions(b, t->objective, mapped);
+  check_predictions(b, t, mapped);
   for (size_t i = 0; i < wanted.count; i++) ol_program_add_output(b, mapped[wanted.items[i]->id]);
   if (!b->status) ol_builder_fail(b, ol_sweep(b->graph));
-  if (!b->status) note_lone_statistics(b, t->notes);
+  if (!b->status) ol_builder_fail(b, ol_note_lone_statistics(b->graph, t->notes));
   if (b->status) return;
 
   ol_values y = {b->graph->outputs.items, wanted.count};

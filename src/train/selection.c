@@ -4,6 +4,7 @@
 
 #include "graph/hints.h"
 #include "ops/common.h"
+#include "train/cautions.h"
 #include "train/reach.h"
 #include "train/roles.h"
 
@@ -97,8 +98,9 @@ static ol_status find_candidates(const ol_model *model, const orlop_trainer_opti
   return ol_note(notes, &text);
 }
 
-static ol_status check_choice(const ol_patterns *trainable, const ol_objective *objective,
-                              const ol_notes *notes, const ol_selection *s) {
+static ol_status check_choice(const ol_model *model, const ol_patterns *trainable,
+                              const ol_objective *objective, const ol_notes *notes,
+                              const ol_selection *s) {
   const char *pattern = unmatched(trainable, &s->parameters);
   if (!pattern && s->parameters.count) return NULL;
   const char *output = objective->terms.items[0].prediction->name;
@@ -108,6 +110,7 @@ static ol_status check_choice(const ol_patterns *trainable, const ol_objective *
   } else {
     ol_text_add(&text, "there is nothing to train: no gradient leads from '%s' to a weight",
                 output);
+    ol_text_add_fitted_attributes(&text, model);
   }
   for (size_t i = 0; i < notes->sentences.count; i++)
     ol_text_add(&text, "\n  %s", notes->sentences.items[i]);
@@ -119,7 +122,8 @@ ol_status ol_select(const ol_engine *engine, const orlop_trainer_options *option
                     ol_selection *selection) {
   OL_TRY(find_stopped(engine->model->graph, &options->stopped, selection));
   OL_TRY(find_candidates(engine->model, options, decided, notes, selection));
+  OL_TRY(ol_note_randomness(engine->model, notes));
   OL_TRY(ol_keep_reached(engine, objective, notes, selection));
-  return check_choice(decided ? &decided->required : &options->trainable, objective, notes,
-                      selection);
+  return check_choice(engine->model, decided ? &decided->required : &options->trainable, objective,
+                      notes, selection);
 }

@@ -119,3 +119,17 @@ def test_statistics_of_one_value_are_noted(shape, is_lone):
     model = graph([only], {"x": np.ones(shape, np.float32), **inputs}).model
     notes = orlop.Trainer(model, "mse").notes
     assert any("one value per channel" in note for note in notes) == is_lone
+
+
+def test_randomness_that_has_no_mode_is_noted():
+    nodes = [
+        node("Mul", "x w", "h"),
+        node("RandomUniformLike", "h", "noise"),
+        node("Mul", "h noise", "y"),
+    ]
+    case = graph(nodes, {"x": X, "w": const("f32[5]")})
+    trainer = orlop.Trainer(case.model, "mse", lr=0)
+    [note] = trainer.notes
+    assert "RandomUniformLike node" in note
+    assert "stays random in evaluation and in the export" in note
+    assert trainer.step(case.feeds, X) != trainer.step(case.feeds, X)

@@ -108,3 +108,24 @@ def test_probabilities_joined_with_other_numbers_are_logits():
     assert not trainer.notes
     joined = np.concatenate([1 / (1 + np.exp(-LOGITS)), LOGITS])
     assert loss == pytest.approx(bce(joined, targets)[0])
+
+
+def test_a_converted_classifier_says_what_blocks_it():
+    ml = {"domain": "ai.onnx.ml"}
+    nodes = [
+        node(
+            "LinearClassifier",
+            "x",
+            "label p",
+            coefficients=[1.0, 2.0],
+            intercepts=[0.0, 0.0],
+            classlabels_ints=[0, 1],
+            **ml,
+        ),
+        node("ZipMap", "p", "table", classlabels_int64s=[0, 1], **ml),
+    ]
+    model = graph(nodes, {"x": array("f32[3,1]")}, "label table").model
+    with pytest.raises(orlop.UnsupportedError, match="'label' is int64; it could read 'p'"):
+        orlop.Trainer(model)
+    with pytest.raises(orlop.InvalidArgumentError, match="keeps its numbers in attributes"):
+        orlop.Trainer(model, output="p")
