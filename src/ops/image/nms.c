@@ -141,5 +141,4 @@ const ol_op ol_op_non_max_suppression = {
     .parse = nms_parse,
     .types = nms_types,
     .evaluate = nms_evaluate,
-    .no_gradient = "its result is the indices of boxes",
 };
