@@ -153,6 +153,15 @@ def test_sessions_of_the_same_bytes_and_options_share_a_model(tmp_path):
     assert first._model is not second._model
 
 
+def test_models_with_the_same_ortvalue_share_its_packed_form():
+    weight = orlop.OrtValue.ortvalue_from_numpy(OTHER.copy())
+    first = orlop.InferenceSession(layer(), supplying(w=weight))
+    first.run(None, {"x": X})
+    weight.numpy()[:] = 0  # against the rules, to see who packs it again
+    assert_array_equal(run(orlop, without_w(), supplying(w=weight)), X @ OTHER + B)
+    assert_array_equal(run(orlop, without_w(), supplying(w=weight.numpy())), X @ (0 * W) + B)
+
+
 # ---- From safetensors ----
 
 
