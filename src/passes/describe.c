@@ -14,6 +14,7 @@ enum {
 };
 
 typedef struct {
+  int64_t dim;
   const char *name;
   bool is_free; /* an input's, so it is no fixed number */
 } symbol;
@@ -30,20 +31,23 @@ typedef struct {
   unsigned char *doubts;
 
   ol_map dims_by_name;
-  OL_LIST(symbol) symbols;
+  ol_map symbols; /* by `dim` */
 } describer;
 
 /* ---- Named dimensions ---- */
 
 static symbol *symbol_of(describer *d, int64_t dim) {
   if (dim >= OL_UNKNOWN) return NULL;
-  size_t index = (size_t)(OL_UNKNOWN - dim);
-  while (d->symbols.count <= index) {
-    if (OL_PUSH(&d->b.graph->arena, d->symbols, (symbol){0})) continue;
+  symbol *found = ol_map_get_bytes(&d->symbols, (ol_bytes){&dim, sizeof dim});
+  if (found) return found;
+  symbol *made = ol_builder_alloc(&d->b, 1, sizeof *made);
+  if (!made) return NULL;
+  made->dim = dim;
+  if (!ol_map_put_bytes(&d->symbols, &d->b.graph->arena, (ol_bytes){&made->dim, sizeof dim},
+                        made)) {
     ol_builder_fail(&d->b, ol_out_of_memory());
-    return NULL;
   }
-  return &d->symbols.items[index];
+  return made;
 }
 
 /* The size or symbol that `name` stands for, which is `dim` if the name is new. */

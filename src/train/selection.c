@@ -114,7 +114,8 @@ static ol_status check_choice(const ol_model *model, const ol_patterns *trainabl
   }
   for (size_t i = 0; i < notes->sentences.count; i++)
     ol_text_add(&text, "\n  %s", notes->sentences.items[i]);
-  return ol_text_to_error(&text, ORLOP_INVALID_ARGUMENT);
+  ol_status error = ol_text_to_error(&text, ORLOP_INVALID_ARGUMENT);
+  return pattern ? ol_with_name_hint(error, model->graph, pattern) : error;
 }
 
 ol_status ol_select(const ol_engine *engine, const orlop_trainer_options *options,

@@ -200,6 +200,7 @@ def test_gradients_and_trainers_give_hints_too():
         lambda: orlop.grad(orlop.InferenceSession(model), feeds, of="y", wrt=["logit"]),
         lambda: orlop.Trainer(model, loss=orlop.Loss("mse", output="logit")),
         lambda: orlop.Trainer(model, stop_gradient="logit"),
+        lambda: orlop.Trainer(model, trainable="logit"),
         lambda: orlop.Trainer(model, frozen="logit"),
         lambda: orlop.Trainer(model).export(outputs="logit"),
     ]:
