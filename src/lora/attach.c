@@ -57,7 +57,7 @@ static bool define_parameters(ol_draft *draft, const ol_branch *branch) {
   if (site->kind == OL_CONVOLUTION_SITE) {
     const ol_type *filters = weight_type(site);
     down.rank = up.rank = filters->rank;
-    down.dims[1] = branch->down_spans_groups ? OL_UNKNOWN : filters->dims[1];
+    down.dims[1] = OL_UNKNOWN;
     for (int axis = 2; axis < filters->rank; axis++) {
       down.dims[axis] = filters->dims[axis];
       up.dims[axis] = 1;
@@ -87,17 +87,11 @@ static ol_value *put_like_convolution(ol_emitter *e, const char *op_type, const 
   return ol_put(e, op_type, inputs, (ol_attrs){attrs, count});
 }
 
+/* As in PEFT, `down` reads the channels of all groups, and `up` has the rank of one. */
 static ol_value *put_convolution_branch(ol_emitter *e, const ol_branch *branch, operands o) {
   const ol_site *site = branch->site;
   int64_t groups = groups_of(site);
-  int64_t down_groups = branch->down_spans_groups ? 1 : groups;
-  if (down_groups > 1) {
-    int64_t repeats[OL_MAX_RANK] = {groups};
-    for (int axis = 1; axis < OL_MAX_RANK; axis++) repeats[axis] = 1;
-    ol_value *once_per_group = ol_put_ints(e, repeats, weight_type(site)->rank);
-    o.down = ol_put(e, "Tile", OL_IN(o.down, once_per_group), OL_NO_ATTRS);
-  }
-  ol_value *low = put_like_convolution(e, "Conv", site->node, OL_IN(o.x, o.down), down_groups);
+  ol_value *low = put_like_convolution(e, "Conv", site->node, OL_IN(o.x, o.down), 1);
   low = ol_put_scaled(e, low, o.scale);
   return ol_put(e, "Conv", OL_IN(low, o.up), OL_ATTRS(OL_INT("group", groups)));
 }

@@ -15,10 +15,6 @@ typedef struct {
   const char *down_name, *up_name, *scale_name;
   ol_tensor *down, *up, *scale;
 
-  /* In a convolution with groups, `down` normally has the channels of one group, so that up * down
-   * has the weight's shape. If this is set it has them all, and `up` has the rank of one group. */
-  bool down_spans_groups;
-
   float dropout; /* the share of `x` that training drops before `down`; not for an embedding */
 } ol_branch;
 

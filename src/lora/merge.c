@@ -168,8 +168,7 @@ static ol_status merge_weights(merger *m) {
 }
 
 static ol_status make_branch(merger *m, const ol_change *change, ol_branch *branch) {
-  *branch = (ol_branch){change->site, .down = change->entry->down, .up = change->entry->up,
-                        .down_spans_groups = true};
+  *branch = (ol_branch){change->site, .down = change->entry->down, .up = change->entry->up};
   if (!ol_name_branch(&m->draft, change->entry->name, branch)) return ol_out_of_memory();
   return ol_tensor_from_data(&(ol_type){ORLOP_FLOAT32, 0}, &change->scale, &branch->scale);
 }

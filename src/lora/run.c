@@ -107,7 +107,7 @@ static ol_status add_ports(ol_draft *draft, const ol_model *model, const ol_chan
       OL_TRY(find_whole_port(draft, model, change, &all[i].whole));
       continue;
     }
-    *branch = (ol_branch){change->site, .down_spans_groups = true};
+    *branch = (ol_branch){change->site};
     if (!ol_name_branch(draft, "orlop.adapter", branch++)) return ol_out_of_memory();
   }
   OL_TRY(ol_attach_to_draft(draft, branches, (size_t)(branch - branches)));

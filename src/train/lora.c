@@ -134,9 +134,7 @@ static ol_status edit(ol_lora *lora, float dropout, ol_draft *draft) {
       continue;
     }
     if (!holder->down) OL_TRY(hold_pair(lora, draft, change, holder));
-    ol_branch branch = {
-        change->site,      holder->down, holder->up, holder->scale, .down_spans_groups = true,
-        .dropout = dropout};
+    ol_branch branch = {change->site, holder->down, holder->up, holder->scale, .dropout = dropout};
     if (!OL_PUSH(&draft->arena, branches, branch)) return ol_out_of_memory();
   }
   OL_TRY(ol_attach_to_draft(draft, branches.items, branches.count));

@@ -96,7 +96,9 @@ def test_published_minilm_in_floats_and_int8(tmp_path):
     def movement(session, base):
         return (session.run(None, feeds, adapters=adapter)[0] - base).ravel()
 
-    floats, codes = (orlop.InferenceSession(hub_exports.minilm(n)) for n in ("model", "model_quantized"))
+    floats, codes = (
+        orlop.InferenceSession(hub_exports.minilm(n)) for n in ("model", "model_quantized")
+    )
     exact, rough = floats.run(None, feeds)[0], codes.run(None, feeds)[0]
     wanted, actual = movement(floats, exact), movement(codes, rough)
     # Each of the two int8 results has an error of its own, of about the base's size.
