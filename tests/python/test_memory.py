@@ -96,15 +96,17 @@ def test_a_rewritten_file_shares_nothing_stale(tmp_path, size):
 
 
 def test_a_thousand_weights_are_shared_and_survive_a_fork(tmp_path):
-    x = normal(1, 32)
-    onnx.save(chain(x, [np.roll(np.eye(32, dtype="f"), 1, 1)] * 1000), tmp_path / "model.onnx")
+    x, count = normal(1, 32), 1100  # a file under 4 MiB is not shared while it is brand new
+    onnx.save(chain(x, [np.roll(np.eye(32, dtype="f"), 1, 1)] * count), tmp_path / "model.onnx")
     sessions = [orlop.InferenceSession(tmp_path / "model.onnx", limited(0)) for _ in range(2)]
-    expected = np.roll(x, 1000)
+    expected = np.roll(x, count)
     np.testing.assert_array_equal(run(sessions[0], x), expected)
     if (child := os.fork()) == 0:
         try:
             is_right = np.array_equal(run(sessions[1], x), expected)
-            os._exit(0 if is_right and sessions[1].memory_usage().shared_copies == 4096000 else 1)
+            os._exit(
+                0 if is_right and sessions[1].memory_usage().shared_copies == 4096 * count else 1
+            )
         finally:
             os._exit(2)
     assert os.waitpid(child, 0)[1] == 0
