@@ -27,10 +27,11 @@ static bool add_row(orlop_pairing *pairing, const ol_adapter_entry *entry, const
   ol_arena *arena = &pairing->arena;
   const ol_site *site = pair->site;
   bool is_input = entry->kind == OL_FEED && !entry->target;
+  const ol_value *weight = site ? site->weight : pair->value;
   row added = {
       .key = ol_arena_string(arena, entry->name),
       .node = ol_arena_string(arena, site ? site->node->name : ""),
-      .weight = ol_arena_string(arena, (site ? site->weight : pair->value)->name),
+      .weight = ol_arena_string(arena, weight ? weight->name : ""),
       .evidence = is_input ? "input" : evidence_names[pair->evidence],
       .orientation = orientation_of(site),
   };

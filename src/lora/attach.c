@@ -159,10 +159,7 @@ static ol_value *put_branch(ol_emitter *e, const ol_branch *branch, ol_value *x)
 
 static ol_value *put_per_channel(ol_emitter *e, const ol_site *site, ol_value *value) {
   if (site->kind != OL_CONVOLUTION_SITE) return value;
-  int64_t shape[OL_MAX_RANK] = {-1};
-  for (int axis = 1; axis < OL_MAX_RANK; axis++) shape[axis] = 1;
-  ol_value *dims = ol_put_ints(e, shape, weight_type(site)->rank - 1);
-  return ol_put(e, "Reshape", OL_IN(value, dims), OL_NO_ATTRS);
+  return ol_put_per_channel(e, value, weight_type(site)->rank);
 }
 
 static bool is_all_zeros(const ol_value *value) {

@@ -72,6 +72,12 @@ ol_value *ol_put_transpose(ol_emitter *e, ol_value *matrix) {
   return ol_put(e, "Transpose", OL_IN(matrix), OL_ATTRS(OL_INTS("perm", swapped, 2)));
 }
 
+ol_value *ol_put_per_channel(ol_emitter *e, ol_value *vector, int rank) {
+  int64_t shape[OL_MAX_RANK] = {-1};
+  for (int axis = 1; axis < OL_MAX_RANK; axis++) shape[axis] = 1;
+  return ol_put(e, "Reshape", OL_IN(vector, ol_put_ints(e, shape, rank - 1)), OL_NO_ATTRS);
+}
+
 ol_value *ol_put_cast(ol_emitter *e, ol_value *value, orlop_dtype from, orlop_dtype to) {
   const int64_t first_to_number_types = 6;
   if (from == to) return value;

@@ -34,6 +34,9 @@ ol_value *ol_put_ints(ol_emitter *e, const int64_t *numbers, int count);
 ol_value *ol_put_scaled(ol_emitter *e, ol_value *value, ol_value *scalar);
 ol_value *ol_put_transpose(ol_emitter *e, ol_value *matrix);
 
+/* Reshapes a vector to lie along the second of `rank` axes, when it is broadcast. */
+ol_value *ol_put_per_channel(ol_emitter *e, ol_value *vector, int rank);
+
 /* Returns `value` itself if the types are the same. */
 ol_value *ol_put_cast(ol_emitter *e, ol_value *value, orlop_dtype from, orlop_dtype to);
 

@@ -23,13 +23,14 @@ ol_status ol_check_scale(ol_scaled_adapter scaled) {
 
 static ol_status fit_replacement(ol_change *change, bool is_transposed) {
   const ol_adapter_entry *entry = change->entry;
-  const ol_type *type = &ol_stored_tensor(change->target)->type;
+  ol_type type =
+      change->bias_site ? ol_bias_type(change->bias_site) : ol_stored_tensor(change->target)->type;
   ol_tensor *oriented = NULL;
   ol_tensor *converted = NULL;
   ol_status status = is_transposed ? ol_transpose_weight(entry->value, &oriented) : NULL;
   if (!status)
-    status = ol_convert_weight(oriented ? oriented : entry->value, type->dtype, &converted);
-  if (!status) status = ol_tensor_view(type, converted->buffer, converted->data, &change->whole);
+    status = ol_convert_weight(oriented ? oriented : entry->value, type.dtype, &converted);
+  if (!status) status = ol_tensor_view(&type, converted->buffer, converted->data, &change->whole);
   ol_tensor_release(oriented);
   ol_tensor_release(converted);
   return status;
@@ -37,7 +38,7 @@ static ol_status fit_replacement(ol_change *change, bool is_transposed) {
 
 static ol_status fit_pair(ol_fitted *fitted, const ol_pair *pair) {
   const ol_adapter_entry *entry = &fitted->adapter->entries.items[pair->entry];
-  ol_change made = {entry, pair->site, .scale = entry->scale};
+  ol_change made = {entry, pair->site, .scale = entry->scale, .bias_site = pair->bias_site};
   if (entry->kind != OL_LOW_RANK) made.target = pair->value;
   if (!OL_PUSH(&fitted->arena, fitted->changes, made)) return ol_out_of_memory();
   ol_change *change = &fitted->changes.items[fitted->changes.count - 1];
@@ -81,16 +82,22 @@ ol_status ol_add_changes(const ol_fitted *fitted, double scale, ol_arena *arena,
   return NULL;
 }
 
+static bool collide(const ol_change *a, const ol_change *b) {
+  if (a->bias_site && b->bias_site) return a->bias_site == b->bias_site;
+  if (a->site && b->site && a->site != b->site) return false;
+  return a->target && a->target == b->target;
+}
+
 ol_status ol_check_changes(const ol_changes *all) {
   for (size_t i = 0; i < all->count; i++) {
     const ol_change *later = &all->items[i];
-    for (size_t j = 0; later->target && j < i; j++) {
+    for (size_t j = 0; later->whole && j < i; j++) {
       const ol_change *earlier = &all->items[j];
-      bool is_elsewhere = earlier->site && later->site && earlier->site != later->site;
-      if (earlier->target != later->target || is_elsewhere) continue;
+      if (!collide(earlier, later)) continue;
+      const char *name = later->target ? later->target->name : later->entry->name;
       return ol_error(ORLOP_INVALID_ARGUMENT,
                       "two adapters replace '%s', by their keys '%s' and '%s'; use one at a time",
-                      later->target->name, earlier->entry->key, later->entry->key);
+                      name, earlier->entry->key, later->entry->key);
     }
   }
   return NULL;

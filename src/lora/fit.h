@@ -20,6 +20,7 @@ typedef struct {
   const ol_value *target; /* likewise; NULL for a low-rank entry */
   ol_tensor *whole;       /* a feed, or a replacement in its target's type and orientation */
   float scale;
+  const ol_site *bias_site; /* as in its pair */
 } ol_change;
 
 typedef OL_LIST(ol_change) ol_changes;

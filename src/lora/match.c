@@ -8,6 +8,7 @@
 #include "lora/match_report.h"
 #include "lora/sites_names.h"
 #include "lora/sites_weight.h"
+#include "lora/weights.h"
 
 typedef struct {
   const ol_adapter *adapter;
@@ -60,7 +61,8 @@ static bool pair_value(matcher *m, ol_pair pair, const ol_type *needed) {
   const ol_type *given = &m->entry->value->type;
   if (ol_shapes_differ(given, needed)) {
     ol_text_add(ol_report_key(&m->report, m->entry), "is %s, but '%s' needs %s",
-                ol_describe(given).text, pair.value->name, ol_describe(needed).text);
+                ol_describe(given).text, (pair.value ? pair.value : pair.bias_site->y)->name,
+                ol_describe(needed).text);
     return false;
   }
   add_pair(m, pair);
@@ -115,7 +117,7 @@ static bool is_merged(matcher *m, const ol_value *value) {
   return false;
 }
 
-static void pair_parameter(matcher *m, const ol_value *value, ol_evidence evidence) {
+static void pair_parameter(matcher *m, const ol_value *value) {
   ol_nesting main_graph = {.graph = m->lookup.sites->model->graph};
   const ol_value *stored = value->constant ? value : ol_trace_weight(&main_graph, value).value;
   const char *fault = NULL;
@@ -130,8 +132,31 @@ static void pair_parameter(matcher *m, const ol_value *value, ol_evidence eviden
   if (fault) {
     ol_text_add(ol_report_key(&m->report, m->entry), "replaces '%s', %s", value->name, fault);
   } else {
-    pair_value(m, (ol_pair){.evidence = evidence, .value = value}, &value->constant->type);
+    pair_value(m, (ol_pair){.evidence = OL_BY_INITIALIZER, .value = value}, &value->constant->type);
   }
+}
+
+ol_type ol_bias_type(const ol_site *site) {
+  if (site->bias) return ol_stored_tensor(site->bias)->type;
+  return (ol_type){site->dtype, 1, {site->outputs}};
+}
+
+static bool pair_bias(matcher *m, const ol_claim *claim) {
+  const ol_site *site = claim->site;
+  ol_type needed = ol_bias_type(site);
+  if (!ol_dtype_in(needed.dtype, OL_FLOAT_TYPES | OL_HALF_TYPES)) {
+    ol_text_add(ol_report_key(&m->report, m->entry), "replaces '%s', which does not hold floats",
+                site->bias->name);
+    return false;
+  }
+  ol_evidence evidence = site->names[OL_BY_BIAS] ? OL_BY_INITIALIZER : claim->evidence;
+  return pair_value(m, (ol_pair){.evidence = evidence, .value = site->bias, .bias_site = site},
+                    &needed);
+}
+
+static bool pair_site(matcher *m, const ol_claim *claim) {
+  if (m->entry->kind == OL_LOW_RANK) return pair_low_rank(m, claim);
+  return ol_entry_is_bias(m->entry) ? pair_bias(m, claim) : pair_weight(m, claim);
 }
 
 /* Whether they are one module that runs in two places. Each branch of an If may have a copy. */
@@ -170,14 +195,8 @@ static void pair_sites(matcher *m, const ol_claim *claims, size_t count) {
       return;
     }
   }
-  if (ol_entry_is_bias(m->entry)) {
-    bool is_by_name = claims->site->names[OL_BY_BIAS];
-    pair_parameter(m, claims->site->bias, is_by_name ? OL_BY_INITIALIZER : claims->evidence);
-    return;
-  }
   for (size_t i = 0; i < count; i++) {
-    if (is_repeat(claims, i)) continue;
-    if (!(m->entry->kind == OL_LOW_RANK ? pair_low_rank : pair_weight)(m, &claims[i])) return;
+    if (!is_repeat(claims, i) && !pair_site(m, &claims[i])) return;
   }
 }
 
@@ -201,7 +220,7 @@ static void match_entry(matcher *m, const ol_shift *shifts, size_t shift_count) 
   } else if (m->entry->kind == OL_FEED) {
     pair_value(m, (ol_pair){.value = found.value}, &ol_value_as_input(found.value)->type);
   } else {
-    pair_parameter(m, found.value, OL_BY_INITIALIZER);
+    pair_parameter(m, found.value);
   }
 }
 
@@ -209,7 +228,8 @@ static void match_entry(matcher *m, const ol_shift *shifts, size_t shift_count) 
 static int compare_pairs(const void *first, const void *second) {
   const ol_pair *a = first, *b = second;
   if (a->site != b->site) return !b->site || (a->site && a->site < b->site) ? -1 : 1;
-  return (a->entry > b->entry) - (a->entry < b->entry);
+  if (a->entry != b->entry) return a->entry < b->entry ? -1 : 1;
+  return (a->bias_site > b->bias_site) - (a->bias_site < b->bias_site);
 }
 
 /* Two names for one site, such as a tied weight's and its node's, would adapt it twice. */

@@ -14,12 +14,18 @@ typedef struct {
   /* Of the other kinds: the initializer or input, and whether it is stored as the transpose. */
   const ol_value *value;
   bool is_transposed;
+
+  /* Of a replacement that is a site's bias. If the site lacks one, `value` is NULL. */
+  const ol_site *bias_site;
 } ol_pair;
 
 typedef OL_LIST(ol_pair) ol_pairs;
 
 /* Those of a pair of this rank at the site, as PEFT has them. */
 void ol_low_rank_shapes(const ol_site *site, int64_t rank, ol_type *down, ol_type *up);
+
+/* That of the site's bias, or of the one that it lacks. */
+ol_type ol_bias_type(const ol_site *site);
 
 /* Whether a plain site's weight is the transpose of its module's own. */
 bool ol_stores_transpose(const ol_adapter *adapter, const ol_site *site);

@@ -47,7 +47,7 @@ static bool suits(const ol_adapter_entry *entry, const ol_claim *claim) {
   const ol_site *site = claim->site;
   bool is_embedding = site->kind == OL_EMBEDDING_SITE;
   if (entry->kind == OL_LOW_RANK) return entry->is_embedding == is_embedding || !site->y;
-  if (ol_entry_is_bias(entry)) return site->bias && !entry->target;
+  if (ol_entry_is_bias(entry)) return (site->bias || site->lacks_bias) && !entry->target;
   return !is_embedding || is_own_name(claim) || claim->name == site->weight->name;
 }
 
@@ -111,6 +111,12 @@ void ol_look_up(ol_lookup *l, const ol_adapter_entry *entry, ol_shift shift, ol_
   ol_flatten_name(key);
   size_t before = found->claims.count;
   take_claims(l, entry, ol_map_get(&l->sites->by_module, key), module, found);
+
+  /* A bias that the model has by name is not missing, wherever it is added. */
+  if (found->claims.count > before && ol_entry_is_bias(entry) &&
+      !found->claims.items[before].site->bias && ol_graph_find(l->sites->model->graph, name)) {
+    found->claims.count = before;
+  }
   if (found->claims.count == before) look_up_target(l, entry, name, found);
 }
 

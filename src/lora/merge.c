@@ -126,6 +126,21 @@ static ol_status merge_whole(merger *m, const ol_change *change) {
   return store(&m->draft, value, change->whole);
 }
 
+/* The first change of an entry serves them all, so a module that runs twice keeps one bias. */
+static ol_status merge_bias(merger *m, const ol_change *change) {
+  OL_LIST(const ol_site *) readers = {0};
+  for (size_t i = 0; i < m->changes.count; i++) {
+    const ol_change *other = &m->changes.items[i];
+    if (other->entry != change->entry) continue;
+    if (other < change) return NULL;
+    if (!OL_PUSH(&m->arena, readers, other->bias_site)) return ol_out_of_memory();
+  }
+  ol_value *own;
+  OL_TRY(ol_untie_bias(&m->draft, m->model, (ol_site_list){readers.items, readers.count},
+                       change->entry->name, change->whole, &own));
+  return store(&m->draft, own, change->whole);
+}
+
 /* Whether the sites will share a weight again, as when one module runs in several places. */
 static bool end_alike(const merger *m, const ol_site *a, const ol_site *b) {
   if (a->weight != b->weight || a->inputs_first != b->inputs_first) return false;
@@ -204,7 +219,8 @@ static ol_status apply_changes(merger *m) {
   OL_TRY(ol_pool_create(0, &m->pool));
   OL_TRY(ol_draft_init(&m->draft, m->model));
   for (size_t i = 0; i < m->changes.count; i++) {
-    if (!m->changes.items[i].site) OL_TRY(merge_whole(m, &m->changes.items[i]));
+    const ol_change *change = &m->changes.items[i];
+    if (!change->site) OL_TRY(change->bias_site ? merge_bias(m, change) : merge_whole(m, change));
   }
   OL_TRY(merge_weights(m));
   OL_TRY(attach_the_rest(m));

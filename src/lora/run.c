@@ -85,10 +85,15 @@ static void destroy_adapted(ol_cached *cached) {
 
 static ol_status find_whole_port(ol_draft *draft, const ol_model *model, const ol_change *change,
                                  const ol_value **port) {
-  ol_value *own = ol_draft_value(draft, model, change->target);
+  ol_value *own;
   if (change->site) {
     ol_site_list reader = {&change->site, 1};
     OL_TRY(ol_untie_weight(draft, model, reader, /*must_be_outermost=*/true, &own));
+  } else if (change->bias_site) {
+    ol_site_list reader = {&change->bias_site, 1};
+    OL_TRY(ol_untie_bias(draft, model, reader, change->entry->name, change->whole, &own));
+  } else {
+    own = ol_draft_value(draft, model, change->target);
   }
   *port = own;
   if (ol_graph_find(draft->model->graph, own->name) == own) return NULL;
@@ -142,6 +147,7 @@ static ol_status find_adapted(ol_session *session, const ol_changes *changes,
   for (size_t i = 0; i < changes->count; i++) {
     ol_hash_word(&key, (uintptr_t)changes->items[i].site);
     ol_hash_word(&key, (uintptr_t)changes->items[i].target);
+    ol_hash_word(&key, (uintptr_t)changes->items[i].bias_site);
   }
   *adapted = ol_cache_find(&session->adapted_models, key);
   if (*adapted) return NULL;

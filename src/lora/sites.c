@@ -2,9 +2,12 @@
 
 #include <string.h>
 
+#include "lora/sites_bias.h"
 #include "lora/sites_index.h"
 #include "lora/sites_names.h"
 #include "lora/sites_weight.h"
+
+enum { FIRST_OPSET_TO_BROADCAST = 7 };
 
 typedef enum { MATMUL, GEMM, CONV, GATHER, BLOCKS, FUSED } product_form;
 
@@ -183,24 +186,18 @@ static bool describe_codes(const finder *f, draft *d) {
 static bool describe(const finder *f, draft *d) {
   switch (d->op->form) {
     case MATMUL:
-    case GEMM: return describe_linear(f, d);
-    case BLOCKS: return describe_blocks(d);
-    case CONV: return describe_convolution(d);
-    case GATHER: return describe_embedding(f, d);
-    case FUSED: return d->weight.value && *d->site.node->domain;
+    case GEMM:
+      return describe_linear(f, d);
+    case BLOCKS:
+      return describe_blocks(d);
+    case CONV:
+      return describe_convolution(d);
+    case GATHER:
+      return describe_embedding(f, d);
+    case FUSED:
+      return d->weight.value && *d->site.node->domain;
   }
   return false;
-}
-
-/* The node's own, or what is added to its result. */
-static ol_stored_weight find_bias(const finder *f, const draft *d) {
-  const ol_value *bias = d->op->bias ? ol_node_input(d->site.node, d->op->bias) : NULL;
-  const ol_node *add = only_reader(f, d->site.y, "Add");
-  if (!bias && add && d->site.kind != OL_EMBEDDING_SITE) bias = other_operand(add, d->site.y);
-  if (bias && ol_node_is(bias->producer, "Reshape")) bias = ol_node_input(bias->producer, 0);
-  ol_stored_weight stored = ol_trace_weight(&f->nesting, bias);
-  bool fits = stored.value && (int64_t)ol_type_count(&stored.elements->type) == d->site.outputs;
-  return fits ? stored : (ol_stored_weight){0};
 }
 
 static const char *fusion_of(const draft *d) {
@@ -230,10 +227,11 @@ static bool add_site(const finder *f, const ol_node *node, const product *op) {
   if (!is_fused && !(has_codes || is_float(d.weight.dtype))) return true;
   if (!is_fused && (!is_float(site->dtype) || site->inputs < 1 || site->outputs < 1)) return true;
 
-  ol_stored_weight bias = find_bias(f, &d);
-  site->bias = bias.value;
+  const ol_value *own_bias = op->bias ? ol_node_input(node, op->bias) : NULL;
+  const ol_value *bias = ol_find_bias(&f->nesting, f->readers, own_bias, site);
+  site->lacks_bias &= ol_model_opset(f->sites->model, "") >= FIRST_OPSET_TO_BROADCAST;
   ol_arena *arena = &f->sites->arena;
-  if (!ol_read_site_names(arena, site, d.weight.alias, bias.alias)) return false;
+  if (!ol_read_site_names(arena, site, d.weight.alias, bias)) return false;
   if (is_fused) site->x = site->y = NULL;
   return is_fused ? OL_PUSH(arena, f->sites->fused, *site) : OL_PUSH(arena, f->sites->items, *site);
 }

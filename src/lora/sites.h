@@ -36,7 +36,10 @@ typedef struct {
   ol_tensor *elements;    /* the weight's; the value of a Constant node does not hold them itself */
   bool is_plain;          /* it holds floats, and the node reads them, at most transposed or cast */
   bool inputs_first;      /* a plain one is stored as [inputs, outputs] */
-  const ol_value *bias;   /* likewise, or NULL */
+
+  const ol_value *bias;       /* stored like `weight`, or NULL */
+  const ol_node *bias_reader; /* `node`, or the Add after it */
+  bool lacks_bias;            /* none is added later either, and one can be added to `y` */
 
   const char *module; /* PyTorch's name for it, as far as the model tells; NULL if it does not */
   const char *names[OL_BY_USER]; /* the module's by each kind of evidence, or NULL */

@@ -6,6 +6,7 @@
 #include "kernels/kernels.h"
 #include "kernels/transpose.h"
 #include "lora/emit.h"
+#include "lora/sites_weight.h"
 
 /* Bounds the recursion along nodes that only pass a weight on. */
 #define LONGEST_CHAIN 64
@@ -87,7 +88,7 @@ ol_value *ol_draft_value(const ol_draft *draft, const ol_model *model, const ol_
 
 /* The node's type, as a static string, if it only passes its first input on. */
 static const char *passing_type(const ol_node *node) {
-  static const char *const types[] = {"Identity", "Transpose", "Cast", "CastLike"};
+  static const char *const types[] = {"Identity", "Transpose", "Cast", "CastLike", "Reshape"};
   if (!node || *node->domain || !node->input_count || !node->output_count) return NULL;
   for (size_t i = 0; node->in[0] && node->out[0] && i < OL_COUNT(types); i++) {
     if (strcmp(node->op_type, types[i]) == 0) return types[i];
@@ -132,12 +133,15 @@ static ol_value *put_chain(ol_emitter *e, const rerouting *r, const ol_value *va
   return ol_put(e, op_type, like ? OL_IN(source, like) : OL_IN(source), node->attrs);
 }
 
-static ol_status reroute(ol_draft *draft, const rerouting *r, const ol_site *site) {
+/* `reader` is the site's node, or the one that adds its bias. */
+static ol_status reroute(ol_draft *draft, const rerouting *r, const ol_site *site,
+                         const ol_node *reader) {
   ol_emitter e = {draft, ol_draft_graph(draft, site->graph), .stem = r->own_name};
-  ol_node *node = ol_put_original(&e, site->node->out[0])->producer;
+  ol_node *node = ol_put_original(&e, reader->out[0])->producer;
+  if (site->lacks_bias && ol_node_is(node, "Add")) node = node->in[0]->producer; /* see add_bias */
   e.cursor = node;
   for (size_t i = 0; !e.status && i < node->input_count; i++) {
-    const ol_value *input = site->node->in[i];
+    const ol_value *input = reader->in[i];
     ol_value *own = input && input != site->x ? put_chain(&e, r, input, 0) : NULL;
     if (!own) continue;
     node->in[i] = own;
@@ -146,7 +150,7 @@ static ol_status reroute(ol_draft *draft, const rerouting *r, const ol_site *sit
   if (e.status) return e.status;
   return ol_blame(
       ol_error(ORLOP_UNSUPPORTED, "it cannot be given its own copy of '%s'", r->weight->name),
-      site->node);
+      reader);
 }
 
 ol_status ol_untie_weight(ol_draft *draft, const ol_model *model, ol_site_list readers,
@@ -160,6 +164,55 @@ ol_status ol_untie_weight(ol_draft *draft, const ol_model *model, ol_site_list r
   rerouting r = {model->graph, weight, ol_draft_fresh_name(draft, weight->name)};
   *own = r.own_name ? ol_draft_add_initializer(draft, r.own_name, ol_stored_tensor(*own)) : NULL;
   if (!*own) return ol_out_of_memory();
-  for (size_t i = 0; i < readers.count; i++) OL_TRY(reroute(draft, &r, readers.items[i]));
+  for (size_t i = 0; i < readers.count; i++)
+    OL_TRY(reroute(draft, &r, readers.items[i], readers.items[i]->node));
+  return NULL;
+}
+
+/* ---- Biases ---- */
+
+/* The site's `y` becomes the sum. */
+static ol_status add_bias(ol_draft *draft, const ol_site *site, const char *name) {
+  ol_emitter e = {draft, ol_draft_graph(draft, site->graph), .stem = name};
+  ol_value *y = ol_put_original(&e, site->y);
+  e.cursor = y->producer->next;
+  ol_value *bias = ol_put_named(&e, name);
+  if (site->kind == OL_CONVOLUTION_SITE)
+    bias = ol_put_per_channel(&e, bias, site->elements->type.rank);
+  ol_value *product = ol_put_value(&e);
+  ol_redirect(&e, y, product);
+  ol_redirect(&e, ol_put(&e, "Add", OL_IN(product, bias), OL_NO_ATTRS), y);
+  return e.status;
+}
+
+static bool have_bias_alone(const ol_model *model, ol_site_list readers) {
+  const ol_value *bias = readers.items[0]->bias;
+  for (size_t i = 0; i < readers.count; i++) {
+    if (readers.items[i]->bias != bias) return false;
+  }
+  return bias && graph_of(model->graph, bias) == model->graph &&
+         count_reads(model->graph, bias, 0) <= readers.count;
+}
+
+static const char *free_name(ol_draft *draft, const char *name) {
+  bool is_taken = ol_map_get(&draft->names, name) || ol_graph_find(draft->model->graph, name);
+  return is_taken ? ol_draft_fresh_name(draft, name) : name;
+}
+
+ol_status ol_untie_bias(ol_draft *draft, const ol_model *model, ol_site_list readers,
+                        const char *name, ol_tensor *elements, ol_value **own) {
+  if (have_bias_alone(model, readers)) {
+    *own = ol_draft_value(draft, model, readers.items[0]->bias);
+    return NULL;
+  }
+  name = free_name(draft, name);
+  *own = name ? ol_draft_add_initializer(draft, name, elements) : NULL;
+  if (!*own) return ol_out_of_memory();
+  for (size_t i = 0; i < readers.count; i++) {
+    const ol_site *site = readers.items[i];
+    rerouting r = {model->graph, site->bias, (*own)->name};
+    OL_TRY(site->bias ? reroute(draft, &r, site, site->bias_reader)
+                      : add_bias(draft, site, r.own_name));
+  }
   return NULL;
 }

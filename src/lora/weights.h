@@ -28,4 +28,9 @@ typedef struct {
 ol_status ol_untie_weight(ol_draft *draft, const ol_model *model, ol_site_list readers,
                           bool must_be_outermost, ol_value **own);
 
+/* The same for their bias, which they may share with other modules, or lack. A new one is called
+ * `name` if that is free, and starts as `elements`. */
+ol_status ol_untie_bias(ol_draft *draft, const ol_model *model, ol_site_list readers,
+                        const char *name, ol_tensor *elements, ol_value **own);
+
 #endif

@@ -85,12 +85,14 @@ static ol_status hold_pair(ol_lora *lora, ol_draft *draft, const ol_change *chan
   return added ? NULL : ol_out_of_memory();
 }
 
-/* As in PEFT, a module that is saved whole no longer shares its weight with others. */
+/* As in PEFT, a module that is saved whole no longer shares its parameters with others. */
 static ol_status find_own_value(const ol_lora *lora, ol_draft *draft, const ol_change *change,
                                 ol_value **own) {
   const ol_model *model = lora->sites.model;
-  *own = ol_draft_value(draft, model, change->target);
-  if (!change->site) return NULL;
+  if (!change->site && !change->bias_site) {
+    *own = ol_draft_value(draft, model, change->target);
+    return NULL;
+  }
   const ol_changes *changes = &lora->fitted->changes;
   OL_LIST(const ol_site *) readers = {0};
   for (size_t i = 0; i < changes->count; i++) {
@@ -100,10 +102,12 @@ static ol_status find_own_value(const ol_lora *lora, ol_draft *draft, const ol_c
       return ol_error(ORLOP_UNSUPPORTED, "'%s' cannot be trained, since the model has it twice",
                       change->entry->key);
     }
-    if (!OL_PUSH(&draft->arena, readers, other->site)) return ol_out_of_memory();
+    const ol_site *reader = other->site ? other->site : other->bias_site;
+    if (!OL_PUSH(&draft->arena, readers, reader)) return ol_out_of_memory();
   }
-  return ol_untie_weight(draft, model, (ol_site_list){readers.items, readers.count},
-                         /*must_be_outermost=*/true, own);
+  ol_site_list list = {readers.items, readers.count};
+  if (change->site) return ol_untie_weight(draft, model, list, /*must_be_outermost=*/true, own);
+  return ol_untie_bias(draft, model, list, change->entry->name, change->whole, own);
 }
 
 static ol_status hold_replacement(ol_lora *lora, ol_draft *draft, const ol_change *change,

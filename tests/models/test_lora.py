@@ -93,8 +93,10 @@ def test_published_minilm_in_floats_and_int8(tmp_path):
     expected = model(**{name: torch.from_numpy(x) for name, x in feeds.items()}).last_hidden_state
     assert_matches(hub_exports.minilm(), adapter, feeds, expected)
 
+    strong = {adapter: 4}  # at 1, it moves the result less than int8's own error does
+
     def movement(session, base):
-        return (session.run(None, feeds, adapters=adapter)[0] - base).ravel()
+        return (session.run(None, feeds, adapters=strong)[0] - base).ravel()
 
     floats, codes = (
         orlop.InferenceSession(hub_exports.minilm(n)) for n in ("model", "model_quantized")
@@ -105,7 +107,7 @@ def test_published_minilm_in_floats_and_int8(tmp_path):
     noise = np.linalg.norm(rough - exact)
     assert np.linalg.norm(actual - wanted) < 1.5 * noise < 0.7 * np.linalg.norm(wanted)
     assert actual @ wanted / (wanted @ wanted) == pytest.approx(1, abs=0.1)
-    merged = orlop.InferenceSession(hub_exports.minilm("model_quantized"), adapters=adapter)
+    merged = orlop.InferenceSession(hub_exports.minilm("model_quantized"), adapters=strong)
     assert np.linalg.norm((merged.run(None, feeds)[0] - rough).ravel() - wanted) < 1.5 * noise
 
 
@@ -125,6 +127,24 @@ def test_grouped_convolution(tmp_path):
     path = export(network, feeds, "torchscript", tmp_path / "model.onnx")
     model, adapter = adapt(network, tmp_path, target_modules=["0", "1"])
     assert_matches(path, adapter, feeds, model(*networks.as_tensors(feeds)))
+
+
+@pytest.mark.parametrize("exporter", EXPORTERS)
+@pytest.mark.parametrize("labels", [1, 3, 8])
+@pytest.mark.parametrize("task", ["Sequence", "Token"])
+def test_fresh_head(task, labels, exporter, tmp_path):
+    """All biases start as zeros, and with 8 labels the head's equals those of other layers."""
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 8, "intermediate_size": 12, "num_attention_heads": 2}
+    config = transformers.BertConfig(vocab_size=50, num_hidden_layers=1, num_labels=labels, **sizes)
+    network = getattr(transformers, f"BertFor{task}Classification")(config)
+    feeds = {"ids": np.random.default_rng(0).integers(50, size=(2, 5))}
+    wrapped = Function(network, lambda model, ids: model(ids).logits)
+    path = export(wrapped, feeds, exporter, tmp_path / "model.onnx")
+    model, adapter = adapt(
+        network, tmp_path, target_modules=["value"], modules_to_save=["classifier"]
+    )
+    assert_matches(path, adapter, feeds, model(*networks.as_tensors(feeds)).logits)
 
 
 def tiny_pipeline():
