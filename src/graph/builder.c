@@ -287,7 +287,7 @@ void ol_emit_like(ol_builder *b, const ol_op *op, int opset, const ol_node *like
 ol_value *ol_emit_copy(ol_builder *b, const ol_node *node, ol_values inputs, ol_attrs changes) {
   request r = {node->op, node->opset, inputs, node->attrs, changes, 1, NULL};
   const ol_node *origin = b->origin;
-  ol_value *output;
+  ol_value *output = NULL;
   b->origin = node->origin;
   emit(b, &r, &output);
   b->origin = origin;

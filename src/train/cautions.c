@@ -26,8 +26,7 @@ ol_status ol_note_randomness(const ol_model *model, ol_notes *notes) {
   ol_text text = {0};
   ol_text_add(&text, "The ");
   ol_text_add_node(&text, node);
-  ol_text_add(&text, " stays random in evaluation and in the export. If it stands for ");
-  ol_text_add(&text, "stochastic depth or channel dropout, export such layers in evaluation mode.");
+  ol_text_add(&text, " stays random in evaluation and in the export.");
   return ol_note(notes, &text);
 }
 

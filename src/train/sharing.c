@@ -1,8 +1,7 @@
 #include "train/sharing.h"
 
-ol_status ol_arrange_weights(const ol_model *model, const orlop_trainer_options *options,
-                             ol_notes *notes, ol_draft *draft) {
-  OL_TRY(ol_draft_init(draft, model));
+ol_status ol_arrange_weights(const orlop_trainer_options *options, ol_notes *notes,
+                             ol_draft *draft) {
   OL_TRY(ol_lift_weights(draft, &options->trainable, notes));
   OL_TRY(ol_untie_weights(draft, &options->untied, notes));
   for (size_t i = 0; i < options->ties.count; i++)

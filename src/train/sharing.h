@@ -8,9 +8,8 @@
 #include "train/notes.h"
 #include "train/options.h"
 
-/* Unless the draft is changed, `model` itself will do. Release the draft even if this fails. */
-ol_status ol_arrange_weights(const ol_model *model, const orlop_trainer_options *options,
-                             ol_notes *notes, ol_draft *draft);
+ol_status ol_arrange_weights(const orlop_trainer_options *options, ol_notes *notes,
+                             ol_draft *draft);
 
 /* Says which of the weights that train look split or merged. */
 ol_status ol_note_sharing(ol_draft *draft, const ol_value_list *parameters, ol_notes *notes);

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "ops/common.h"
+#include "train/masks.h"
 #include "train/pass.h"
 #include "train/sharing.h"
 
@@ -21,7 +22,7 @@ static ol_status choose_weights(ol_trainer *t, const ol_model *model,
                                 const orlop_trainer_options *options,
                                 const orlop_session_options *session_options, ol_draft *draft) {
   t->mode = ORLOP_MODE_TRAINING;
-  OL_TRY(ol_arrange_weights(model, options, &t->notes, draft));
+  OL_TRY(ol_arrange_weights(options, &t->notes, draft));
   OL_TRY(select_in(t, draft->is_changed ? draft->model : model, options, session_options, NULL));
   return ol_note_sharing(draft, &t->selection.parameters, &t->notes);
 }
@@ -45,7 +46,7 @@ static ol_status choose_adapter(ol_trainer *t, const ol_model *model,
   t->mode = ORLOP_MODE_DROPOUT;
   if (options->trainable.count || options->ties.count || options->untied.count) {
     ol_notes dropped = {0};
-    ol_status status = ol_arrange_weights(model, options, &dropped, draft);
+    ol_status status = ol_arrange_weights(options, &dropped, draft);
     ol_arena_release(&dropped.arena);
     OL_TRY(status);
   }
@@ -61,10 +62,13 @@ static ol_status choose(ol_trainer *t, const ol_model *model, const orlop_traine
   t->seed = options->seed;
   t->recomputes = options->recomputes;
   ol_cache_init(&t->programs);
-  ol_draft draft = {0};
-  ol_status status = ol_wants_lora(options)
-                         ? choose_adapter(t, model, options, session_options, &draft)
-                         : choose_weights(t, model, options, session_options, &draft);
+  ol_draft draft;
+  ol_status status = ol_draft_init(&draft, model);
+  if (!status) status = ol_restore_dropouts(&draft);
+  if (!status) {
+    status = ol_wants_lora(options) ? choose_adapter(t, model, options, session_options, &draft)
+                                    : choose_weights(t, model, options, session_options, &draft);
+  }
   ol_draft_release(&draft);
   OL_TRY(status);
   return ol_optimizer_init(&t->optimizer, options, &t->selection.parameters);

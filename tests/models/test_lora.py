@@ -85,6 +85,7 @@ def test_distilgpt2(case, exporter, tmp_path):
     assert_matches(path, adapter, feeds, model(torch.from_numpy(ids)).logits)
 
 
+@pytest.mark.quick
 def test_published_minilm_in_floats_and_int8(tmp_path):
     network = transformers.AutoModel.from_pretrained("sentence-transformers/all-MiniLM-L6-v2")
     model, adapter = adapt(network, tmp_path, target_modules=ATTENTION)

@@ -133,3 +133,47 @@ def test_randomness_that_has_no_mode_is_noted():
     assert "RandomUniformLike node" in note
     assert "stays random in evaluation and in the export" in note
     assert trainer.step(case.feeds, X) != trainer.step(case.feeds, X)
+
+
+def stochastic_depth(opset, casts_like, kept=0.75, divisor=0.75):
+    """As the two PyTorch exporters write it."""
+    draw = node("RandomUniformLike", "rows", "drawn")
+    if casts_like:
+        mask = [
+            node("CastLike", "kept drawn", "threshold"),
+            node("Less", "drawn threshold", "stays"),
+            node("CastLike", "stays x", "mask"),
+        ]
+    else:
+        mask = [node("Less", "drawn kept", "stays"), node("Cast", "stays", "mask", to=1)]
+    rest = [node("Div", "mask divisor", "factor"), node("Mul", "x w", "h")]
+    inputs = {
+        "x": np.ones((2000, 2), np.float32),
+        "w": const(np.float32([3, 3])),
+        "rows": const(np.zeros((2000, 1), np.float32)),
+        "kept": const(np.float32(kept)),
+        "divisor": const(np.float32(divisor)),
+    }
+    return graph([draw, *mask, *rest, node("Mul", "h factor", "y")], inputs, ["y"], opset=opset)
+
+
+@pytest.mark.parametrize(("opset", "casts_like"), [(11, False), (17, False), (18, True)])
+def test_stochastic_depth_has_modes(opset, casts_like):
+    case = stochastic_depth(opset, casts_like)
+    trainer = orlop.Trainer(case.model, "external")
+    assert not trainer.notes
+    dropped = trainer.forward(case.feeds).predictions
+    np.testing.assert_array_equal(dropped[:, 0], dropped[:, 1])
+    np.testing.assert_allclose(np.unique(dropped), [0, 4], rtol=1e-6)
+    assert np.mean(dropped == 0) == pytest.approx(0.25, abs=0.04)
+
+    whole = np.full((2000, 2), 3, np.float32)
+    np.testing.assert_array_equal(trainer.evaluate(case.feeds).predictions, whole)
+    exported = onnx.load_from_string(trainer.export())
+    onnx.checker.check_model(exported, full_check=True)
+    np.testing.assert_array_equal(run_ort(exported, case.feeds)[0], whole)
+
+
+def test_a_mask_that_is_not_scaled_back_stays_random():
+    trainer = orlop.Trainer(stochastic_depth(17, False, divisor=0.5).model, "mse")
+    assert "stays random" in trainer.notes[0]
