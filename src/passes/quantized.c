@@ -170,6 +170,20 @@ static ol_value *gather_codes(ol_builder *b, const ol_node *gather) {
   return ol_emit_copy(b, table, OL_IN(rows, table->in[1], table->in[2]), OL_NO_ATTRS);
 }
 
+/* Likewise for a table that is stored in a narrower type than it is used in. */
+static ol_value *gather_narrow(ol_builder *b, const ol_node *gather) {
+  const ol_value *table = gather->in[0];
+  const ol_node *cast = ol_producer_if(table, &ol_op_cast);
+  if (!cast || !table->is_constant || table->constant) return NULL;
+  orlop_dtype stored = cast->in[0]->type.dtype;
+  if (!ol_dtype_in(stored, OL_PLAIN_TYPES) || !ol_dtype_in(table->type.dtype, OL_FLOAT_TYPES))
+    return NULL;
+  if (stored == ORLOP_STRING || ol_dtype_size(stored) >= ol_dtype_size(table->type.dtype))
+    return NULL;
+  ol_value *rows = ol_emit_copy(b, gather, OL_IN(cast->in[0], gather->in[1]), OL_NO_ATTRS);
+  return ol_emit_copy(b, cast, OL_IN(rows), OL_NO_ATTRS);
+}
+
 const ol_rule ol_quantized_rules[] = {
     {"integer-products", OL_STAGE_SIMPLIFY, &ol_op_product, use_integers},
     {"integer-products", OL_STAGE_SIMPLIFY, &ol_op_convolve, use_integers},
@@ -177,5 +191,6 @@ const ol_rule ol_quantized_rules[] = {
     {"integer-products", OL_STAGE_FUSE, &ol_op_quantize_linear, fuse_quantization},
     {"quantized-weights", OL_STAGE_SIMPLIFY, &ol_op_product, use_codes},
     {"quantized-weights", OL_STAGE_FUSE, &ol_op_gather, gather_codes},
+    {"quantized-weights", OL_STAGE_FUSE, &ol_op_gather, gather_narrow},
     {0},
 };
