@@ -108,10 +108,24 @@ void ol_account_trim(ol_account *account) {
   ol_trim_heap();
 }
 
+size_t ol_make_room_for_copies(ol_account *account) {
+  ol_lock(&account->mutex);
+  size_t budget = atomic_load(&account->budget);
+  bool fits = !account->limit || ol_add_sizes(budget, account->workspace_bytes) <= account->limit;
+  ol_workspace *idle = fits ? NULL : take_all_idle(account);
+  ol_unlock(&account->mutex);
+  destroy_workspaces(idle);
+  return budget;
+}
+
+bool ol_is_over_budget(ol_account *account) {
+  return atomic_load(&account->copies.bytes) > atomic_load(&account->budget);
+}
+
 bool ol_should_retry(ol_account *account, size_t *budget, ol_status *status) {
   if (!*status || (*status)->code != ORLOP_OUT_OF_MEMORY) return false;
   size_t lowered = atomic_load(&account->budget);
-  if (lowered >= *budget || atomic_load(&account->copies.bytes) <= lowered) return false;
+  if (lowered >= *budget || !ol_is_over_budget(account)) return false;
   *budget = lowered;
   ol_status_free(*status);
   *status = NULL;

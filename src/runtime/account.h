@@ -43,6 +43,12 @@ void ol_account_usage(ol_account *account, orlop_memory_usage *usage);
 /* Gives back idle workspaces, mapped pages and the free heap. Drop the programs first. */
 void ol_account_trim(ol_account *account);
 
+/* The budget for copies. It first frees the idle workspaces, if the limit has no room for both. */
+size_t ol_make_room_for_copies(ol_account *account);
+
+/* Whether the programs hold more copies than new ones would. */
+bool ol_is_over_budget(ol_account *account);
+
 /* Whether a run that ended with *status could fit with fewer copies. If so, this clears the status:
  * drop the programs and run again. *budget starts as SIZE_MAX, and falls with each try. */
 bool ol_should_retry(ol_account *account, size_t *budget, ol_status *status);

@@ -36,7 +36,7 @@ static ol_status compute_constants(ol_program *program, const ol_engine *engine)
   ol_account *account = engine->account;
   if (account->limit) ol_lock(&account->spending);
   ol_folding folding = {engine->kernels, engine->pool, &account->copies,
-                        atomic_load(&account->budget), &program->holds};
+                        ol_make_room_for_copies(account), &program->holds};
   ol_status status = ol_compute_constants(program->graph, &folding);
   if (account->limit) ol_unlock(&account->spending);
   return status;

@@ -36,16 +36,21 @@ static uint64_t next_seed(ol_session *session) {
   return ol_mix(atomic_fetch_add(&session->runs, 1));
 }
 
+/* A run drops only the programs in its own cache, and the copies that are in its way may belong to
+ * those in another. If so, this drops them all and clears the status. */
+static bool make_room(ol_session *session, ol_status *status) {
+  if (!ol_should_retry(session->engine.account, &(size_t){SIZE_MAX}, status)) return false;
+  ol_cache_clear(&session->stages);
+  ol_cache_clear(&session->adapted_models);
+  return true;
+}
+
 ol_status ol_session_answer(ol_session *session, ol_cache *stages, const ol_request *request,
                             ol_tensor **results) {
   uint64_t seed = next_seed(session);
   ol_status status = ol_run_graph(&session->engine, stages, request, results, seed);
-  if (ol_should_retry(session->engine.account, &(size_t){SIZE_MAX}, &status)) {
-    /* The copies that are in the way belong to the programs of other graphs. */
-    ol_cache_clear(&session->stages);
-    ol_cache_clear(&session->adapted_models);
+  if (make_room(session, &status))
     status = ol_run_graph(&session->engine, stages, request, results, seed);
-  }
   OL_TRY(status);
   return ol_tensors_detach(results, request->wanted.count);
 }
@@ -78,8 +83,13 @@ static ol_status run_gradients(ol_session *session, const orlop_gradient_request
   OL_TRY(ol_find_results(model, named->of, named->of_count, scratch, &request.forward.wanted));
   OL_TRY(ol_find_results(model, named->wrt, named->wrt_count, scratch, &request.wrt));
   OL_TRY(ol_find_results(model, named->stopped, named->stopped_count, scratch, &request.stopped));
-  OL_TRY(ol_run_gradients(&session->engine, &session->stages, &request, values, gradients,
-                          next_seed(session)));
+
+  ol_engine *engine = &session->engine;
+  uint64_t seed = next_seed(session);
+  ol_status status = ol_run_gradients(engine, &session->stages, &request, values, gradients, seed);
+  if (make_room(session, &status))
+    status = ol_run_gradients(engine, &session->stages, &request, values, gradients, seed);
+  OL_TRY(status);
   OL_TRY(ol_tensors_detach(gradients, named->wrt_count));
   return values ? ol_tensors_detach(values, named->of_count) : NULL;
 }

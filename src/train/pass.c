@@ -207,6 +207,8 @@ ol_status ol_pass_finish(ol_pass *pass, ol_tensor *const *cotangents) {
     pass->cotangents[i] = ol_tensor_retain(cotangents[i]);
   ol_status status = ol_program_resume(&pass->run, &t->engine, pass->inputs);
   if (status && status->code == OL_UNEXPECTED_TYPE) status->code = ORLOP_UNSUPPORTED;
+  /* Half a pass cannot be run again, but the next can be prepared with fewer copies. */
+  if (status && ol_is_over_budget(t->engine.account)) ol_cache_clear(&t->programs);
   OL_TRY(status);
   double statistics_norm = 0;
   if (pass->updates_statistics)

@@ -1,5 +1,6 @@
 """Weights held once, weights left in their file, the memory limit, and trimming."""
 
+import itertools
 import os
 import re
 import threading
@@ -14,6 +15,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 import orlop
+from lora_support import delta, make_adapter, make_pair
 
 MIB = 2**20
 node = helper.make_node
@@ -150,6 +152,11 @@ def embedding(dtype):
     return [node("Gather", ["w", "x"], ["y"])], x, {"w": normal(8192, 512, dtype=dtype)}
 
 
+def cast_embedding(dtype):
+    _, x, weights = embedding(dtype)
+    return [node("Cast", ["w"], ["t"], to=1), node("Gather", ["t", "x"], ["y"])], x, weights
+
+
 STREAMED = {
     **{
         f"{np.dtype(dtype)}-{rows} rows-transB {transposed}": (products, dtype, transposed, rows)
@@ -161,6 +168,7 @@ STREAMED = {
     "8 bits": (layers, dequantized, normal(2, 768)),
     "embedding": (embedding, np.float32),
     "float16 embedding": (embedding, np.float16),
+    "cast embedding": (cast_embedding, np.float16),
 }
 
 
@@ -229,6 +237,77 @@ def test_copies_give_way_to_a_run_and_one_that_cannot_fit_changes_nothing():
         orlop.InferenceSession(chain(x, [normal(256, 8)]), limited(-1))
 
 
+def widening():
+    """Two weights of 4 MiB, with 16 KiB between them for each row."""
+    nodes = [node("MatMul", ["x", "a.weight"], ["h"]), node("MatMul", ["h", "b.weight"], ["y"])]
+    weights = {"a.weight": normal(256, 4096), "b.weight": normal(4096, 256)}
+    return model_of(nodes, normal(1, 256), **weights).SerializeToString(), *weights.values()
+
+
+def test_an_idle_workspace_gives_way_before_copies_are_made():
+    x = normal(3000, 1024)
+    nodes = [node("Tanh", ["x"], ["h"]), node("ReduceSum", ["h"], ["y"])]
+    nodes += [node("Reshape", ["x", "shape"], ["row"]), node("MatMul", ["row", "w"], ["product"])]
+    model = model_of(nodes, x, shape=np.array([1, 1024]), w=normal(1024, 2048))
+    session = orlop.InferenceSession(model, limited(16 * MIB))
+    run(session, x)
+    assert session.memory_usage().workspaces > 8 * MIB
+    with pytest.raises(orlop.InvalidArgumentError):  # which stops it just after packing
+        session.run(["product"], {"x": x})
+    usage = session.memory_usage()
+    assert usage.copies == 8 * MIB and usage.copies + usage.workspaces <= 16 * MIB
+
+
+def test_copies_give_way_to_a_backward_pass_that_failed():
+    x, s, w = normal(500, 4096), normal(4096), normal(4096, 448)
+    nodes = [node("Mul", ["x", "s"], ["h"]), node("ReduceMax", ["h", "axes"], ["row"])]
+    nodes.append(node("MatMul", ["row", "w"], ["y"]))
+    model = model_of(nodes, x, s=s, axes=np.array([0]), w=w)
+    trainer = orlop.Trainer(model, "external", trainable="s", sess_options=limited(16 * MIB))
+    ones = np.ones((1, 448), np.float32)
+    trainer.forward({"x": x})
+    with pytest.raises(orlop.OutOfMemoryError, match=r"copies of weights hold [1-9]"):
+        trainer.backward(ones)  # the forward pass is over, so it cannot start again by itself
+    trainer.forward({"x": x})
+    trainer.backward(ones)
+    chosen = np.where(s > 0, x.max(0), x.min(0))
+    np.testing.assert_allclose(trainer.gradient("s"), chosen * w.sum(1), atol=1e-4)
+
+
+def test_the_copies_of_an_adapted_run_give_way_to_gradients():
+    model, a, b = widening()
+    x, session = normal(600, 256), orlop.InferenceSession(model, limited(16 * MIB))
+    session.run(None, {"x": x[:1]}, adapters=make_adapter({"a": make_pair(4096, 256)}))
+    assert session.memory_usage().copies == 8 * MIB
+    gradient = orlop.grad(session, {"x": x}, of="y", wrt="x")["x"]
+    np.testing.assert_allclose(gradient, np.tile((a @ b).sum(1), (600, 1)), atol=1e-3)
+
+
+@pytest.mark.parametrize("limit", [0, 4 * MIB])
+def test_adapters_share_the_base_and_are_trimmed(limit):
+    model, a, b = widening()
+    x, pair = normal(2, 256), make_pair(4096, 256)
+    adapter, expected = make_adapter({"a": pair}), x @ (a + delta(pair).T / 8) @ b
+    session = orlop.InferenceSession(model, limited(limit))
+    run(session, x)
+    copies = session.memory_usage().copies
+    assert copies == (0 if limit else 8 * MIB)
+    (y,) = session.run(None, {"x": x}, adapters={adapter: 1 / 8})
+    np.testing.assert_allclose(y, expected, atol=1e-3)
+    assert session.memory_usage().copies == copies
+
+    merged = orlop.InferenceSession(model, limited(limit), adapters={adapter: 1 / 8})
+    np.testing.assert_allclose(run(merged, x), expected, atol=1e-3)
+    assert merged.memory_usage().shared_copies == copies // 2  # the weight that it left alone
+
+    programs = session.memory_usage().programs
+    session.trim()
+    usage = session.memory_usage()
+    assert usage.copies == usage.workspaces == 0 and usage.programs < programs / 10
+    assert merged.memory_usage().shared_copies == 0
+    np.testing.assert_array_equal(session.run(None, {"x": x}, adapters={adapter: 1 / 8})[0], y)
+
+
 def test_trimming_while_others_run():
     x = normal(8, 256)
     session = orlop.InferenceSession(chain(x, [normal(256, 256, seed=i) for i in range(4)]))
@@ -265,6 +344,30 @@ def test_caches_stop_growing():
         session.run([f"h{1 + i % 7}", f"h{1 + i // 7 % 7}", "y"], {"x": x})
         sizes.append(session.memory_usage().programs)
     assert sizes[-1] < 1.2 * sizes[20]
+
+
+def test_the_caches_of_later_stages_do_not_multiply():
+    """Each stage picks an item whose rank only a run tells, so the ranks so far name a stage."""
+    items = {f"item{rank}": np.full([1] * rank, rank, np.float32) for rank in range(5)}
+    nodes = [node("SequenceConstruct", list(items), ["items"]), node("Identity", ["x"], ["at0"])]
+    for i in range(3):
+        nodes += [
+            node("Gather", [f"at{i}", f"i{i}"], [f"index{i}"]),
+            node("SequenceAt", ["items", f"index{i}"], [f"picked{i}"]),
+            node("ReduceSum", [f"picked{i}"], [f"sum{i}"], keepdims=0),
+            node("Sub", [f"sum{i}", f"sum{i}"], [f"zero{i}"]),
+            node("CastLike", [f"zero{i}", "x"], [f"shift{i}"]),
+            node("Add", [f"at{i}", f"shift{i}"], [f"at{i + 1}"]),
+        ]
+    nodes.append(node("Sum", ["sum0", "sum1", "sum2"], ["y"]))
+    places = {f"i{i}": np.array(i) for i in range(3)}
+    session = orlop.InferenceSession(model_of(nodes, np.arange(3), **items, **places))
+    sizes = []
+    for ranks in itertools.product(range(5), repeat=3):
+        assert run(session, np.array(ranks)) == sum(ranks)
+        sizes.append(session.memory_usage().programs)
+    # One run has 4 stages, and all of them together 156. At most 16 for each level stay.
+    assert 10 * sizes[0] < max(sizes) < 18 * sizes[0]
 
 
 @pytest.mark.parametrize("limit", [0, 3 * MIB // 2])
