@@ -28,11 +28,16 @@ static int64_t groups_of(const ol_site *site) {
 
 /* ---- The values that a branch reads ---- */
 
-static const char *fresh_name(ol_draft *draft, const char *stem, const char *role) {
+static const char *join_names(ol_draft *draft, const char *first, const char *second) {
   ol_text text = {0};
-  ol_text_add(&text, "%s.%s", stem, role);
+  ol_text_add(&text, "%s.%s", first, second);
   const char *name = text.failed ? NULL : ol_arena_string(&draft->arena, text.chars);
   ol_text_release(&text);
+  return name;
+}
+
+static const char *fresh_name(ol_draft *draft, const char *stem, const char *role) {
+  const char *name = join_names(draft, stem, role);
   return name ? ol_draft_fresh_name(draft, name) : NULL;
 }
 
@@ -235,7 +240,10 @@ static ol_value *put_output(ol_emitter *e, const ol_site *site, ol_value *sum) {
  * before the base's product, so that its epilogue can add them. */
 static ol_status attach_site(ol_draft *draft, const ol_branch *branches, size_t count) {
   const ol_site *site = branches[0].site;
-  ol_emitter e = {draft, ol_draft_graph(draft, site->graph), .stem = "orlop.lora"};
+  /* An error names these nodes by their results, which should lead the user to the site. */
+  const char *stem = join_names(draft, "orlop.lora", site->y->name);
+  if (!stem) return ol_out_of_memory();
+  ol_emitter e = {draft, ol_draft_graph(draft, site->graph), .stem = stem};
   ol_value *y = ol_put_original(&e, site->y);
   e.cursor = y->producer;
   ol_value *x = put_input(&e, site);

@@ -179,6 +179,31 @@ def test_merging_changes_only_the_named_weights(tmp_path):
     )
 
 
+def test_adapters_on_supplied_weights(cli):
+    """The model's own weights lie in a file that does not exist."""
+    model, pairs = onnx.load_from_string(MODEL), make_pairs()
+    for tensor in model.graph.initializer:
+        onnx.external_data_helper.set_external_data(tensor, "absent")
+        tensor.ClearField("raw_data")
+    (cli.folder / "model.onnx").write_bytes(model.SerializeToString())
+    safetensors.numpy.save_file(WEIGHTS, cli.folder / "weights")
+    adapter, expected = make_adapter(pairs), forward((pairs, 1))[1]
+    adapter.save(cli.folder / "adapter")
+
+    options = orlop.SessionOptions()
+    options.add_initializers_from_safetensors(cli.folder / "weights")
+    session = orlop.InferenceSession(model, options)
+    assert [pair.weight for pair in adapter.match(session)] == ["a.weight", "b.weight"]
+    orlop.merge(session, adapter, cli.folder / "python.onnx", external_data=orlop.ExternalData())
+    assert_allclose(cli.predict("python.onnx", **FEEDS), expected, atol=1e-5)
+    assert_allclose(session.run(None, FEEDS, adapters=adapter)[0], expected, atol=1e-5)
+    assert_allclose(session.run(None, FEEDS)[0], forward()[1], atol=1e-5)
+
+    assert "b.weight" in cli("lora match model.onnx adapter --weights weights")
+    cli("lora merge model.onnx adapter --weights weights -o merged.onnx")
+    assert_allclose(cli.predict("merged.onnx", **FEEDS), expected, atol=1e-5)
+
+
 def test_bad_adapters_leave_the_session_usable():
     session = orlop.InferenceSession(MODEL)
     with pytest.raises(orlop.InvalidArgumentError, match="must be finite"):
@@ -187,6 +212,8 @@ def test_bad_adapters_leave_the_session_usable():
         session.run(None, FEEDS, adapters=make_adapter({"absent": make_pair(8, 6)}))
     with pytest.raises(TypeError, match="not str"):
         session.run(None, FEEDS, adapters="folder")
+    with pytest.raises(orlop.InvalidArgumentError, match=r"writes 'orlop\.lora\.z_"):
+        session.run(None, {"x": normal(3, 5)}, adapters=make_adapter(make_pairs()))
     assert_allclose(session.run(None, FEEDS)[0], forward()[1], atol=1e-5)
 
 

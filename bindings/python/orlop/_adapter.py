@@ -7,8 +7,8 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple, Self, TypeAlias
 
-from orlop import _native
-from orlop._model import FilePath, ModelSource, load
+from orlop import _model, _native
+from orlop._model import FilePath, Loaded, ModelSource
 
 AdapterSource: TypeAlias = FilePath | bytes | bytearray | memoryview
 AdapterConfig: TypeAlias = Mapping[str, object] | bytes | FilePath
@@ -68,9 +68,9 @@ class Adapter:
         adapter._handle = handle
         return adapter
 
-    def match(self, model: ModelSource) -> list[Pair]:
-        """Pairs the keys as runs and merges do, or raises with those that do not fit."""
-        return [Pair(*pair) for pair in _native.adapter_match(self._handle, load(model))]
+    def match(self, model: ModelSource | Loaded) -> list[Pair]:
+        """Pairs the keys with a model or a session's, or raises with those that do not fit."""
+        return [Pair(*pair) for pair in _native.adapter_match(self._handle, _model.of(model))]
 
     def save(self, folder: FilePath) -> None:
         """Writes a folder that PEFT can load."""

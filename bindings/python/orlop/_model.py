@@ -50,6 +50,16 @@ def load(source: ModelSource, sources: Sources = NO_SOURCES) -> _native.Model:
     raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {type(source).__name__}")
 
 
+class Loaded:
+    """What has a model already, with the weights that were supplied for it: a session."""
+
+    _model: _native.Model
+
+
+def of(source: ModelSource | Loaded) -> _native.Model:
+    return source._model if isinstance(source, Loaded) else load(source)
+
+
 @dataclass
 class Shared:
     """While this is held, the same bytes with the same sources give the same model."""

@@ -111,13 +111,13 @@ def save(
     Without `external_data`, a model above 2 GB gets a data file beside its path. Elsewhere it stays
     whole, and then only Orlop can read it.
     """
-    loaded = model._model if isinstance(model, InferenceSession) else _model.load(model)
+    loaded = _model.of(model)
     return write(lambda *where: _native.model_save(loaded, *where), path, external_data)
 
 
 @overload
 def merge(
-    model: ModelSource,
+    model: ModelSource | InferenceSession,
     adapters: Adapters,
     path: None = None,
     *,
@@ -127,7 +127,7 @@ def merge(
 
 @overload
 def merge(
-    model: ModelSource,
+    model: ModelSource | InferenceSession,
     adapters: Adapters,
     path: Target,
     *,
@@ -136,12 +136,12 @@ def merge(
 
 
 def merge(
-    model: ModelSource,
+    model: ModelSource | InferenceSession,
     adapters: Adapters,
     path: Target | None = None,
     *,
     external_data: ExternalData | None = None,
 ) -> bytes | None:
     """Like `save`, with `adapters` in the model: one, a list, or a dict with their scales."""
-    merged = _apply.merged(_model.load(model), adapters)
+    merged = _apply.merged(_model.of(model), adapters)
     return write(lambda *where: _native.model_save(merged, *where), path, external_data)

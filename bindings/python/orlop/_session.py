@@ -17,7 +17,7 @@ def get_available_providers() -> list[str]:
     return ["CPUExecutionProvider"]
 
 
-class InferenceSession:
+class InferenceSession(_model.Loaded):
     """A model that is ready to run. Any number of threads may run it at once.
 
     Args:
