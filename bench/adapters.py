@@ -108,11 +108,12 @@ def time_none_active(session: Any, fresh: Any) -> str:
 
 
 def weigh_second_session(path: Path, threads: int) -> str:
+    """Each session maps the file, and the resident size would count those pages twice."""
     sessions, sizes = [], []
     for _ in range(2):
         sessions.append(open_session(path, threads))
         sessions[-1].run(None, make_feeds(SHAPE))
-        sizes.append(resident_megabytes("VmRSS"))
+        sizes.append(resident_megabytes("Pss", "smaps_rollup"))
     added, model = sizes[1] - sizes[0], path.stat().st_size / 2**20
     return f"{added:.1f} MB, {added / model:.1%} of the model's {model:.0f} MB"
 

@@ -22,9 +22,9 @@ from engines import ENGINES, Job, make_inputs, start
 from workloads import CACHE
 
 
-def resident_megabytes(field: str) -> float:
-    """Reads Linux's VmRSS or VmHWM. The peak in getrusage would include the parent's."""
-    match = re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
+def resident_megabytes(field: str, file: str = "status") -> float:
+    """Reads a size of Linux's, such as VmHWM. The peak in getrusage would include the parent's."""
+    match = re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self", file).read_text())
     assert match
     return int(match[1]) / 1024
 
