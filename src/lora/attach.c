@@ -236,8 +236,8 @@ static ol_value *put_output(ol_emitter *e, const ol_site *site, ol_value *sum) {
   return ol_put(e, "QuantizeLinear", (ol_values){in, in[2] ? 3 : 2}, OL_NO_ATTRS);
 }
 
-/* Attaches the first of `branches`, and those after it that have the same site. The deltas come
- * before the base's product, so that its epilogue can add them. */
+/* Attaches the first of `branches`, and those after it that have the same site. The sum is of two
+ * products, so that the epilogue of one can add the other. */
 static ol_status attach_site(ol_draft *draft, const ol_branch *branches, size_t count) {
   const ol_site *site = branches[0].site;
   /* An error names these nodes by their results, which should lead the user to the site. */

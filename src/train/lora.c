@@ -186,10 +186,10 @@ ol_status ol_lora_init(ol_lora *lora, const ol_model *base, const orlop_trainer_
   OL_TRY(ol_find_sites(runnable, &lora->sites));
 
   chooser c = {lora};
-  lora->start = ol_adapter_retain(options->adapter);
+  ol_adapter *start = ol_adapter_retain(options->adapter);
   ol_status status = match_trainable(&c, &options->trainable);
-  if (!status && !lora->start)
-    status = ol_new_adapter(&lora->sites, options, c.trains_whole, &lora->start);
+  if (!status && !start) status = ol_new_adapter(&lora->sites, options, c.trains_whole, &start);
+  lora->start = start;
   if (!status) status = adapt(lora, options->lora_dropout);
   if (!status) status = reach_verdicts(&c);
   ol_arena_release(&c.scratch);
