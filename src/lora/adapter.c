@@ -28,6 +28,12 @@ ol_status ol_adapter_add(ol_adapter *adapter, const ol_adapter_entry *entry) {
   return NULL;
 }
 
+void ol_adapter_entry_release(const ol_adapter_entry *entry) {
+  ol_tensor_release(entry->down);
+  ol_tensor_release(entry->up);
+  ol_tensor_release(entry->value);
+}
+
 ol_adapter *ol_adapter_retain(const ol_adapter *adapter) {
   ol_adapter *shared = (ol_adapter *)adapter;
   if (shared) atomic_fetch_add(&shared->references, 1);
@@ -36,12 +42,8 @@ ol_adapter *ol_adapter_retain(const ol_adapter *adapter) {
 
 void ol_adapter_release(ol_adapter *adapter) {
   if (!adapter || atomic_fetch_sub(&adapter->references, 1) != 1) return;
-  for (size_t i = 0; i < adapter->entries.count; i++) {
-    const ol_adapter_entry *entry = &adapter->entries.items[i];
-    ol_tensor_release(entry->down);
-    ol_tensor_release(entry->up);
-    ol_tensor_release(entry->value);
-  }
+  for (size_t i = 0; i < adapter->entries.count; i++)
+    ol_adapter_entry_release(&adapter->entries.items[i]);
   ol_arena_release(&adapter->arena);
   ol_free(adapter);
 }

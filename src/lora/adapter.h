@@ -50,6 +50,9 @@ ol_adapter *ol_adapter_create(void);
 /* Copies the entry's strings and retains its tensors. */
 ol_status ol_adapter_add(ol_adapter *adapter, const ol_adapter_entry *entry);
 
+/* Drops the tensors of an entry that is taken out of an adapter. */
+void ol_adapter_entry_release(const ol_adapter_entry *entry);
+
 ol_adapter *ol_adapter_retain(const ol_adapter *adapter);
 void ol_adapter_release(ol_adapter *adapter);
 

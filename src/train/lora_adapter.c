@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "lora/sites_names.h"
+#include "lora/sites_weight.h"
 #include "lora/weights.h"
 #include "train/trainer.h"
 
@@ -98,6 +99,20 @@ static bool is_float_initializer(const collector *c, const ol_value *value) {
          ol_dtype_in(value->constant->type.dtype, OL_TRAINED_TYPES);
 }
 
+/* PEFT needs the bias of a module that it takes whole, and ignores one that the module lacks. So a
+ * site gets zeros where an exporter may have dropped them: from a node's inputs, or as a number. */
+static ol_status add_dropped_bias(collector *c, ol_adapter_entry entry, const ol_site *site) {
+  bool may_be_dropped = !ol_node_is(site->node, "MatMul") || site->outputs == 1;
+  if (!site->lacks_bias || !may_be_dropped || ol_map_get(&c->added, entry.name)) return NULL;
+  if (!ol_map_put(&c->added, &c->scratch, entry.name, c)) return ol_out_of_memory();
+  entry.kind = OL_REPLACEMENT;
+  entry.key = entry.name;
+  OL_TRY(ol_tensor_from_data(&(ol_type){ORLOP_FLOAT32, 1, {site->outputs}}, NULL, &entry.value));
+  ol_status status = ol_adapter_add(c->adapter, &entry);
+  ol_tensor_release(entry.value);
+  return status;
+}
+
 /* `value` is the site's weight or bias. PEFT takes the module whole, unless it has a pair. */
 static ol_status add_layer(collector *c, const ol_site *site, const ol_value *value) {
   const ol_lora *lora = &c->t->lora;
@@ -116,9 +131,10 @@ static ol_status add_layer(collector *c, const ol_site *site, const ol_value *va
     entry.name = ol_path_append(&c->scratch, module, ".weight");
     OL_TRY(add_whole(c, entry, site->weight, transposes));
   }
-  if (!site->bias || !(is_whole || value == site->bias)) return NULL;
+  if (!is_whole && value != site->bias) return NULL;
   entry.name = ol_path_append(&c->scratch, module, ".bias");
-  return add_whole(c, entry, site->bias, false);
+  if (!entry.name) return ol_out_of_memory();
+  return site->bias ? add_whole(c, entry, site->bias, false) : add_dropped_bias(c, entry, site);
 }
 
 /* The length of the module's name, if the value is called like a normalization's parameter. */

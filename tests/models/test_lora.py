@@ -1,5 +1,7 @@
 """Adapters on exported models give what PEFT and diffusers give, unmerged and merged."""
 
+from collections import OrderedDict
+
 import diffusers
 import numpy as np
 import peft
@@ -146,6 +148,29 @@ def test_fresh_head(task, labels, exporter, tmp_path):
         network, tmp_path, target_modules=["value"], modules_to_save=["classifier"]
     )
     assert_matches(path, adapter, feeds, model(*networks.as_tensors(feeds)).logits)
+
+
+@pytest.mark.parametrize("exporter", EXPORTERS)
+@pytest.mark.parametrize("bias", ["random", "zeros", None])
+@pytest.mark.parametrize(("batch", "labels"), [((5,), 3), ((2, 5), 3), ((2, 5), 1)])
+def test_peft_loads_what_was_trained_in_a_wrapper(batch, labels, bias, exporter, tmp_path):
+    torch.manual_seed(0)
+    head = nn.Linear(6, labels, bias=bool(bias))
+    if bias == "zeros":
+        nn.init.zeros_(head.bias)
+    network = nn.Sequential(OrderedDict(body=nn.Linear(4, 6), act=nn.Tanh(), head=head))
+    feeds = {"x": np.random.default_rng(0).standard_normal((*batch, 4), np.float32)}
+    path = export(Function(network, nn.Module.__call__), feeds, exporter, tmp_path / "model.onnx")
+    trainer = orlop.Trainer(
+        path, "mse", lr=0.1, lora=orlop.Lora(2, 4, "body"), trainable="*.head.*"
+    )
+    for _ in range(3):
+        trainer.step(feeds, np.ones((*batch, labels), np.float32))
+    trainer.adapter().save(tmp_path)
+    orlop.Adapter(tmp_path, part="model").save(tmp_path)
+    expected = peft.PeftModel.from_pretrained(network, tmp_path)(*networks.as_tensors(feeds))
+    assert relative_error(trainer.run(None, feeds)[0], expected.detach().numpy()) < TOLERANCE
+    assert_matches(path, orlop.Adapter(tmp_path), feeds, expected)
 
 
 def tiny_pipeline():

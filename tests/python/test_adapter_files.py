@@ -108,6 +108,21 @@ def test_diffusers_keys_have_a_scale_of_one(stem, ending, module):
     assert scales(load(pair(stem, endings))) == {module: 1}
 
 
+@pytest.mark.parametrize("part", ["model", "model."])
+def test_a_module_is_a_part_of_a_file_that_names_no_network(part):
+    tensors = pair(PEFT + "model.q") | pair(PEFT + "model.k") | pair(PEFT + "model_2.q")
+    tensors[PEFT + "model.head.weight"] = UP
+    config = {"peft_type": "LORA", "r": 2, "lora_alpha": 2, "alpha_pattern": {"model.k": 6}}
+    config["modules_to_save"] = ["model.head"]
+    adapter = load(tensors, config, part=part)
+    assert scales(adapter) == {"q": 1, "k": 3}
+    assert json.loads(adapter.to_bytes()[1])["modules_to_save"] == ["head"]
+    with pytest.raises(orlop.InvalidArgumentError, match="no part 'mod'; the file's first name is"):
+        load(tensors, config, part="mod")
+    with pytest.raises(orlop.OrlopError, match="holds no weights"):
+        load({}, config, part=part)
+
+
 def test_each_network_has_its_own_config_in_the_metadata():
     tensors = pair("text_encoder.q") | pair("text_encoder_2.k") | pair("unet.v")
     stored = {"text_encoder.lora_alpha": 8, "text_encoder_2.lora_alpha": 6}

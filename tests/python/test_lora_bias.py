@@ -3,7 +3,8 @@
 import numpy as np
 import onnx
 import pytest
-from numpy.testing import assert_allclose
+import safetensors.numpy
+from numpy.testing import assert_allclose, assert_array_equal
 
 import orlop
 from lora_support import assert_gives, delta, make_adapter, make_model, make_pair, node, normal
@@ -81,6 +82,15 @@ def test_the_bias_trains(form):
     assert_gives(model, saved, FEEDS, *trainer.run(None, FEEDS))
     (bias,) = orlop.InferenceSession(model).run(None, {"x": 0 * X}, adapters=saved)
     assert_allclose(abs(bias[0] - NEW["head.bias"]), 0.1, atol=0.01)  # Adam's first step
+
+
+def test_a_trained_head_is_saved_with_the_bias_that_was_dropped():
+    model = classifier("dropped")
+    trainer = orlop.Trainer(model, "mse", lora=orlop.Lora(2, 2, "body"), trainable="head.*")
+    trainer.step(FEEDS, X)
+    tensors = safetensors.numpy.load(trainer.adapter().to_bytes()[0])
+    assert_array_equal(tensors["base_model.model.head.bias"], ZEROS, strict=True)
+    assert_gives(model, trainer.adapter(), FEEDS, *trainer.run(None, FEEDS))
 
 
 @pytest.mark.parametrize("form", ["dropped", "borrowed"])

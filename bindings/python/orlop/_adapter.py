@@ -41,8 +41,9 @@ class Adapter:
 
     `source` is a folder, a file, or a file's bytes. `config` stands in for PEFT's
     adapter_config.json: a dict, its text or its path. `alpha` serves where neither gives one.
-    `part` picks one network of a file that has several, such as "lora_unet". `name_map` gives the
-    initializer or node of each module that cannot be found by its name.
+    `part` picks one network of a file that has several, such as "lora_unet", or else one
+    module, whose name the keys then lose. `name_map` gives the initializer or node of each module
+    that cannot be found by its name.
     """
 
     def __init__(

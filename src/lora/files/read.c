@@ -50,11 +50,11 @@ static ol_status choose_part(ol_adapter_source *source, ol_arena *arena) {
       return NULL;
     }
   }
-  if (!wanted && parts.count == 0) return NULL;
+  if (parts.count == 0) return NULL;
 
   ol_text text = {0};
   if (wanted) {
-    ol_text_add(&text, "there is no part '%s'; the file has%s", wanted, parts.count ? "" : " none");
+    ol_text_add(&text, "there is no part '%s'; the file has", wanted);
   } else {
     ol_text_add(&text, "the file adapts several networks, so choose one part of");
   }
@@ -62,6 +62,35 @@ static ol_status choose_part(ol_adapter_source *source, ol_arena *arena) {
     ol_text_add(&text, "%s '%s'", i ? "," : "", parts.items[i]);
   }
   return ol_text_to_error(&text, ORLOP_INVALID_ARGUMENT);
+}
+
+/* What follows `module` and a dot; NULL if `name` is not within it. */
+static const char *name_within(const char *name, const char *module) {
+  const char *rest = name ? ol_after_prefix(name, module) : NULL;
+  if (!rest || ol_ends_with(module, ".")) return rest;
+  return *rest == '.' ? rest + 1 : NULL;
+}
+
+/* Makes it an adapter of one of its modules, such as the model within a wrapper. */
+static ol_status narrow_to_module(ol_adapter *adapter, const char *module) {
+  if (adapter->entries.count == 0) return NULL;
+  ol_adapter_entry *entries = adapter->entries.items;
+  const char *first = entries[0].name;
+  size_t kept = 0;
+  for (size_t i = 0; i < adapter->entries.count; i++) {
+    ol_adapter_entry entry = entries[i];
+    entry.name = name_within(entry.name, module);
+    entry.saved_module = name_within(entry.saved_module, module);
+    if (entry.name) {
+      entries[kept++] = entry;
+    } else {
+      ol_adapter_entry_release(&entry);
+    }
+  }
+  adapter->entries.count = kept;
+  if (kept) return NULL;
+  return ol_error(ORLOP_INVALID_ARGUMENT, "there is no part '%s'; the file's first name is '%s'",
+                  module, first);
 }
 
 static ol_status read_lora(const ol_tensor_set *set, const ol_adapter_options *options,
@@ -74,7 +103,8 @@ static ol_status read_lora(const ol_tensor_set *set, const ol_adapter_options *o
   ol_peft_config *config = NULL;
   if (json.data) OL_TRY(ol_peft_config_parse(arena, json, source.part, &config));
   source.config = config;
-  return ol_add_lora_entries(&source, arena, adapter);
+  OL_TRY(ol_add_lora_entries(&source, arena, adapter));
+  return options->part && !source.part ? narrow_to_module(adapter, options->part) : NULL;
 }
 
 static ol_status apply_mapping(ol_mapping mapping, ol_adapter *adapter) {
