@@ -119,6 +119,10 @@ def weigh_second_session(path: Path, threads: int) -> str:
 
 
 def measure(path: Path, threads: int) -> Iterator[tuple[str, str]]:
+    # This comes first, since sessions here would take a share of the file's pages.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        second_session = process.submit(weigh_second_session, path, threads).result()
+
     session, feeds = open_session(path, threads), make_feeds(SHAPE)
     adapters = [make_adapter(seed) for seed in range(ADAPTERS)]
     (base,) = session.run(None, feeds)
@@ -132,8 +136,7 @@ def measure(path: Path, threads: int) -> Iterator[tuple[str, str]]:
     yield "a switch between loaded adapters", time_switch(session, adapters)
     fresh = open_session(path, threads)
     yield "none active, against a session that never had one", time_none_active(session, fresh)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        yield "a second session", process.submit(weigh_second_session, path, threads).result()
+    yield "a second session", second_session
 
 
 def print_section(exporter: Exporter, threads: int) -> None:
