@@ -113,9 +113,10 @@ def weigh_second_session(path: Path, threads: int) -> str:
     for _ in range(2):
         sessions.append(open_session(path, threads))
         sessions[-1].run(None, make_feeds(SHAPE))
-        sizes.append(resident_megabytes("Pss", "smaps_rollup"))
-    added, model = sizes[1] - sizes[0], path.stat().st_size / 2**20
-    return f"{added:.1f} MB, {added / model:.1%} of the model's {model:.0f} MB"
+        sizes.append([resident_megabytes(field, "smaps_rollup") for field in ("Pss", "Pss_File")])
+    (added, mapped), model = np.subtract(sizes[1], sizes[0]), path.stat().st_size / 2**20
+    share = f"{added / model:.1%} of the model's {model:.0f} MB"
+    return f"{added:.1f} MB ({mapped:.1f} in file pages), {share}"
 
 
 def measure(path: Path, threads: int) -> Iterator[tuple[str, str]]:
