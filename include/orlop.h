@@ -624,7 +624,7 @@ ORLOP_API orlop_status *orlop_adapter_options_set_alpha(orlop_adapter_options *o
                                                         double alpha);
 
 /* Picks one network of a file that adapts several, by the start of its keys, such as "lora_unet" or
- * "text_encoder". */
+ * "text_encoder". In any other file it picks one module, whose name the keys then lose. */
 ORLOP_API orlop_status *orlop_adapter_options_set_part(orlop_adapter_options *options,
                                                        const char *prefix);
 

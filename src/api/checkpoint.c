@@ -1,5 +1,5 @@
 /* Checkpoints and properties. */
-#include "train/checkpoint.h"
+#include "train/checkpoint/checkpoint.h"
 
 #include "api/arguments.h"
 

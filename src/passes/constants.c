@@ -100,8 +100,9 @@ static ol_status compute_node(folder *f, ol_node *node) {
   for (size_t i = 0; !status && i < node->output_count; i++) {
     ol_value *value = node->out[i];
     if (!value || value->constant) continue;
-    bool is_view = node->input_count && in[0] && in[0]->buffer == out[i]->buffer;
-    f->is_copy[value->id] = !is_view || f->is_copy[node->in[0]->id];
+    const ol_value *first = node->input_count ? node->in[0] : NULL;
+    bool is_view = first && first->constant && first->constant->buffer == out[i]->buffer;
+    f->is_copy[value->id] = !is_view || f->is_copy[first->id];
     if (f->kept[value->id]) {
       status = share(f, value, cache_key(f, value), out[i], f->is_copy[value->id]);
     } else {

@@ -7,7 +7,7 @@
 #include "ops/common.h"
 #include "train/masks.h"
 #include "train/pass.h"
-#include "train/sharing.h"
+#include "train/sharing/sharing.h"
 
 static ol_status select_in(ol_trainer *t, const ol_model *model,
                            const orlop_trainer_options *options,

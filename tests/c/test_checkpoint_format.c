@@ -6,7 +6,7 @@
 
 #include "base/crc32.h"
 #include "checkpoint_support.h"
-#include "train/checkpoint_format.h"
+#include "train/checkpoint/format.h"
 
 static void assert_floats(const ol_tensor *tensor, const float *expected, size_t size) {
   assert_int_equal(ol_type_size(&tensor->type), size);

@@ -3,7 +3,7 @@
 #include "ops/common.h"
 #include "passes/import.h"
 #include "train/roles.h"
-#include "train/sharing.h"
+#include "train/sharing/sharing.h"
 
 typedef struct {
   ol_value *initializer; /* the one that this value is, or is an Identity of; else NULL */

@@ -1,7 +1,7 @@
 /* Matches a file's weights with a trainer's model, and refuses those of another model. */
 #include "kernels/convert.h"
 #include "ops/common.h"
-#include "train/checkpoint_format.h"
+#include "train/checkpoint/format.h"
 #include "train/roles.h"
 
 #define LOADED_FLOAT_TYPES (OL_TRAINED_TYPES | OL_FLOAT8_TYPES)

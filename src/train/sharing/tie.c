@@ -5,8 +5,8 @@
 
 #include "ops/common.h"
 #include "train/roles.h"
-#include "train/sharing.h"
-#include "train/sharing_equal.h"
+#include "train/sharing/equal.h"
+#include "train/sharing/sharing.h"
 
 /* Such as "onnx::MatMul_1697", "val_12" or "193". */
 static bool looks_generated(const char *name) {

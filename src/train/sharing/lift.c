@@ -3,7 +3,7 @@
 
 #include "graph/edit.h"
 #include "train/roles.h"
-#include "train/sharing.h"
+#include "train/sharing/sharing.h"
 
 typedef struct {
   ol_graph *graph;

@@ -2,7 +2,7 @@
  * fail. Elements go straight from the file into the trainer's stores. */
 #include "formats/tensor_set_file.h"
 #include "ops/common.h"
-#include "train/checkpoint_format.h"
+#include "train/checkpoint/format.h"
 
 #define DAMAGED(...) \
   ol_add_context(ol_error(ORLOP_INVALID_DATA, __VA_ARGS__), "the checkpoint is damaged")

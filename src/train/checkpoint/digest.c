@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/crc32.h"
-#include "train/checkpoint_format.h"
+#include "train/checkpoint/format.h"
 #include "train/roles.h"
 
 static uint32_t add_text(uint32_t crc, const char *text) {

@@ -1,4 +1,4 @@
-#include "train/sharing_equal.h"
+#include "train/sharing/equal.h"
 
 #include <string.h>
 

@@ -16,14 +16,14 @@ ol_status ol_note_sharing(ol_draft *draft, const ol_value_list *parameters, ol_n
 
 /* The steps of those two. Each leaves the draft's model finished. */
 
-/* In sharing_lift.c. */
+/* In lift.c. */
 ol_status ol_lift_weights(ol_draft *draft, const ol_patterns *trainable, ol_notes *notes);
 
-/* In sharing_untie.c. */
+/* In untie.c. */
 ol_status ol_untie_weights(ol_draft *draft, const ol_patterns *patterns, ol_notes *notes);
 ol_status ol_note_merged(ol_draft *draft, const ol_value_list *parameters, ol_notes *notes);
 
-/* In sharing_tie.c. */
+/* In tie.c. */
 ol_status ol_tie_weights(ol_draft *draft, ol_tie tie);
 ol_status ol_note_split(ol_draft *draft, const ol_value_list *parameters, ol_notes *notes);
 

@@ -1,4 +1,4 @@
-#include "train/sharing.h"
+#include "train/sharing/sharing.h"
 
 ol_status ol_arrange_weights(const orlop_trainer_options *options, ol_notes *notes,
                              ol_draft *draft) {

@@ -1,6 +1,6 @@
 /* Saving: a set of references to the trainer's own tensors, which the writer streams out. */
 #include "formats/safetensors.h"
-#include "train/checkpoint_format.h"
+#include "train/checkpoint/format.h"
 #include "train/roles.h"
 
 /* Keeps its first error, so that additions need no checks. */

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "train/checkpoint.h"
+#include "train/checkpoint/checkpoint.h"
 
 #define OL_CHECKPOINT_FORMAT "checkpoint"
 #define OL_CHECKPOINT_VERSION "1"
@@ -49,10 +49,10 @@ static inline const char *ol_state_prefix(ol_optimizer_kind kind, size_t index) 
   return index == 0 ? OL_NAME_PREFIX "optimizer/mean/" : OL_NAME_PREFIX "optimizer/square/";
 }
 
-/* In checkpoint_save.c. NULL if memory ran out. */
+/* In save.c. NULL if memory ran out. */
 const char *ol_prefixed(ol_arena *arena, const char *prefix, const char *name);
 
-/* ---- In checkpoint_digest.c ---- */
+/* ---- In digest.c ---- */
 
 typedef struct {
   char text[9];
@@ -69,12 +69,12 @@ ol_status ol_graph_digests(const ol_graph *graph, ol_arena *arena, const uint32_
 
 ol_digest ol_digest_of(uint32_t crc);
 
-/* ---- In checkpoint_properties.c ---- */
+/* ---- In properties.c ---- */
 
 ol_status ol_add_properties(const ol_tensor_set *properties, ol_arena *arena, ol_tensor_set *file);
 ol_status ol_read_properties(const ol_tensor_set *file, ol_tensor_set *properties);
 
-/* ---- In checkpoint_weights.c ---- */
+/* ---- In weights.c ---- */
 
 /* The weights that a file gives a trainer. */
 typedef struct {

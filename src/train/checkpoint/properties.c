@@ -1,7 +1,7 @@
 /* Properties: what a user keeps in a trainer, so that checkpoints carry it. */
 #include "formats/safetensors.h"
 #include "ops/common.h"
-#include "train/checkpoint_format.h"
+#include "train/checkpoint/format.h"
 
 static ol_status add_copy(ol_tensor_set *properties, const char *name, const ol_type *type,
                           const void *data) {
