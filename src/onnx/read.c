@@ -1,6 +1,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "graph/function.h"
 #include "onnx/encoder.h"
@@ -473,6 +474,9 @@ ol_status ol_onnx_read(ol_buffer *source, const char *path, const orlop_load_opt
   ol_data_files_release(&reader.files);
   ol_arena_release(&reader.scratch);
   status = status ? ol_explain_unreadable(bytes, status) : ol_model_finish(*model);
+
+  /* The system maps the pages round each that was read, and runs may never need those. */
+  if (bytes.size && source->kind == OL_BUFFER_MAPPED) ol_file_evict(bytes);
   if (status) {
     ol_model_release(*model);
     *model = NULL;
