@@ -22,6 +22,7 @@ add_subdirectory(src)
 # A wheel holds the Python package alone.
 if(NOT SKBUILD)
   add_subdirectory(cli)
+  add_subdirectory(shim)
   add_subdirectory(examples)
   add_subdirectory(tools)
   include(cmake/install.cmake)

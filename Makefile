@@ -8,9 +8,9 @@ BENCH_FLAGS ?=
 
 BUILD := build/release
 VENV := .venv/bin
-C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.inc')
+C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h' '*.inc')
 
-.PHONY: build setup demo test test-large test-models bench lint format docs install clean
+.PHONY: build setup demo test test-compat test-large test-models bench lint format docs install clean
 
 build: setup
 	cmake --preset release -DORLOP_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/python" \
@@ -26,6 +26,10 @@ demo: build
 test: build
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 	$(VENV)/python -m pytest -q tests/python
+
+test-compat: build
+	tools/setup-onnxruntime.sh
+	$(VENV)/python -m pytest -q tests/compat
 
 test-large: build
 	$(VENV)/python -m pytest -q -rP tests/large

@@ -42,7 +42,9 @@ typedef enum orlop_code {
   ORLOP_IO_ERROR = 4,         /* a file could not be opened, read or written */
   ORLOP_OUT_OF_MEMORY = 5,
   ORLOP_INVALID_DATA = 6, /* a damaged data file */
-  ORLOP_NOT_FINITE = 7    /* training met an infinity or a NaN */
+  ORLOP_NOT_FINITE = 7,   /* training met an infinity or a NaN */
+  ORLOP_CANCELLED = 8,
+  ORLOP_PLUGIN_ERROR = 9 /* a plug-in, or one of its operators, reported a failure */
 } orlop_code;
 
 /* The version of the library that is running, such as "0.1.0". A static string. */
@@ -326,6 +328,13 @@ ORLOP_API int64_t orlop_model_ir_version(const orlop_model *model);
 /* The name of the program that wrote the model; "" if it gave none. */
 ORLOP_API const char *orlop_model_producer(const orlop_model *model);
 
+/* What its author wrote about the model and its graph; "" or 0 for what is absent. */
+ORLOP_API const char *orlop_model_domain(const orlop_model *model);
+ORLOP_API int64_t orlop_model_version(const orlop_model *model);
+ORLOP_API const char *orlop_model_description(const orlop_model *model);
+ORLOP_API const char *orlop_model_graph_name(const orlop_model *model);
+ORLOP_API const char *orlop_model_graph_description(const orlop_model *model);
+
 /* The value's name. */
 ORLOP_API const char *orlop_value_name(const orlop_value_info *value);
 
@@ -426,6 +435,14 @@ ORLOP_API orlop_status *orlop_load_options_add_initializers(orlop_load_options *
                                                             const orlop_tensor_set *set,
                                                             orlop_unknown_names unknown);
 
+/* Fixes the size of each dimension that the graph's inputs and outputs call `name`, such as
+ * "batch", or that has the denotation `name`, such as "DATA_BATCH". A model need not have one.
+ * Loading fails if such a dimension is fixed already, at another size. */
+ORLOP_API orlop_status *orlop_load_options_fix_dimension(orlop_load_options *options,
+                                                         const char *name, int64_t size);
+ORLOP_API orlop_status *orlop_load_options_fix_denoted_dimension(orlop_load_options *options,
+                                                                 const char *name, int64_t size);
+
 /* orlop_model_load, _load_buffer and _borrow_buffer with `options`, which may be NULL. */
 ORLOP_API orlop_status *orlop_model_load_with(const char *path, const orlop_load_options *options,
                                               orlop_model **model);
@@ -470,12 +487,102 @@ ORLOP_API orlop_status *orlop_model_list_values_for(const orlop_model *model, co
                                                     const int64_t *const *dims, const size_t *ranks,
                                                     size_t input_count, orlop_value_list **list);
 
+/* Describes what a value is declared to hold: for a sequence its items, and for a map its keys and
+ * then its values. The list is empty for any other. *list is owned, and needs nothing else. */
+ORLOP_API orlop_status *orlop_value_contents(const orlop_value_info *value,
+                                             orlop_value_list **list);
+
 /* The values, borrowed from the list. */
 ORLOP_API size_t orlop_value_list_count(const orlop_value_list *list);
 ORLOP_API const orlop_value_info *orlop_value_list_get(const orlop_value_list *list, size_t index);
 
 /* Frees a list. */
 ORLOP_API void orlop_value_list_release(orlop_value_list *list);
+
+/* ==== Custom operators ========================================================================
+ * A plug-in is a set of operators. Whatever uses it holds a reference, so its library is unloaded
+ * only when nothing needs it. An operator is given plain structs and calls nothing in Orlop, so its
+ * library links nothing and suits every language. See docs/plugins.md.
+ * Thread safety: a plug-in is immutable. Its functions may be called from many threads at once. */
+
+typedef struct orlop_plugin orlop_plugin;
+
+#define ORLOP_MAX_RANK 12
+
+/* A tensor of numbers that an operator reads or writes. */
+typedef struct orlop_operand {
+  orlop_dtype dtype; /* ORLOP_UNDEFINED if the node leaves it out */
+  int rank;
+  int64_t *dims; /* with room for ORLOP_MAX_RANK */
+  void *data;
+} orlop_operand;
+
+/* Just one of the three arrays is set. A lone number or string is an array of one. */
+typedef struct orlop_attribute {
+  const char *name;
+  size_t count;
+  const int64_t *ints;
+  const float *floats;
+  const char *const *strings;
+} orlop_attribute;
+
+/* One node's work. It is valid during the call. Later versions may add fields. */
+typedef struct orlop_call {
+  void *user;
+  const orlop_attribute *attributes;
+  size_t attribute_count;
+  const orlop_operand *inputs;
+  size_t input_count;
+  orlop_operand *outputs;
+  size_t output_count;
+
+  /* For `gradient`: one for each output, and one for each input. */
+  const orlop_operand *output_gradients;
+  const orlop_operand *input_gradients;
+} orlop_call;
+
+/* Returns NULL, or a message that stays valid until this thread next calls the plug-in. */
+typedef const char *orlop_operator_fn(const orlop_call *call);
+
+/* Zero it, and set what you need. Equal inputs must give equal outputs. */
+typedef struct orlop_operator {
+  size_t size; /* sizeof(orlop_operator) */
+  const char *domain, *name;
+  int first_opset, last_opset; /* the versions of its domain that it serves; 0 for no limit */
+  void *user;
+
+  /* Checks the inputs and sets the type and shape of each output, which start as the first input's.
+   * No operand has data. Until a run, a dimension may be -1, for unknown. May be NULL. */
+  orlop_operator_fn *infer;
+
+  /* Writes every element of the outputs. */
+  orlop_operator_fn *compute;
+
+  /* Given the inputs, the outputs and their gradients, adds to each of the inputs' gradients that
+   * has data. Those start as zeros. May be NULL. */
+  orlop_operator_fn *gradient;
+} orlop_operator;
+
+/* What a library exports as `orlop_plugin_operator`: each of its operators, and then NULL. */
+typedef const orlop_operator *orlop_plugin_fn(size_t index);
+
+/* Loads such a library, or one that was built for ONNX Runtime and exports RegisterCustomOps. That
+ * runs its code, so load only what you trust. *plugin is owned. */
+ORLOP_API orlop_status *orlop_plugin_load(const char *path, orlop_plugin **plugin);
+
+/* Makes a plug-in of copies of `operators`. `release` is called when they are no longer needed,
+ * which happens on failure too. It may be NULL. *plugin is owned. */
+ORLOP_API orlop_status *orlop_plugin_create(const orlop_operator *const *operators, size_t count,
+                                            orlop_release_fn *release, void *context,
+                                            orlop_plugin **plugin);
+
+/* Drops a reference. */
+ORLOP_API void orlop_plugin_release(orlop_plugin *plugin);
+
+/* Gives the plug-in's operators to the models that are loaded with `options`, and to all that is
+ * made from those. They go before Orlop's own, and before those of plug-ins added earlier. */
+ORLOP_API orlop_status *orlop_load_options_add_plugin(orlop_load_options *options,
+                                                      const orlop_plugin *plugin);
 
 /* ==== Saving ==================================================================================
  * Protobuf's libraries read at most 2 GB, so a larger model gets its tensors in a data file. Saving
@@ -723,6 +830,43 @@ ORLOP_API orlop_status *orlop_session_options_disable_rewrite(orlop_session_opti
 ORLOP_API orlop_status *orlop_session_options_set_memory_limit(orlop_session_options *options,
                                                                size_t bytes);
 
+/* Threads for several sessions and trainers to share. While one run has them, others work alone. */
+typedef struct orlop_thread_pool orlop_thread_pool;
+
+/* `threads` is as for orlop_session_options_set_threads. *pool is owned. */
+ORLOP_API orlop_status *orlop_thread_pool_create(int threads, orlop_thread_pool **pool);
+
+/* Drops a reference. The threads stop with the last. */
+ORLOP_API void orlop_thread_pool_release(orlop_thread_pool *pool);
+
+/* Has what is made with the options use `pool`, and no threads of its own. NULL undoes this. */
+ORLOP_API orlop_status *orlop_session_options_set_thread_pool(orlop_session_options *options,
+                                                              orlop_thread_pool *pool);
+
+/* A record of how long each run and each of its operators took. Any thread may use it. */
+typedef struct orlop_profile orlop_profile;
+
+/* Starts recording. *profile is owned. */
+ORLOP_API orlop_status *orlop_profile_create(orlop_profile **profile);
+
+/* Drops a reference. */
+ORLOP_API void orlop_profile_release(orlop_profile *profile);
+
+/* Has what is made with the options record into `profile`. NULL undoes this. */
+ORLOP_API orlop_status *orlop_session_options_set_profile(orlop_session_options *options,
+                                                          orlop_profile *profile);
+
+/* When it started, in nanoseconds since 1970. */
+ORLOP_API uint64_t orlop_profile_start_time(const orlop_profile *profile);
+
+/* Records no more, and keeps what it has. */
+ORLOP_API void orlop_profile_stop(orlop_profile *profile);
+
+/* Writes the record so far as Chrome's trace JSON, which Perfetto opens. *json is owned: free it
+ * with orlop_free. */
+ORLOP_API orlop_status *orlop_profile_save(const orlop_profile *profile, const char *path);
+ORLOP_API orlop_status *orlop_profile_save_buffer(const orlop_profile *profile, char **json);
+
 /* The name of one rewrite, or NULL past the last. A static string. */
 ORLOP_API const char *orlop_rewrite_name(size_t index);
 
@@ -780,6 +924,11 @@ ORLOP_API void orlop_run_options_release(orlop_run_options *options);
 ORLOP_API orlop_status *orlop_run_options_add_adapter(orlop_run_options *options,
                                                       const orlop_adapter *adapter, double scale);
 ORLOP_API void orlop_run_options_clear_adapters(orlop_run_options *options);
+
+/* While `cancelled` is nonzero, runs with the options fail with ORLOP_CANCELLED: those under way
+ * before their next operator, and new ones at once. Any thread or signal handler may call this at
+ * any time. */
+ORLOP_API void orlop_run_options_cancel(orlop_run_options *options, int cancelled);
 
 /* orlop_session_run with `options`, which may be NULL. An adapter is matched with the model in the
  * first run that uses it. */
@@ -995,6 +1144,17 @@ ORLOP_API const char *orlop_trainer_label(const orlop_trainer *trainer, size_t i
 ORLOP_API size_t orlop_trainer_prediction_count(const orlop_trainer *trainer);
 ORLOP_API const char *orlop_trainer_prediction(const orlop_trainer *trainer, size_t index);
 
+typedef enum orlop_graph { ORLOP_TRAINING_GRAPH = 1, ORLOP_EVALUATION_GRAPH = 2 } orlop_graph;
+
+/* The inputs that a batch must feed, and the outputs. The two graphs differ only for ONNX Runtime's
+ * artifacts, where one that was not given has neither. Borrowed. */
+ORLOP_API size_t orlop_trainer_input_count(const orlop_trainer *trainer, orlop_graph graph);
+ORLOP_API const orlop_value_info *orlop_trainer_input(const orlop_trainer *trainer,
+                                                      orlop_graph graph, size_t index);
+ORLOP_API size_t orlop_trainer_output_count(const orlop_trainer *trainer, orlop_graph graph);
+ORLOP_API const orlop_value_info *orlop_trainer_output(const orlop_trainer *trainer,
+                                                       orlop_graph graph, size_t index);
+
 /* The number of threads that a step uses. */
 ORLOP_API int orlop_trainer_threads(const orlop_trainer *trainer);
 
@@ -1009,6 +1169,12 @@ typedef enum orlop_mode {
  * those were exported. It starts as ORLOP_MODE_TRAINING. Evaluation always runs with none. */
 ORLOP_API orlop_status *orlop_trainer_set_mode(orlop_trainer *trainer, unsigned flags);
 ORLOP_API unsigned orlop_trainer_mode(const orlop_trainer *trainer);
+
+/* If nonzero, infinities and NaNs are no error, and go into the weights. */
+ORLOP_API orlop_status *orlop_trainer_allow_not_finite(orlop_trainer *trainer, int allow);
+
+/* Starts the random choices of training anew from `seed`. */
+ORLOP_API orlop_status *orlop_trainer_set_seed(orlop_trainer *trainer, uint64_t seed);
 
 /* Trains on one batch: orlop_trainer_accumulate, and after every "accumulation" batches an update
  * by the mean of their gradients. Their sum can be read until the next batch replaces it.
@@ -1038,6 +1204,9 @@ ORLOP_API orlop_status *orlop_trainer_update(orlop_trainer *trainer);
 
 /* Sets the gradients to zero, at no cost. */
 ORLOP_API orlop_status *orlop_trainer_reset_gradients(orlop_trainer *trainer);
+
+/* Has the next batch's gradients replace them. Until then they can be read, and updated by. */
+ORLOP_API orlop_status *orlop_trainer_reset_gradients_lazily(orlop_trainer *trainer);
 
 /* Runs one batch in evaluation mode with the current weights, and changes nothing. */
 ORLOP_API orlop_status *orlop_trainer_evaluate(orlop_trainer *trainer, const orlop_batch *batch,
@@ -1133,7 +1302,8 @@ ORLOP_API orlop_status *orlop_trainer_reinitialize(orlop_trainer *trainer, const
 typedef enum orlop_flat {
   ORLOP_FLAT_PARAMETERS = 1,
   ORLOP_FLAT_GRADIENTS = 2,
-  ORLOP_FLAT_STATISTICS = 3
+  ORLOP_FLAT_STATISTICS = 3,
+  ORLOP_FLAT_ORT_STATE = 4 /* for artifacts: all parameters, in the training graph's order */
 } orlop_flat;
 
 /* The number of elements, which `count` must equal below. */
@@ -1282,6 +1452,86 @@ ORLOP_API void orlop_trainer_position(const orlop_trainer *trainer, uint64_t *ep
                                       uint64_t *offset);
 ORLOP_API orlop_status *orlop_trainer_set_position(orlop_trainer *trainer, uint64_t epoch,
                                                    uint64_t offset);
+
+/* ==== ONNX Runtime's training artifacts =======================================================
+ * They are a checkpoint and three graphs: for training, with the backward pass written out, for
+ * evaluation, and for the optimizer. See docs/artifacts.md.
+ * Thread safety: one thread at a time for a state and all of its trainers together. */
+
+/* What such a checkpoint holds: parameters, the optimizer's state, and properties. */
+typedef struct orlop_ort_state orlop_ort_state;
+
+/* Makes an empty state. *state is owned. */
+ORLOP_API orlop_status *orlop_ort_state_create(orlop_ort_state **state);
+
+/* Reads a checkpoint of version 1 or 2, or a folder of the form before those. Neither the file nor
+ * `bytes` is needed afterwards. *state is owned. */
+ORLOP_API orlop_status *orlop_ort_state_load(const char *path, orlop_ort_state **state);
+ORLOP_API orlop_status *orlop_ort_state_load_buffer(const void *bytes, size_t size,
+                                                    orlop_ort_state **state);
+
+/* Writes version 2. `flags` is 0 or ORLOP_CHECKPOINT_WEIGHTS_ONLY. The parameters go to PATH.data
+ * if they came from such a file, or would not fit in 2 GB. *bytes is owned: free it with
+ * orlop_free. */
+ORLOP_API orlop_status *orlop_ort_state_save(const orlop_ort_state *state, unsigned flags,
+                                             const char *path);
+ORLOP_API orlop_status *orlop_ort_state_save_buffer(const orlop_ort_state *state, unsigned flags,
+                                                    void **bytes, size_t *size);
+
+/* Drops the caller's reference. Trainers keep their own. */
+ORLOP_API void orlop_ort_state_release(orlop_ort_state *state);
+
+/* Nonzero while it has only the names and types of its parameters. Writing ORLOP_FLAT_ORT_STATE to
+ * one of its trainers gives it their elements. */
+ORLOP_API int orlop_ort_state_is_nominal(const orlop_ort_state *state);
+
+/* Adds a parameter with a copy of `tensor`, to a state that has had no trainer. */
+ORLOP_API orlop_status *orlop_ort_state_add_parameter(orlop_ort_state *state, const char *name,
+                                                      const orlop_tensor *tensor, int is_trainable);
+
+/* The parameters' names. `is_trainable` may be NULL. Borrowed. */
+ORLOP_API size_t orlop_ort_state_parameter_count(const orlop_ort_state *state);
+ORLOP_API const char *orlop_ort_state_parameter(const orlop_ort_state *state, size_t index,
+                                                int *is_trainable);
+
+/* Both copy, and the type and shape stay. *tensor is owned. */
+ORLOP_API orlop_status *orlop_ort_state_read_parameter(const orlop_ort_state *state,
+                                                       const char *name, orlop_tensor **tensor);
+ORLOP_API orlop_status *orlop_ort_state_write_parameter(orlop_ort_state *state, const char *name,
+                                                        const orlop_tensor *tensor);
+
+/* As a trainer's properties, but each is one int64, one float32 or one string. */
+ORLOP_API orlop_status *orlop_ort_state_set_property(orlop_ort_state *state, const char *name,
+                                                     const orlop_tensor *value);
+ORLOP_API orlop_tensor *orlop_ort_state_property(const orlop_ort_state *state, const char *name);
+ORLOP_API size_t orlop_ort_state_property_count(const orlop_ort_state *state);
+ORLOP_API const char *orlop_ort_state_property_name(const orlop_ort_state *state, size_t index);
+
+/* Makes a trainer that trains `state` in place, with the optimizer graph's formulas. Labels are
+ * inputs like any other, and the predictions are the training graph's outputs, the loss first.
+ * Evaluating and exporting need `evaluation`, and updating needs `optimizer`; either may be NULL,
+ * as may `session_options`. *trainer is owned. */
+ORLOP_API orlop_status *orlop_trainer_create_from_artifacts(
+    orlop_ort_state *state, const orlop_model *training, const orlop_model *evaluation,
+    const orlop_model *optimizer, const orlop_session_options *session_options,
+    orlop_trainer **trainer);
+
+/* Gives such a trainer its optimizer graph later, or another. */
+ORLOP_API orlop_status *orlop_trainer_set_optimizer_graph(orlop_trainer *trainer,
+                                                          const orlop_model *optimizer);
+
+/* ONNX Runtime's linear scheduler, for such a trainer. The first call sets the rate to `rate`. The
+ * second sets it to the share of that which is due after the updates so far. */
+ORLOP_API orlop_status *orlop_trainer_set_linear_scheduler(orlop_trainer *trainer,
+                                                           int64_t warmup_steps,
+                                                           int64_t total_steps, float rate);
+ORLOP_API orlop_status *orlop_trainer_step_scheduler(orlop_trainer *trainer);
+
+/* ==== ONNX Runtime's C API ====================================================================
+ * See docs/onnxruntime.md. */
+
+/* What OrtGetApiBase returns: cast it to `const OrtApiBase *`. */
+ORLOP_API const void *orlop_ort_api_base(void);
 
 #ifdef __cplusplus
 }

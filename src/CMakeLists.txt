@@ -2,7 +2,7 @@ find_package(Threads REQUIRED)
 
 add_library(orlop_settings INTERFACE)
 target_include_directories(orlop_settings INTERFACE . ../include)
-set(dependencies Threads::Threads m)
+set(dependencies Threads::Threads m ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/src/(kernels/vector|ops/image/decoder|ops/text/unicode)/")

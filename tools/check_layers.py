@@ -29,7 +29,7 @@ LAYERS = [
 DEPTH = {folder: depth for depth, row in enumerate(LAYERS) for folder in row}
 
 # These reach the library through include/ alone.
-FRONTS = ("cli", "bindings", "examples")
+FRONTS = ("cli", "bindings", "examples", "shim")
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 

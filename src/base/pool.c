@@ -30,7 +30,7 @@ typedef struct {
   pthread_t handle;
 } member;
 
-struct ol_pool {
+struct orlop_thread_pool {
   alignas(OL_ALIGNMENT) _Atomic uint64_t state;
   ol_task_fn *task;
   const void *context;
@@ -38,6 +38,7 @@ struct ol_pool {
   atomic_bool stopping;
 
   alignas(OL_ALIGNMENT) atomic_bool busy;
+  atomic_size_t references;
   atomic_int sleepers;
   bool started;
   size_t workers;
@@ -160,11 +161,17 @@ ol_status ol_pool_create(int threads, ol_pool **pool) {
   if (!*pool) return ol_out_of_memory();
   memset(*pool, 0, pool_size(count));
   (*pool)->threads = count;
+  (*pool)->references = 1;
   return NULL;
 }
 
-void ol_pool_destroy(ol_pool *pool) {
-  if (!pool) return;
+ol_pool *ol_pool_retain(ol_pool *pool) {
+  if (pool) atomic_fetch_add(&pool->references, 1);
+  return pool;
+}
+
+void ol_pool_release(ol_pool *pool) {
+  if (!pool || atomic_fetch_sub(&pool->references, 1) != 1) return;
   if (has_workers(pool)) {
     atomic_store(&pool->stopping, true);
     wake_sleepers(pool);

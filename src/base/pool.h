@@ -7,11 +7,14 @@
 
 #define OL_MAX_THREADS 1024
 
-typedef struct ol_pool ol_pool;
+typedef orlop_thread_pool ol_pool;
 
 /* `threads` counts the caller; 0 stands for ol_cpu_count. */
 ol_status ol_pool_create(int threads, ol_pool **pool);
-void ol_pool_destroy(ol_pool *pool);
+
+/* Both accept NULL. The workers are joined when the last reference goes. */
+ol_pool *ol_pool_retain(ol_pool *pool);
+void ol_pool_release(ol_pool *pool);
 
 /* Everything below accepts a NULL pool, which has one thread. */
 size_t ol_pool_threads(const ol_pool *pool);

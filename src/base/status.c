@@ -50,6 +50,7 @@ ol_status ol_add_context(ol_status status, const char *format, ...) {
   ol_status longer = format_status(status->code, status->message, format, arguments);
   va_end(arguments);
   if (!longer) return status;
+  longer->foreign_code = status->foreign_code;
   ol_status_free(status);
   return longer;
 }

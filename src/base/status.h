@@ -11,6 +11,7 @@
 struct orlop_status {
   orlop_code code;
   const char *message;
+  int foreign_code; /* 0, or what a foreign API reports in place of `code`; see compat/ort.h */
 };
 
 typedef orlop_status *ol_status;

@@ -20,7 +20,7 @@ ol_status ol_infer_node(const ol_node *node, const ol_type *const *in, const voi
     out[i].dtype = node->input_count && in[0] ? in[0]->dtype : ORLOP_UNDEFINED;
     out[i].rank = OL_UNKNOWN;
   }
-  ol_infer context = {node->params, node->input_count, node->output_count, in, values, out};
+  ol_infer context = {node->params, node->input_count, node->output_count, in, values, out, node};
   ol_status status = op->types ? op->types(&context) : NULL;
   if (!status && op->infer && can_infer(node, in, values)) status = op->infer(&context);
   for (size_t i = 0; !status && i < node->output_count; i++) status = ol_type_check_size(&out[i]);

@@ -13,6 +13,8 @@ ol_graph *ol_graph_create(void) {
 
 void ol_graph_destroy(ol_graph *graph) {
   if (!graph) return;
+  for (size_t i = graph->cleanups.count; i-- > 0;)
+    graph->cleanups.items[i].release(graph->cleanups.items[i].context);
   for (size_t i = 0; i < graph->values.count; i++) {
     ol_tensor_release(graph->values.items[i]->constant);
   }

@@ -69,6 +69,11 @@ typedef struct {
   ol_mode batch_norm, dropout;
 } ol_modes;
 
+typedef struct {
+  orlop_release_fn *release;
+  void *context;
+} ol_cleanup;
+
 struct ol_graph {
   ol_arena arena;  /* holds everything that the graph points to */
   uint64_t serial; /* never used twice in a process */
@@ -85,6 +90,7 @@ struct ol_graph {
   ol_modes modes;
   size_t recomputed_outputs; /* see passes/recompute.h; 0 for none */
 
+  OL_LIST(ol_cleanup) cleanups; /* called last to first, before anything else is freed */
   OL_LIST(ol_tensor *) attr_tensors;
   OL_LIST(ol_graph *) subgraphs;
 };

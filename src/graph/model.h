@@ -23,10 +23,14 @@ struct orlop_model {
   ol_graph *graph;
   int64_t ir_version;
   const char *producer;
+  const char *domain, *description, *graph_description; /* may be NULL; saved through `extra` */
+  int64_t version;                                      /* likewise */
   ol_opset_list opsets;
   OL_LIST(ol_metadata) metadata;
   ol_bytes extra;          /* protobuf fields that are only carried along */
   ol_functions *functions; /* a reference, or NULL; their saved form is in `extra` */
+
+  OL_LIST(orlop_plugin *) plugins; /* references; see graph/plugin.h */
 
   /* Set by ol_model_finish. */
   OL_LIST(ol_node *) nodes;

@@ -59,6 +59,7 @@ typedef struct {
   const ol_type *const *in;
   const void *const *values; /* the elements of OL_SHAPES inputs; NULL while they are unknown */
   ol_type *out;
+  const ol_node *node; /* for plug-ins' records, which share their hooks */
 } ol_infer;
 
 /* Given to `run`. Elements are aligned for their type, and nothing past their end may be read. */
@@ -196,6 +197,9 @@ struct ol_op {
   /* Why it has no gradient although it maps floats to floats, such as "its result is piecewise
    * constant". Gradients then stop here. With neither this nor a rule, they fail here. */
   const char *no_gradient;
+
+  /* Of a plug-in's record, whose address may be used again once it is freed. Otherwise 0. */
+  uint64_t serial;
 };
 
 /* How the record declares input `index` of a node. */

@@ -237,7 +237,7 @@ ol_status ol_merge(const ol_model *model, const ol_scaled_adapter *adapters, siz
   ol_draft_release(&m.draft);
   for (size_t i = 0; i < m.fitted.count; i++) ol_cached_release(m.fitted.items[i]);
   ol_arena_release(&m.sites.arena);
-  ol_pool_destroy(m.pool);
+  ol_pool_release(m.pool);
   ol_arena_release(&m.arena);
   return status;
 }

@@ -85,6 +85,7 @@ static void hash_input(ol_hash *hash, const ol_node *node, size_t index) {
 ol_hash ol_fingerprint_node(const ol_node *node) {
   ol_hash hash = {0};
   ol_hash_word(&hash, (uintptr_t)node->op);
+  ol_hash_word(&hash, node->op->serial);
   ol_hash_word(&hash, (uint64_t)node->opset);
   if (node->op->flags & OL_RANDOM) ol_hash_word(&hash, (uintptr_t)node);
   for (size_t i = 0; i < node->attrs.count; i++) hash_attr(&hash, &node->attrs.items[i]);

@@ -12,11 +12,12 @@ ol_status ol_engine_init(ol_engine *engine, const ol_model *model,
   OL_TRY(ol_choose_kernels(&engine->kernels));
   OL_TRY(ol_check_model(model));
   OL_TRY(ol_account_create(engine->model, options->memory_limit, &engine->account));
-  return ol_pool_create(options->threads, &engine->pool);
+  engine->pool = ol_pool_retain(options->pool);
+  return engine->pool ? NULL : ol_pool_create(options->threads, &engine->pool);
 }
 
 void ol_engine_release(ol_engine *engine) {
   ol_account_destroy(engine->account);
-  ol_pool_destroy(engine->pool);
+  ol_pool_release(engine->pool);
   ol_model_release(engine->written);
 }

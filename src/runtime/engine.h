@@ -10,6 +10,7 @@ struct orlop_session_options {
   int threads;
   ol_rewrites disabled_rewrites;
   size_t memory_limit;
+  ol_pool *pool; /* a reference, or NULL for threads of its own */
 };
 
 /* Is shown each step's inputs before it runs, and its outputs afterwards. */

@@ -5,7 +5,7 @@
 #include "base/status.h"
 #include "tensor/dtype.h"
 
-#define OL_MAX_RANK 12
+#define OL_MAX_RANK ORLOP_MAX_RANK
 
 /* An unknown rank or dimension. Dimensions below it are unknown too, but are symbols: two with the
  * same number will have the same size. There is no arithmetic on symbols. */

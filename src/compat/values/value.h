@@ -1,0 +1,31 @@
+/* OrtValue: a tensor, a sequence, a map, or an absent optional. */
+#ifndef OL_COMPAT_VALUE_H
+#define OL_COMPAT_VALUE_H
+
+#include "compat/ort.h"
+#include "tensor/tensor.h"
+
+typedef struct OrtValue OrtValue;
+
+/* A value over `tensor`, which is retained. Clients may write its elements. */
+ol_status ol_ort_value_wrap(ol_tensor *tensor, OrtValue **value);
+
+/* A tensor of zeros or of empty strings. */
+ol_status ol_ort_value_create(const ol_type *type, OrtValue **value);
+
+/* Another handle on the same content. What is written through one shows in the other. */
+ol_status ol_ort_value_share(const OrtValue *value, OrtValue **shared);
+
+/* Accepts NULL. */
+void ol_ort_value_release(OrtValue *value);
+
+/* A reference to the content as it is now. For numbers it is the same tensor each time, over the
+ * value's own memory. Any number of threads may ask at once. */
+ol_status ol_ort_value_content(const OrtValue *value, ol_tensor **tensor);
+
+/* Hands a run's results to the client. Each of `values` that is NULL gets a new value, and the
+ * others are filled, which needs the same type and shape. On failure no new value is left. */
+ol_status ol_ort_deliver(const char *const *names, ol_tensor *const *results, OrtValue **values,
+                         size_t count);
+
+#endif

@@ -1,0 +1,88 @@
+"""The two libraries that a client can run on, and building clients with ONNX Runtime's headers."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+BUILD = (ROOT / os.environ.get("ORLOP_BUILD", "build/release")).resolve()
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "orlop"
+
+REAL = CACHE / "onnxruntime-cpp" / "lib"
+OURS = BUILD / "lib" / "orlop" / "compat"
+HEADERS = CACHE / "onnxruntime-cpp" / "include" / "onnxruntime" / "core" / "session"
+TRAINER_PYTHON = CACHE / "ort-training" / "bin" / "python"
+
+
+def require(path):
+    if not path.exists():
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop(f"{path} is missing: run tools/setup-onnxruntime.sh")
+    return path
+
+
+def artifact(name):
+    """Real files that ONNX Runtime made. They are not part of the project."""
+    path = Path(os.environ.get("ORLOP_ORT_ARTIFACTS", ROOT.parent / "shared/compat/artifacts"))
+    if not path.is_dir():
+        pytest.skip("ONNX Runtime's artifacts are absent: set ORLOP_ORT_ARTIFACTS")
+    return path / name
+
+
+def run(*command, cwd=None, **variables):
+    environment = os.environ | {key: str(value) for key, value in variables.items()}
+    result = subprocess.run(
+        [str(word) for word in command],
+        cwd=cwd,
+        env=environment,
+        capture_output=True,
+        text=True,
+        errors="backslashreplace",
+        timeout=300,
+    )
+    assert result.returncode == 0, f"{result.returncode}\n{result.stdout}{result.stderr}"
+    return result.stdout
+
+
+def sanitizer_flags():
+    """A client of a build with sanitizers needs them too, and then checks that build for leaks."""
+    for line in (BUILD / "CMakeCache.txt").read_text().splitlines():
+        if line.startswith("ORLOP_SANITIZE:") and (names := line.partition("=")[2]):
+            return [f"-fsanitize={names}"]
+    return []
+
+
+def compile_with_headers(source, output, *flags):
+    compiler = ["c++", "-std=c++17"] if source.suffix == ".cc" else ["cc", "-std=gnu11"]
+    warnings = ["-Wall", "-Werror", "-isystem", require(HEADERS)]
+    run(*compiler, "-g", *warnings, *sanitizer_flags(), source, "-o", output, *flags)
+    return output
+
+
+class Client:
+    """A program of clients/ that is linked to the real library, and prints what it sees."""
+
+    def __init__(self, name, folder):
+        source = HERE / "clients" / name
+        linking = [f"-L{REAL}", f"-Wl,-rpath-link,{REAL}", "-lonnxruntime", "-pthread", "-lm"]
+        self.path = compile_with_headers(source, folder / source.stem, *linking)
+
+    def on_real(self, *arguments, cwd=None):
+        options = {"LD_LIBRARY_PATH": REAL, "ASAN_OPTIONS": "detect_leaks=0"}
+        return self._lines(arguments, cwd, EXPECT_ORLOP="no", **options)
+
+    def on_ours(self, *arguments, cwd=None):
+        return self._lines(arguments, cwd, EXPECT_ORLOP="yes", LD_LIBRARY_PATH=OURS)
+
+    def agrees(self, *arguments, cwd=None):
+        """Checks that it prints the same on both, and returns those lines."""
+        expected = self.on_real(*arguments, cwd=cwd)
+        assert expected
+        assert self.on_ours(*arguments, cwd=cwd) == expected
+        return expected
+
+    def _lines(self, arguments, cwd, **variables):
+        return run(self.path, *arguments, cwd=cwd, **variables).splitlines()

@@ -1,0 +1,18 @@
+import functools
+import sys
+
+import pytest
+
+pytest.register_assert_rewrite("compat_support")
+
+from compat_support import BUILD, OURS, Client  # noqa: E402
+
+if not OURS.is_dir():
+    raise pytest.UsageError(f"{OURS} is missing; run `make build` first")
+sys.path.insert(0, str(BUILD / "python"))
+
+
+@pytest.fixture(scope="session")
+def client(tmp_path_factory):
+    """Builds a program of clients/ by its file's name, once."""
+    return functools.cache(lambda name: Client(name, tmp_path_factory.mktemp("client")))

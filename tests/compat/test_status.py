@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.mark.parametrize("scenario", ["statuses", "versions"])
+def test_agrees_with_onnx_runtime(client, scenario):
+    client("status.c").agrees(scenario)
