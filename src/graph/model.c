@@ -5,6 +5,7 @@
 #include "graph/edit.h"
 #include "graph/function.h"
 #include "graph/link.h"
+#include "graph/plugin.h"
 
 ol_model *ol_model_create(void) {
   ol_graph *graph = ol_graph_create();
@@ -29,6 +30,7 @@ void ol_model_release(ol_model *model) {
   ol_status_free(model->inlining_fault);
   ol_functions_release(model->functions);
   ol_graph_destroy(model->described);
+  for (size_t i = 0; i < model->plugins.count; i++) ol_plugin_release(model->plugins.items[i]);
   ol_graph_destroy(model->graph);
 }
 

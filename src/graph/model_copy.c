@@ -1,4 +1,5 @@
 #include "graph/function.h"
+#include "graph/plugin.h"
 
 /* Each of these moves what its argument points at into `arena`. False if memory ran out. */
 
@@ -131,8 +132,11 @@ static bool copy_model(ol_model *model, const ol_model *source) {
 
 ol_status ol_model_copy(const ol_model *model, ol_model **copy) {
   *copy = ol_model_create();
-  if (*copy && copy_model(*copy, model)) return NULL;
-  ol_model_release(*copy);
-  *copy = NULL;
-  return ol_out_of_memory();
+  ol_status status = *copy && copy_model(*copy, model) ? NULL : ol_out_of_memory();
+  if (!status) status = ol_model_add_plugins(*copy, model->plugins.items, model->plugins.count);
+  if (status) {
+    ol_model_release(*copy);
+    *copy = NULL;
+  }
+  return status;
 }

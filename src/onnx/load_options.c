@@ -1,6 +1,7 @@
 #include "onnx/load_options.h"
 
 #include "base/path.h"
+#include "graph/plugin.h"
 
 ol_status ol_load_options_add_file(orlop_load_options *options, const char *name, ol_buffer *file) {
   const char *plain = ol_path_plain(&options->arena, name);
@@ -60,6 +61,7 @@ void ol_load_options_clear(orlop_load_options *options) {
   for (size_t i = 0; i < options->data_files.count; i++) {
     ol_buffer_release(options->data_files.items[i]);
   }
+  for (size_t i = 0; i < options->plugins.count; i++) ol_plugin_release(options->plugins.items[i]);
   ol_arena_release(&options->arena);
   *options = (orlop_load_options){0};
 }

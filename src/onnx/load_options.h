@@ -22,6 +22,7 @@ struct orlop_load_options {
   void *read_user;
   OL_LIST(ol_supplied_tensor *) tensors;
   ol_map tensors_by_name;
+  OL_LIST(orlop_plugin *) plugins; /* references */
 };
 
 /* These two retain what they are given. A name that is taken is an error. */

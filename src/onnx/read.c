@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "graph/function.h"
+#include "graph/plugin.h"
 #include "onnx/encoder.h"
 #include "onnx/fields.h"
 #include "onnx/identify.h"
@@ -470,6 +471,9 @@ ol_status ol_onnx_read(ol_buffer *source, const char *path, const orlop_load_opt
   ol_onnx_reader reader = {.source = source, .files = {path, options}, .supply = {options}};
   ol_status status = read_model(&reader, bytes, *model);
   if (!status) status = ol_supply_check_taken(&reader.supply);
+  if (!status && options) {
+    status = ol_model_add_plugins(*model, options->plugins.items, options->plugins.count);
+  }
   ol_supply_release(&reader.supply);
   ol_data_files_release(&reader.files);
   ol_arena_release(&reader.scratch);

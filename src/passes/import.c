@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "graph/plugin.h"
 #include "ops/formulas.h"
 #include "ops/marks.h"
 #include "ops/ops.h"
@@ -11,7 +12,8 @@
 #include "passes/subgraphs.h"
 
 const ol_op *ol_record_of(const ol_model *model, const ol_node *node) {
-  return ol_find_op(node->domain, node->op_type, ol_node_opset(model, node));
+  const ol_op *plugged = ol_plugin_record_of(model, node);
+  return plugged ? plugged : ol_find_op(node->domain, node->op_type, ol_node_opset(model, node));
 }
 
 static bool writes_needed(const ol_node *node, const bool *needed) {

@@ -1,0 +1,47 @@
+#include "base/library.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The system's message, less the path with which it starts. */
+static const char *reason_for(const char *path) {
+  const char *reason = dlerror(); /* NOLINT(concurrency-mt-unsafe): each thread has its own */
+  if (!reason) return "the system gives no reason";
+  size_t length = strlen(path);
+  bool repeats = strncmp(reason, path, length) == 0 && strncmp(reason + length, ": ", 2) == 0;
+  return repeats ? reason + length + 2 : reason;
+}
+
+ol_status ol_library_open(const char *path, ol_library **library) {
+  *library = NULL;
+  if (!*path) return ol_error(ORLOP_INVALID_ARGUMENT, "the library's path is empty");
+  char local[NAME_MAX + sizeof "./"];
+  const char *given = path;
+  if (!strchr(path, '/') && access(path, F_OK) == 0) {
+    (void)snprintf(local, sizeof local, "./%s", path);
+    given = local;
+  }
+  *library = dlopen(given, RTLD_NOW | RTLD_LOCAL);
+  if (*library) return NULL;
+  return ol_error(ORLOP_IO_ERROR, "cannot load the library '%s': %s", path, reason_for(given));
+}
+
+ol_library *ol_library_pin(const void *address) {
+  Dl_info info;
+  if (!dladdr(address, &info) || !info.dli_fname) return NULL;
+  return dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+ol_library_fn *ol_library_function(ol_library *library, const char *name) {
+  void *address = dlsym(library, name);
+  ol_library_fn *function;
+  memcpy((void *)&function, (const void *)&address, sizeof function); /* ISO C has no such cast */
+  return function;
+}
+
+void ol_library_close(void *library) {
+  if (library) dlclose(library);
+}

@@ -1,0 +1,26 @@
+/* Shared libraries. */
+#ifndef OL_BASE_LIBRARY_H
+#define OL_BASE_LIBRARY_H
+
+#include "base/status.h"
+
+/* One reference to a loaded library. It is the handle that dlopen gives. */
+typedef struct ol_library ol_library;
+
+/* Any function; cast it to its own type. */
+typedef void ol_library_fn(void);
+
+/* Loads a library, which runs its code. A bare name is a file in the current folder if there is
+ * one, and is otherwise searched for as the system does. */
+ol_status ol_library_open(const char *path, ol_library **library);
+
+/* Keeps the library that holds `address` loaded. NULL if it lies in none, as on the heap. */
+ol_library *ol_library_pin(const void *address);
+
+/* NULL if the library has no such symbol. */
+ol_library_fn *ol_library_function(ol_library *library, const char *name);
+
+/* Takes an ol_library or NULL, and has the type of an orlop_release_fn. */
+void ol_library_close(void *library);
+
+#endif
