@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/heap.h"
+
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
@@ -63,11 +65,15 @@ static void *map_block(size_t size) {
   return start + lead;
 }
 
-void *ol_alloc_aligned(size_t size) {
-  if (!may_allocate(size)) return NULL;
-  if (size >= SMALLEST_MAPPED_BLOCK) return map_block(size);
+void *ol_alloc_on_heap(size_t size) {
   void *block = NULL;
+  if (!may_allocate(size)) return NULL;
   return posix_memalign(&block, OL_ALIGNMENT, size ? size : 1) == 0 ? block : NULL;
+}
+
+void *ol_alloc_aligned(size_t size) {
+  if (size < SMALLEST_MAPPED_BLOCK) return ol_alloc_on_heap(size);
+  return may_allocate(size) ? map_block(size) : NULL;
 }
 
 void ol_zero_new_block(void *block, size_t size) {

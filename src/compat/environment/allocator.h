@@ -2,7 +2,7 @@
 #ifndef OL_COMPAT_ALLOCATOR_H
 #define OL_COMPAT_ALLOCATOR_H
 
-#include "compat/ort.h"
+#include "compat/environment/pairs.h"
 
 typedef struct OrtMemoryInfo OrtMemoryInfo;
 
@@ -13,7 +13,9 @@ typedef struct OrtAllocator {
   void (*Free)(struct OrtAllocator *self, void *block);
   const OrtMemoryInfo *(*Info)(const struct OrtAllocator *self);
   void *(*Reserve)(struct OrtAllocator *self, size_t size);
-  ol_ort_fn *GetStats, *AllocOnStream, *Shrink;
+  ol_status (*GetStats)(const struct OrtAllocator *self, OrtKeyValuePairs **statistics);
+  void *(*AllocOnStream)(struct OrtAllocator *self, size_t size, void *stream);
+  ol_status (*Shrink)(struct OrtAllocator *self);
 } OrtAllocator;
 
 /* Both are static. */

@@ -42,4 +42,8 @@ void ol_ort_log(const OrtLogger *logger, OrtLoggingLevel level, const char *form
 /* Borrowed; NULL unless the environment was made with global threads. */
 orlop_thread_pool *ol_ort_env_threads(const OrtEnv *env);
 
+/* Whether a client has registered an allocator of its own for the CPU's memory. Sessions cannot
+ * allocate from it, so they must refuse session.use_env_allocators then. */
+bool ol_ort_env_has_custom_allocator(const OrtEnv *env);
+
 #endif
