@@ -221,6 +221,37 @@ OL_OP(momentum)
 OL_OP(adagrad)
 OL_OP(adam)
 
+/* ort_training/accumulator.c */
+OL_OP(ort_accumulator)
+
+/* ort_training/activations.c */
+OL_OP(ort_relu_grad)
+OL_OP(ort_leaky_relu_grad)
+OL_OP(ort_sigmoid_grad)
+OL_OP(ort_tanh_grad)
+OL_OP(ort_gelu_grad)
+OL_OP(ort_fast_gelu_grad)
+OL_OP(ort_bias_gelu_grad)
+OL_OP(ort_bias_fast_gelu_grad)
+OL_OP(ort_quick_gelu_grad)
+
+/* ort_training/arithmetic.c */
+OL_OP(ort_scale)
+OL_OP(ort_div_grad)
+
+/* ort_training/broadcasts.c */
+OL_OP(ort_broadcast_axes)
+OL_OP(ort_reduce_sum)
+
+/* ort_training/losses.c */
+OL_OP(ort_cross_entropy_internal)
+OL_OP(ort_cross_entropy_grad)
+OL_OP(ort_cross_entropy_internal_grad)
+
+/* ort_training/parts.c */
+OL_OP(ort_concat)
+OL_OP(ort_split)
+
 /* loss/cross_entropy.c */
 OL_OP(cross_entropy)
 

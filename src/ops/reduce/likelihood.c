@@ -1,24 +1,19 @@
 /* NegativeLogLikelihoodLoss and SoftmaxCrossEntropyLoss. */
+#include "ops/reduce/likelihood.h"
+
 #include "ops/math/elementwise.h"
 
 enum { SCORES, TARGETS, WEIGHTS };
 
-typedef enum { MEAN, SUM, NONE } reduction;
-
-typedef struct {
-  reduction reduction;
-  const ol_attr *ignored; /* the target that counts for nothing, if there is one */
-} loss_params;
-
-static void loss_parse(ol_attr_reader *reader, void *params) {
+void ol_likelihood_parse(ol_attr_reader *reader, void *params) {
   static const char *const reductions[] = {"mean", "sum", "none", NULL};
-  loss_params *p = params;
-  p->reduction = (reduction)ol_attr_choice(reader, "reduction", reductions);
+  ol_likelihood_params *p = params;
+  p->reduction = (ol_likelihood_reduction)ol_attr_choice(reader, "reduction", reductions);
   p->ignored = ol_attr_get(reader, "ignore_index", OL_ATTR_INT);
 }
 
-static ol_status check_shapes(const ol_node *node) {
-  const ol_type *scores = &node->in[SCORES]->type, *targets = &node->in[TARGETS]->type;
+static ol_status check_shapes(const ol_likelihood *loss) {
+  const ol_type *scores = &loss->log_probabilities->type, *targets = &loss->targets->type;
   bool fits = scores->rank >= 2 && targets->rank == scores->rank - 1;
   for (int i = 0; fits && i < targets->rank; i++) {
     fits = !ol_dims_differ(targets->dims[i], scores->dims[i ? i + 1 : 0]);
@@ -27,7 +22,7 @@ static ol_status check_shapes(const ol_node *node) {
     return OL_BAD_INPUT("the targets %s do not fit the scores %s", ol_describe(targets).text,
                         ol_describe(scores).text);
   }
-  return ol_check_vector("weight", node->in[WEIGHTS] ? &node->in[WEIGHTS]->type : NULL,
+  return ol_check_vector("weight", loss->class_weights ? &loss->class_weights->type : NULL,
                          scores->dims[1]);
 }
 
@@ -39,38 +34,78 @@ static ol_value *total(ol_builder *b, const ol_op *op, ol_value *x) {
   return ol_emit(b, op, OL_IN(x), OL_ATTRS(OL_INT("keepdims", 0)));
 }
 
-static ol_value *likelihood_loss(ol_builder *b, const ol_node *node, ol_value *log_probabilities) {
-  const loss_params *p = node->params;
-  ol_builder_fail(b, check_shapes(node));
-  ol_value *targets = ol_cast(b, node->in[TARGETS], ORLOP_INT64), *ignored = NULL;
-  if (p->ignored) {
-    ignored = ol_binary(b, &ol_op_equal, targets, ol_int_vector(b, &p->ignored->i, 1));
-    targets = unless(b, ignored, targets);
-  }
-  ol_value *class_axis = ol_int_vector(b, (int64_t[]){1}, 1);
-  ol_value *places = ol_binary(b, &ol_op_unsqueeze, targets, class_axis);
-  ol_value *picked = ol_emit(b, &ol_op_gather_elements, OL_IN(log_probabilities, places),
-                             OL_ATTRS(OL_INT("axis", 1)));
-  ol_value *losses = ol_unary(b, &ol_op_neg, ol_binary(b, &ol_op_squeeze, picked, class_axis));
+static ol_value *class_axis(ol_builder *b) {
+  return ol_int_vector(b, (int64_t[]){1}, 1);
+}
 
-  ol_value *weights = ol_number_like(b, losses, 1);
-  if (node->in[WEIGHTS]) {
-    weights = ol_binary(b, &ol_op_gather, node->in[WEIGHTS], targets);
-    losses = ol_mul(b, losses, weights);
-  }
-  losses = unless(b, ignored, losses);
-  if (p->reduction == NONE) return losses;
+/* Each has the shape of the targets, except that `places` also has the class axis. */
+typedef struct {
+  ol_value *places;
+  ol_value *ignored; /* NULL if none is */
+  ol_value *weights; /* NULL if all are 1 */
+} samples;
+
+static samples read_samples(ol_builder *b, const ol_likelihood *loss) {
+  ol_builder_fail(b, check_shapes(loss));
+  samples s = {0};
+  ol_value *targets = ol_cast(b, loss->targets, ORLOP_INT64);
+  if (loss->ignored_target) s.ignored = ol_binary(b, &ol_op_equal, targets, loss->ignored_target);
+  targets = unless(b, s.ignored, targets);
+  /* Unlike Unsqueeze, this finds out when dynamic dimensions give too few targets. */
+  s.places =
+      ol_reshape_like(b, targets, ol_reduce_axis(b, &ol_op_reduce_sum, loss->log_probabilities, 1));
+  if (loss->class_weights) s.weights = ol_binary(b, &ol_op_gather, loss->class_weights, targets);
+  return s;
+}
+
+/* With zeros for the ignored samples. */
+static ol_value *weights_of(ol_builder *b, const ol_likelihood *loss, const samples *s) {
+  ol_value *one = ol_number_like(b, loss->log_probabilities, 1);
+  return unless(b, s->ignored, s->weights ? s->weights : ol_expand_like(b, one, loss->targets));
+}
+
+ol_value *ol_likelihood_loss(ol_builder *b, const ol_likelihood *loss) {
+  samples s = read_samples(b, loss);
+  ol_value *picked = ol_emit(b, &ol_op_gather_elements, OL_IN(loss->log_probabilities, s.places),
+                             OL_ATTRS(OL_INT("axis", 1)));
+  ol_value *losses = ol_unary(b, &ol_op_neg, ol_binary(b, &ol_op_squeeze, picked, class_axis(b)));
+  losses = unless(b, s.ignored, s.weights ? ol_mul(b, losses, s.weights) : losses);
+  if (loss->reduction == OL_LOSS_EACH) return losses;
   ol_value *sum = total(b, &ol_op_reduce_sum, losses);
-  if (p->reduction == SUM) return sum;
-  if (!ignored && !node->in[WEIGHTS]) return total(b, &ol_op_reduce_mean, losses);
-  return ol_div(b, sum, total(b, &ol_op_reduce_sum, unless(b, ignored, weights)));
+  if (loss->reduction == OL_LOSS_SUM) return sum;
+  if (!s.ignored && !s.weights) return total(b, &ol_op_reduce_mean, losses);
+  return ol_div(b, sum, total(b, &ol_op_reduce_sum, weights_of(b, loss, &s)));
+}
+
+ol_value *ol_likelihood_score_gradient(ol_builder *b, const ol_likelihood *loss, ol_value *d_loss) {
+  samples s = read_samples(b, loss);
+  ol_value *weights = weights_of(b, loss, &s);
+  if (loss->reduction != OL_LOSS_EACH) d_loss = ol_reshape(b, d_loss, NULL, 0);
+  if (loss->reduction == OL_LOSS_MEAN) {
+    ol_value *sum = total(b, &ol_op_reduce_sum, weights);
+    ol_value *nothing_counts = ol_binary(b, &ol_op_equal, sum, ol_number_like(b, sum, 0));
+    d_loss = unless(b, nothing_counts, ol_div(b, d_loss, sum));
+  }
+  ol_value *shares = ol_mul(b, weights, ol_expand_like(b, d_loss, weights));
+  shares = ol_binary(b, &ol_op_unsqueeze, shares, class_axis(b));
+  ol_value *spread = ol_mul(b, ol_unary(b, &ol_op_exp, loss->log_probabilities), shares);
+  return ol_emit(b, &ol_op_scatter_elements,
+                 OL_IN(spread, s.places, ol_unary(b, &ol_op_neg, shares)),
+                 OL_ATTRS(OL_INT("axis", 1), OL_STRING("reduction", "add")));
+}
+
+static ol_value *likelihood_loss(ol_builder *b, const ol_node *node, ol_value *log_probabilities) {
+  const ol_likelihood_params *p = node->params;
+  ol_likelihood loss = {p->reduction, log_probabilities, node->in[TARGETS], node->in[WEIGHTS]};
+  if (p->ignored) loss.ignored_target = ol_emit_data(b, &(ol_type){ORLOP_INT64}, &p->ignored->i);
+  return ol_likelihood_loss(b, &loss);
 }
 
 #define LOSS_RECORD                                                              \
   .since = 12,                                                                   \
   .inputs = OL_INPUTS({"input", OL_FLOAT_TYPES}, {"target", OL_INDEX_TYPES},     \
                       {"weight", OL_LIKE(SCORES), OL_OPTIONAL | OL_NOT_WEIGHT}), \
-  .params_size = sizeof(loss_params), .parse = loss_parse
+  .params_size = sizeof(ol_likelihood_params), .parse = ol_likelihood_parse
 
 static void likelihood_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   out[0] = likelihood_loss(b, node, node->in[SCORES]);

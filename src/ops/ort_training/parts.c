@@ -1,0 +1,39 @@
+/* Concat that tells its parts' lengths, and the Split that takes them. */
+#include "ops/ort_training/records.h"
+
+static void concat_parse(ol_attr_reader *reader, void *params) {
+  ol_attr_require(reader, "axis");
+  *(int64_t *)params = ol_attr_int(reader, "axis", 0);
+}
+
+static void concat_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  int axis;
+  if (!ol_need_axis(b, node->in[0], *(const int64_t *)node->params, &axis)) return;
+  size_t count = node->input_count;
+  out[0] = ol_emit(b, &ol_op_concat, (ol_values){node->in, count}, OL_ATTRS(OL_INT("axis", axis)));
+  ol_value **lengths = ol_builder_alloc(b, count, sizeof(ol_value *));
+  if (b->status) return;
+  for (size_t i = 0; i < count; i++) lengths[i] = ol_axis_size(b, node->in[i], axis);
+  out[1] = ol_emit(b, &ol_op_concat, (ol_values){lengths, count}, OL_ATTRS(OL_INT("axis", 0)));
+}
+
+const ol_op ol_op_ort_concat = {
+    OL_ORT_RECORD("ConcatTraining"),
+    .inputs = OL_INPUTS({"inputs", OL_PLAIN_TYPES, OL_VARIADIC}),
+    .extra_outputs = 1,
+    .params_size = sizeof(int64_t),
+    .parse = concat_parse,
+    .expand = concat_expand,
+};
+
+static void split_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  ol_emit_like(b, &ol_op_split, ol_op_split.since, node, OL_IN(node->in[0], node->in[1]),
+               OL_NO_ATTRS, out);
+}
+
+const ol_op ol_op_ort_split = {
+    OL_ORT_RECORD("SplitTraining"),
+    .inputs = OL_INPUTS({"input", OL_PLAIN_TYPES}, {"split", OL_BIT(ORLOP_INT64), OL_SHAPES}),
+    .flags = OL_VARIADIC_OUTPUTS,
+    .expand = split_expand,
+};
