@@ -34,6 +34,7 @@ ol_status ol_bind_node(const ol_node *node, ol_bind *bind) {
   }
   if (!has_work) return NULL;
 
+  bind->node = node;
   bind->params = node->params;
   bind->input_count = node->input_count;
   bind->output_count = node->output_count;

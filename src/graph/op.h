@@ -83,7 +83,8 @@ typedef struct {
   const ol_type *out;
   const ol_kernels *kernels;
   size_t threads;
-  ol_arena *arena; /* lives as long as `args` */
+  ol_arena *arena;     /* lives as long as `args` */
+  const ol_node *node; /* likewise; for plug-ins' records, which share their hooks */
 
   /* What `bind` decides. */
   void *args;          /* `args_size` zeroed bytes for `run`; never point them at `in` or `out` */
