@@ -28,6 +28,12 @@ bool ol_need_dims(ol_builder *b, const char *name, const ol_value *value, ol_int
   return !b->status;
 }
 
+bool ol_need_shape_of(ol_builder *b, const char *name, const ol_value *value,
+                      const ol_value *like) {
+  return ol_need_rank(b, like) &&
+         ol_need_dims(b, name, value, (ol_int_list){like->type.dims, (size_t)like->type.rank});
+}
+
 ol_value *ol_axis_size(ol_builder *b, ol_value *x, int64_t axis) {
   return ol_emit(b, &ol_op_shape, OL_IN(x),
                  OL_ATTRS(OL_INT("start", axis), OL_INT("end", axis + 1)));

@@ -17,6 +17,9 @@ bool ol_need_rank_in(ol_builder *b, const char *name, const ol_value *value, int
 /* ol_check_dims for them, likewise. */
 bool ol_need_dims(ol_builder *b, const char *name, const ol_value *value, ol_int_list dims);
 
+/* The same for the dimensions of `like`. */
+bool ol_need_shape_of(ol_builder *b, const char *name, const ol_value *value, const ol_value *like);
+
 /* The size of one axis, as an int64 vector of one element. */
 ol_value *ol_axis_size(ol_builder *b, ol_value *x, int64_t axis);
 

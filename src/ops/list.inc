@@ -667,3 +667,18 @@ OL_OP(tap)
 OL_OP(stop_gradient)
 OL_OP(assume)
 OL_OP(cotangent)
+
+/* ort_training/conv.c */
+OL_OP(ort_conv_grad)
+OL_OP(ort_conv_transpose_grad)
+
+/* ort_training/pool.c */
+OL_OP(ort_average_pool_grad)
+OL_OP(ort_max_pool_grad)
+
+/* ort_training/norm.c */
+OL_OP(ort_batch_norm_internal)
+OL_OP(ort_batch_normalization_grad)
+OL_OP(ort_layer_normalization_grad)
+OL_OP(ort_simplified_layer_normalization_grad)
+OL_OP(ort_invertible_layer_normalization_grad)

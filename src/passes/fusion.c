@@ -100,7 +100,7 @@ static ol_value *gate_in_batch_norm(ol_builder *b, const ol_node *norm_grad) {
   const ol_node *norm = clamp_grad ? ol_producer_if(clamp_grad->in[1], &ol_op_column_norm) : NULL;
   if (!norm || ol_bounded(*(const ol_bounds *)norm_grad->params)) return NULL;
   if (norm->in[ol_epilogue_input(norm, OL_ADDEND)]) return NULL;
-  for (size_t i = OL_NORM_X; i <= OL_NORM_BETA; i++) {
+  for (size_t i = OL_NORM_X; i <= OL_NORM_GAMMA; i++) {
     if (norm->in[i] != norm_grad->in[1 + i]) return NULL;
   }
   const ol_bounds *bounds = clamp_grad->params;
@@ -110,6 +110,7 @@ static ol_value *gate_in_batch_norm(ol_builder *b, const ol_node *norm_grad) {
   ol_value **inputs = ol_copy_inputs(b, norm_grad);
   if (!inputs) return NULL;
   inputs[0] = clamp_grad->in[0];
+  inputs[1 + OL_NORM_BETA] = norm->in[OL_NORM_BETA];
   ol_value *outputs[3];
   ol_emit_like(b, norm_grad->op, norm_grad->opset, norm_grad,
                (ol_values){inputs, norm_grad->input_count}, OL_ATTRS(OL_BOUNDS_ATTRS(*bounds)),

@@ -131,8 +131,9 @@ const ol_op ol_op_row_rms_norm = {
 
 /* RowRmsNormGrad gives the gradient of x, and on request each row's share of the scale's. */
 static ol_status rows_grad_infer(ol_infer *c) {
-  c->out[0] = c->out[1] = *c->in[0];
-  return NULL;
+  OL_TRY(rows_infer(c));
+  c->out[1] = c->out[0];
+  return ol_check_same_shape(c->in[2], c->in[0]);
 }
 
 static void backward_rows(const void *context, size_t begin, size_t end, size_t thread) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "ops/common.h"
+#include "ops/shape/transpose.h"
 
 void ol_conv_parse(ol_attr_reader *reader, void *params) {
   ol_conv_params *p = params;
@@ -11,13 +12,25 @@ void ol_conv_parse(ol_attr_reader *reader, void *params) {
   if (p->groups < 1) ol_attr_reject(reader, "attribute 'group' must be at least 1");
 }
 
+static ol_perm depthwise_perm(int rank) {
+  ol_perm perm = {.rank = rank};
+  for (int i = 0; i < rank; i++) perm.axes[i] = i + 2 < rank ? i + 2 : rank - 1 - i;
+  return perm;
+}
+
 ol_value *ol_conv_weights(ol_builder *b, ol_value *weights, int64_t groups, bool *depthwise) {
   const ol_type *w = &weights->type;
   *depthwise = w->dtype != ORLOP_FLOAT64 && groups > 1 && w->dims[0] == groups && w->dims[1] == 1;
   if (!*depthwise) return ol_channels_last(b, weights, w->rank);
-  int64_t perm[OL_MAX_RANK];
-  for (int i = 0; i < w->rank; i++) perm[i] = i + 2 < w->rank ? i + 2 : w->rank - 1 - i;
-  return ol_transpose(b, weights, perm, w->rank);
+  return ol_transpose(b, weights, depthwise_perm(w->rank).axes, w->rank);
+}
+
+ol_value *ol_conv_weights_as_written(ol_builder *b, ol_value *weights, bool depthwise) {
+  if (!ol_need_rank(b, weights)) return &b->placeholder;
+  int rank = weights->type.rank;
+  if (!depthwise) return ol_channels_first(b, weights, rank);
+  ol_perm perm = depthwise_perm(rank);
+  return ol_transpose(b, weights, ol_perm_inverse(&perm).axes, rank);
 }
 
 bool ol_check_conv_ranks(ol_builder *b, const ol_value *x, const ol_value *weights) {
@@ -31,21 +44,25 @@ bool ol_check_conv_ranks(ol_builder *b, const ol_value *x, const ol_value *weigh
   return !b->status;
 }
 
-static void conv_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+bool ol_lower_conv(ol_builder *b, const ol_node *node, ol_value *x, ol_value *weights,
+                   ol_lowered_conv *conv) {
   const ol_conv_params *p = node->params;
-  ol_value *x = node->in[0];
+  if (!ol_check_conv_ranks(b, x, weights)) return false;
+  conv->op = x->type.dtype == ORLOP_FLOAT64 ? &ol_op_convolve_float64 : &ol_op_convolve;
+  conv->in[OL_DATA] = ol_channels_last(b, x, weights->type.rank);
+  conv->in[OL_WEIGHTS] = ol_conv_weights(b, weights, p->groups, &conv->depthwise);
+  conv->attrs = ol_window_attrs(
+      b, node, OL_ATTRS(OL_INT("group", p->groups), OL_INT("depthwise", conv->depthwise)));
+  return !b->status;
+}
+
+static void conv_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   ol_value *bias = node->in[2];
   const ol_type *w = &node->in[1]->type;
-  if (!ol_check_conv_ranks(b, x, node->in[1])) return;
+  ol_lowered_conv conv;
+  if (!ol_lower_conv(b, node, node->in[0], node->in[1], &conv)) return;
   if (bias) ol_builder_fail(b, ol_check_vector("B", &bias->type, w->dims[0]));
-
-  bool depthwise;
-  ol_value *image = ol_channels_last(b, x, w->rank);
-  ol_value *weights = ol_conv_weights(b, node->in[1], p->groups, &depthwise);
-  ol_attrs attrs = ol_window_attrs(
-      b, node, OL_ATTRS(OL_INT("group", p->groups), OL_INT("depthwise", depthwise)));
-  const ol_op *op = w->dtype == ORLOP_FLOAT64 ? &ol_op_convolve_float64 : &ol_op_convolve;
-  ol_value *y = ol_emit(b, op, OL_IN(image, weights), attrs);
+  ol_value *y = ol_emit(b, conv.op, (ol_values){conv.in, OL_COUNT(conv.in)}, conv.attrs);
   out[0] = ol_channels_first(b, bias ? ol_add(b, y, bias) : y, w->rank);
 }
 

@@ -15,6 +15,11 @@ typedef struct {
   bool depthwise;
 } ol_conv_params;
 
+typedef struct {
+  ol_conv_params conv;
+  ol_int_list output_padding, output_shape;
+} ol_conv_transpose_params;
+
 /* A convolution with concrete shapes. */
 typedef struct {
   ol_window window;
@@ -39,10 +44,29 @@ const ol_conv_method *ol_conv_method_of(const ol_bind *c);
 /* Reads the window and the groups into ol_conv_params. */
 void ol_conv_parse(ol_attr_reader *reader, void *params);
 
+/* Reads those and the output's size into ol_conv_transpose_params. */
+void ol_conv_transpose_parse(ol_attr_reader *reader, void *params);
+
 /* Makes the builder fail, and returns false, unless both ranks suit one convolution. */
 bool ol_check_conv_ranks(ol_builder *b, const ol_value *x, const ol_value *weights);
 
 /* From ONNX's layout to whichever of the two above suits them. */
 ol_value *ol_conv_weights(ol_builder *b, ol_value *weights, int64_t groups, bool *depthwise);
+
+/* The way back, for the gradient of such weights. */
+ol_value *ol_conv_weights_as_written(ol_builder *b, ol_value *weights, bool depthwise);
+
+/* A Conv or ConvTranspose, less its bias, as a channels-last node that is yet to be emitted. */
+typedef struct {
+  const ol_op *op;
+  ol_value *in[2];
+  ol_attrs attrs;
+  bool depthwise;
+} ol_lowered_conv;
+
+/* `node` has the operator's attributes and parameters. On false, the builder has failed. */
+typedef bool ol_lower_conv_fn(ol_builder *b, const ol_node *node, ol_value *x, ol_value *weights,
+                              ol_lowered_conv *conv);
+ol_lower_conv_fn ol_lower_conv, ol_lower_conv_transpose;
 
 #endif

@@ -9,34 +9,34 @@
 /* Each phase of the strides has a plan of its own, which is far larger than a pixel. */
 #define MOST_PHASES 65536
 
-typedef struct {
-  ol_conv_params conv;
-  ol_int_list output_padding, output_shape;
-} transpose_params;
-
-static void parse_geometry(ol_attr_reader *reader, void *params) {
-  transpose_params *p = params;
+void ol_conv_transpose_parse(ol_attr_reader *reader, void *params) {
+  ol_conv_transpose_params *p = params;
   ol_conv_parse(reader, &p->conv);
   p->output_padding = ol_attr_sizes(reader, "output_padding", 0);
   p->output_shape = ol_attr_ints(reader, "output_shape");
 }
 
-static void conv_transpose_expand(ol_builder *b, const ol_node *node, ol_value **out) {
-  const transpose_params *p = node->params;
-  ol_value *x = node->in[0];
-  ol_value *bias = node->in[2];
-  if (!ol_check_conv_ranks(b, x, node->in[1])) return;
-  int rank = node->in[1]->type.rank;
-  bool wide = x->type.dtype == ORLOP_FLOAT64;
-  bool depthwise;
-  ol_value *weights = ol_conv_weights(b, node->in[1], p->conv.groups, &depthwise);
-  ol_attrs attrs = ol_window_attrs(
+bool ol_lower_conv_transpose(ol_builder *b, const ol_node *node, ol_value *x, ol_value *weights,
+                             ol_lowered_conv *conv) {
+  const ol_conv_transpose_params *p = node->params;
+  if (!ol_check_conv_ranks(b, x, weights)) return false;
+  conv->op = x->type.dtype == ORLOP_FLOAT64 ? &ol_op_deconvolve_float64 : &ol_op_deconvolve;
+  conv->in[OL_WEIGHTS] = ol_conv_weights(b, weights, p->conv.groups, &conv->depthwise);
+  conv->in[OL_DATA] = ol_channels_last(b, x, weights->type.rank);
+  conv->attrs = ol_window_attrs(
       b, node,
-      OL_ATTRS(OL_INT("group", p->conv.groups), OL_INT("depthwise", depthwise),
+      OL_ATTRS(OL_INT("group", p->conv.groups), OL_INT("depthwise", conv->depthwise),
                OL_INTS("output_padding", p->output_padding.items, p->output_padding.count),
                OL_INTS("output_shape", p->output_shape.items, p->output_shape.count)));
-  ol_value *y = ol_emit(b, wide ? &ol_op_deconvolve_float64 : &ol_op_deconvolve,
-                        OL_IN(ol_channels_last(b, x, rank), weights), attrs);
+  return !b->status;
+}
+
+static void conv_transpose_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  ol_value *bias = node->in[2];
+  int rank = node->in[1]->type.rank;
+  ol_lowered_conv conv;
+  if (!ol_lower_conv_transpose(b, node, node->in[0], node->in[1], &conv)) return;
+  ol_value *y = ol_emit(b, conv.op, (ol_values){conv.in, OL_COUNT(conv.in)}, conv.attrs);
   if (b->status) return;
   if (bias) {
     int64_t channels = y->type.rank > 0 ? y->type.dims[rank - 1] : OL_UNKNOWN;
@@ -51,20 +51,20 @@ const ol_op ol_op_conv_transpose = {
     .since = 1,
     .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES}, {"W", OL_LIKE(0), OL_WEIGHT},
                         {"B", OL_LIKE(0), OL_OPTIONAL | OL_WEIGHT}),
-    .params_size = sizeof(transpose_params),
-    .parse = parse_geometry,
+    .params_size = sizeof(ol_conv_transpose_params),
+    .parse = ol_conv_transpose_parse,
     .expand = conv_transpose_expand,
 };
 
 static void deconvolve_parse(ol_attr_reader *reader, void *params) {
-  transpose_params *p = params;
-  parse_geometry(reader, params);
+  ol_conv_transpose_params *p = params;
+  ol_conv_transpose_parse(reader, params);
   p->conv.epilogue = ol_attr_epilogue(reader);
   p->conv.depthwise = ol_attr_bool(reader, "depthwise", false);
 }
 
 /* The axis is the convolution's, so its `input` is the result that is sized here. */
-static ol_status size_axis(const transpose_params *p, size_t index, size_t spatial,
+static ol_status size_axis(const ol_conv_transpose_params *p, size_t index, size_t spatial,
                            ol_window_axis *axis) {
   ol_auto_pad mode = p->conv.window.auto_pad;
   int64_t strided;
@@ -110,8 +110,8 @@ static ol_status count_channels(const ol_conv_params *p, const ol_type *x, const
 }
 
 /* `shape` is the convolution that leads from `output` back to `x`. */
-static ol_status resolve(const transpose_params *p, const ol_type *x, const ol_type *weights,
-                         ol_conv_shape *shape, ol_type *output) {
+static ol_status resolve(const ol_conv_transpose_params *p, const ol_type *x,
+                         const ol_type *weights, ol_conv_shape *shape, ol_type *output) {
   size_t spatial = (size_t)x->rank - 2;
   ol_window *window = &shape->window;
   *output = *x;
@@ -165,7 +165,7 @@ const ol_op ol_op_deconvolve = {
     .domain = OL_INTERNAL,
     .inputs = OL_INPUTS({"x", OL_F32_TYPE}, {"weights", OL_LIKE(0)}, OL_EPILOGUE_INPUTS),
     .flags = OL_PARTIAL_SHAPES | OL_HAS_EPILOGUE,
-    .params_size = sizeof(transpose_params),
+    .params_size = sizeof(ol_conv_transpose_params),
     .parse = deconvolve_parse,
     .infer = deconvolve_infer,
     .bind = deconvolve_bind,
@@ -177,7 +177,7 @@ const ol_op ol_op_deconvolve_float64 = {
     .domain = OL_INTERNAL,
     .inputs = OL_INPUTS({"x", OL_BIT(ORLOP_FLOAT64)}, {"weights", OL_LIKE(0)}),
     .flags = OL_PARTIAL_SHAPES,
-    .params_size = sizeof(transpose_params),
+    .params_size = sizeof(ol_conv_transpose_params),
     .parse = deconvolve_parse,
     .infer = deconvolve_infer,
     .bind = deconvolve_bind,
@@ -206,7 +206,7 @@ const ol_op ol_op_deconvolve_input_grad = {
                         {"unpacked", OL_LIKE(0), OL_OPTIONAL | OL_SHAPE_ONLY},
                         {"x", OL_LIKE(0), OL_SHAPE_ONLY}, OL_EPILOGUE_INPUTS),
     .flags = OL_PARTIAL_SHAPES | OL_HAS_EPILOGUE,
-    .params_size = sizeof(transpose_params),
+    .params_size = sizeof(ol_conv_transpose_params),
     .parse = deconvolve_parse,
     .infer = input_grad_infer,
     .bind = input_grad_bind,
@@ -219,7 +219,7 @@ const ol_op ol_op_deconvolve_input_grad_float64 = {
                         {"unpacked", OL_LIKE(0), OL_OPTIONAL | OL_SHAPE_ONLY},
                         {"x", OL_LIKE(0), OL_SHAPE_ONLY}),
     .flags = OL_PARTIAL_SHAPES,
-    .params_size = sizeof(transpose_params),
+    .params_size = sizeof(ol_conv_transpose_params),
     .parse = deconvolve_parse,
     .infer = input_grad_infer,
     .bind = input_grad_bind,
@@ -244,7 +244,7 @@ const ol_op ol_op_deconvolve_weight_grad = {
     .inputs = OL_INPUTS({"x", OL_FLOAT_TYPES}, {"dy", OL_LIKE(0)},
                         {"weights", OL_LIKE(0), OL_SHAPE_ONLY}),
     .flags = OL_PARTIAL_SHAPES,
-    .params_size = sizeof(transpose_params),
+    .params_size = sizeof(ol_conv_transpose_params),
     .parse = deconvolve_parse,
     .infer = weight_grad_infer,
     .bind = weight_grad_bind,

@@ -32,6 +32,7 @@ static ol_status plain_bind(ol_bind *c) {
   ol_type output;
   OL_TRY(
       ol_resolve_window(&p->window, c->in[0], p->window.kernel_shape.items, &a->window, &output));
+  if (c->input_count > 1) OL_TRY(ol_check_same_shape(c->in[1], &output)); /* a gradient's dy */
   a->params = *p;
   a->image_size = ol_type_span(c->in[0], 1, c->in[0]->rank);
   a->walk_scratch = ol_window_walk_scratch(&a->window);

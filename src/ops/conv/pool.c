@@ -11,11 +11,11 @@ static void parse_window(ol_attr_reader *reader, ol_pooling_params *p) {
   p->column_major = ol_attr_bool(reader, "storage_order", false);
 }
 
-static void max_pool_parse(ol_attr_reader *reader, void *params) {
+void ol_max_pool_parse(ol_attr_reader *reader, void *params) {
   parse_window(reader, params);
 }
 
-static void average_pool_parse(ol_attr_reader *reader, void *params) {
+void ol_average_pool_parse(ol_attr_reader *reader, void *params) {
   ol_pooling_params *p = params;
   parse_window(reader, p);
   bool with_padding = ol_attr_bool(reader, "count_include_pad", false);
@@ -40,14 +40,25 @@ ol_value *ol_emit_pool(ol_builder *b, ol_value *x, ol_attrs attrs) {
   return ol_cast(b, ol_emit(b, &ol_op_pool, OL_IN(ol_cast(b, x, ORLOP_FLOAT32)), attrs), dtype);
 }
 
+ol_value *ol_emit_pool_grad(ol_builder *b, ol_value *dy, ol_value *x, ol_value *y, ol_attrs attrs) {
+  if (x->type.dtype == ORLOP_FLOAT64)
+    return ol_emit(b, &ol_op_plain_pool_grad, OL_IN(x, dy), attrs);
+  if (y) return ol_emit(b, &ol_op_pool_grad, OL_IN(dy, x, y), attrs);
+  return ol_emit(b, &ol_op_sum_pool_grad, OL_IN(dy, x), attrs);
+}
+
+ol_attrs ol_pool_attrs(ol_builder *b, const ol_node *node) {
+  const ol_pooling_params *p = node->params;
+  return ol_window_attrs(b, node,
+                         OL_ATTRS(OL_INT("kind", p->kind), OL_INT("ceil_mode", p->window.ceil_mode),
+                                  OL_INT("storage_order", p->column_major)));
+}
+
 static void pooling_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   const ol_pooling_params *p = node->params;
   int rank = ol_pooled_rank(b, &p->window, node->in[0]);
   if (b->status) return;
-  ol_attrs attrs =
-      ol_window_attrs(b, node,
-                      OL_ATTRS(OL_INT("kind", p->kind), OL_INT("ceil_mode", p->window.ceil_mode),
-                               OL_INT("storage_order", p->column_major)));
+  ol_attrs attrs = ol_pool_attrs(b, node);
   ol_value *x = ol_channels_last(b, node->in[0], rank);
   out[0] = ol_channels_first(b, ol_emit_pool(b, x, attrs), rank);
   if (node->output_count < 2 || !node->out[1]) return;
@@ -64,7 +75,7 @@ const ol_op ol_op_max_pool = {
     .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES | OL_BIT(ORLOP_INT8) | OL_BIT(ORLOP_UINT8)}),
     .extra_outputs = 1,
     .params_size = sizeof(ol_pooling_params),
-    .parse = max_pool_parse,
+    .parse = ol_max_pool_parse,
     .expand = pooling_expand,
 };
 
@@ -73,7 +84,7 @@ const ol_op ol_op_average_pool = {
     .since = 1,
     .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES}),
     .params_size = sizeof(ol_pooling_params),
-    .parse = average_pool_parse,
+    .parse = ol_average_pool_parse,
     .expand = pooling_expand,
 };
 
@@ -127,11 +138,12 @@ typedef struct {
   const ol_pooling_kernels *kernels;
 } pool_args;
 
-static ol_status bind_window(ol_bind *c, const ol_type *x) {
+static ol_status bind_window(ol_bind *c, const ol_type *x, const ol_type *y) {
   const ol_pooling_params *p = c->params;
   pool_args *a = c->args;
   ol_type output;
   OL_TRY(ol_resolve_window(&p->window, x, p->window.kernel_shape.items, &a->window, &output));
+  OL_TRY(ol_check_same_shape(y, &output));
   a->kind = p->kind;
   a->walk_scratch = ol_window_walk_scratch(&a->window);
   a->image_size = ol_type_span(x, 1, x->rank);
@@ -141,7 +153,7 @@ static ol_status bind_window(ol_bind *c, const ol_type *x) {
 }
 
 static ol_status pool_bind(ol_bind *c) {
-  return bind_window(c, c->in[0]);
+  return bind_window(c, c->in[0], &c->out[0]);
 }
 
 static float share_of_each_tap(const pool_args *a, const ol_span *span) {
@@ -175,12 +187,9 @@ static ol_status pool_run(const ol_run *r) {
 }
 
 static void pool_grad(ol_builder *b, ol_grad *g) {
-  ol_value *dy = g->d_out[0];
-  if (((const ol_pooling_params *)g->params)->kind == OL_POOL_MAX) {
-    g->d_in[0] = ol_emit(b, &ol_op_pool_grad, OL_IN(dy, g->in[0], g->out[0]), g->node->attrs);
-  } else {
-    g->d_in[0] = ol_emit(b, &ol_op_sum_pool_grad, OL_IN(dy, g->in[0]), g->node->attrs);
-  }
+  bool is_max = ((const ol_pooling_params *)g->params)->kind == OL_POOL_MAX;
+  g->d_in[0] =
+      ol_emit_pool_grad(b, g->d_out[0], g->in[0], is_max ? g->out[0] : NULL, g->node->attrs);
 }
 
 const ol_op ol_op_pool = {
@@ -203,7 +212,7 @@ static ol_status pool_grad_infer(ol_infer *c) {
 }
 
 static ol_status pool_grad_bind(ol_bind *c) {
-  return bind_window(c, c->in[1]);
+  return bind_window(c, c->in[1], c->in[0]);
 }
 
 static void pool_grad_span(const void *context, const ol_span *span) {

@@ -28,7 +28,7 @@ static bool is_training(const ol_builder *b, const ol_node *node) {
   return node->opset < 14 ? node->out[1] != NULL : p->training;
 }
 
-static ol_value *inverse_deviation(ol_builder *b, ol_value *variance, float epsilon) {
+ol_value *ol_inverse_deviation(ol_builder *b, ol_value *variance, float epsilon) {
   return ol_unary(b, &ol_op_reciprocal, ol_unary(b, &ol_op_sqrt, ol_plus(b, variance, epsilon)));
 }
 
@@ -59,7 +59,7 @@ static ol_value *with_batch_statistics(ol_builder *b, const batch_norm_params *p
   }
   out[1] = moving_average(b, in[RUNNING_MEAN], moments[0], p->momentum);
   out[2] = moving_average(b, in[RUNNING_VARIANCE], moments[1], p->momentum);
-  ol_value *inverse = inverse_deviation(b, moments[1], p->epsilon);
+  ol_value *inverse = ol_inverse_deviation(b, moments[1], p->epsilon);
   if (!has_kernels) {
     return ol_add(b, ol_mul(b, ol_sub(b, x, moments[0]), ol_mul(b, inverse, in[SCALE])), in[BIAS]);
   }
@@ -73,7 +73,7 @@ static ol_value *with_running_statistics(ol_builder *b, const batch_norm_params 
   ol_value *x = in[X];
   out[1] = out[3] = in[RUNNING_MEAN];
   out[2] = out[4] = in[RUNNING_VARIANCE];
-  ol_value *scale = ol_mul(b, in[SCALE], inverse_deviation(b, in[RUNNING_VARIANCE], p->epsilon));
+  ol_value *scale = ol_mul(b, in[SCALE], ol_inverse_deviation(b, in[RUNNING_VARIANCE], p->epsilon));
   ol_value *shift = ol_sub(b, in[BIAS], ol_mul(b, in[RUNNING_MEAN], scale));
   return ol_add(b, ol_mul(b, x, scale), shift);
 }
@@ -328,6 +328,10 @@ static void norm_grad_parse(ol_attr_reader *reader, void *params) {
 static ol_status norm_grad_infer(ol_infer *c) {
   c->out[0] = *c->in[FORWARD + OL_NORM_X];
   c->out[1] = c->out[2] = *c->in[FORWARD + OL_NORM_GAMMA];
+  int64_t columns = column_vector(&c->out[0]).dims[0];
+  OL_TRY(ol_check_vector("scale", c->in[FORWARD + OL_NORM_GAMMA], columns));
+  OL_TRY(ol_check_vector("mean", c->in[FORWARD + OL_NORM_MEAN], columns));
+  OL_TRY(ol_check_vector("inv_std", c->in[FORWARD + OL_NORM_INVERSE_DEVIATION], columns));
   return ol_check_same_shape(c->in[DY], &c->out[0]);
 }
 
@@ -401,9 +405,9 @@ static ol_status norm_grad_run(const ol_run *r) {
 const ol_op ol_op_column_norm_grad = {
     .name = "ColumnNormGrad",
     .domain = OL_INTERNAL,
-    .inputs =
-        OL_INPUTS({"dy", OL_F32_TYPE}, {"x", OL_LIKE(0)}, {"mean", OL_LIKE(0)},
-                  {"inverse_deviation", OL_LIKE(0)}, {"gamma", OL_LIKE(0)}, {"beta", OL_LIKE(0)}),
+    .inputs = OL_INPUTS({"dy", OL_F32_TYPE}, {"x", OL_LIKE(0)}, {"mean", OL_LIKE(0)},
+                        {"inverse_deviation", OL_LIKE(0)}, {"gamma", OL_LIKE(0)},
+                        {"beta", OL_LIKE(0), OL_OPTIONAL}),
     .extra_outputs = 2,
     .flags = OL_PARTIAL_SHAPES,
     .params_size = sizeof(ol_bounds),

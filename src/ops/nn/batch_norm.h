@@ -3,10 +3,15 @@
  *   ColumnNorm(x, mean, inverse deviation, gamma, epilogue...)    -> y, with beta as the bias
  *   ColumnNormGrad(dy, x, mean, inverse deviation, gamma, beta)   -> dx, dgamma, dbeta
  * The gradient accounts for the moments' dependence on x. With "min" and "max" it also does the
- * work of a ClampGrad on dy. */
+ * work of a ClampGrad on dy, and only then does it need beta. */
 #ifndef OL_OPS_NN_BATCH_NORM_H
 #define OL_OPS_NN_BATCH_NORM_H
 
+#include "graph/builder.h"
+
 enum { OL_NORM_X, OL_NORM_MEAN, OL_NORM_INVERSE_DEVIATION, OL_NORM_GAMMA, OL_NORM_BETA };
+
+/* 1 / sqrt(variance + epsilon) */
+ol_value *ol_inverse_deviation(ol_builder *b, ol_value *variance, float epsilon);
 
 #endif

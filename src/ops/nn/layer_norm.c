@@ -140,6 +140,8 @@ static ol_status row_norm_grad_infer(ol_infer *c) {
   const ol_type *x = c->in[1];
   c->out[0] = *x;
   c->out[1] = c->out[2] = (ol_type){x->dtype, 1, {x->dims[x->rank - 1]}};
+  if (c->in[2] && c->in[2]->rank == 1)
+    OL_TRY(ol_check_vector("scale", c->in[2], x->dims[x->rank - 1]));
   return ol_check_same_shape(c->in[0], x);
 }
 
