@@ -2,10 +2,11 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "graph/hints.h"
+#include "onnx/contents.h"
 #include "passes/describe.h"
 
 struct orlop_value_list {
-  ol_model *model;
+  ol_model *model;           /* NULL for a value's contents */
   ol_graph *own_description; /* NULL where the model's is used */
   ol_arena arena;
   ol_value_list values;
@@ -86,6 +87,19 @@ orlop_status *orlop_model_list_values_for(const orlop_model *model, const char *
     if (ranks[i]) OL_REQUIRE(dims[i]);
   }
   return make_list(model, pattern, (input_shapes){input_names, dims, ranks, input_count}, list);
+}
+
+orlop_status *orlop_value_contents(const orlop_value_info *value, orlop_value_list **list) {
+  OL_REQUIRE_RESULT(list);
+  OL_REQUIRE(value);
+  *list = ol_alloc(1, sizeof **list);
+  if (!*list) return ol_out_of_memory();
+  ol_status status = ol_read_contents(&(*list)->arena, value, &(*list)->values);
+  if (status) {
+    orlop_value_list_release(*list);
+    *list = NULL;
+  }
+  return OL_ANNOTATE(status, "the type of '%s'", value->name);
 }
 
 size_t orlop_value_list_count(const orlop_value_list *list) {

@@ -1,12 +1,8 @@
 #include "onnx/type_text.h"
 
+#include "onnx/contents.h"
 #include "onnx/fields.h"
 #include "onnx/wire.h"
-
-#define DEEPEST_TYPE 32
-
-/* The fields of the messages that describe sequences and maps. */
-enum { SEQUENCE_TYPE_ELEMENT = 1, MAP_TYPE_KEY = 1, MAP_TYPE_VALUE = 2 };
 
 static void add_element_name(ol_text *text, int64_t number) {
   orlop_dtype dtype = ol_dtype_valid(number) ? (orlop_dtype)number : ORLOP_UNDEFINED;
@@ -38,9 +34,7 @@ static ol_fields field_of(ol_bytes message, uint32_t number) {
 
 /* Adds a TypeProto. Whatever it leaves out or garbles is an undefined tensor. */
 static ol_status add_type(ol_text *text, ol_bytes type, int depth) {
-  if (depth > DEEPEST_TYPE) {
-    return ol_error(ORLOP_UNSUPPORTED, "types are nested more than %d deep", DEEPEST_TYPE);
-  }
+  OL_TRY(ol_check_type_depth(depth));
   ol_fields sequence = field_of(type, TYPE_SEQUENCE);
   ol_fields map = field_of(type, TYPE_MAP);
   ol_fields optional = field_of(type, TYPE_OPTIONAL);

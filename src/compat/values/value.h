@@ -20,12 +20,16 @@ ol_status ol_ort_value_share(const OrtValue *value, OrtValue **shared);
 void ol_ort_value_release(OrtValue *value);
 
 /* A reference to the content as it is now. For numbers it is the same tensor each time, over the
- * value's own memory. Any number of threads may ask at once. */
+ * value's own memory, unless a client misaligned that. Any number of threads may ask at once. */
 ol_status ol_ort_value_content(const OrtValue *value, ol_tensor **tensor);
 
 /* Hands a run's results to the client. Each of `values` that is NULL gets a new value, and the
  * others are filled, which needs the same type and shape. On failure no new value is left. */
 ol_status ol_ort_deliver(const char *const *names, ol_tensor *const *results, OrtValue **values,
                          size_t count);
+
+/* An empty sequence or an absent optional does not show its type, so this takes it from what the
+ * model declares. Other values stay as they are. `declared` may be NULL. */
+ol_status ol_ort_value_adopt_type(OrtValue *value, const orlop_value_info *declared);
 
 #endif

@@ -1,0 +1,61 @@
+/* What an OrtValue consists of, for the files of this folder. */
+#ifndef OL_COMPAT_VALUES_LAYOUT_H
+#define OL_COMPAT_VALUES_LAYOUT_H
+
+#include "compat/environment/allocator.h"
+#include "compat/values/type_info.h"
+#include "compat/values/value.h"
+
+/* The types inside a value. Each part is ORLOP_UNDEFINED where it is unknown or does not apply. */
+typedef struct {
+  ONNXType kind;       /* of an absent optional: what it would be */
+  orlop_dtype key;     /* of a map, or of the maps in a sequence */
+  orlop_dtype element; /* of the innermost tensors */
+} ol_ort_nesting;
+
+struct OrtValue {
+  atomic_size_t references;
+  ol_tensor *tensor;
+  ol_ort_nesting nesting;
+  OrtMemoryInfo *memory; /* NULL for ol_ort_cpu_memory() */
+  void *data;            /* as clients see it: of an empty tensor, NULL or what they gave */
+
+  /* Runs may hold a tensor of strings, so it never changes. Once a client writes, `strings` has the
+   * elements in its place, and `blocks` the memory of those that were written. */
+  ol_string *strings;
+  char **blocks;
+
+  /* A sequence that a client made shares its tensors, so later writes to them show in it. */
+  OrtValue **items;
+};
+
+static inline const void *ol_ort_elements(const OrtValue *value) {
+  return value->strings ? value->strings : value->tensor->data;
+}
+
+static inline size_t ol_ort_count(const OrtValue *value) {
+  return ol_type_count(&value->tensor->type);
+}
+
+/* Like ol_ort_value_wrap, but takes over the reference, on failure too. */
+ol_status ol_ort_value_take(ol_tensor *tensor, OrtValue **value);
+
+/* Exchanges the content for `tensor`, which is retained. */
+void ol_ort_value_replace(OrtValue *value, ol_tensor *tensor);
+
+/* A tensor of zeros or of empty strings, in memory from `allocator`. */
+ol_status ol_ort_value_allocate(OrtAllocator *allocator, const ol_type *type, OrtValue **value);
+
+/* Overwrites a tensor's elements with as many of the same type. */
+ol_status ol_ort_value_write(OrtValue *value, const void *elements);
+ol_status ol_ort_write_strings(OrtValue *value, const ol_string *strings);
+
+/* Fails with `code` unless the value is a tensor that is present. */
+ol_status ol_ort_require_tensor(const OrtValue *value, OrtErrorCode code);
+
+/* Such as "a sequence" or "float32[2,3]", for messages. */
+ol_type_name ol_ort_describe(const ol_tensor *tensor);
+
+ol_status ol_ort_type_info_of(const OrtValue *value, OrtTypeInfo **info);
+
+#endif
