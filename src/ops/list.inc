@@ -682,3 +682,12 @@ OL_OP(ort_batch_normalization_grad)
 OL_OP(ort_layer_normalization_grad)
 OL_OP(ort_simplified_layer_normalization_grad)
 OL_OP(ort_invertible_layer_normalization_grad)
+
+/* ort_training/recurrent.c */
+OL_OP(ort_lstm_training)
+OL_OP(ort_gru_training)
+OL_OP(ort_lstm_grad)
+OL_OP(ort_gru_grad)
+
+/* ort_training/resize.c */
+OL_OP(ort_resize_grad)

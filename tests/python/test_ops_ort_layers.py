@@ -1,4 +1,4 @@
-"""The convolution, pooling, normalization and Resize operators of ONNX Runtime's training graphs."""
+"""The convolutions, pools, normalizations and Resize of ONNX Runtime's training graphs."""
 
 import numpy as np
 import pytest
@@ -208,6 +208,32 @@ def test_layer_norm_gradients(shape, attributes, prefix, kind):
     check_forward(
         case, oracle=lambda *_: typed(kind, *expected), atol=1e-5 if kind == "f32" else 1e-7
     )
+
+
+@both_types
+@pytest.mark.parametrize(
+    ("settings", "attributes"),
+    [
+        ([None, [1, 1, 2, 1.5]], {}),
+        ([None, [1, 1, 1.7, 0.6]], {"mode": "linear"}),
+        ([None, None, [2, 2, 5, 7]], {"mode": "cubic"}),
+        ([None, [], [5, 7]], {"mode": "linear", "axes": [3, -2]}),
+        (
+            [[0, 0, 0.25, 0, 1, 1, 1, 0.75], None, [2, 2, 4, 3]],
+            {"mode": "linear", "coordinate_transformation_mode": "tf_crop_and_resize"},
+        ),
+    ],
+    ids=str,
+)
+def test_resize_gradient(settings, attributes, kind):
+    pairs = zip(settings, [np.float32, np.float32, np.int64], strict=False)
+    stored = [None if each is None else const(np.array(each, dtype)) for each, dtype in pairs]
+    forward = op("Resize", "f32[2,2,3,4]", *stored, **attributes)
+    dy = result_like(forward)
+    inputs = [*typed(kind, dy, forward.feeds["x0"]), *stored[:2]]
+    expected = typed(kind, linear_gradient(forward, "x0", dy))
+    case = op("ResizeGrad", *inputs, **attributes, **CONTRIB)
+    check_forward(case, oracle=lambda *_: expected, rtol=1e-4, atol=1e-5)
 
 
 ROWS = "f32[4,3]"

@@ -33,30 +33,33 @@ static void emit_steps(ol_builder *b, const ol_grad *g, ol_value **d) {
 }
 
 /* One product over all steps and samples. */
-static ol_value *rows_gradient(ol_builder *b, ol_value *d_product, ol_value *operand) {
+ol_value *ol_rows_gradient(ol_builder *b, ol_value *d_product, ol_value *operand) {
   ol_value *transposed = ol_move_axis(b, ol_flatten(b, d_product, 2), 0, 1);
   return ol_product(b, transposed, ol_flatten(b, operand, 2));
 }
 
 static ol_value *matrix_gradient(ol_builder *b, const ol_grad *g, ol_value *d_product) {
   ol_value *hidden = ol_demand_output(b, g->node, OL_SAVED_HIDDEN);
-  if (!resets_operand(g->params)) return rows_gradient(b, d_product, hidden);
+  if (!resets_operand(g->params)) return ol_rows_gradient(b, d_product, hidden);
   ol_value *reset = ol_demand_output(b, g->node, OL_SAVED_INNER);
   ol_value *parts[3];
   ol_split_axis(b, d_product, 2, NULL, parts, 3);
   for (size_t i = 0; i < OL_COUNT(parts); i++) {
-    parts[i] = rows_gradient(b, parts[i], i == OL_GRU_CANDIDATE ? reset : hidden);
+    parts[i] = ol_rows_gradient(b, parts[i], i == OL_GRU_CANDIDATE ? reset : hidden);
   }
   return ol_emit(b, &ol_op_concat, (ol_values){parts, 3}, OL_ATTRS(OL_INT("axis", 0)));
 }
 
-static ol_value *sum_of_rows(ol_builder *b, ol_value *x) {
+ol_value *ol_sum_of_rows(ol_builder *b, ol_value *x) {
   ol_value *first_axis = ol_int_vector(b, (int64_t[]){0}, 1);
   return ol_emit(b, &ol_op_reduce_sum, OL_IN(ol_flatten(b, x, -1), first_axis),
                  OL_ATTRS(OL_INT("keepdims", 0)));
 }
 
 void ol_recurrence_grad(ol_builder *b, ol_grad *g) {
+  if (g->d_out[OL_SAVED_GATES] || g->d_out[OL_SAVED_HIDDEN] || g->d_out[OL_SAVED_INNER]) {
+    ol_builder_fail(b, ol_error(ORLOP_UNSUPPORTED, "its saved gates and cells have no gradient"));
+  }
   ol_value *d[OL_BACK_OUTPUTS];
   emit_steps(b, g, d);
   g->d_in[OL_RECURRENCE_PROJECTED] = d[OL_D_PROJECTED];
@@ -67,10 +70,10 @@ void ol_recurrence_grad(ol_builder *b, ol_grad *g) {
   }
   if (g->wanted[OL_RECURRENCE_CANDIDATE_BIAS]) {
     ol_value *gates[3];
-    ol_split_axis(b, sum_of_rows(b, d[OL_D_PRODUCT]), 0, NULL, gates, 3);
+    ol_split_axis(b, ol_sum_of_rows(b, d[OL_D_PRODUCT]), 0, NULL, gates, 3);
     g->d_in[OL_RECURRENCE_CANDIDATE_BIAS] = gates[OL_GRU_CANDIDATE];
   }
   if (g->wanted[OL_RECURRENCE_PEEPHOLES]) {
-    g->d_in[OL_RECURRENCE_PEEPHOLES] = sum_of_rows(b, d[OL_D_PEEPHOLES]);
+    g->d_in[OL_RECURRENCE_PEEPHOLES] = ol_sum_of_rows(b, d[OL_D_PEEPHOLES]);
   }
 }

@@ -1,18 +1,14 @@
 /* RNN, GRU, LSTM and DynamicQuantizeLSTM. For each direction, one ordinary product projects the
  * inputs of all steps, and a Recurrence does the rest. */
+#include "ops/recurrent/layers.h"
+
 #include "ops/contrib/contrib.h"
 #include "ops/quant/integer.h"
-#include "ops/recurrent/recurrence.h"
 
 enum { X, W, R, B, LENGTHS, INITIAL_H, INITIAL_C, P, W_SCALE, W_ZERO, R_SCALE, R_ZERO };
 
-typedef struct {
-  int64_t passes, hidden;
-  bool batch_first, resets_product;
-} layer_params;
-
-static void layer_parse(ol_attr_reader *reader, void *params) {
-  layer_params *p = params;
+void ol_layer_parse(ol_attr_reader *reader, void *params) {
+  ol_layer_params *p = params;
   p->passes = ol_attr_direction(reader) == OL_BIDIRECTIONAL ? 2 : 1;
   p->hidden = ol_attr_count(reader, "hidden_size");
   p->batch_first = ol_attr_bool(reader, "layout", false);
@@ -23,9 +19,10 @@ static void layer_parse(ol_attr_reader *reader, void *params) {
 typedef struct {
   ol_builder *b;
   const ol_node *node;
-  const layer_params *params;
+  const ol_layer_params *params;
   ol_cell cell;
   int64_t index;
+  bool saves; /* see ol_emit_saving_layer */
 } pass;
 
 static ol_value *optional_input(const ol_node *node, size_t index) {
@@ -89,23 +86,33 @@ static void emit_pass(const pass *s, weights_fn *weights, ol_value *x, ol_value 
   in[OL_RECURRENCE_HIDDEN] = part_of(s, INITIAL_H);
   in[OL_RECURRENCE_CELL] = part_of(s, INITIAL_C);
   in[OL_RECURRENCE_PEEPHOLES] = part_of(s, P);
-  ol_emit_like(s->b, &ol_op_recurrence, s->node->opset, s->node, (ol_values){in, OL_COUNT(in)},
-               OL_ATTRS(OL_INT("cell", s->cell), OL_INT("pass", s->index)), out);
+  const ol_node with_all_outputs = {.attrs = s->node->attrs, .output_count = OL_RECURRENCE_OUTPUTS};
+  ol_emit_like(
+      s->b, &ol_op_recurrence, s->node->opset, s->saves ? &with_all_outputs : s->node,
+      (ol_values){in, OL_COUNT(in)},
+      OL_ATTRS(OL_INT("cell", s->cell), OL_INT("pass", s->index), OL_INT("saves_values", s->saves)),
+      out);
 }
 
 /* The size of `gates` gates, if the node states it. */
-static int64_t gates_width(const layer_params *p, int64_t gates) {
+static int64_t gates_width(const ol_layer_params *p, int64_t gates) {
   return p->hidden ? gates * p->hidden : OL_UNKNOWN;
+}
+
+/* Checks all inputs but W and R. */
+static bool check_layer(ol_builder *b, const ol_node *node, ol_cell cell) {
+  const ol_layer_params *p = node->params;
+  if (!ol_need_rank_in(b, "X", node->in[X], 3, 3)) return false;
+  ol_need_dims(b, "B", node->in[B], OL_DIMS(p->passes, gates_width(p, 2 * ol_cell_gates(cell))));
+  ol_need_dims(b, "P", optional_input(node, P), OL_DIMS(p->passes, gates_width(p, 3)));
+  ol_need_rank_in(b, "initial_h", node->in[INITIAL_H], 3, 3);
+  return ol_need_rank_in(b, "initial_c", optional_input(node, INITIAL_C), 3, 3);
 }
 
 static void expand_layer(ol_builder *b, const ol_node *node, ol_cell cell, weights_fn *weights,
                          ol_value **out) {
-  const layer_params *p = node->params;
-  if (!ol_need_rank_in(b, "X", node->in[X], 3, 3)) return;
-  ol_need_dims(b, "B", node->in[B], OL_DIMS(p->passes, gates_width(p, 2 * ol_cell_gates(cell))));
-  ol_need_dims(b, "P", optional_input(node, P), OL_DIMS(p->passes, gates_width(p, 3)));
-  ol_need_rank_in(b, "initial_h", node->in[INITIAL_H], 3, 3);
-  ol_need_rank_in(b, "initial_c", optional_input(node, INITIAL_C), 3, 3);
+  const ol_layer_params *p = node->params;
+  if (!check_layer(b, node, cell)) return;
   ol_value *x = p->batch_first ? ol_move_axis(b, node->in[X], 0, 1) : node->in[X];
   for (int64_t index = 0; index < p->passes; index++) {
     ol_value **results = ol_builder_alloc(b, node->output_count, sizeof(ol_value *));
@@ -121,61 +128,58 @@ static void expand_layer(ol_builder *b, const ol_node *node, ol_cell cell, weigh
   }
 }
 
-static void float_layer_expand(ol_builder *b, const ol_node *node, ol_value **out) {
-  const layer_params *p = node->params;
-  ol_cell cell = node->op == &ol_op_lstm  ? OL_CELL_LSTM
-                 : node->op == &ol_op_gru ? OL_CELL_GRU
-                                          : OL_CELL_RNN;
+static void check_float_weights(ol_builder *b, const ol_node *node, ol_cell cell) {
+  const ol_layer_params *p = node->params;
   int64_t width = gates_width(p, ol_cell_gates(cell));
   ol_need_dims(b, "W", node->in[W], OL_DIMS(p->passes, width, OL_UNKNOWN));
   ol_need_dims(b, "R", node->in[R], OL_DIMS(p->passes, width, gates_width(p, 1)));
+}
+
+static void float_layer_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  ol_cell cell = node->op == &ol_op_lstm  ? OL_CELL_LSTM
+                 : node->op == &ol_op_gru ? OL_CELL_GRU
+                                          : OL_CELL_RNN;
+  check_float_weights(b, node, cell);
   expand_layer(b, node, cell, float_weights, out);
 }
 
-#define STATE_INPUTS                                                                               \
-  {"B", OL_LIKE(X), OL_OPTIONAL | OL_WEIGHT}, {"sequence_lens", OL_BIT(ORLOP_INT32), OL_OPTIONAL}, \
-  {                                                                                                \
-    "initial_h", OL_LIKE(X), OL_OPTIONAL | OL_NOT_WEIGHT                                           \
-  }
-
-#define LAYER_INPUTS \
-  {"X", OL_FLOAT_TYPES}, {"W", OL_LIKE(X), OL_WEIGHT}, {"R", OL_LIKE(X), OL_WEIGHT}, STATE_INPUTS
-
-#define CELL_INPUTS                                         \
-  {"initial_c", OL_LIKE(X), OL_OPTIONAL | OL_NOT_WEIGHT}, { \
-    "P", OL_LIKE(X), OL_OPTIONAL | OL_WEIGHT                \
-  }
+void ol_emit_saving_layer(ol_builder *b, const ol_node *node, ol_cell cell,
+                          ol_value *out[OL_RECURRENCE_OUTPUTS]) {
+  check_float_weights(b, node, cell);
+  check_layer(b, node, cell);
+  emit_pass(&(pass){b, node, node->params, cell, .saves = true}, float_weights, node->in[X], out);
+}
 
 const ol_op ol_op_rnn = {
     .name = "RNN",
     .since = 1,
-    .inputs = OL_INPUTS(LAYER_INPUTS),
+    .inputs = OL_INPUTS(OL_LAYER_INPUTS),
     .extra_outputs = 1,
     .flags = OL_OPTIONAL_OUTPUTS,
-    .params_size = sizeof(layer_params),
-    .parse = layer_parse,
+    .params_size = sizeof(ol_layer_params),
+    .parse = ol_layer_parse,
     .expand = float_layer_expand,
 };
 
 const ol_op ol_op_gru = {
     .name = "GRU",
     .since = 1,
-    .inputs = OL_INPUTS(LAYER_INPUTS),
+    .inputs = OL_INPUTS(OL_LAYER_INPUTS),
     .extra_outputs = 1,
     .flags = OL_OPTIONAL_OUTPUTS,
-    .params_size = sizeof(layer_params),
-    .parse = layer_parse,
+    .params_size = sizeof(ol_layer_params),
+    .parse = ol_layer_parse,
     .expand = float_layer_expand,
 };
 
 const ol_op ol_op_lstm = {
     .name = "LSTM",
     .since = 1,
-    .inputs = OL_INPUTS(LAYER_INPUTS, CELL_INPUTS),
+    .inputs = OL_INPUTS(OL_LAYER_INPUTS, OL_CELL_INPUTS),
     .extra_outputs = 2,
     .flags = OL_OPTIONAL_OUTPUTS,
-    .params_size = sizeof(layer_params),
-    .parse = layer_parse,
+    .params_size = sizeof(ol_layer_params),
+    .parse = ol_layer_parse,
     .expand = float_layer_expand,
 };
 
@@ -191,7 +195,7 @@ static void quantized_weights(const pass *s, ol_value *x, ol_value **projected, 
 }
 
 static void quantized_lstm_expand(ol_builder *b, const ol_node *node, ol_value **out) {
-  const layer_params *p = node->params;
+  const ol_layer_params *p = node->params;
   int64_t width = gates_width(p, ol_cell_gates(OL_CELL_LSTM));
   ol_need_dims(b, "W", node->in[W], OL_DIMS(p->passes, OL_UNKNOWN, width));
   ol_need_dims(b, "R", node->in[R], OL_DIMS(p->passes, gates_width(p, 1), width));
@@ -206,12 +210,12 @@ const ol_op ol_op_dynamic_quantize_lstm = {
     .domain = OL_CONTRIB_DOMAIN,
     .since = 1,
     .inputs =
-        OL_INPUTS({"X", OL_F32_TYPE}, {"W", OL_BYTE_TYPES}, {"R", OL_BYTE_TYPES}, STATE_INPUTS,
-                  CELL_INPUTS, OL_SCALE_INPUT("W_scale"), {"W_zero_point", OL_LIKE(W)},
+        OL_INPUTS({"X", OL_F32_TYPE}, {"W", OL_BYTE_TYPES}, {"R", OL_BYTE_TYPES}, OL_STATE_INPUTS,
+                  OL_CELL_INPUTS, OL_SCALE_INPUT("W_scale"), {"W_zero_point", OL_LIKE(W)},
                   OL_SCALE_INPUT("R_scale"), {"R_zero_point", OL_LIKE(R)}),
     .extra_outputs = 2,
     .flags = OL_OPTIONAL_OUTPUTS,
-    .params_size = sizeof(layer_params),
-    .parse = layer_parse,
+    .params_size = sizeof(ol_layer_params),
+    .parse = ol_layer_parse,
     .expand = quantized_lstm_expand,
 };

@@ -72,8 +72,10 @@ static char *gate(const rows *s, size_t index) {
 
 static void activate(const rows *s, int function, char *first, size_t count) {
   const ol_steps *a = s->args;
-  if (s->saved_gates) memcpy(s->saved_gates + (first - s->gates), first, count * a->state_size);
+  char *saved = s->saved_gates ? s->saved_gates + (first - s->gates) : NULL;
+  if (saved && !a->params.saves_values) memcpy(saved, first, count * a->state_size);
   ol_step_activate(a, function, first, first, count);
+  if (saved && a->params.saves_values) memcpy(saved, first, count * a->state_size);
 }
 
 static void update_rnn(const rows *s) {

@@ -1,5 +1,5 @@
 /* Recurrence runs one direction of an RNN, GRU or LSTM over inputs that are projected already. It
- * has the attributes of the layer, with "cell" and "pass" added. */
+ * has the attributes of the layer, with "cell", "pass" and "saves_values" added. */
 #ifndef OL_OPS_RECURRENT_RECURRENCE_H
 #define OL_OPS_RECURRENT_RECURRENCE_H
 
@@ -54,5 +54,11 @@ ol_value *ol_step_matrix(ol_builder *b, ol_value *matrix, bool transposed);
 void ol_split_gru_matrix(ol_builder *b, ol_value *matrix, ol_value **gates, ol_value **candidate);
 
 void ol_recurrence_grad(ol_builder *b, ol_grad *g);
+
+/* The gradient of the rows of W or R, from those of their products with `operand` at all steps. */
+ol_value *ol_rows_gradient(ol_builder *b, ol_value *d_product, ol_value *operand);
+
+/* Over all axes but the last. */
+ol_value *ol_sum_of_rows(ol_builder *b, ol_value *x);
 
 #endif

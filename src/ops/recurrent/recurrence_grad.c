@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "ops/dimensions.h"
+
 #define SPARE_ROWS 3
 
 static ol_status grad_types(ol_infer *c) {
@@ -14,6 +16,23 @@ static ol_status grad_types(ol_infer *c) {
   c->out[OL_D_HIDDEN] = c->out[OL_D_CELL] = (ol_type){gates->dtype, 2, {batch, hidden}};
   c->out[OL_D_PEEPHOLES] = (ol_type){gates->dtype, 2, {batch, peepholes ? peepholes->dims[0] : 0}};
   return NULL;
+}
+
+static ol_status grad_infer(ol_infer *c) {
+  const ol_recurrence_params *p = c->params;
+  int64_t steps = c->in[OL_BACK_GATES]->dims[0];
+  int64_t batch = c->out[OL_D_HIDDEN].dims[0];
+  int64_t hidden = c->out[OL_D_HIDDEN].dims[1];
+  int64_t width = ol_cell_gates(p->cell) * hidden;
+  ol_int_list states = OL_DIMS(steps, batch, hidden);
+  OL_TRY(ol_check_dims("R", c->in[OL_BACK_SHAPE], OL_DIMS(width, hidden)));
+  OL_TRY(ol_check_dims("gates", c->in[OL_BACK_GATES], OL_DIMS(steps, batch, width)));
+  OL_TRY(ol_check_dims("Y", c->in[OL_BACK_HIDDEN], states));
+  OL_TRY(ol_check_dims("states", c->in[OL_BACK_INNER], states));
+  OL_TRY(ol_check_dims("dY", c->in[OL_BACK_D_STATES], states));
+  OL_TRY(ol_check_dims("dY_h", c->in[OL_BACK_D_LAST_HIDDEN], OL_DIMS(batch, hidden)));
+  OL_TRY(ol_check_dims("dY_c", c->in[OL_BACK_D_LAST_CELL], OL_DIMS(batch, hidden)));
+  return ol_check_vector("P", c->in[OL_BACK_PEEPHOLES], 3 * hidden);
 }
 
 /* The gradients of that many gates times their rows of R. */
@@ -110,13 +129,22 @@ static void deactivate(const rows *s, int function, size_t gate) {
                         s->gates + gate * a->state_size, value(s, gate), d_gate(s, gate));
 }
 
-/* Computes the gates' values again, and adds the gradient of this step's output. */
-static void begin_step(const rows *s) {
+static void compute_values(const rows *s) {
   const ol_steps *a = s->args;
   size_t candidate = (size_t)ol_cell_gates(a->params.cell) - 1;
   if (candidate) ol_step_activate(a, 0, s->gates, s->values, candidate);
   ol_step_activate(a, candidate ? 1 : 0, s->gates + candidate * a->state_size, value(s, candidate),
                    1);
+}
+
+/* Gets the gates' values again, and adds the gradient of this step's output. */
+static void begin_step(const rows *s) {
+  const ol_steps *a = s->args;
+  if (a->params.saves_values) {
+    memcpy(s->values, s->gates, a->gates_size);
+  } else {
+    compute_values(s);
+  }
   if (s->d_state) ol_step_combine(a, a->add, s->d_hidden, s->d_state, s->d_hidden);
 }
 
@@ -284,6 +312,7 @@ const ol_op ol_op_recurrence_grad = {
     .params_size = sizeof(ol_recurrence_params),
     .parse = ol_recurrence_parse,
     .types = grad_types,
+    .infer = grad_infer,
     .args_size = sizeof(ol_steps),
     .bind = grad_bind,
     .run = grad_run,

@@ -13,6 +13,7 @@ void ol_recurrence_parse(ol_attr_reader *reader, void *params) {
   p->backwards = pass == 1 || ol_attr_direction(reader) == OL_REVERSE;
   p->couples_gates = ol_attr_bool(reader, "input_forget", false);
   p->resets_product = p->cell == OL_CELL_GRU && ol_attr_bool(reader, "linear_before_reset", false);
+  p->saves_values = ol_attr_bool(reader, "saves_values", false);
   p->clip = ol_attr_float(reader, "clip", INFINITY);
   if (!(p->clip > 0)) ol_attr_reject(reader, "attribute 'clip' must be positive");
 

@@ -14,6 +14,8 @@ enum { OL_INPUT_GATE, OL_OUTPUT_GATE, OL_FORGET_GATE, OL_LSTM_CANDIDATE };
 typedef struct {
   ol_cell cell;
   bool backwards, couples_gates, resets_product;
+  /* Gates are saved after their functions, which must be sigmoid and tanh, with no clipping. */
+  bool saves_values;
   float clip;
   ol_gate_function functions[OL_MOST_GATE_FUNCTIONS];
 } ol_recurrence_params;
