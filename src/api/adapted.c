@@ -1,4 +1,4 @@
-/* Applying adapters: for a run, or merged into a model. */
+/* A run's options, and applying adapters: for a run, or merged into a model. */
 #include "api/arguments.h"
 #include "base/memory.h"
 #include "lora/merge.h"
@@ -31,6 +31,10 @@ orlop_status *orlop_run_options_add_adapter(orlop_run_options *options,
 void orlop_run_options_clear_adapters(orlop_run_options *options) {
   while (options && options->adapters.count)
     ol_adapter_release((ol_adapter *)options->adapters.items[--options->adapters.count].adapter);
+}
+
+void orlop_run_options_cancel(orlop_run_options *options, int cancelled) {
+  if (options) atomic_store(&options->cancelled, cancelled != 0);
 }
 
 orlop_status *orlop_model_merge_adapters(const orlop_model *model,

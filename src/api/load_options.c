@@ -5,6 +5,7 @@
 #include "api/arguments.h"
 #include "base/memory.h"
 #include "formats/tensor_set.h"
+#include "onnx/fix_dimensions.h"
 
 orlop_status *orlop_load_options_create(orlop_load_options **options) {
   OL_REQUIRE_RESULT(options);
@@ -62,6 +63,20 @@ orlop_status *orlop_load_options_set_reader(orlop_load_options *options, orlop_r
   options->read = read;
   options->read_user = user;
   return NULL;
+}
+
+orlop_status *orlop_load_options_fix_dimension(orlop_load_options *options, const char *name,
+                                               int64_t size) {
+  OL_REQUIRE(options);
+  OL_REQUIRE(name);
+  return ol_add_fixed_dimension(options, (ol_fixed_dimension){name, .size = size});
+}
+
+orlop_status *orlop_load_options_fix_denoted_dimension(orlop_load_options *options,
+                                                       const char *name, int64_t size) {
+  OL_REQUIRE(options);
+  OL_REQUIRE(name);
+  return ol_add_fixed_dimension(options, (ol_fixed_dimension){name, .is_denotation = true, size});
 }
 
 orlop_status *orlop_load_options_add_initializer(orlop_load_options *options, const char *name,

@@ -193,6 +193,30 @@ const char *orlop_model_producer(const orlop_model *model) {
   return model ? model->producer : NULL;
 }
 
+static const char *or_empty(const char *text) {
+  return text ? text : "";
+}
+
+const char *orlop_model_domain(const orlop_model *model) {
+  return model ? or_empty(model->domain) : NULL;
+}
+
+int64_t orlop_model_version(const orlop_model *model) {
+  return model ? model->version : 0;
+}
+
+const char *orlop_model_description(const orlop_model *model) {
+  return model ? or_empty(model->description) : NULL;
+}
+
+const char *orlop_model_graph_name(const orlop_model *model) {
+  return model ? or_empty(model->graph->name) : NULL;
+}
+
+const char *orlop_model_graph_description(const orlop_model *model) {
+  return model ? or_empty(model->graph_description) : NULL;
+}
+
 /* ---- Values ---- */
 
 const char *orlop_value_name(const orlop_value_info *value) {

@@ -13,16 +13,41 @@ orlop_status *orlop_session_options_create(orlop_session_options **options) {
 }
 
 void orlop_session_options_release(orlop_session_options *options) {
+  if (!options) return;
+  ol_pool_release(options->pool);
+  ol_profile_release(options->profile);
   ol_free(options);
+}
+
+static ol_status check_threads(int threads) {
+  if (threads >= 0 && threads <= OL_MAX_THREADS) return NULL;
+  return ol_error(ORLOP_INVALID_ARGUMENT, "the number of threads is %d, but must be from 0 to %d",
+                  threads, OL_MAX_THREADS);
 }
 
 orlop_status *orlop_session_options_set_threads(orlop_session_options *options, int threads) {
   OL_REQUIRE(options);
-  if (threads < 0 || threads > OL_MAX_THREADS) {
-    return ol_error(ORLOP_INVALID_ARGUMENT, "the number of threads is %d, but must be from 0 to %d",
-                    threads, OL_MAX_THREADS);
-  }
+  OL_TRY(check_threads(threads));
   options->threads = threads;
+  return NULL;
+}
+
+orlop_status *orlop_thread_pool_create(int threads, orlop_thread_pool **pool) {
+  OL_REQUIRE_RESULT(pool);
+  OL_TRY(check_threads(threads));
+  return ol_pool_create(threads, pool);
+}
+
+void orlop_thread_pool_release(orlop_thread_pool *pool) {
+  ol_pool_release(pool);
+}
+
+orlop_status *orlop_session_options_set_thread_pool(orlop_session_options *options,
+                                                    orlop_thread_pool *pool) {
+  OL_REQUIRE(options);
+  ol_pool *earlier = options->pool;
+  options->pool = ol_pool_retain(pool);
+  ol_pool_release(earlier);
   return NULL;
 }
 
@@ -69,7 +94,7 @@ orlop_status *orlop_session_run(orlop_session *session, const char *const *input
   OL_REQUIRE_EACH(inputs, input_count);
   OL_REQUIRE_EACH(output_names, output_count);
   ol_feeds feeds = {input_names, inputs, input_count};
-  return ol_session_run(session, feeds, output_names, outputs, output_count);
+  return ol_session_run(session, /*cancelled=*/NULL, feeds, output_names, outputs, output_count);
 }
 
 orlop_status *orlop_session_run_with(orlop_session *session, const orlop_run_options *options,
@@ -83,9 +108,11 @@ orlop_status *orlop_session_run_with(orlop_session *session, const orlop_run_opt
   OL_REQUIRE_EACH(inputs, input_count);
   OL_REQUIRE_EACH(output_names, output_count);
   ol_feeds feeds = {input_names, inputs, input_count};
+  const atomic_bool *cancelled = options ? &options->cancelled : NULL;
+  OL_TRY(ol_check_cancelled(cancelled));
   if (options && options->adapters.count)
     return ol_run_adapted(session, options, feeds, output_names, outputs, output_count);
-  return ol_session_run(session, feeds, output_names, outputs, output_count);
+  return ol_session_run(session, cancelled, feeds, output_names, outputs, output_count);
 }
 
 orlop_status *orlop_session_gradients(orlop_session *session, const orlop_gradient_request *request,

@@ -21,6 +21,11 @@ size_t ol_memory_size(void);
 const char *ol_environment(const char *name);
 
 uint64_t ol_monotonic_nanoseconds(void);
+uint64_t ol_nanoseconds_since_1970(void);
+
+/* The numbers by which the system's own tools know this process and this thread. */
+uint32_t ol_process_id(void);
+uint32_t ol_thread_id(void);
 
 typedef pthread_mutex_t ol_mutex;
 

@@ -8,6 +8,10 @@ static bool adopt_string(ol_arena *arena, const char **text) {
   return *text != NULL;
 }
 
+static bool adopt_optional_string(ol_arena *arena, const char **text) {
+  return !*text || adopt_string(arena, text);
+}
+
 static bool adopt_bytes(ol_arena *arena, ol_bytes *bytes) {
   if (bytes->size == 0) return true;
   bytes->data = ol_arena_copy(arena, bytes->data, bytes->size, 1);
@@ -125,8 +129,15 @@ static bool copy_model(ol_model *model, const ol_model *source) {
   model->functions = ol_functions_retain(source->functions);
   model->ir_version = source->ir_version;
   model->producer = source->producer;
+  model->domain = source->domain;
+  model->version = source->version;
+  model->description = source->description;
+  model->graph_description = source->graph_description;
   model->extra = source->extra;
-  return adopt_string(arena, &model->producer) && adopt_bytes(arena, &model->extra) &&
+  return adopt_optional_string(arena, &model->domain) &&
+         adopt_optional_string(arena, &model->description) &&
+         adopt_optional_string(arena, &model->graph_description) &&
+         adopt_string(arena, &model->producer) && adopt_bytes(arena, &model->extra) &&
          copy_graph(model->graph, source->graph);
 }
 

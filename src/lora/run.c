@@ -231,7 +231,9 @@ ol_status ol_run_adapted(ol_session *session, const orlop_run_options *options, 
   ol_request request;
   ol_status status = prepare(session, options, &run);
   if (!status) status = make_request(&run, feeds, result_names, result_count, &request);
-  if (!status) status = ol_session_answer(session, &run.adapted->stages, &request, results);
+  if (!status)
+    status =
+        ol_session_answer(session, &options->cancelled, &run.adapted->stages, &request, results);
   release_run(&run);
   return status;
 }

@@ -9,6 +9,7 @@
 struct orlop_run_options {
   ol_arena arena;
   OL_LIST(ol_scaled_adapter) adapters; /* references */
+  atomic_bool cancelled;
 };
 
 /* Like ol_session_run. */

@@ -12,6 +12,12 @@ typedef struct {
   bool may_be_unknown;
 } ol_supplied_tensor;
 
+typedef struct {
+  const char *name;
+  bool is_denotation;
+  int64_t size;
+} ol_fixed_dimension;
+
 /* Zeroed options change nothing. Strings and entries lie in the arena. */
 struct orlop_load_options {
   ol_arena arena;
@@ -22,6 +28,7 @@ struct orlop_load_options {
   void *read_user;
   OL_LIST(ol_supplied_tensor *) tensors;
   ol_map tensors_by_name;
+  OL_LIST(ol_fixed_dimension) fixed_dimensions;
   OL_LIST(orlop_plugin *) plugins; /* references */
 };
 

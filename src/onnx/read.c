@@ -7,6 +7,7 @@
 #include "graph/plugin.h"
 #include "onnx/encoder.h"
 #include "onnx/fields.h"
+#include "onnx/fix_dimensions.h"
 #include "onnx/identify.h"
 #include "onnx/onnx.h"
 #include "onnx/read_tensor.h"
@@ -352,7 +353,10 @@ static ol_status read_graph(ol_onnx_reader *reader, ol_bytes bytes, ol_graph *gr
   static const uint32_t roles[] = {GRAPH_INPUT, GRAPH_OUTPUT, GRAPH_VALUE_INFO};
   for (size_t i = 0; i < OL_COUNT(roles); i++) {
     for (ol_fields f = ol_fields_of(bytes); ol_next_numbered(&f, roles[i]);) {
-      OL_TRY(read_declaration(reader, graph, roles[i], f.payload));
+      ol_bytes declaration = f.payload;
+      if (depth == 0 && roles[i] != GRAPH_VALUE_INFO)
+        OL_TRY(ol_fix_dimensions(reader->supply.options, graph, &reader->scratch, &declaration));
+      OL_TRY(read_declaration(reader, graph, roles[i], declaration));
     }
   }
   return NULL;
@@ -430,6 +434,25 @@ static ol_status read_metadata(ol_model *model, const ol_fields *field, ol_sink 
   return OL_PUSH(arena, model->metadata, entry) ? NULL : ol_out_of_memory();
 }
 
+/* A zero byte ends the text early, but the saved form stays whole. */
+static bool read_carried_text(ol_arena *arena, ol_bytes extra, uint32_t number, const char **text) {
+  ol_bytes bytes = carried_field(extra, number);
+  *text = bytes.size ? ol_arena_substring(arena, bytes.data, bytes.size) : NULL;
+  return *text || bytes.size == 0;
+}
+
+static ol_status read_authors_notes(ol_model *model) {
+  ol_arena *arena = &model->graph->arena;
+  for (ol_fields f = ol_fields_of(model->extra); ol_next_numbered(&f, MODEL_VERSION);) {
+    if (f.type == OL_WIRE_VARINT) model->version = (int64_t)f.value;
+  }
+  bool done =
+      read_carried_text(arena, model->extra, MODEL_DOMAIN, &model->domain) &&
+      read_carried_text(arena, model->extra, MODEL_DESCRIPTION, &model->description) &&
+      read_carried_text(arena, model->graph->extra, GRAPH_DESCRIPTION, &model->graph_description);
+  return done ? NULL : ol_out_of_memory();
+}
+
 static ol_status read_model(ol_onnx_reader *reader, ol_bytes bytes, ol_model *model) {
   ol_arena *arena = &model->graph->arena;
   ol_message message;
@@ -460,7 +483,8 @@ static ol_status read_model(ol_onnx_reader *reader, ol_bytes bytes, ol_model *mo
     }
     if (!OL_PUSH(arena, model->opsets, ((ol_opset){"", 1}))) return ol_out_of_memory();
   }
-  return read_graph(reader, message.field[MODEL_GRAPH].payload, model->graph, 0);
+  OL_TRY(read_graph(reader, message.field[MODEL_GRAPH].payload, model->graph, 0));
+  return read_authors_notes(model);
 }
 
 ol_status ol_onnx_read(ol_buffer *source, const char *path, const orlop_load_options *options,

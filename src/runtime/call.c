@@ -121,6 +121,20 @@ static void show(ol_watcher *watcher, ol_value *const *values, ol_tensor *const 
   }
 }
 
+static void record(ol_profile *profile, const ol_call *call, uint64_t start) {
+  const ol_type **in = OL_NEW(call->scratch, const ol_type *, call->input_count);
+  ol_type *out = OL_NEW(call->scratch, ol_type, call->output_count);
+  const ol_activity *activity = NULL;
+  if (in && out) {
+    for (size_t i = 0; i < call->input_count; i++) in[i] = call->in[i] ? &call->in[i]->type : NULL;
+    for (size_t i = 0; i < call->output_count; i++) {
+      if (call->out[i]) out[i] = call->out[i]->type;
+    }
+    activity = ol_profile_activity(profile, call->node, in, out);
+  }
+  ol_profile_record(profile, activity, start);
+}
+
 static ol_status call_node(caller *from, ol_arena *scratch, ol_tensor **table, uint64_t seed) {
   const ol_segment *segment = from->segment;
   const ol_segment_node *entry = &segment->nodes.items[0];
@@ -155,7 +169,10 @@ static ol_status call_node(caller *from, ol_arena *scratch, ol_tensor **table, u
                   .differentiate_subgraph = differentiate_subgraph,
                   .runtime = from};
   show(from->engine->watcher, node->in, in, node->input_count);
+  ol_profile *profile = from->engine->profile;
+  uint64_t start = ol_profile_clock(profile);
   ol_status status = node->op->evaluate(&call);
+  if (start) record(profile, &call, start);
   if (!status) show(from->engine->watcher, node->out, out, node->output_count);
   for (size_t i = 0; i < node->output_count; i++) {
     if (node->out[i]) by_slot[entry->out[i]] = out[i];

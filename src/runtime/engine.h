@@ -5,12 +5,14 @@
 #include "graph/model.h"
 #include "passes/rewrite.h"
 #include "runtime/account.h"
+#include "runtime/profile.h"
 
 struct orlop_session_options {
   int threads;
   ol_rewrites disabled_rewrites;
   size_t memory_limit;
-  ol_pool *pool; /* a reference, or NULL for threads of its own */
+  ol_pool *pool;       /* a reference, or NULL for threads of its own */
+  ol_profile *profile; /* a reference, or NULL */
 };
 
 /* Is shown each step's inputs before it runs, and its outputs afterwards. */
@@ -26,11 +28,21 @@ typedef struct {
   ol_rewrites disabled_rewrites;
   ol_account *account;
   ol_watcher *watcher; /* NULL, unless one thread has the engine to itself */
+  ol_profile *profile; /* a reference, or NULL */
+
+  /* NULL, except in the shallow copy that serves one run which can be cancelled. */
+  const atomic_bool *cancelled;
 } ol_engine;
 
 /* Checks the model. `options` may be NULL. The engine must be released even if this fails. */
 ol_status ol_engine_init(ol_engine *engine, const ol_model *model,
                          const orlop_session_options *options);
 void ol_engine_release(ol_engine *engine);
+
+/* `cancelled` may be NULL. */
+static inline ol_status ol_check_cancelled(const atomic_bool *cancelled) {
+  if (!cancelled || !atomic_load_explicit(cancelled, memory_order_relaxed)) return NULL;
+  return ol_error(ORLOP_CANCELLED, "the run was cancelled");
+}
 
 #endif

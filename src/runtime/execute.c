@@ -68,6 +68,7 @@ static ol_status run_steps(const ol_plan *plan, const frame *f, const ol_engine 
   for (size_t s = 0; s < plan->steps.count; s++) {
     const ol_step *step = &plan->steps.items[s];
     const ol_node *node = step->node;
+    OL_TRY(ol_check_cancelled(engine->cancelled));
 
     /* Under AddressSanitizer, a step can touch only its own part of the workspace. */
     ASAN_POISON_MEMORY_REGION(f->scratch, plan->scratch_size + plan->arena_size);
@@ -82,7 +83,9 @@ static ol_status run_steps(const ol_plan *plan, const frame *f, const ol_engine 
                   .pool = engine->pool,
                   .seed = seed ^ step->salt};
     if (watcher) show(watcher, f, node->in, step->operands, node->input_count);
+    uint64_t start = ol_profile_clock(engine->profile);
     ol_status status = step->run(&run);
+    ol_profile_record(engine->profile, step->activity, start);
     if (status) return ol_blame(status, node->origin);
     if (watcher)
       show(watcher, f, node->out, step->operands + node->input_count, node->output_count);

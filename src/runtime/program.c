@@ -84,6 +84,7 @@ static ol_status run_segments(ol_paused_run *run, ol_engine *engine, bool has_la
   for (; run->next_segment < segments->items.count; run->next_segment++) {
     ol_segment *segment = segments->items.items[run->next_segment];
     if (segment->is_late && !has_late_inputs) break;
+    OL_TRY(ol_check_cancelled(engine->cancelled));
     OL_TRY(segment->evaluates ? ol_call_segment(segment, engine, run->table, run->seed)
                               : follow_plan(segment, engine, run->table, run->seed));
     release_spent_inputs(segment, run->table);
@@ -108,6 +109,7 @@ ol_status ol_program_start(ol_program *program, ol_engine *engine, ol_tensor *co
                            ol_tensor *const *outputs, uint64_t seed, ol_paused_run *run) {
   OL_TRY(ol_paused_run_init(program, inputs, outputs, run));
   run->seed = seed;
+  run->start = ol_profile_clock(engine->profile);
   return run_segments(run, engine, false);
 }
 
@@ -116,7 +118,9 @@ ol_status ol_program_resume(ol_paused_run *run, ol_engine *engine, ol_tensor *co
   for (size_t i = 0; i < declared->count; i++) {
     if (declared->items[i]->is_late && !run->table[i]) run->table[i] = ol_tensor_retain(inputs[i]);
   }
-  return run_segments(run, engine, true);
+  ol_status status = run_segments(run, engine, true);
+  ol_profile_record(engine->profile, &ol_whole_run, run->start);
+  return status;
 }
 
 void ol_paused_run_release(ol_paused_run *run) {

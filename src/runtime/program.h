@@ -33,6 +33,7 @@ typedef struct {
   ol_tensor **table;   /* the graph's inputs and then its outputs, as far as they are there */
   size_t next_segment;
   uint64_t seed;
+  uint64_t start; /* by ol_profile_clock */
 } ol_paused_run;
 
 /* A run that has done nothing yet. Release it even if this fails. */

@@ -45,29 +45,35 @@ static bool make_room(ol_session *session, ol_status *status) {
   return true;
 }
 
-ol_status ol_session_answer(ol_session *session, ol_cache *stages, const ol_request *request,
-                            ol_tensor **results) {
+ol_status ol_session_answer(ol_session *session, const atomic_bool *cancelled, ol_cache *stages,
+                            const ol_request *request, ol_tensor **results) {
+  ol_engine engine = session->engine;
+  engine.cancelled = cancelled;
   uint64_t seed = next_seed(session);
-  ol_status status = ol_run_graph(&session->engine, stages, request, results, seed);
-  if (make_room(session, &status))
-    status = ol_run_graph(&session->engine, stages, request, results, seed);
+  uint64_t start = ol_profile_clock(engine.profile);
+  ol_status status = ol_run_graph(&engine, stages, request, results, seed);
+  if (make_room(session, &status)) status = ol_run_graph(&engine, stages, request, results, seed);
+  ol_profile_record(engine.profile, &ol_whole_run, start);
   OL_TRY(status);
   return ol_tensors_detach(results, request->wanted.count);
 }
 
-static ol_status run_named(ol_session *session, ol_feeds feeds, const char *const *names,
-                           ol_tensor **results, size_t count, ol_arena *scratch) {
+static ol_status run_named(ol_session *session, const atomic_bool *cancelled, ol_feeds feeds,
+                           const char *const *names, ol_tensor **results, size_t count,
+                           ol_arena *scratch) {
   const ol_model *model = session->engine.model;
   ol_request request;
   OL_TRY(ol_request_for_feeds(model, feeds, /*more_given=*/0, scratch, &request));
   OL_TRY(ol_find_results(model, names, count, scratch, &request.wanted));
-  return ol_session_answer(session, &session->stages, &request, results);
+  return ol_session_answer(session, cancelled, &session->stages, &request, results);
 }
 
-ol_status ol_session_run(ol_session *session, ol_feeds feeds, const char *const *result_names,
-                         ol_tensor **results, size_t result_count) {
+ol_status ol_session_run(ol_session *session, const atomic_bool *cancelled, ol_feeds feeds,
+                         const char *const *result_names, ol_tensor **results,
+                         size_t result_count) {
   ol_arena scratch = {0};
-  ol_status status = run_named(session, feeds, result_names, results, result_count, &scratch);
+  ol_status status =
+      run_named(session, cancelled, feeds, result_names, results, result_count, &scratch);
   ol_arena_release(&scratch);
   return status;
 }
@@ -86,9 +92,11 @@ static ol_status run_gradients(ol_session *session, const orlop_gradient_request
 
   ol_engine *engine = &session->engine;
   uint64_t seed = next_seed(session);
+  uint64_t start = ol_profile_clock(engine->profile);
   ol_status status = ol_run_gradients(engine, &session->stages, &request, values, gradients, seed);
   if (make_room(session, &status))
     status = ol_run_gradients(engine, &session->stages, &request, values, gradients, seed);
+  ol_profile_record(engine->profile, &ol_whole_run, start);
   OL_TRY(status);
   OL_TRY(ol_tensors_detach(gradients, named->wrt_count));
   return values ? ol_tensors_detach(values, named->of_count) : NULL;

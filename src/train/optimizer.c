@@ -133,9 +133,11 @@ static void update_group(const ol_optimizer *o, const ol_engine *engine, const o
 void ol_optimizer_step(ol_optimizer *optimizer, const ol_engine *engine, const ol_store *gradients,
                        double scale, double norm, ol_store *weights) {
   const double clip_epsilon = 1e-6;
+  uint64_t start = ol_profile_clock(engine->profile);
   double limit = optimizer->settings.values[OL_CLIP_NORM];
   if (limit > 0) scale *= fmin(1, limit / (norm * scale + clip_epsilon));
   for (size_t i = 0; i < optimizer->groups.count; i++)
     update_group(optimizer, engine, &optimizer->groups.items[i], gradients, (float)scale, weights);
   optimizer->steps++;
+  ol_profile_record(engine->profile, &ol_weight_update, start);
 }

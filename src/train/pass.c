@@ -252,7 +252,9 @@ ol_status ol_run_trained(ol_trainer *t, const ol_batch *batch, const char *const
   if (!status) status = ol_find_results(t->engine.model, names, count, &arena, &request.wanted);
   if (!status) {
     uint64_t seed = ol_random_bits(t->seed, t->batches);
+    uint64_t start = ol_profile_clock(t->engine.profile);
     status = ol_run_graph(&t->engine, &t->programs, &request, outputs, seed);
+    ol_profile_record(t->engine.profile, &ol_whole_run, start);
   }
   ol_arena_release(&arena);
   return status ? status : ol_tensors_detach(outputs, count);

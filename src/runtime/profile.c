@@ -1,0 +1,164 @@
+#include "runtime/profile.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "graph/op.h"
+
+/* Shapes that change on every run make new activities without end. */
+#define MOST_ACTIVITY_BYTES ((size_t)64 << 20)
+
+#define FIRST_CAPACITY ((size_t)256)
+
+const ol_activity ol_whole_run = {"model_run"};
+const ol_activity ol_weight_update = {"optimizer_step"};
+
+ol_status ol_profile_create(ol_profile **profile) {
+  *profile = ol_alloc(1, sizeof **profile);
+  if (!*profile) return ol_out_of_memory();
+  **profile = (ol_profile){.references = 1,
+                           .start = ol_monotonic_nanoseconds(),
+                           .start_since_1970 = ol_nanoseconds_since_1970(),
+                           .mutex = OL_MUTEX_INIT};
+  return NULL;
+}
+
+ol_profile *ol_profile_retain(ol_profile *profile) {
+  if (profile) atomic_fetch_add(&profile->references, 1);
+  return profile;
+}
+
+void ol_profile_release(ol_profile *profile) {
+  if (!profile || atomic_fetch_sub(&profile->references, 1) != 1) return;
+  ol_arena_release(&profile->arena);
+  ol_free(profile->events);
+  ol_free(profile);
+}
+
+void ol_profile_stop(ol_profile *profile) {
+  ol_lock(&profile->mutex);
+  atomic_store(&profile->is_stopped, true);
+  ol_unlock(&profile->mutex);
+}
+
+/* ---- Events ---- */
+
+static bool make_room(ol_profile *profile) {
+  if (profile->count < profile->capacity) return true;
+  if (profile->count == OL_MOST_EVENTS) return false;
+  size_t capacity = OL_MAX(2 * profile->capacity, FIRST_CAPACITY);
+  ol_event *events = ol_realloc(profile->events, capacity * sizeof *events);
+  if (!events) return false;
+  profile->events = events;
+  profile->capacity = capacity;
+  return true;
+}
+
+void ol_profile_add_event(ol_profile *profile, const ol_activity *activity, uint64_t start) {
+  uint64_t end = ol_monotonic_nanoseconds();
+  ol_event event = {activity, start - profile->start, end - profile->start, ol_thread_id()};
+  ol_lock(&profile->mutex);
+  if (!atomic_load(&profile->is_stopped)) {
+    if (activity && make_room(profile)) {
+      profile->events[profile->count++] = event;
+    } else {
+      profile->dropped++;
+    }
+  }
+  ol_unlock(&profile->mutex);
+}
+
+/* ---- Activities ---- */
+
+typedef struct {
+  const ol_node *node;
+  const ol_type *const *in;
+  const ol_type *out;
+} typed_node;
+
+/* Counts the inputs and then the outputs. NULL for one that is absent. */
+static const ol_type *operand_type(const typed_node *n, size_t index) {
+  if (index < n->node->input_count) return n->in[index];
+  index -= n->node->input_count;
+  return n->node->out[index] && n->out[index].dtype != ORLOP_UNDEFINED ? &n->out[index] : NULL;
+}
+
+static const ol_node *as_written(const ol_node *node) {
+  return node->origin ? node->origin : node;
+}
+
+static const char *op_type_of(const ol_node *node) {
+  return node->origin ? node->origin->op_type : node->op->name;
+}
+
+static const char *first_output_name(const ol_node *node) {
+  return node->output_count && node->out[0] ? node->out[0]->name : "";
+}
+
+static ol_hash hash_node(const typed_node *n) {
+  const ol_node *node = n->node;
+  ol_hash key = {0};
+  ol_hash_string(&key, as_written(node)->name);
+  ol_hash_string(&key, first_output_name(as_written(node)));
+  ol_hash_string(&key, op_type_of(node));
+  ol_hash_string(&key, node->op->name);
+  for (size_t i = 0; i < node->input_count + node->output_count; i++) {
+    const ol_type *type = operand_type(n, i);
+    if (!type) continue;
+    ol_hash_word(&key, (uint64_t)type->dtype << 1 | (i < node->input_count));
+    ol_hash_bytes(&key, type->dims, (size_t)type->rank * sizeof *type->dims);
+  }
+  return key;
+}
+
+/* A node without a name goes by its operator and its first output. */
+static const char *copy_name(ol_arena *arena, const ol_node *node) {
+  const ol_node *written = as_written(node);
+  if (*written->name) return ol_arena_string(arena, written->name);
+  const char *output = first_output_name(written);
+  ol_text text = {0};
+  ol_text_add(&text, "%s%s%s", op_type_of(node), *output ? "_" : "", output);
+  const char *name = text.failed ? NULL : ol_arena_string(arena, text.chars);
+  ol_text_release(&text);
+  return name;
+}
+
+static bool copy_operands(ol_arena *arena, const typed_node *n, ol_activity *activity) {
+  size_t count = n->node->input_count + n->node->output_count;
+  ol_operand_type *next = OL_NEW(arena, ol_operand_type, count);
+  if (!next) return false;
+  activity->operands = next;
+  for (size_t i = 0; i < count; i++) {
+    const ol_type *type = operand_type(n, i);
+    if (!type) continue;
+    const int64_t *dims = ol_arena_copy(arena, type->dims, (size_t)type->rank, sizeof *dims);
+    if (!dims) return false;
+    *next++ = (ol_operand_type){type->dtype, type->rank, dims};
+    ++*(i < n->node->input_count ? &activity->input_count : &activity->output_count);
+  }
+  return true;
+}
+
+static const ol_activity *add_activity(ol_profile *profile, const typed_node *n, ol_hash key) {
+  ol_arena *arena = &profile->arena;
+  if (arena->total > MOST_ACTIVITY_BYTES) return NULL;
+  ol_activity *made = OL_NEW(arena, ol_activity, 1);
+  ol_bytes kept_key = {ol_arena_copy(arena, &key, 1, sizeof key), sizeof key};
+  if (!made || !kept_key.data) return NULL;
+  *made = (ol_activity){.name = copy_name(arena, n->node),
+                        .op_type = ol_arena_string(arena, op_type_of(n->node)),
+                        .kernel = ol_arena_string(arena, n->node->op->name)};
+  bool is_whole = made->name && made->op_type && made->kernel && copy_operands(arena, n, made);
+  return is_whole && ol_map_put_bytes(&profile->activities, arena, kept_key, made) ? made : NULL;
+}
+
+const ol_activity *ol_profile_activity(ol_profile *profile, const ol_node *node,
+                                       const ol_type *const *in, const ol_type *out) {
+  if (!profile || atomic_load(&profile->is_stopped)) return NULL;
+  typed_node n = {node, in, out};
+  ol_hash key = hash_node(&n);
+  ol_lock(&profile->mutex);
+  const ol_activity *found = ol_map_get_bytes(&profile->activities, (ol_bytes){&key, sizeof key});
+  if (!found) found = add_activity(profile, &n, key);
+  ol_unlock(&profile->mutex);
+  return found;
+}

@@ -1,0 +1,11 @@
+/* A profile as Chrome's trace JSON, with the fields that readers of ONNX Runtime's expect. */
+#ifndef OL_RUNTIME_TRACE_H
+#define OL_RUNTIME_TRACE_H
+
+#include "base/sink.h"
+#include "runtime/profile.h"
+
+/* Runs that record into the profile wait meanwhile. */
+void ol_write_trace(const ol_profile *profile, ol_sink *sink);
+
+#endif
