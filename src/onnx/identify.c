@@ -23,7 +23,8 @@ static const struct {
     {0, "\x93NUMPY", "a NumPy array", ""},
     {0, "GGUF", "a GGUF file", ""},
     {4, "TFL3", "a TensorFlow Lite model", ""},
-    {4, "ORTM", "a model in ONNX Runtime's own .ort format", ""},
+    {4, "ORTM", "a model in ONNX Runtime's own .ort format",
+     "; use the .onnx file that it was converted from"},
 };
 
 static bool has_at(ol_bytes file, size_t offset, const char *magic) {
