@@ -67,6 +67,11 @@ ol_flat_table ol_flatbuffer_root(ol_flatbuffer *buffer) {
   return table_behind(buffer, 0);
 }
 
+ol_flat_table ol_flat_read_table(ol_flat_table table, size_t field) {
+  uint64_t reference = position_of(table, field);
+  return reference ? table_behind(table.buffer, reference) : (ol_flat_table){table.buffer};
+}
+
 ol_status ol_flatbuffer_check(const ol_flatbuffer *buffer) {
   if (!buffer->is_damaged) return NULL;
   return ol_error(ORLOP_INVALID_DATA,

@@ -33,6 +33,9 @@ bool ol_flatbuffer_is(ol_bytes bytes, const char *identifier);
 
 ol_flat_table ol_flatbuffer_root(ol_flatbuffer *buffer);
 
+/* The table that a field refers to. */
+ol_flat_table ol_flat_read_table(ol_flat_table table, size_t field);
+
 /* An error if any read so far has met damage. */
 ol_status ol_flatbuffer_check(const ol_flatbuffer *buffer);
 

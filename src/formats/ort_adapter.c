@@ -2,25 +2,13 @@
 
 #include <string.h>
 
-#include "formats/flatbuffer.h"
-#include "formats/source.h"
+#include "formats/flat_tensor.h"
 
 enum { ADAPTER_FORMAT_VERSION = 0, ADAPTER_PARAMETERS = 3 };
 enum { PARAMETER_NAME, PARAMETER_DIMS, PARAMETER_DATA_TYPE, PARAMETER_RAW_DATA };
 
 bool ol_is_ort_adapter(ol_bytes bytes) {
   return ol_flatbuffer_is(bytes, "TORT");
-}
-
-static ol_status make_type(int32_t dtype, ol_flat_vector shape, ol_type *type) {
-  if (dtype <= ORLOP_UNDEFINED || dtype >= ORLOP_SEQUENCE || dtype == ORLOP_STRING) {
-    return ol_error(ORLOP_INVALID_DATA, "%d is not a numeric element type", (int)dtype);
-  }
-  int64_t dims[OL_MAX_RANK];
-  memcpy(dims, shape.items, OL_MIN(shape.count, OL_COUNT(dims)) * sizeof *dims);
-  ol_status status = ol_type_make((orlop_dtype)dtype, dims, shape.count, type);
-  if (status && status->code == ORLOP_INVALID_ARGUMENT) status->code = ORLOP_INVALID_DATA;
-  return status;
 }
 
 /* `unclaimed` counts down the file's bytes, so that parameters which overlap cannot make a small
@@ -42,18 +30,8 @@ static ol_status read_parameter(ol_buffer *file, ol_flat_table parameter, size_t
   *unclaimed -= claimed;
 
   ol_type type;
-  OL_TRY(make_type(dtype, shape, &type));
-  if (data.count != ol_type_size(&type)) {
-    return ol_error(ORLOP_INVALID_DATA, "'%s' is %s, which takes %zu bytes, but it has %zu", name,
-                    ol_describe(&type).text, ol_type_size(&type), data.count);
-  }
-  ol_tensor *tensor;
-  OL_TRY(ol_tensor_view(&type, file, data.items, &tensor));
-  tensor->read_only = true;
-  ol_status status = type.dtype == ORLOP_BOOL ? ol_check_booleans(tensor) : NULL;
-  if (!status) status = ol_tensor_set_add(set, name, tensor);
-  ol_tensor_release(tensor);
-  return status;
+  OL_TRY(ol_flat_tensor_type(dtype, shape, &type));
+  return ol_add_flat_tensor(set, name, &type, file, (ol_bytes){data.items, data.count});
 }
 
 ol_status ol_ort_adapter_read(ol_buffer *file, ol_tensor_set *set) {

@@ -18,7 +18,9 @@ typedef struct {
   ol_tensor_set properties; /* each is one int64, float32 or string */
 } ol_ort_checkpoint;
 
-/* Both fill an empty checkpoint, and leave it empty on failure. `path` is a file or a folder. */
+/* Both fill an empty checkpoint, and leave it empty on failure. `path` is a file or a folder.
+ * Parameters are numbers, and have distinct names. Each moment is of a parameter, and has its type
+ * and shape unless that is nominal. A second moment comes only with a first. */
 ol_status ol_ort_checkpoint_load(const char *path, ol_ort_checkpoint *checkpoint);
 ol_status ol_ort_checkpoint_read(ol_buffer *file, ol_ort_checkpoint *checkpoint);
 

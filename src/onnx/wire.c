@@ -5,14 +5,14 @@
 
 #define LARGEST_FIELD_NUMBER ((UINT32_C(1) << 29) - 1)
 
-static ol_wire_fault take_bytes(ol_bytes *from, uint64_t size, ol_bytes *taken) {
+ol_wire_fault ol_take_bytes(ol_bytes *from, uint64_t size, ol_bytes *taken) {
   if (size > from->size) return OL_WIRE_CUT_SHORT;
   *taken = (ol_bytes){from->data, (size_t)size};
   *from = (ol_bytes){(const char *)from->data + size, from->size - (size_t)size};
   return OL_WIRE_WHOLE;
 }
 
-static ol_wire_fault take_varint(ol_bytes *from, uint64_t *value) {
+ol_wire_fault ol_take_varint(ol_bytes *from, uint64_t *value) {
   const uint8_t *bytes = from->data;
   *value = 0;
   for (size_t i = 0; i * 7 < 64; i++) {
@@ -27,10 +27,10 @@ static ol_wire_fault take_varint(ol_bytes *from, uint64_t *value) {
 }
 
 static ol_wire_fault take_number(ol_bytes *from, ol_wire_type type, uint64_t *value) {
-  if (type == OL_WIRE_VARINT) return take_varint(from, value);
+  if (type == OL_WIRE_VARINT) return ol_take_varint(from, value);
   if (type != OL_WIRE_FIXED32 && type != OL_WIRE_FIXED64) return OL_WIRE_MALFORMED;
   ol_bytes bytes;
-  ol_wire_fault fault = take_bytes(from, type == OL_WIRE_FIXED32 ? 4 : 8, &bytes);
+  ol_wire_fault fault = ol_take_bytes(from, type == OL_WIRE_FIXED32 ? 4 : 8, &bytes);
   *value = 0;
   if (!fault) memcpy(value, bytes.data, bytes.size);
   return fault;
@@ -38,14 +38,14 @@ static ol_wire_fault take_number(ol_bytes *from, ol_wire_type type, uint64_t *va
 
 static ol_wire_fault take_field(ol_fields *f) {
   uint64_t tag;
-  ol_wire_fault fault = take_varint(&f->rest, &tag);
+  ol_wire_fault fault = ol_take_varint(&f->rest, &tag);
   if (fault) return fault;
   if (tag >> 3 == 0 || tag >> 3 > LARGEST_FIELD_NUMBER) return OL_WIRE_MALFORMED;
   f->number = (uint32_t)(tag >> 3);
   f->type = (ol_wire_type)(tag & 7);
   if (f->type == OL_WIRE_BYTES) {
-    fault = take_varint(&f->rest, &f->value);
-    return fault ? fault : take_bytes(&f->rest, f->value, &f->payload);
+    fault = ol_take_varint(&f->rest, &f->value);
+    return fault ? fault : ol_take_bytes(&f->rest, f->value, &f->payload);
   }
   f->payload = f->rest;
   fault = take_number(&f->rest, f->type, &f->value);

@@ -18,6 +18,10 @@ typedef enum {
 
 typedef enum { OL_WIRE_WHOLE, OL_WIRE_CUT_SHORT, OL_WIRE_MALFORMED } ol_wire_fault;
 
+/* Both take from the front of `from`. */
+ol_wire_fault ol_take_varint(ol_bytes *from, uint64_t *value);
+ol_wire_fault ol_take_bytes(ol_bytes *from, uint64_t size, ol_bytes *taken);
+
 /* Walks the fields of a message: for (ol_fields f = ol_fields_of(bytes); ol_next_field(&f);) */
 typedef struct {
   ol_bytes rest;

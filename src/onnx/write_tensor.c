@@ -19,7 +19,7 @@ void ol_put_entry(ol_encoder *e, uint32_t field, const char *key, const char *va
   ol_end_message(e, entry);
 }
 
-static void write_elements(ol_sink *sink, const ol_tensor *tensor) {
+void ol_write_elements(ol_sink *sink, const ol_tensor *tensor) {
   size_t size = ol_type_size(&tensor->type);
   bool is_mapped = tensor->buffer && tensor->buffer->kind == OL_BUFFER_MAPPED;
   for (size_t done = 0; done < size && !sink->status; done += PIECE_SIZE) {
@@ -32,7 +32,7 @@ static void write_elements(ol_sink *sink, const ol_tensor *tensor) {
 static void put_raw(ol_encoder *e, const ol_tensor *tensor) {
   size_t field = ol_begin_message(e, TENSOR_RAW_DATA);
   if (e->sink) {
-    write_elements(e->sink, tensor);
+    ol_write_elements(e->sink, tensor);
   } else {
     e->size += ol_type_size(&tensor->type);
   }
@@ -54,7 +54,7 @@ static void put_external(ol_onnx_writer *w, const ol_tensor *tensor) {
     for (uint64_t at = w->data_size; at < offset; at += sizeof zeros) {
       ol_sink_write(w->data, zeros, (size_t)OL_MIN(offset - at, sizeof zeros));
     }
-    write_elements(w->data, tensor);
+    ol_write_elements(w->data, tensor);
   }
   w->data_size = offset + size;
   ol_put_entry(&w->e, TENSOR_EXTERNAL_DATA, "location", w->placement->data_file);

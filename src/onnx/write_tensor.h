@@ -17,6 +17,9 @@ typedef struct {
 void ol_put_tensor(ol_onnx_writer *w, uint32_t field, const ol_tensor *tensor, const char *name,
                    ol_bytes extra);
 
+/* Of a tensor of numbers. Mapped pages are given back as it goes. */
+void ol_write_elements(ol_sink *sink, const ol_tensor *tensor);
+
 /* A StringStringEntryProto. */
 void ol_put_entry(ol_encoder *e, uint32_t field, const char *key, const char *value);
 
