@@ -237,6 +237,7 @@ OL_OP(ort_quick_gelu_grad)
 
 /* ort_training/arithmetic.c */
 OL_OP(ort_scale)
+OL_OP(ort_reduce_all_l2)
 OL_OP(ort_div_grad)
 
 /* ort_training/broadcasts.c */
@@ -251,6 +252,34 @@ OL_OP(ort_cross_entropy_internal_grad)
 /* ort_training/parts.c */
 OL_OP(ort_concat)
 OL_OP(ort_split)
+
+/* ort_training/masks.c */
+OL_OP(ort_dropout_grad)
+OL_OP(ort_fake_quant)
+OL_OP(ort_fake_quant_grad)
+
+/* ort_training/optimizers.c */
+OL_OP(ort_adamw)
+OL_OP(ort_sgd)
+OL_OP(ort_clip_norm)
+
+/* ort_training/row_losses.c */
+OL_OP(ort_dense_cross_entropy)
+OL_OP(ort_dense_cross_entropy_grad)
+OL_OP(ort_sparse_cross_entropy)
+OL_OP(ort_sparse_cross_entropy_grad)
+
+/* ort_training/selections.c */
+OL_OP(ort_gather_grad)
+OL_OP(ort_gather_nd_grad)
+OL_OP(ort_gather_elements_grad)
+OL_OP(ort_slice_grad)
+
+/* ort_training/softmax.c */
+OL_OP(ort_softmax_grad)
+OL_OP(ort_softmax_grad_13)
+OL_OP(ort_log_softmax_grad)
+OL_OP(ort_log_softmax_grad_13)
 
 /* loss/cross_entropy.c */
 OL_OP(cross_entropy)

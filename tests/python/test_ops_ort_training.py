@@ -2,11 +2,25 @@
 
 import pytest
 
-from harness import check_error, check_forward, check_gradient, const, ints
-from ort_training_rows import ROWS, Row, concat, cross_entropy, ms, reduce_sum, scale, split
+from harness import check_error, check_forward, check_gradient, const, ints, op, seq
+from ort_training_rows import (
+    ADAM_INPUTS,
+    CORRECTED_ROWS,
+    HALF,
+    ROWS,
+    Row,
+    concat,
+    cross_entropy,
+    ms,
+    norm_of_all,
+    reduce_sum,
+    row_loss,
+    scale,
+    split,
+)
 
 
-@pytest.mark.parametrize("row", ROWS, ids=str)
+@pytest.mark.parametrize("row", ROWS + CORRECTED_ROWS, ids=str)
 def test_forward(row):
     check_forward(row.case, oracle=row.oracle)
 
@@ -17,6 +31,9 @@ FORWARD_ROWS = [
     Row(split, ms("SplitTraining", "f32[5,2]", const(ints(2, 3)), outputs=2)),
     Row(scale, ms("Scale", "f32[2,3]", const(ints(4)), scale_down=1)),
     Row(reduce_sum, ms("ReduceSumTraining", "f32[2,3,4]", const(ints(2, 0)), keepdims=0)),
+    Row(norm_of_all, ms("ReduceAllL2", "f32[2,3]", "f32[4]")),
+    Row(row_loss, ms("SoftmaxCrossEntropy", "f32[2,3]", const("f32[2,3]:0..1"))),
+    Row(row_loss, op("SparseSoftmaxCrossEntropy", "f32[2,3]", const(ints(2, 0)))),
 ]
 
 
@@ -38,6 +55,17 @@ def test_gradient(row):
         (ms("BroadcastGradientArgs", ints(2, 3), ints(2), outputs=2), "broadcast"),
         (ms("BroadcastGradientArgs", ints(-2), ints(2), outputs=2), "negative"),
         (ms("InPlaceAccumulatorV2", "f32[2]", "f32[3]", outputs=2), "broadcast"),
+        (ms("SoftmaxGrad_13", "f32[2,3]", "f32[1,3]"), r"\[1, ?3\]"),
+        (ms("SoftmaxGrad_13", "f32[2,3]", "f32[2,3]", axis=2), "axis"),
+        (ms("GatherGrad", ints(4, 3), ints(4), "f32[1,3]"), "out of range"),
+        (ms("GatherGrad", ints(4, 3), ints(0), "f32[1,2]"), r"\[.*, ?2\]"),
+        (ms("GatherElementsGrad", "f32[1]", ints(-1), ints(0)), "negative"),
+        (ms("SliceGrad", "f32[3]", ints(4), ints(0), ints(2)), r"\[3\]"),
+        (ms("AdamWOptimizer", *ADAM_INPUTS, adam_mode=2), "adam_mode"),
+        (ms("AdamWOptimizer", *ADAM_INPUTS[:5], seq("f32[3,7]")), "holds 1 tensors"),
+        (ms("SGDOptimizerV2", HALF, seq("f32[3]"), seq("f32[2]")), "item 0 of 'gradients'"),
+        (ms("SGDOptimizerV2", "f32[0]", seq("f32[3]"), seq("f32[3]")), "'lr'"),
+        (ms("InplaceClipGradNorm", seq("i64[3]")), "must be float32"),
     ],
     ids=str,
 )

@@ -1,6 +1,10 @@
 /* Dropout: the identity in evaluation, and in training a random mask, applied by Where. */
+#include "ops/nn/dropout.h"
+
 #include "base/random.h"
 #include "ops/math/elementwise.h"
+
+#define DEFAULT_RATIO 0.5f
 
 typedef struct {
   float ratio; /* unless an input gives it */
@@ -11,7 +15,7 @@ typedef struct {
 
 static void dropout_parse(ol_attr_reader *reader, void *params) {
   dropout_params *p = params;
-  p->ratio = ol_attr_float(reader, "ratio", 0.5f);
+  p->ratio = ol_attr_float(reader, "ratio", DEFAULT_RATIO);
   p->seed = ol_attr_int(reader, "seed", 0);
   p->trains = reader->opset < 7 && !ol_attr_bool(reader, "is_test", false);
   p->bool_mask = reader->opset >= 10;
@@ -28,38 +32,45 @@ static ol_value *as_scalar(ol_builder *b, const char *name, ol_value *value) {
 }
 
 /* The share of elements to drop, or NULL if it is sure to be none. */
-static ol_value *effective_ratio(ol_builder *b, const ol_node *node) {
-  const dropout_params *p = node->params;
+static ol_value *effective_ratio(ol_builder *b, const dropout_params *p, ol_value *ratio,
+                                 ol_value *training_mode) {
   bool as_written = b->graph->modes.dropout == OL_MODE_AS_WRITTEN;
   bool may_train =
-      as_written ? p->trains || node->in[2] : b->graph->modes.dropout == OL_MODE_TRAINING;
+      as_written ? p->trains || training_mode : b->graph->modes.dropout == OL_MODE_TRAINING;
   if (!may_train) return NULL;
 
-  ol_value *ratio =
-      node->in[1] ? as_scalar(b, "ratio", node->in[1]) : ol_scalar(b, ORLOP_FLOAT32, p->ratio);
+  ratio = ratio ? as_scalar(b, "ratio", ratio) : ol_scalar(b, ORLOP_FLOAT32, p->ratio);
   ratio = ol_cast(b, ratio, ORLOP_FLOAT64);
-  if (as_written && node->in[2]) {
-    ol_value *training = as_scalar(b, "training_mode", node->in[2]);
+  if (as_written && training_mode) {
+    ol_value *training = as_scalar(b, "training_mode", training_mode);
     ratio = ol_where(b, training, ratio, ol_number_like(b, ratio, 0));
   }
   double constant;
   return ol_constant_scalar(ratio, &constant) && constant == 0 ? NULL : ratio;
 }
 
+static ol_value *drop(ol_builder *b, ol_value *x, ol_value *mask, ol_value *ratio) {
+  if (!ratio) return x;
+  ol_value *kept_share = ol_sub(b, ol_number_like(b, ratio, 1), ratio);
+  ol_value *scale = ol_cast(b, ol_unary(b, &ol_op_reciprocal, kept_share), x->type.dtype);
+  ol_value *scaled = ol_mul(b, x, scale);
+  return ol_where(b, mask, scaled, ol_number_like(b, x, 0));
+}
+
+ol_value *ol_drop_by_mask(ol_builder *b, ol_value *x, ol_value *mask, ol_value *ratio,
+                          ol_value *training_mode) {
+  const dropout_params defaults = {.ratio = DEFAULT_RATIO};
+  return drop(b, x, mask, effective_ratio(b, &defaults, ratio, training_mode));
+}
+
 static void dropout_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   const dropout_params *p = node->params;
   ol_value *x = node->in[0];
-  ol_value *ratio = effective_ratio(b, node);
+  ol_value *ratio = effective_ratio(b, p, node->in[1], node->in[2]);
   ol_value *mask = NULL;
-  if (ratio) {
+  if (ratio)
     mask = ol_emit(b, &ol_op_dropout_mask, OL_IN(x, ratio), OL_ATTRS(OL_INT("seed", p->seed)));
-    ol_value *kept_share = ol_sub(b, ol_number_like(b, ratio, 1), ratio);
-    ol_value *scale = ol_cast(b, ol_unary(b, &ol_op_reciprocal, kept_share), x->type.dtype);
-    ol_value *scaled = ol_mul(b, x, scale);
-    out[0] = ol_where(b, mask, scaled, ol_number_like(b, x, 0));
-  } else {
-    out[0] = x;
-  }
+  out[0] = drop(b, x, mask, ratio);
   if (!node->out[1]) return;
   if (!mask) mask = ol_expand_like(b, ol_scalar(b, ORLOP_BOOL, 1), x);
   out[1] = p->bool_mask ? mask : ol_cast(b, mask, x->type.dtype);

@@ -1,30 +1,39 @@
 /* Softmax and LogSoftmax, on kernels that work along the last axis. */
-#include "kernels/softmax.h"
+#include "ops/nn/softmax.h"
 
+#include "kernels/softmax.h"
 #include "ops/common.h"
 
-typedef struct {
-  int64_t axis;
-  bool flattens; /* before opset 13, a row spans every axis from `axis` on */
-} softmax_params;
+ol_softmax_params ol_attr_softmax(ol_attr_reader *reader, bool flattens) {
+  return (ol_softmax_params){ol_attr_int(reader, "axis", flattens ? 1 : -1), flattens};
+}
 
 static void softmax_parse(ol_attr_reader *reader, void *params) {
-  softmax_params *p = params;
-  p->flattens = reader->opset < 13;
-  p->axis = ol_attr_int(reader, "axis", p->flattens ? 1 : -1);
+  *(ol_softmax_params *)params = ol_attr_softmax(reader, reader->opset < 13);
+}
+
+static bool has_rows(const ol_softmax_params *p, const ol_value *x) {
+  return p->axis == -1 || (x->type.rank > 0 && p->axis == x->type.rank - 1);
+}
+
+ol_value *ol_to_softmax_rows(ol_builder *b, const ol_softmax_params *p, ol_value *x) {
+  if (has_rows(p, x)) return x;
+  if (p->flattens) return ol_flatten(b, x, p->axis);
+  int axis;
+  return ol_need_axis(b, x, p->axis, &axis) ? ol_move_axis(b, x, axis, -1) : &b->placeholder;
+}
+
+ol_value *ol_from_softmax_rows(ol_builder *b, const ol_softmax_params *p, ol_value *rows,
+                               ol_value *x) {
+  if (has_rows(p, x)) return rows;
+  return p->flattens ? ol_reshape_like(b, rows, x) : ol_move_axis(b, rows, -1, (int)p->axis);
 }
 
 typedef ol_value *row_formula(ol_builder *b, ol_value *rows);
 
 static ol_value *along_axis(ol_builder *b, const ol_node *node, row_formula *formula) {
-  const softmax_params *p = node->params;
-  ol_value *x = node->in[0];
-  if (p->axis == -1 || (x->type.rank > 0 && p->axis == x->type.rank - 1)) return formula(b, x);
-  if (p->flattens) return ol_reshape_like(b, formula(b, ol_flatten(b, x, p->axis)), x);
-  int axis;
-  if (!ol_need_axis(b, x, p->axis, &axis)) return NULL;
-  int last = x->type.rank - 1;
-  return ol_move_axis(b, formula(b, ol_move_axis(b, x, axis, last)), last, axis);
+  ol_value *rows = ol_to_softmax_rows(b, node->params, node->in[0]);
+  return ol_from_softmax_rows(b, node->params, formula(b, rows), node->in[0]);
 }
 
 /* Float64 has no kernels, and spells the formulas out. */
@@ -65,7 +74,7 @@ const ol_op ol_op_softmax = {
     .name = "Softmax",
     .since = 1,
     .inputs = OL_INPUTS({"input", OL_FLOAT_TYPES}),
-    .params_size = sizeof(softmax_params),
+    .params_size = sizeof(ol_softmax_params),
     .parse = softmax_parse,
     .expand = softmax_expand,
 };
@@ -74,7 +83,7 @@ const ol_op ol_op_log_softmax = {
     .name = "LogSoftmax",
     .since = 1,
     .inputs = OL_INPUTS({"input", OL_FLOAT_TYPES}),
-    .params_size = sizeof(softmax_params),
+    .params_size = sizeof(ol_softmax_params),
     .parse = softmax_parse,
     .expand = log_softmax_expand,
 };
@@ -161,6 +170,11 @@ const ol_op ol_op_row_log_softmax = {
     .grad = row_log_softmax_grad,
 };
 
+static ol_status row_softmax_grad_infer(ol_infer *c) {
+  OL_TRY(ol_check_same_shape(c->in[0], c->in[1]));
+  return rows_infer(c);
+}
+
 static void backward_rows(const void *context, size_t begin, size_t end, size_t thread) {
   const ol_run *r = context;
   const row_args *a = r->args;
@@ -183,7 +197,7 @@ const ol_op ol_op_row_softmax_grad = {
     .domain = OL_INTERNAL,
     .inputs = OL_INPUTS({"dy", OL_F32_TYPE}, {"y", OL_LIKE(0)}),
     .flags = OL_PARTIAL_SHAPES,
-    .infer = rows_infer,
+    .infer = row_softmax_grad_infer,
     .args_size = sizeof(row_args),
     .bind = rows_bind,
     .run = row_softmax_grad_run,

@@ -1,4 +1,4 @@
-/* Scaling by a number, and the gradient of Div. */
+/* Scaling by a number, the norm of several tensors, and the gradient of Div. */
 #include "ops/ort_training/records.h"
 
 static void scale_parse(ol_attr_reader *reader, void *params) {
@@ -19,6 +19,22 @@ const ol_op ol_op_ort_scale = {
     .params_size = sizeof(bool),
     .parse = scale_parse,
     .expand = scale_expand,
+};
+
+static void norm_expand(ol_builder *b, const ol_node *node, ol_value **out) {
+  ol_value *total = NULL;
+  for (size_t i = 0; i < node->input_count; i++) {
+    ol_value *sum =
+        ol_emit(b, &ol_op_reduce_sum_square, OL_IN(node->in[i]), OL_ATTRS(OL_INT("keepdims", 0)));
+    total = ol_add_optional(b, sum, total);
+  }
+  out[0] = ol_unary(b, &ol_op_norm_root, total);
+}
+
+const ol_op ol_op_ort_reduce_all_l2 = {
+    OL_ORT_RECORD("ReduceAllL2"),
+    .inputs = OL_INPUTS({"X", OL_FLOAT_TYPES, OL_VARIADIC}),
+    .expand = norm_expand,
 };
 
 static void div_gradient_expand(ol_builder *b, const ol_node *node, ol_value **out) {

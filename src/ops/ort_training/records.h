@@ -8,8 +8,8 @@
 
 #define OL_ORT_RECORD(op_name) .name = (op_name), .domain = OL_CONTRIB_DOMAIN, .since = 1
 
-#define OL_ORT_BACKWARD_RECORD(op_name) \
-  OL_ORT_RECORD(op_name), .no_gradient = "it is part of a backward pass"
+#define OL_BACKWARD_REASON "it is part of a backward pass"
+#define OL_ORT_BACKWARD_RECORD(op_name) OL_ORT_RECORD(op_name), .no_gradient = OL_BACKWARD_REASON
 
 /* What the gradient rule of `op` gives its first input. The rule must read only `in`, which has a
  * place for each input, the output `y`, and that output's gradient. */
