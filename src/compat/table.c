@@ -1,8 +1,8 @@
 /* OrtApiBase and OrtApi. Every version gets the same table, as clients copy more of it than the
  * version that they ask for, and bind slots that they never call. */
-#include <pthread.h>
+#include "compat/table.h"
 
-#include "compat/ort.h"
+#include <pthread.h>
 
 /* Room for the slots of versions whose names are not known here, and for clients that copy more. */
 #define TABLE_SIZE 512
@@ -14,13 +14,13 @@
 #include "compat/parts.inc"
 #undef OL_PART
 
-static ol_status lacks(const char *name) {
+ol_status ol_ort_lacks(const char *name) {
   return ol_ort_error(ORT_NOT_IMPLEMENTED, "Orlop does not implement %s", name);
 }
 
 #define OL_STATUS_SLOT(name)            \
   static ol_status lacks_##name(void) { \
-    return lacks(#name);                \
+    return ol_ort_lacks(#name);         \
   }
 #define OL_VOID_SLOT(name)
 #define OL_VALUE_SLOT(name)
@@ -37,7 +37,13 @@ static const void *give_nothing(void) {
 }
 
 static ol_status lacks_newer_slot(void) {
-  return lacks("this function, which is newer than the slots that it knows");
+  return ol_ort_lacks("this function, which is newer than the slots that it knows");
+}
+
+void ol_ort_pad_table(ol_ort_fn **slots, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    if (!slots[i]) slots[i] = (ol_ort_fn *)lacks_newer_slot;
+  }
 }
 
 static ol_ort_fn *table[TABLE_SIZE] = {
@@ -61,7 +67,7 @@ static void fill_table(void) {
     for (const ol_ort_entry *entry = parts[i]; entry->function; entry++)
       table[entry->slot] = entry->function;
   }
-  for (size_t i = OL_KNOWN_SLOTS; i < TABLE_SIZE; i++) table[i] = (ol_ort_fn *)lacks_newer_slot;
+  ol_ort_pad_table(table, TABLE_SIZE);
 }
 
 ol_ort_fn *const *ol_ort_api(void) {

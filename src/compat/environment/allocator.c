@@ -12,17 +12,14 @@ typedef struct {
 
 /* ONNX Runtime's default allocator is the C library's, and clients get away with calling free. */
 static void *allocate(OrtAllocator *self, size_t size) {
-  (void)self;
   return size ? ol_alloc_on_heap(size) : NULL;
 }
 
 static void *allocate_on_stream(OrtAllocator *self, size_t size, void *stream) {
-  (void)stream;
   return allocate(self, size);
 }
 
 static void give_back(OrtAllocator *self, void *block) {
-  (void)self;
   ol_free(block);
 }
 
@@ -31,13 +28,11 @@ static const OrtMemoryInfo *describe(const OrtAllocator *self) {
 }
 
 static ol_status give_no_statistics(const OrtAllocator *self, OrtKeyValuePairs **statistics) {
-  (void)self;
   OL_REQUIRE(statistics);
   return ol_ort_pairs_create(statistics);
 }
 
 static ol_status shrink(OrtAllocator *self) {
-  (void)self;
   ol_trim_heap();
   return NULL;
 }
@@ -103,9 +98,7 @@ static ol_status CreateAllocator(const void *session, const OrtMemoryInfo *memor
   return ol_ort_allocator_create(memory, allocator);
 }
 
-static void ReleaseAllocator(OrtAllocator *allocator) {
-  (void)allocator;
-}
+static void ReleaseAllocator(OrtAllocator *allocator) {}
 
 static ol_status AllocatorFree(OrtAllocator *allocator, void *block) {
   OL_REQUIRE(allocator);

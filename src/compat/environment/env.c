@@ -103,11 +103,60 @@ static ol_status CreateEnvWithCustomLoggerAndGlobalThreadPools(OrtLoggingFunctio
   return acquire((ol_ort_log_settings){id, level, function, user}, threading, env);
 }
 
+typedef struct {
+  uint32_t version;
+  int32_t level;
+  const char *id;
+  OrtLoggingFunction *function;
+  void *user;
+  const OrtThreadingOptions *threading;
+  const OrtKeyValuePairs *for_provider_libraries; /* of which none is ever loaded */
+} OrtEnvCreationOptions;
+
+static ol_status CreateEnvWithOptions(const OrtEnvCreationOptions *options, OrtEnv **env) {
+  OL_REQUIRE_RESULT(env);
+  OL_REQUIRE(options);
+  OL_REQUIRE(options->id);
+  OL_TRY(ol_ort_check_log_level(options->level));
+  ol_ort_log_settings logging = {options->id, options->level, options->function, options->user};
+  return acquire(logging, options->threading, env);
+}
+
+/* Sessions that exist already keep their level. */
+static ol_status UpdateEnvWithCustomLogLevel(OrtEnv *env, int level) {
+  OL_TRY(ol_ort_check_log_level(level));
+  OL_TRY(ol_ort_env_lock(env));
+  OrtLogger *changed;
+  ol_status status =
+      ol_ort_logger_derive(env->logger, &(ol_ort_log_settings){.level = level}, &changed);
+  if (!status) {
+    ol_ort_logger_release(env->logger);
+    env->logger = changed;
+  }
+  ol_ort_env_unlock();
+  return status;
+}
+
+/* Orlop has no telemetry, so there is none to switch, or to label with a language. */
+static ol_status set_telemetry(const OrtEnv *env) {
+  OL_REQUIRE(env);
+  return NULL;
+}
+
+static ol_status SetLanguageProjection(const OrtEnv *env, int language) {
+  return set_telemetry(env);
+}
+
 const ol_ort_entry ol_ort_env_slots[] = {
     OL_SLOT(CreateEnv),
     OL_SLOT(CreateEnvWithCustomLogger),
     OL_SLOT(CreateEnvWithGlobalThreadPools),
     OL_SLOT(CreateEnvWithCustomLoggerAndGlobalThreadPools),
+    OL_SLOT(CreateEnvWithOptions),
     OL_SLOT(ReleaseEnv),
+    OL_SLOT(UpdateEnvWithCustomLogLevel),
+    OL_SLOT_WITH(EnableTelemetryEvents, set_telemetry),
+    OL_SLOT_WITH(DisableTelemetryEvents, set_telemetry),
+    OL_SLOT(SetLanguageProjection),
     {0},
 };

@@ -22,6 +22,12 @@ static void print(void *user, OrtLoggingLevel level, const char *category, const
   fprintf(stderr, "[%c:%s:%s, %s] %s\n", "VIWEF"[level], category, id, location, message);
 }
 
+ol_status ol_ort_check_log_level(int level) {
+  if (level >= ORT_LOG_VERBOSE && level <= ORT_LOG_FATAL) return NULL;
+  return ol_ort_error(ORT_INVALID_ARGUMENT, "the level of logging is %d, but must be 0 to 4",
+                      level);
+}
+
 ol_status ol_ort_logger_derive(const OrtLogger *base, const ol_ort_log_settings *changes,
                                OrtLogger **logger) {
   ol_ort_log_settings wanted = changes ? *changes : (ol_ort_log_settings){.level = -1};
@@ -76,8 +82,7 @@ static ol_status Logger_LogMessage(const OrtLogger *logger, OrtLoggingLevel leve
   OL_REQUIRE(message);
   OL_REQUIRE(path);
   OL_REQUIRE(function);
-  if ((unsigned)level > ORT_LOG_FATAL)
-    return ol_ort_error(ORT_INVALID_ARGUMENT, "%d is not a level of logging", (int)level);
+  OL_TRY(ol_ort_check_log_level((int)level));
   if ((int)level < logger->level) return NULL;
 
   const char *slash = strrchr(path, '/');

@@ -8,4 +8,6 @@
 ol_status ol_ort_logger_derive(const OrtLogger *base, const ol_ort_log_settings *changes,
                                OrtLogger **logger);
 
+ol_status ol_ort_check_log_level(int level);
+
 #endif

@@ -2,9 +2,6 @@
 
 #include "base/memory.h"
 
-/* As PCI numbers them. */
-enum { AMD = 0x1002, NVIDIA = 0x10DE, MICROSOFT = 0x1414, QUALCOMM = 0x5143, INTEL = 0x8086 };
-
 /* The names that CreateMemoryInfo takes. */
 static const struct {
   const char *name;
@@ -12,14 +9,15 @@ static const struct {
 } known[] = {
     {OL_ORT_CPU_MEMORY, {.type = ORT_ON_CPU}},
     {"CpuAligned4K", {.type = ORT_ON_CPU, .alignment = 4096}},
-    {"Cuda", {.type = ORT_ON_GPU, .vendor = NVIDIA}},
-    {"CudaPinned", {.type = ORT_ON_GPU, .vendor = NVIDIA, .memory = ORT_HOST_ACCESSIBLE}},
-    {"Hip", {.type = ORT_ON_GPU, .vendor = AMD}},
-    {"HipPinned", {.type = ORT_ON_GPU, .vendor = AMD, .memory = ORT_HOST_ACCESSIBLE}},
-    {"DML", {.type = ORT_ON_GPU, .vendor = MICROSOFT}},
-    {"OpenVINO_GPU", {.type = ORT_ON_GPU, .vendor = INTEL}},
-    {"OpenVINO_RT_NPU", {.type = ORT_ON_NPU, .vendor = INTEL}},
-    {"QnnHtpShared", {.type = ORT_ON_CPU, .vendor = QUALCOMM, .memory = ORT_HOST_ACCESSIBLE}},
+    {"Cuda", {.type = ORT_ON_GPU, .vendor = OL_VENDOR_NVIDIA}},
+    {"CudaPinned", {.type = ORT_ON_GPU, .vendor = OL_VENDOR_NVIDIA, .memory = ORT_HOST_ACCESSIBLE}},
+    {"Hip", {.type = ORT_ON_GPU, .vendor = OL_VENDOR_AMD}},
+    {"HipPinned", {.type = ORT_ON_GPU, .vendor = OL_VENDOR_AMD, .memory = ORT_HOST_ACCESSIBLE}},
+    {"DML", {.type = ORT_ON_GPU, .vendor = OL_VENDOR_MICROSOFT}},
+    {"OpenVINO_GPU", {.type = ORT_ON_GPU, .vendor = OL_VENDOR_INTEL}},
+    {"OpenVINO_RT_NPU", {.type = ORT_ON_NPU, .vendor = OL_VENDOR_INTEL}},
+    {"QnnHtpShared",
+     {.type = ORT_ON_CPU, .vendor = OL_VENDOR_QUALCOMM, .memory = ORT_HOST_ACCESSIBLE}},
     {"WebGPU_Buffer", {.type = ORT_ON_GPU}},
     {"WebNN_Tensor", {.type = ORT_ON_GPU}},
 };

@@ -8,6 +8,16 @@ typedef enum { ORT_DEVICE_ALLOCATOR, ORT_ARENA_ALLOCATOR } OrtAllocatorType;
 typedef enum { ORT_ON_CPU, ORT_ON_GPU, ORT_ON_FPGA, ORT_ON_NPU } OrtMemoryInfoDeviceType;
 typedef enum { ORT_DEVICE_MEMORY, ORT_HOST_ACCESSIBLE = 5 } OrtDeviceMemoryType;
 
+/* As PCI numbers them. */
+enum {
+  OL_VENDOR_AMD = 0x1002,
+  OL_VENDOR_AMD_CPU = 0x1022,
+  OL_VENDOR_NVIDIA = 0x10DE,
+  OL_VENDOR_MICROSOFT = 0x1414,
+  OL_VENDOR_QUALCOMM = 0x5143,
+  OL_VENDOR_INTEL = 0x8086
+};
+
 /* Zeroed, it is the CPU's ordinary memory. */
 typedef struct {
   OrtMemoryInfoDeviceType type;

@@ -16,7 +16,6 @@ static ol_status SetGlobalIntraOpNumThreads(OrtThreadingOptions *options, int th
 
 /* A hint: operators run one after another. */
 static ol_status SetGlobalInterOpNumThreads(OrtThreadingOptions *options, int threads) {
-  (void)threads;
   OL_REQUIRE(options);
   return NULL;
 }
