@@ -1,8 +1,63 @@
 /* The library that stands under ONNX Runtime's names. All of the work is in liborlop. */
 #include "orlop.h"
 
+typedef void any_fn(void);
+
+typedef struct {
+  any_fn *const *(*GetApi)(uint32_t version);
+} api_base;
+
+/* Through OrtApi's SessionOptionsAppendExecutionProvider, which knows the providers. */
+static void *append_provider(void *options, const char *name) {
+  typedef void *append_fn(void *, const char *, const char *const *, const char *const *, size_t);
+  const uint32_t first_version = 12;
+  const size_t slot = 216;
+  const api_base *base = orlop_ort_api_base();
+  return ((append_fn *)base->GetApi(first_version)[slot])(options, name, NULL, NULL, 0);
+}
+
 ORLOP_API const void *OrtGetApiBase(void);
 
 const void *OrtGetApiBase(void) {
   return orlop_ort_api_base();
 }
+
+/* The setting is a hint for the CPU, and the other providers are refused. */
+#define PROVIDER(name, setting_type)                                                           \
+  ORLOP_API void *OrtSessionOptionsAppendExecutionProvider_##name(void *, setting_type);       \
+  void *OrtSessionOptionsAppendExecutionProvider_##name(void *options, setting_type setting) { \
+    return append_provider(options, #name);                                                    \
+  }
+
+PROVIDER(CPU, int)
+PROVIDER(CUDA, int)
+PROVIDER(CoreML, uint32_t)
+PROVIDER(DML, int)
+PROVIDER(Dnnl, int)
+PROVIDER(MIGraphX, int)
+PROVIDER(Nnapi, uint32_t)
+PROVIDER(OpenVINO, const char *)
+PROVIDER(ROCM, int)
+PROVIDER(Tensorrt, int)
+PROVIDER(Tvm, const char *)
+
+/* The loader binds a reference of any version to the symbols above, but dlvsym insists on the
+ * version, so the two functions that every release has are exported under each node as well. They
+ * are separate functions because a linker drops a plain symbol that has a versioned alias. */
+static const void *versioned_base(void) {
+  return orlop_ort_api_base();
+}
+
+static void *versioned_cpu(void *options, int use_arena) {
+  return append_provider(options, "CPU");
+}
+
+#define EXPORT_AS(function, tag, name)                                               \
+  ORLOP_API __typeof__(function) function##_##tag __attribute__((alias(#function))); \
+  __asm__(".symver " #function "_" #tag ", " name);
+
+#define NODE(tag, node)                                 \
+  EXPORT_AS(versioned_base, tag, "OrtGetApiBase@" node) \
+  EXPORT_AS(versioned_cpu, tag, "OrtSessionOptionsAppendExecutionProvider_CPU@" node)
+
+#include "nodes.inc"

@@ -2,7 +2,10 @@
 
 import os
 import re
+import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -28,6 +31,15 @@ foreach(library orlop orlop_static)
   add_executable(with_${library} main.c)
   target_link_libraries(with_${library} orlop::${library})
 endforeach()
+"""
+
+# Prints ONNX Runtime's version as the shim gives it, and the file that liborlop was loaded from.
+SHIM_USER = """
+import ctypes, sys
+get_base = ctypes.CDLL(sys.argv[1]).OrtGetApiBase
+get_base.restype = ctypes.POINTER(ctypes.CFUNCTYPE(ctypes.c_char_p))
+print(get_base()[1]().decode())
+print(next(line.split(None, 5)[5] for line in open("/proc/self/maps") if "liborlop" in line))
 """
 
 
@@ -98,3 +110,49 @@ def test_find_package(prefix, version, tmp_path):
     run("cmake", "--build", "build", cwd=tmp_path)
     for program in ("with_orlop", "with_orlop_static"):
         assert run(tmp_path / "build" / program) == f"{version} 2\n"
+
+
+def folder_of_liborlop(shim):
+    version, path = run(sys.executable, "-I", "-c", SHIM_USER, shim).strip().splitlines()
+    assert re.fullmatch(r"1\.\d+\.\d+", version)
+    return Path(path).parent
+
+
+def test_onnx_runtime_s_names_stay_in_their_own_folder(prefix, lib):
+    compat = lib / "orlop" / "compat"
+    found = list(prefix.rglob("*onnxruntime*"))
+    assert {path.resolve() for path in found} == {compat / "libonnxruntime.so.1"}
+    assert {path.parent for path in found} == {compat}
+    expected = {
+        "libonnxruntime.so",
+        "libonnxruntime.so.1.18.0",
+        "onnxruntime.so",
+        "onnxruntime.dll",
+    }
+    assert expected <= {path.name for path in found}
+
+
+def test_the_shim_finds_the_library_after_a_move(lib):
+    assert folder_of_liborlop(lib / "orlop/compat/libonnxruntime.so") == lib
+
+
+@pytest.mark.parametrize("place", [os.symlink, shutil.copy])
+def test_the_shim_alone_works_from_an_application_s_folder(build_dir, tmp_path, place):
+    for _ in range(2):  # the second time goes over the first
+        run("cmake", "--install", build_dir, "--prefix", "a relative prefix", cwd=tmp_path)
+    lib = next(tmp_path.glob("*/lib*/**/liborlop.so")).parent
+    place(lib / "orlop/compat/libonnxruntime.so", tmp_path / "libonnxruntime.so")
+    assert folder_of_liborlop(tmp_path / "libonnxruntime.so") == lib
+
+
+def test_an_application_can_carry_both_libraries(lib, tmp_path):
+    for name in ("libonnxruntime.so", "liborlop.so.0"):
+        shutil.copy(lib / "orlop/compat" / name, tmp_path)
+    assert folder_of_liborlop(tmp_path / "libonnxruntime.so") == tmp_path
+
+
+def test_a_staged_shim_knows_its_final_place_only(build_dir, tmp_path):
+    run("cmake", "--install", build_dir, "--prefix", "/opt/orlop", DESTDIR=str(tmp_path))
+    shim = next(tmp_path.rglob("libonnxruntime.so.1"))
+    lib = shim.parents[2].relative_to(tmp_path)
+    assert f"[$ORIGIN:/{lib}]" in run("readelf", "--dynamic", shim)
