@@ -85,7 +85,7 @@ static ol_status CreateTensorAsOrtValue(OrtAllocator *allocator, const int64_t *
   OL_REQUIRE(allocator);
   if (rank) OL_REQUIRE(dims);
   ol_type type;
-  OL_TRY(make_type(element_type, dims, rank, &type));
+  OL_TRY(ol_ort_report_as(ORT_FAIL, make_type(element_type, dims, rank, &type)));
   return ol_ort_value_allocate(allocator, &type, out);
 }
 

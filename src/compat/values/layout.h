@@ -20,8 +20,8 @@ struct OrtValue {
   OrtMemoryInfo *memory; /* NULL for ol_ort_cpu_memory() */
   void *data;            /* as clients see it: of an empty tensor, NULL or what they gave */
 
-  /* Runs may hold a tensor of strings, so it never changes. Once a client writes, `strings` has the
-   * elements in its place, and `blocks` the memory of those that were written. */
+  /* Once a string has changed its size, `strings` has the elements in place of the tensor, and
+   * `blocks` the memory of those that were written. */
   ol_string *strings;
   char **blocks;
 
@@ -37,6 +37,8 @@ static inline size_t ol_ort_count(const OrtValue *value) {
   return ol_type_count(&value->tensor->type);
 }
 
+OrtValue *ol_ort_value_retain(const OrtValue *value);
+
 /* Like ol_ort_value_wrap, but takes over the reference, on failure too. */
 ol_status ol_ort_value_take(ol_tensor *tensor, OrtValue **value);
 
@@ -49,6 +51,13 @@ ol_status ol_ort_value_allocate(OrtAllocator *allocator, const ol_type *type, Or
 /* Overwrites a tensor's elements with as many of the same type. */
 ol_status ol_ort_value_write(OrtValue *value, const void *elements);
 ol_status ol_ort_write_strings(OrtValue *value, const ol_string *strings);
+
+/* What ONNX Runtime reports when it takes a value for a tensor without asking. */
+static inline OrtErrorCode ol_ort_misuse_code(const OrtValue *value) {
+  bool holds_tensors =
+      value->tensor->type.dtype == ORLOP_SEQUENCE && value->nesting.key == ORLOP_UNDEFINED;
+  return holds_tensors ? ORT_RUNTIME_EXCEPTION : ORT_FAIL;
+}
 
 /* Fails with `code` unless the value is a tensor that is present. */
 ol_status ol_ort_require_tensor(const OrtValue *value, OrtErrorCode code);

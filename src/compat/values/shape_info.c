@@ -6,14 +6,12 @@
 /* ONNX Runtime took these three up in another order than ONNX, and has none after them. */
 enum { ORT_UINT2 = 24, ORT_INT2, ORT_FLOAT8E8M0 };
 
-/* Dimensions and their names are set apart, so their numbers may differ. */
 struct OrtTensorTypeAndShapeInfo {
   int element_type;
   bool has_shape;
-  const int64_t *dims;
   size_t rank;
-  const char **names;
-  size_t name_count;
+  int64_t *dims;
+  const char **names; /* "" for a dimension that has none */
   ol_arena arena;
 };
 
@@ -38,24 +36,39 @@ void ol_ort_shape_info_release(OrtTensorTypeAndShapeInfo *info) {
   ol_free(info);
 }
 
-static ol_status set_dims(OrtTensorTypeAndShapeInfo *info, const int64_t *dims, size_t rank) {
-  const int64_t *copy = rank ? ol_arena_copy(&info->arena, dims, rank, sizeof *dims) : NULL;
-  if (rank && !copy) return ol_out_of_memory();
-  info->dims = copy;
-  info->rank = rank;
+/* Adds unknown dimensions up to `rank`. As in ONNX Runtime, no setter lowers it. */
+static ol_status raise_rank(OrtTensorTypeAndShapeInfo *info, size_t rank) {
+  if (rank > info->rank) {
+    int64_t *dims = OL_NEW(&info->arena, int64_t, rank);
+    const char **names = OL_NEW(&info->arena, const char *, rank);
+    if (!dims || !names) return ol_out_of_memory();
+    for (size_t i = 0; i < rank; i++) {
+      dims[i] = i < info->rank ? info->dims[i] : OL_UNKNOWN;
+      names[i] = i < info->rank ? info->names[i] : "";
+    }
+    info->dims = dims;
+    info->names = names;
+    info->rank = rank;
+  }
+  info->has_shape = true;
+  return NULL;
+}
+
+static ol_status set_dims(OrtTensorTypeAndShapeInfo *info, const int64_t *dims, size_t count) {
+  OL_TRY(raise_rank(info, count));
+  for (size_t i = 0; i < info->rank; i++)
+    info->dims[i] = i < count ? OL_MAX(dims[i], OL_UNKNOWN) : OL_UNKNOWN;
   return NULL;
 }
 
 ol_status ol_ort_shape_info_name(OrtTensorTypeAndShapeInfo *info, const char *const *names,
                                  size_t count) {
-  const char **copies = count ? OL_NEW(&info->arena, const char *, count) : NULL;
-  if (count && !copies) return ol_out_of_memory();
-  for (size_t i = 0; i < count; i++) {
-    copies[i] = names[i] ? ol_arena_string(&info->arena, names[i]) : "";
-    if (!copies[i]) return ol_out_of_memory();
+  OL_TRY(raise_rank(info, count));
+  for (size_t i = 0; i < info->rank; i++) {
+    const char *name = i < count && names[i] ? ol_arena_string(&info->arena, names[i]) : "";
+    if (!name) return ol_out_of_memory();
+    info->names[i] = name;
   }
-  info->names = copies;
-  info->name_count = count;
   return NULL;
 }
 
@@ -64,9 +77,8 @@ ol_status ol_ort_shape_info_copy(const OrtTensorTypeAndShapeInfo *info,
   *copy = ol_alloc(1, sizeof **copy);
   if (!*copy) return ol_out_of_memory();
   (*copy)->element_type = info->element_type;
-  (*copy)->has_shape = info->has_shape;
-  ol_status status = set_dims(*copy, info->dims, info->rank);
-  if (!status) status = ol_ort_shape_info_name(*copy, info->names, info->name_count);
+  ol_status status = info->has_shape ? set_dims(*copy, info->dims, info->rank) : NULL;
+  if (!status && info->names) status = ol_ort_shape_info_name(*copy, info->names, info->rank);
   if (status) {
     ol_ort_shape_info_release(*copy);
     *copy = NULL;
@@ -75,12 +87,10 @@ ol_status ol_ort_shape_info_copy(const OrtTensorTypeAndShapeInfo *info,
 }
 
 ol_status ol_ort_shape_info_create(const ol_type *type, OrtTensorTypeAndShapeInfo **info) {
-  int64_t dims[OL_MAX_RANK] = {0};
-  for (int i = 0; i < type->rank; i++) dims[i] = OL_MAX(type->dims[i], OL_UNKNOWN);
   OrtTensorTypeAndShapeInfo view = {.element_type = ol_ort_element_type(type->dtype),
                                     .has_shape = type->rank >= 0,
-                                    .dims = dims,
-                                    .rank = (size_t)OL_MAX(type->rank, 0)};
+                                    .rank = (size_t)OL_MAX(type->rank, 0),
+                                    .dims = (int64_t *)type->dims};
   return ol_ort_shape_info_copy(&view, info);
 }
 
@@ -91,13 +101,13 @@ ol_status ol_ort_shape_info_read(const OrtTensorTypeAndShapeInfo *info, ol_type 
   }
   *type = (ol_type){.dtype = ol_ort_dtype(info->element_type),
                     .rank = info->has_shape ? (int)info->rank : OL_UNKNOWN};
-  for (size_t i = 0; i < info->rank; i++) type->dims[i] = OL_MAX(info->dims[i], OL_UNKNOWN);
+  for (size_t i = 0; i < info->rank; i++) type->dims[i] = info->dims[i];
   return ol_type_check_size(type);
 }
 
 static ol_status CreateTensorTypeAndShapeInfo(OrtTensorTypeAndShapeInfo **out) {
   OL_REQUIRE_RESULT(out);
-  return ol_ort_shape_info_create(&(ol_type){.rank = OL_UNKNOWN}, out);
+  return ol_ort_shape_info_create(&(ol_type){.dtype = ORLOP_FLOAT32, .rank = OL_UNKNOWN}, out);
 }
 
 static ol_status SetTensorElementType(OrtTensorTypeAndShapeInfo *info, int element_type) {
@@ -113,9 +123,7 @@ static ol_status SetDimensions(OrtTensorTypeAndShapeInfo *info, const int64_t *d
     if (dims[i] >= OL_UNKNOWN) continue;
     return ol_ort_error(ORT_INVALID_ARGUMENT, "dimension %zu is neither a size nor -1", i);
   }
-  OL_TRY(set_dims(info, dims, rank));
-  info->has_shape = true;
-  return NULL;
+  return set_dims(info, dims, rank);
 }
 
 static ol_status SetSymbolicDimensions(OrtTensorTypeAndShapeInfo *info, const char *const *names,
@@ -155,24 +163,22 @@ static ol_status GetDimensions(const OrtTensorTypeAndShapeInfo *info, int64_t *d
 static ol_status GetSymbolicDimensions(const OrtTensorTypeAndShapeInfo *info, const char **names,
                                        size_t room) {
   OL_REQUIRE(info);
-  for (size_t i = 0; i < OL_MIN(OL_MAX(info->rank, info->name_count), room); i++) {
+  for (size_t i = 0; i < OL_MIN(info->rank, room); i++) {
     OL_REQUIRE(names);
-    names[i] = i < info->name_count ? info->names[i] : "";
+    names[i] = info->names[i];
   }
   return NULL;
 }
 
-/* Clients read the result as signed, with -1 for a shape that is not known. */
 static ol_status GetTensorShapeElementCount(const OrtTensorTypeAndShapeInfo *info, size_t *out) {
   OL_REQUIRE_RESULT(out);
   OL_REQUIRE(info);
-  int64_t count = 1;
-  for (size_t i = 0; count >= 0 && i < info->rank; i++) {
-    if (!ol_known(info->dims[i])) {
-      count = OL_UNKNOWN;
-    } else if (!OL_CHECKED_MUL(count, info->dims[i], &count)) {
+  int64_t count = info->has_shape ? 1 : 0;
+  for (size_t i = 0; i < info->rank; i++) {
+    if (!ol_known(info->dims[i]))
+      return ol_ort_error(ORT_FAIL, "the elements cannot be counted: dimension %zu is dynamic", i);
+    if (!OL_CHECKED_MUL(count, info->dims[i], &count))
       return ol_ort_error(ORT_FAIL, "the shape has too many elements to count");
-    }
   }
   *out = (size_t)count;
   return NULL;

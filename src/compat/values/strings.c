@@ -76,7 +76,7 @@ static size_t total_size(const OrtValue *value) {
 
 static ol_status FillStringTensor(OrtValue *value, const char *const *texts, size_t count) {
   OL_REQUIRE(value);
-  OL_TRY(require_strings(value, ORT_FAIL));
+  OL_TRY(require_strings(value, ol_ort_misuse_code(value)));
   if (count != ol_ort_count(value)) {
     return ol_ort_error(ORT_INVALID_ARGUMENT, "%s takes %zu strings, not %zu",
                         ol_describe(&value->tensor->type).text, ol_ort_count(value), count);
@@ -89,7 +89,7 @@ static ol_status FillStringTensor(OrtValue *value, const char *const *texts, siz
 static ol_status FillStringTensorElement(OrtValue *value, const char *text, size_t index) {
   OL_REQUIRE(value);
   OL_REQUIRE(text);
-  OL_TRY(require_strings(value, ORT_FAIL));
+  OL_TRY(require_strings(value, ol_ort_misuse_code(value)));
   OL_TRY(check_index(value, index));
   return set_text(value, index, text);
 }
@@ -98,14 +98,13 @@ static ol_status GetResizedStringTensorElementBuffer(OrtValue *value, size_t ind
                                                      char **buffer) {
   OL_REQUIRE_RESULT(buffer);
   OL_REQUIRE(value);
-  OL_TRY(require_strings(value, ORT_FAIL));
+  OL_TRY(require_strings(value, ol_ort_misuse_code(value)));
   OL_TRY(check_index(value, index));
 
-  /* C# reads an element by asking for its present size, and may do so from many threads. */
+  /* C# reads an element by asking for its present size, so that must change nothing. */
   ol_string old = string_at(value, index);
-  bool stays = value->blocks && value->blocks[index] && old.size == size;
-  if (!stays) OL_TRY(set_string(value, index, old, size));
-  *buffer = value->blocks[index];
+  if (old.size != size || !old.data) OL_TRY(set_string(value, index, old, size));
+  *buffer = (char *)string_at(value, index).data;
   return NULL;
 }
 

@@ -14,7 +14,7 @@ static ol_status require_numbers(const OrtValue *value, OrtErrorCode if_no_tenso
 static ol_status GetTensorData(const OrtValue *value, void **out) {
   OL_REQUIRE_RESULT(out);
   OL_REQUIRE(value);
-  OL_TRY(require_numbers(value, ORT_FAIL));
+  OL_TRY(require_numbers(value, ol_ort_misuse_code(value)));
   *out = value->data;
   return NULL;
 }
@@ -32,7 +32,7 @@ static ol_status TensorAt(OrtValue *value, const int64_t *location, size_t rank,
   OL_REQUIRE_RESULT(out);
   OL_REQUIRE(value);
   if (rank) OL_REQUIRE(location);
-  OL_TRY(require_numbers(value, ORT_FAIL));
+  OL_TRY(require_numbers(value, ol_ort_misuse_code(value)));
   const ol_type *type = &value->tensor->type;
   if (rank != (size_t)type->rank) {
     return ol_ort_error(ORT_INVALID_ARGUMENT, "%s takes %d indices, not %zu",
@@ -53,7 +53,7 @@ static ol_status TensorAt(OrtValue *value, const int64_t *location, size_t rank,
 static ol_status GetTensorMemoryInfo(const OrtValue *value, const OrtMemoryInfo **out) {
   OL_REQUIRE_RESULT(out);
   OL_REQUIRE(value);
-  OL_TRY(ol_ort_require_tensor(value, ORT_FAIL));
+  OL_TRY(ol_ort_require_tensor(value, ol_ort_misuse_code(value)));
   *out = value->memory ? value->memory : ol_ort_cpu_memory();
   return NULL;
 }

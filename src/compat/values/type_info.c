@@ -59,8 +59,8 @@ static ol_status chain_declared(const ol_value *value, int depth, OrtTypeInfo **
   OL_TRY(make_link(kind, ol_denotation(value), info));
   if (kind == ONNX_TYPE_TENSOR) {
     OL_TRY(ol_ort_shape_info_create(type, &(*info)->shape));
-    size_t named = value->dim_names ? (size_t)OL_MAX(type->rank, 0) : 0;
-    return ol_ort_shape_info_name((*info)->shape, value->dim_names, named);
+    if (!value->dim_names || type->rank <= 0) return NULL;
+    return ol_ort_shape_info_name((*info)->shape, value->dim_names, (size_t)type->rank);
   }
   ol_arena arena = {0};
   ol_value_list contents = {0};

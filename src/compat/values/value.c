@@ -66,9 +66,14 @@ ol_status ol_ort_value_create(const ol_type *type, OrtValue **value) {
   return status ? status : ol_ort_value_take(tensor, value);
 }
 
+OrtValue *ol_ort_value_retain(const OrtValue *value) {
+  OrtValue *retained = (OrtValue *)value;
+  atomic_fetch_add(&retained->references, 1);
+  return retained;
+}
+
 ol_status ol_ort_value_share(const OrtValue *value, OrtValue **shared) {
-  *shared = (OrtValue *)value;
-  atomic_fetch_add(&(*shared)->references, 1);
+  *shared = ol_ort_value_retain(value);
   return NULL;
 }
 
@@ -95,7 +100,8 @@ static ol_status gather_items(const OrtValue *value, ol_tensor **sequence) {
 ol_status ol_ort_value_content(const OrtValue *value, ol_tensor **tensor) {
   *tensor = NULL;
   if (value->items) return gather_items(value, tensor);
-  if (value->strings) return ol_tensor_from_data(&value->tensor->type, value->strings, tensor);
+  const ol_type *type = &value->tensor->type;
+  if (type->dtype == ORLOP_STRING) return ol_tensor_from_data(type, ol_ort_elements(value), tensor);
   return ol_tensor_aligned(value->tensor, tensor);
 }
 
