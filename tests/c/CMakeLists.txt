@@ -18,3 +18,6 @@ endif()
 
 target_compile_definitions(test_checkpoint_format PRIVATE OL_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 target_compile_definitions(test_adapter_files PRIVATE OL_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+foreach(name test_ort_checkpoint_files test_ort_checkpoint_damage)
+  target_compile_definitions(${name} PRIVATE OL_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+endforeach()
