@@ -94,6 +94,20 @@ static ol_status CloneSessionOptions(const OrtSessionOptions *options, OrtSessio
 
 /* ---- Loading ---- */
 
+static ol_status AddFreeDimensionOverride(OrtSessionOptions *options, const char *denotation,
+                                          int64_t size) {
+  OL_REQUIRE(options);
+  OL_REQUIRE(denotation);
+  return fix_dimension(options, (ol_ort_fixed_dimension){denotation, size, true});
+}
+
+static ol_status AddFreeDimensionOverrideByName(OrtSessionOptions *options, const char *name,
+                                                int64_t size) {
+  OL_REQUIRE(options);
+  OL_REQUIRE(name);
+  return fix_dimension(options, (ol_ort_fixed_dimension){name, size, false});
+}
+
 static ol_status SetOptimizedModelFilePath(OrtSessionOptions *options, const char *path) {
   OL_REQUIRE(options);
   OL_REQUIRE(path);
@@ -125,6 +139,18 @@ static ol_status SetIntraOpNumThreads(OrtSessionOptions *options, int threads) {
   OL_REQUIRE(options);
   options->switches.threads = OL_MIN(OL_MAX(threads, 0), OL_MAX_THREADS);
   return NULL;
+}
+
+static ol_status DisablePerSessionThreads(OrtSessionOptions *options) {
+  OL_REQUIRE(options);
+  options->switches.uses_global_threads = true;
+  return NULL;
+}
+
+static ol_status EnableProfiling(OrtSessionOptions *options, const char *prefix) {
+  OL_REQUIRE(options);
+  OL_REQUIRE(prefix);
+  return keep_string(options, prefix, &options->profile_prefix);
 }
 
 static ol_status DisableProfiling(OrtSessionOptions *options) {
@@ -202,14 +228,14 @@ const ol_ort_entry ol_ort_session_options_slots[] = {
     OL_SLOT_WITH(CreateSessionOptions, ol_ort_options_create),
     OL_SLOT_WITH(ReleaseSessionOptions, ol_ort_options_release),
     OL_SLOT(CloneSessionOptions),
-
-
+    OL_SLOT(AddFreeDimensionOverride),
+    OL_SLOT(AddFreeDimensionOverrideByName),
     OL_SLOT(SetOptimizedModelFilePath),
     OL_SLOT(SessionOptionsSetLoadCancellationFlag),
     OL_SLOT(SetSessionGraphOptimizationLevel),
     OL_SLOT(SetIntraOpNumThreads),
-
-
+    OL_SLOT(DisablePerSessionThreads),
+    OL_SLOT(EnableProfiling),
     OL_SLOT(DisableProfiling),
     OL_SLOT(SetSessionLogId),
     OL_SLOT(SetSessionLogSeverityLevel),

@@ -1,7 +1,7 @@
 /* One run: from the client's values to Orlop's tensors, and back. */
 #include "base/memory.h"
-#include "base/text.h"
 #include "compat/environment/logger.h"
+#include "compat/sessions/codes.h"
 #include "compat/sessions/session.h"
 
 /* Room for a run's tensors, which for most models needs no allocation. */
@@ -31,21 +31,6 @@ ol_status ol_ort_check_request(const ol_ort_request *request) {
                                : ol_error(ORLOP_INVALID_ARGUMENT, "a run must ask for an output");
 }
 
-/* ONNX Runtime's kernels report a bad operand as a plain failure, but for these. */
-static const char *const blame_arguments[] = {"Expand", "Gather",          "GatherND",
-                                              "Gemm",   "ScatterElements", "ScatterND"};
-
-/* An error in a node starts as ol_blame has it. */
-static ol_status with_code(ol_status status) {
-  const char *space = strchr(status->message, ' ');
-  if (status->code != ORLOP_INVALID_ARGUMENT || !space || !ol_after_prefix(space, " node "))
-    return status;
-  for (size_t i = 0; i < OL_COUNT(blame_arguments); i++) {
-    if (ol_after_prefix(status->message, blame_arguments[i]) == space) return status;
-  }
-  return ol_ort_report_as(ORT_FAIL, status);
-}
-
 /* A tag takes the place of the session's name. A lack of memory costs only the message. */
 static void log_end(const OrtSession *session, const OrtRunOptions *options, ol_status failure) {
   ol_ort_log_settings changes = {.level = -1};
@@ -72,7 +57,7 @@ ol_status ol_ort_compute(OrtSession *session, const ol_ort_request *request, ol_
   }
   array_release(&inputs, request->input_count);
   log_end(session, options, status);
-  return status ? with_code(status) : NULL;
+  return ol_ort_code_running(status);
 }
 
 ol_status ol_ort_run(OrtSession *session, const ol_ort_request *request, OrtValue **outputs) {

@@ -1,5 +1,6 @@
 /* OrtRunOptions, and the adapters that they switch on. An OrtLoraAdapter is an orlop_adapter. */
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "compat/environment/allocator.h"
 #include "compat/sessions/session.h"
@@ -30,6 +31,18 @@ static ol_status CreateRunOptions(OrtRunOptions **options) {
     *options = NULL;
   }
   return status;
+}
+
+static ol_status RunOptionsSetTerminate(OrtRunOptions *options) {
+  OL_REQUIRE(options);
+  orlop_run_options_cancel(options->own, 1);
+  return NULL;
+}
+
+static ol_status RunOptionsUnsetTerminate(OrtRunOptions *options) {
+  OL_REQUIRE(options);
+  orlop_run_options_cancel(options->own, 0);
+  return NULL;
 }
 
 static ol_status AddRunConfigEntry(OrtRunOptions *options, const char *key, const char *value) {
@@ -100,7 +113,8 @@ static ol_status CreateLoraAdapter(const char *path, OrtAllocator *allocator,
   OL_REQUIRE_RESULT(adapter);
   OL_REQUIRE(path);
   OL_TRY(check_device(allocator));
-  return orlop_adapter_load(path, NULL, adapter);
+  ol_status status = orlop_adapter_load(path, NULL, adapter);
+  return status && !ol_path_exists(path) ? ol_ort_report_as(ORT_INVALID_ARGUMENT, status) : status;
 }
 
 static ol_status CreateLoraAdapterFromArray(const void *bytes, size_t size, OrtAllocator *allocator,
@@ -119,8 +133,8 @@ static ol_status RunOptionsAddActiveLoraAdapter(OrtRunOptions *options,
 const ol_ort_entry ol_ort_run_options_slots[] = {
     OL_SLOT(CreateRunOptions),
     OL_SLOT_WITH(ReleaseRunOptions, ol_ort_run_options_release),
-
-
+    OL_SLOT(RunOptionsSetTerminate),
+    OL_SLOT(RunOptionsUnsetTerminate),
     OL_SLOT(AddRunConfigEntry),
     OL_SLOT(GetRunConfigEntry),
     OL_SLOT(RunOptionsSetRunTag),

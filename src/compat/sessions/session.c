@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "compat/environment/allocator.h"
+#include "compat/sessions/codes.h"
 #include "compat/sessions/option_fields.h"
 
 /* So that a callback can wait for another run of its session. */
@@ -14,6 +15,11 @@
 static void ReleaseSession(OrtSession *session) {
   if (!session) return;
   ol_queue_destroy(session->async_runs);
+  const char *path;
+  ol_status unwritten = session->session ? ol_ort_profile_end(&session->profile, &path) : NULL;
+  if (unwritten) ol_ort_log(session->logger, ORT_LOG_ERROR, "%s", unwritten->message);
+  ol_status_free(unwritten);
+  ol_ort_profile_release(&session->profile);
   orlop_session_release(session->session);
   orlop_model_release(session->model);
   ol_ort_logger_release(session->logger);
@@ -76,10 +82,15 @@ static ol_status open_session(OrtSession *session, ol_ort_setup *setup, const ch
   const OrtSessionOptions *options = setup->options;
   session->logger = ol_ort_logger_retain(setup->logger);
   if (options) OL_TRY(check_config(options));
+  if (options && options->profile_prefix) {
+    OL_TRY(ol_ort_profile_start(&session->profile, options->profile_prefix));
+    OL_TRY(orlop_session_options_set_profile(setup->running, session->profile.record));
+  }
   OL_TRY(ol_ort_check_load_cancelled(options));
   OL_TRY(ol_ort_load_model(setup, path, bytes, &session->model));
   OL_TRY(ol_ort_check_load_cancelled(options));
-  OL_TRY(orlop_session_create(session->model, setup->running, &session->session));
+  ol_status status = orlop_session_create(session->model, setup->running, &session->session);
+  if (status) return ol_ort_code_checking(status, session->model);
   OL_TRY(ol_ort_check_load_cancelled(options));
   if (options && options->saved_model_path) OL_TRY(save_model(session->model, options));
 
@@ -147,6 +158,22 @@ static ol_status CreateSessionFromArrayWithPrepackedWeightsContainer(
 
 /* ---- Profiling and tuning ---- */
 
+static ol_status SessionEndProfiling(OrtSession *session, OrtAllocator *allocator, char **path) {
+  OL_REQUIRE_RESULT(path);
+  OL_REQUIRE(session);
+  OL_REQUIRE(allocator);
+  const char *written;
+  OL_TRY(ol_ort_profile_end(&session->profile, &written));
+  return ol_ort_give_string(allocator, written, path);
+}
+
+static ol_status SessionGetProfilingStartTimeNs(const OrtSession *session, uint64_t *time) {
+  OL_REQUIRE_RESULT(time);
+  OL_REQUIRE(session);
+  if (session->profile.record) *time = orlop_profile_start_time(session->profile.record);
+  return NULL;
+}
+
 /* These are hints for other providers than the CPU's. */
 static ol_status SetEpDynamicOptions(OrtSession *session, const char *const *keys,
                                      const char *const *values, size_t count) {
@@ -164,8 +191,8 @@ const ol_ort_entry ol_ort_session_slots[] = {
     OL_SLOT_WITH(ReleasePrepackedWeightsContainer, ol_free),
     OL_SLOT(CreateSessionWithPrepackedWeightsContainer),
     OL_SLOT(CreateSessionFromArrayWithPrepackedWeightsContainer),
-
-
+    OL_SLOT(SessionEndProfiling),
+    OL_SLOT(SessionGetProfilingStartTimeNs),
     OL_SLOT(SetEpDynamicOptions),
     {0},
 };

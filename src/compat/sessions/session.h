@@ -5,6 +5,7 @@
 #include "base/queue.h"
 #include "compat/environment/pairs.h"
 #include "compat/sessions/options.h"
+#include "compat/sessions/profile.h"
 #include "compat/values/value.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
   orlop_session *session;
   OrtLogger *logger;
   ol_queue *async_runs;
+  ol_ort_profile profile;
 } OrtSession;
 
 /* Counted, since an asynchronous run may outlast the client's handle. */

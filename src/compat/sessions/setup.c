@@ -1,9 +1,6 @@
 /* Translating OrtSessionOptions into Orlop's own, and loading a model with them. */
-#include "base/file.h"
-#include "base/path.h"
+#include "compat/sessions/codes.h"
 #include "compat/sessions/option_fields.h"
-#include "onnx/fields.h"
-#include "onnx/wire.h"
 
 static ol_status add_plugins(ol_ort_setup *setup) {
   ol_ort_operator_source *source;
@@ -17,11 +14,19 @@ static ol_status add_plugins(ol_ort_setup *setup) {
   return NULL;
 }
 
+static ol_status fix_dimensions(const OrtSessionOptions *options, orlop_load_options *loading) {
+  for (size_t i = 0; i < options->dimensions.count; i++) {
+    ol_ort_fixed_dimension fixed = options->dimensions.items[i];
+    OL_TRY(fixed.is_denotation
+               ? orlop_load_options_fix_denoted_dimension(loading, fixed.name, fixed.size)
+               : orlop_load_options_fix_dimension(loading, fixed.name, fixed.size));
+  }
+  return NULL;
+}
+
 static ol_status set_up_loading(ol_ort_setup *setup) {
   const OrtSessionOptions *options = setup->options;
-  const char *folder =
-      ol_ort_config_entry(options, "session.model_external_initializers_file_folder_path");
-  if (folder && *folder) OL_TRY(orlop_load_options_set_data_folder(setup->loading, folder));
+  OL_TRY(fix_dimensions(options, setup->loading));
   OL_TRY(ol_ort_supply_weights(options, setup->loading));
   return add_plugins(setup);
 }
@@ -30,8 +35,13 @@ static ol_status set_up_running(ol_ort_setup *setup, const OrtEnv *env) {
   const ol_ort_switches *switches = &setup->options->switches;
   if (switches->skips_rewrites)
     OL_TRY(orlop_session_options_disable_rewrite(setup->running, "all"));
-  (void)env;
-  return orlop_session_options_set_threads(setup->running, switches->threads);
+  if (!switches->uses_global_threads)
+    return orlop_session_options_set_threads(setup->running, switches->threads);
+  orlop_thread_pool *pool = env ? ol_ort_env_threads(env) : NULL;
+  if (pool) return orlop_session_options_set_thread_pool(setup->running, pool);
+  return ol_ort_error(ORT_FAIL,
+                      "the session is to have no threads of its own, but the environment has none "
+                      "to share; make it with CreateEnvWithGlobalThreadPools");
 }
 
 ol_status ol_ort_setup_init(ol_ort_setup *setup, const OrtEnv *env,
@@ -52,33 +62,18 @@ void ol_ort_setup_release(ol_ort_setup *setup) {
   *setup = (ol_ort_setup){0};
 }
 
-/* The code for bytes that did not load, by how far they are from being a model. */
-static OrtErrorCode code_for_bytes(ol_bytes bytes) {
-  ol_fields fields = ol_fields_of(bytes);
-  bool has_graph = false;
-  while (ol_next_numbered(&fields, MODEL_GRAPH)) has_graph = true;
-  if (fields.fault) return ORT_INVALID_PROTOBUF;
-  return has_graph ? ORT_FAIL : ORT_INVALID_ARGUMENT;
-}
-
-static OrtErrorCode code_for_file(const char *path) {
-  if (!ol_path_exists(path)) return ORT_NO_SUCHFILE;
-  ol_bytes mapping;
-  ol_status unreadable = ol_file_map(path, &mapping);
-  if (unreadable) {
-    ol_status_free(unreadable);
-    return ORT_FAIL;
-  }
-  OrtErrorCode code = code_for_bytes(mapping);
-  ol_file_unmap(mapping);
-  return code == ORT_INVALID_ARGUMENT ? ORT_FAIL : code;
+/* For a model in memory; one in a file has its own folder. NULL if there is none. */
+static const char *data_folder(const ol_ort_setup *setup) {
+  const char *folder =
+      ol_ort_config_entry(setup->options, "session.model_external_initializers_file_folder_path");
+  return folder && *folder ? folder : NULL;
 }
 
 ol_status ol_ort_load_model(const ol_ort_setup *setup, const char *path, ol_bytes bytes,
                             orlop_model **model) {
+  OL_TRY(orlop_load_options_set_data_folder(setup->loading, path ? NULL : data_folder(setup)));
   ol_status status =
       path ? orlop_model_load_with(path, setup->loading, model)
            : orlop_model_load_buffer_with(bytes.data, bytes.size, setup->loading, model);
-  if (!status || (!path && !bytes.data)) return status;
-  return ol_ort_report_as(path ? code_for_file(path) : code_for_bytes(bytes), status);
+  return ol_ort_code_loading(status, path, bytes);
 }

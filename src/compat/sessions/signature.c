@@ -53,7 +53,7 @@ static ol_status check_room(const OrtSession *session, const value_list *list, c
                             size_t count) {
   OL_REQUIRE(session);
   if (count) OL_REQUIRE(array);
-  if (count == list->count(session->model)) return NULL;
+  if (count >= list->count(session->model)) return NULL;
   return ol_error(ORLOP_INVALID_ARGUMENT, "the array has %zu entries, but the model has %zu %s",
                   count, list->count(session->model), list->noun);
 }
@@ -61,14 +61,14 @@ static ol_status check_room(const OrtSession *session, const value_list *list, c
 static ol_status get_memory(const OrtSession *session, const value_list *list,
                             const OrtMemoryInfo **memory, size_t count) {
   OL_TRY(check_room(session, list, (const void *)memory, count));
-  for (size_t i = 0; i < count; i++) memory[i] = ol_ort_cpu_memory();
+  for (size_t i = 0; i < list->count(session->model); i++) memory[i] = ol_ort_cpu_memory();
   return NULL;
 }
 
 static ol_status get_devices(const OrtSession *session, const value_list *list,
                              const OrtEpDevice **devices, size_t count) {
   OL_TRY(check_room(session, list, (const void *)devices, count));
-  for (size_t i = 0; i < count; i++) devices[i] = ol_ort_cpu_device();
+  for (size_t i = 0; i < list->count(session->model); i++) devices[i] = ol_ort_cpu_device();
   return NULL;
 }
 

@@ -1,0 +1,31 @@
+#include "compat/sessions/profile.h"
+
+#include "base/memory.h"
+#include "base/stamp.h"
+#include "base/text.h"
+
+ol_status ol_ort_profile_start(ol_ort_profile *profile, const char *prefix) {
+  OL_TRY(orlop_profile_create(&profile->record));
+  ol_text path = {0};
+  ol_text_add(&path, "%s_%s.json", prefix,
+              ol_time_stamp(orlop_profile_start_time(profile->record)).text);
+  return ol_text_take(&path, &profile->path);
+}
+
+ol_status ol_ort_profile_end(ol_ort_profile *profile, const char **path) {
+  *path = "";
+  if (!profile->path || atomic_exchange(&profile->is_written, true)) return NULL;
+  orlop_profile_stop(profile->record);
+  ol_status status = orlop_profile_save(profile->record, profile->path);
+  if (status) {
+    atomic_store(&profile->is_written, false);
+    return status;
+  }
+  *path = profile->path;
+  return NULL;
+}
+
+void ol_ort_profile_release(ol_ort_profile *profile) {
+  orlop_profile_release(profile->record);
+  ol_free(profile->path);
+}
