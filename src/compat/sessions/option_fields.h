@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "compat/environment/pairs.h"
+#include "compat/environment/selection.h"
 #include "compat/sessions/options.h"
 #include "compat/values/value.h"
 
@@ -14,6 +15,7 @@ typedef struct {
   int threads;
   int execution_mode;
   bool uses_global_threads, skips_rewrites, skips_memory_pattern;
+  ol_ort_selection selection;
 } ol_ort_switches;
 
 typedef struct {

@@ -89,6 +89,7 @@ static ol_status open_session(OrtSession *session, ol_ort_setup *setup, const ch
   OL_TRY(ol_ort_check_load_cancelled(options));
   OL_TRY(ol_ort_load_model(setup, path, bytes, &session->model));
   OL_TRY(ol_ort_check_load_cancelled(options));
+  if (options) OL_TRY(ol_ort_select_devices(&options->switches.selection, session->model));
   ol_status status = orlop_session_create(session->model, setup->running, &session->session);
   if (status) return ol_ort_code_checking(status, session->model);
   OL_TRY(ol_ort_check_load_cancelled(options));
