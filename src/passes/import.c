@@ -56,6 +56,8 @@ static void import_leaves(ol_builder *b, const ol_graph *graph, const bool *need
     if (!needed[id] || value->producer) continue;
     if (value->constant) {
       mapped[id] = ol_emit_constant(b, value->constant);
+    } else if (value->is_optional) {
+      mapped[id] = ol_emit_data(b, &OL_NONE_TYPE, NULL);
     } else {
       ol_builder_fail(b, ol_error(ORLOP_INVALID_ARGUMENT, "input '%s' is missing", value->name));
     }

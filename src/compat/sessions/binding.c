@@ -116,18 +116,19 @@ static ol_status BindOutputToDevice(OrtIoBinding *binding, const char *name,
 /* ---- Running ---- */
 
 /* Clients may count on an earlier run's value being filled again, so it is if the result fits. */
-static ol_status deliver(bound_values *outputs, size_t place, ol_tensor *result) {
+static ol_status deliver(const orlop_model *model, bound_values *outputs, size_t place,
+                         ol_tensor *result) {
   const char **name = &outputs->names.items[place];
   OrtValue **value = &outputs->values.items[place];
-  if (!outputs->are_made.items[place]) return ol_ort_deliver(name, &result, value, 1);
+  if (!outputs->are_made.items[place]) return ol_ort_deliver_from(model, name, &result, value, 1);
   ol_tensor *earlier;
   OL_TRY(ol_ort_value_content(*value, &earlier));
   bool fits = orlop_tensor_data(result) && earlier->type.dtype == result->type.dtype &&
               ol_shapes_equal(&earlier->type, &result->type);
   ol_tensor_release(earlier);
-  if (fits) return ol_ort_deliver(name, &result, value, 1);
+  if (fits) return ol_ort_deliver_from(model, name, &result, value, 1);
   OrtValue *made = NULL;
-  OL_TRY(ol_ort_deliver(name, &result, &made, 1));
+  OL_TRY(ol_ort_deliver_from(model, name, &result, &made, 1));
   ol_ort_value_release(*value);
   *value = made;
   return NULL;
@@ -147,7 +148,8 @@ static ol_status RunWithBinding(OrtSession *session, const OrtRunOptions *option
   ol_tensor **results = (ol_tensor **)ol_alloc(count, sizeof(ol_tensor *));
   if (!results) return ol_out_of_memory();
   ol_status status = ol_ort_compute(session, &request, results);
-  for (size_t i = 0; !status && i < count; i++) status = deliver(outputs, i, results[i]);
+  for (size_t i = 0; !status && i < count; i++)
+    status = deliver(session->model, outputs, i, results[i]);
   ol_tensors_release(results, count);
   ol_free((void *)results);
   return status;

@@ -47,8 +47,10 @@ ol_status ol_ort_compute(OrtSession *session, const ol_ort_request *request, ol_
   tensor_array inputs;
   OL_TRY(array_init(&inputs, request->input_count));
   ol_status status = NULL;
-  for (size_t i = 0; !status && i < request->input_count; i++)
-    status = ol_ort_value_content(request->inputs[i], &inputs.items[i]);
+  for (size_t i = 0; !status && i < request->input_count; i++) {
+    status = ol_ort_check_contents(session->model, request->input_names[i], request->inputs[i]);
+    if (!status) status = ol_ort_value_content(request->inputs[i], &inputs.items[i]);
+  }
   const OrtRunOptions *options = request->options;
   if (!status) {
     status = orlop_session_run_with(session->session, options ? options->own : NULL,
@@ -64,8 +66,10 @@ ol_status ol_ort_run(OrtSession *session, const ol_ort_request *request, OrtValu
   tensor_array results;
   OL_TRY(array_init(&results, request->output_count));
   ol_status status = ol_ort_compute(session, request, results.items);
-  if (!status)
-    status = ol_ort_deliver(request->output_names, results.items, outputs, request->output_count);
+  if (!status) {
+    status = ol_ort_deliver_from(session->model, request->output_names, results.items, outputs,
+                                 request->output_count);
+  }
   array_release(&results, request->output_count);
   return status;
 }

@@ -8,7 +8,7 @@
 
 /* The types inside a value. Each part is ORLOP_UNDEFINED where it is unknown or does not apply. */
 typedef struct {
-  ONNXType kind;       /* of an absent optional: what it would be */
+  ONNXType kind;       /* of an absent optional: what it would be, if a model says */
   orlop_dtype key;     /* of a map, or of the maps in a sequence */
   orlop_dtype element; /* of the innermost tensors */
 } ol_ort_nesting;
@@ -64,6 +64,12 @@ ol_status ol_ort_require_tensor(const OrtValue *value, OrtErrorCode code);
 
 /* Such as "a sequence" or "float32[2,3]", for messages. */
 ol_type_name ol_ort_describe(const ol_tensor *tensor);
+
+/* NULL if `model` is, or has no such value. */
+const orlop_value_info *ol_ort_declared(const orlop_model *model, const char *name);
+
+/* Gives an empty sequence or an absent optional the types of `declared`, which may be NULL. */
+ol_status ol_ort_adopt_types(OrtValue *value, const orlop_value_info *declared);
 
 ol_status ol_ort_type_info_of(const OrtValue *value, OrtTypeInfo **info);
 

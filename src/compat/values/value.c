@@ -5,7 +5,7 @@
 static ol_ort_nesting nesting_of(const ol_tensor *tensor) {
   switch (tensor->type.dtype) {
     case ORLOP_NONE:
-      return (ol_ort_nesting){.kind = ONNX_TYPE_TENSOR};
+      return (ol_ort_nesting){.kind = ONNX_TYPE_UNKNOWN};
     case ORLOP_MAP: {
       ol_tensor *const *halves = ol_tensor_items(tensor);
       return (ol_ort_nesting){ONNX_TYPE_MAP, halves[0]->type.dtype, halves[1]->type.dtype};
@@ -159,7 +159,7 @@ static ol_status GetValueType(const OrtValue *value, ONNXType *out) {
 static ol_status GetTypeInfo(const OrtValue *value, OrtTypeInfo **out) {
   OL_REQUIRE_RESULT(out);
   OL_REQUIRE(value);
-  return ol_ort_type_info_of(value, out);
+  return value->nesting.kind == ONNX_TYPE_UNKNOWN ? NULL : ol_ort_type_info_of(value, out);
 }
 
 const ol_ort_entry ol_ort_value_slots[] = {

@@ -28,8 +28,13 @@ ol_status ol_ort_value_content(const OrtValue *value, ol_tensor **tensor);
 ol_status ol_ort_deliver(const char *const *names, ol_tensor *const *results, OrtValue **values,
                          size_t count);
 
-/* An empty sequence or an absent optional does not show its type, so this takes it from what the
- * model declares. Other values stay as they are. `declared` may be NULL. */
-ol_status ol_ort_value_adopt_type(OrtValue *value, const orlop_value_info *declared);
+/* The same for a run of `model`, whose declarations give empty sequences and absent optionals their
+ * types. */
+ol_status ol_ort_deliver_from(const orlop_model *model, const char *const *names,
+                              ol_tensor *const *results, OrtValue **values, size_t count);
+
+/* Fails if a sequence or a map holds other types than the model declares for `name`. A run itself
+ * checks all else. */
+ol_status ol_ort_check_contents(const orlop_model *model, const char *name, const OrtValue *value);
 
 #endif

@@ -72,6 +72,7 @@ static void preallocated(char **arguments) {
   open_model(arguments[0]);
   RELEASE(run(FLOATS(1, 2), "y", FLOATS(0, 0, 0)));
   RELEASE(run(FLOATS(1, 2), "y", numbers(TYPE(FLOAT), (float[]){0, 0}, SHAPE(1, 2))));
+  RELEASE(run(FLOATS(1, 2), "w", FLOATS(0, 0, 0)));
   RELEASE(run(FLOATS(1, 2), "y", INTEGERS(0, 0)));
   RELEASE(run(FLOATS(1, 2), "y", SEQUENCE(FLOATS(0))));
 
@@ -120,9 +121,15 @@ static void pass_sequences(char **arguments) {
   MUST(FillStringTensorElement(words, "later", 0));
   RELEASE(words);
   RELEASE(run(run(sequence, "y", NULL), "y", NULL));
-  RELEASE(run(SEQUENCE(TEXTS("new")), "y", SEQUENCE(TEXTS("old"), TEXTS("older"))));
+  RELEASE(run(SEQUENCE(TEXTS("a")), "y", SEQUENCE(FLOATS(1))));
   RELEASE(run(SEQUENCE(FLOATS(1)), "y", NULL));
   RELEASE(run(TEXTS("a"), "y", NULL));
+  close_model();
+}
+
+static void refill_sequence(char **arguments) {
+  open_model(arguments[0]);
+  RELEASE(run(SEQUENCE(TEXTS("new")), "y", SEQUENCE(TEXTS("old"), TEXTS("older"))));
   close_model();
 }
 
@@ -155,7 +162,13 @@ static void optionals(char **arguments) {
   size_t size;
   SHOW(GetTensorTypeAndShape(absent, &info));
   SHOW(GetStringTensorDataLength(absent, &size));
-  RELEASE(run(absent, "has", NULL));
+  RELEASE(absent);
+  close_model();
+}
+
+static void feed_absent(char **arguments) {
+  open_model(arguments[0]);
+  RELEASE(run(run(NULL, "y", NULL), "has", NULL));
   close_model();
 }
 
@@ -166,8 +179,10 @@ int main(int argc, char **argv) {
                                 {"strings", strings},
                                 {"make_sequences", make_sequences},
                                 {"pass_sequences", pass_sequences},
+                                {"refill_sequence", refill_sequence},
                                 {"zip_map", zip_map},
                                 {"vectorize", vectorize},
-                                {"optionals", optionals}};
+                                {"optionals", optionals},
+                                {"feed_absent", feed_absent}};
   return run_scenario(scenarios, COUNT(scenarios), argc, argv);
 }
