@@ -94,6 +94,26 @@ static void test_only_a_client_s_allocator_counts_as_custom(void **state) {
   ORT_RELEASE(Env, env);
 }
 
+/* A stub that gives no status cannot say that it is one, and would leave its results unset. */
+static void test_silent_stubs_stand_only_where_they_do_no_harm(void **state) {
+  const char *names[] = {
+#define OL_STATUS_SLOT(name) #name,
+#define OL_VOID_SLOT OL_STATUS_SLOT
+#define OL_VALUE_SLOT OL_STATUS_SLOT
+#include "compat/slots.inc"
+  };
+  const char *harmless =
+      " GetTrainingApi GetModelEditorApi GetEpApi GetExperimentalFunction" /* NULL if absent */
+      " SyncStream_GetHandle RunOptionsSetSyncStream "; /* there are no streams */
+  ol_ort_fn *const *api = ol_ort_api();
+  for (size_t i = 0; i < OL_COUNT(names); i++) {
+    if (api[i] != api[OL_SLOT_ReleaseSyncStream] && api[i] != api[OL_SLOT_SyncStream_GetHandle])
+      continue;
+    bool is_release = strncmp(names[i], "Release", strlen("Release")) == 0;
+    if (!is_release && !strstr(harmless, names[i])) fail_msg("%s is a silent stub", names[i]);
+  }
+}
+
 static ol_status make_environment(void *context) {
   void *threading = NULL, *env = NULL, *arena = NULL;
   ol_status status = ORT(CreateThreadingOptions, void **)(&threading);
@@ -145,6 +165,7 @@ int main(void) {
       cmocka_unit_test(test_an_operator_logs_with_its_place),
       cmocka_unit_test(test_a_released_environment_gives_errors),
       cmocka_unit_test(test_only_a_client_s_allocator_counts_as_custom),
+      cmocka_unit_test(test_silent_stubs_stand_only_where_they_do_no_harm),
       cmocka_unit_test(test_running_out_of_memory),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -58,6 +58,11 @@ def test_memory(client, model, scenario):
     client("memory.c").agrees(scenario, model)
 
 
+def test_a_session_refuses_an_allocator_that_it_would_not_use(client, model):
+    lines = client("memory.c").on_ours("used_by_sessions", model)
+    assert [line.split()[-1] for line in lines] == ["0", "0", "9"]
+
+
 def test_names_of_memory(client):
     client("memory.c").agrees("named_memory", *MEMORY_NAMES)
 

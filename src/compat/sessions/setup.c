@@ -44,6 +44,15 @@ static ol_status set_up_running(ol_ort_setup *setup, const OrtEnv *env) {
                       "to share; make it with CreateEnvWithGlobalThreadPools");
 }
 
+static ol_status check_allocator(const OrtEnv *env, const OrtSessionOptions *options) {
+  const char *key = "session.use_env_allocators", *shares = ol_ort_config_entry(options, key);
+  if (!shares || strcmp(shares, "1") != 0 || !ol_ort_env_has_custom_allocator(env)) return NULL;
+  return ol_ort_error(ORT_NOT_IMPLEMENTED,
+                      "Orlop's sessions cannot draw on an allocator from RegisterAllocator; "
+                      "unregister it, or leave %s unset",
+                      key);
+}
+
 ol_status ol_ort_setup_init(ol_ort_setup *setup, const OrtEnv *env,
                             const OrtSessionOptions *options) {
   *setup = (ol_ort_setup){.options = options};
@@ -51,6 +60,7 @@ ol_status ol_ort_setup_init(ol_ort_setup *setup, const OrtEnv *env,
   OL_TRY(orlop_load_options_create(&setup->loading));
   OL_TRY(orlop_session_options_create(&setup->running));
   if (!options) return NULL;
+  OL_TRY(check_allocator(env, options));
   OL_TRY(set_up_running(setup, env));
   return set_up_loading(setup);
 }

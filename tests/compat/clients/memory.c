@@ -23,7 +23,7 @@ static void print_pairs(const OrtKeyValuePairs *pairs) {
   size_t count;
   api->GetKeyValuePairs(pairs, &keys, &values, &count);
   printf("%zu pairs:", count);
-  for (char initial = 'a'; initial <= 'z'; initial++) { /* their order is not promised */
+  for (int initial = 'a'; initial <= 'z'; initial++) { /* their order is not promised */
     for (size_t i = 0; i < count; i++) {
       if (keys[i][0] == initial) printf(" %s=%s", keys[i], values[i]);
     }
@@ -188,6 +188,28 @@ static void registered(char **arguments) {
   api->ReleaseEnv(env);
 }
 
+static void load(OrtEnv *env, const char *path, const char *shares) {
+  OrtSessionOptions *options;
+  OrtSession *session;
+  MUST(CreateSessionOptions(&options));
+  MUST(AddSessionConfigEntry(options, "session.use_env_allocators", shares));
+  if (!SHOW(CreateSession(env, path, options, &session))) api->ReleaseSession(session);
+  api->ReleaseSessionOptions(options);
+}
+
+static void used_by_sessions(char **arguments) {
+  OrtEnv *env;
+  MUST(CreateEnv(ORT_LOGGING_LEVEL_ERROR, "test", &env));
+  MUST(CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &custom_memory));
+  MUST(CreateAndRegisterAllocator(env, custom_memory, NULL));
+  load(env, arguments[0], "1");
+  MUST(RegisterAllocator(env, &custom));
+  load(env, arguments[0], "0");
+  load(env, arguments[0], "1");
+  api->ReleaseEnv(env);
+  api->ReleaseMemoryInfo(custom_memory);
+}
+
 static void shared(char **arguments) {
   OrtEnv *env;
   const OrtEpDevice *const *devices;
@@ -239,6 +261,7 @@ int main(int argc, char **argv) {
       {"session_allocator", session_allocator},
       {"arenas", arenas},
       {"registered", registered},
+      {"used_by_sessions", used_by_sessions},
       {"shared", shared},
       {"pairs", pairs},
       {"external", external},
