@@ -3,7 +3,11 @@
 
 #include "api/arguments.h"
 
-static ol_status check_flags(unsigned flags) {
+static ol_status check_request(const ol_trainer *trainer, unsigned flags) {
+  if (trainer->artifacts) {
+    return ol_error(ORLOP_UNSUPPORTED,
+                    "a trainer of artifacts keeps all in its orlop_ort_state; save or load that");
+  }
   const unsigned known = ORLOP_CHECKPOINT_FROZEN | ORLOP_CHECKPOINT_WEIGHTS_ONLY;
   if (!(flags & ~known)) return NULL;
   return ol_error(ORLOP_INVALID_ARGUMENT, "%u is not a sum of orlop_checkpoint_flag", flags);
@@ -12,7 +16,7 @@ static ol_status check_flags(unsigned flags) {
 orlop_status *orlop_trainer_save(const orlop_trainer *trainer, unsigned flags, const char *path) {
   OL_REQUIRE(trainer);
   OL_REQUIRE(path);
-  OL_TRY(check_flags(flags));
+  OL_TRY(check_request(trainer, flags));
   ol_sink sink = {0};
   ol_sink_open_file(&sink, path);
   ol_checkpoint_write(trainer, flags, &sink);
@@ -25,7 +29,7 @@ orlop_status *orlop_trainer_save_buffer(const orlop_trainer *trainer, unsigned f
   OL_REQUIRE_RESULT(bytes);
   OL_REQUIRE(size);
   OL_REQUIRE(trainer);
-  OL_TRY(check_flags(flags));
+  OL_TRY(check_request(trainer, flags));
   ol_sink sink = {0};
   ol_checkpoint_write(trainer, flags, &sink);
   return ol_sink_finish_memory(&sink, bytes, size);
@@ -34,7 +38,7 @@ orlop_status *orlop_trainer_save_buffer(const orlop_trainer *trainer, unsigned f
 orlop_status *orlop_trainer_load(orlop_trainer *trainer, unsigned flags, const char *path) {
   OL_REQUIRE(trainer);
   OL_REQUIRE(path);
-  OL_TRY(check_flags(flags));
+  OL_TRY(check_request(trainer, flags));
   ol_buffer *file;
   OL_TRY(ol_buffer_map(path, &file));
   ol_status status = ol_checkpoint_load(trainer, flags, file);
@@ -46,7 +50,7 @@ orlop_status *orlop_trainer_load_buffer(orlop_trainer *trainer, unsigned flags, 
                                         size_t size) {
   OL_REQUIRE(trainer);
   if (size) OL_REQUIRE(bytes);
-  OL_TRY(check_flags(flags));
+  OL_TRY(check_request(trainer, flags));
   ol_buffer *file;
   OL_TRY(ol_buffer_borrow(bytes, size, NULL, NULL, &file));
   ol_status status = ol_checkpoint_load(trainer, flags, file);

@@ -1,6 +1,6 @@
 #include "api/arguments.h"
 #include "runtime/session.h"
-#include "train/trainer.h"
+#include "train/artifacts/artifacts.h"
 
 orlop_status *orlop_session_options_set_memory_limit(orlop_session_options *options, size_t bytes) {
   OL_REQUIRE(options);
@@ -50,4 +50,5 @@ void orlop_trainer_trim(orlop_trainer *trainer) {
   if (!trainer) return;
   ol_cache_clear(&trainer->programs);
   ol_account_trim(trainer->engine.account);
+  if (trainer->artifacts) orlop_trainer_trim(trainer->artifacts->evaluator);
 }

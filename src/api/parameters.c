@@ -2,7 +2,7 @@
 #include "api/arguments.h"
 #include "graph/hints.h"
 #include "ops/common.h"
-#include "train/trainer.h"
+#include "train/artifacts/artifacts.h"
 
 size_t orlop_trainer_parameter_count(const orlop_trainer *trainer) {
   return trainer ? trainer->selection.parameters.count : 0;
@@ -30,6 +30,7 @@ static ol_tensor *find_in(const ol_value_list *values, const ol_store *store, co
 }
 
 static ol_status find(const ol_trainer *t, const char *name, bool is_gradient, ol_tensor **stored) {
+  OL_TRY(ol_check_has_elements(t));
   const ol_selection *s = &t->selection;
   *stored = find_in(&s->parameters, is_gradient ? &t->gradients.sums : &t->weights, name);
   if (!*stored && !is_gradient) *stored = find_in(&s->statistics, &t->statistics, name);
@@ -108,28 +109,34 @@ orlop_status *orlop_trainer_reinitialize(orlop_trainer *trainer, const char *pat
   return ol_trainer_reinitialize(trainer, pattern, seed);
 }
 
-/* NULL for a number that is no orlop_flat. */
-static const ol_store *flat_store(const ol_trainer *t, orlop_flat which) {
+/* NULL if the trainer has no such array. */
+static const ol_value_list *flat_values(const ol_trainer *t, orlop_flat which) {
   switch (which) {
     case ORLOP_FLAT_PARAMETERS:
-      return &t->weights;
     case ORLOP_FLAT_GRADIENTS:
-      return &t->gradients.sums;
+      return &t->selection.parameters;
     case ORLOP_FLAT_STATISTICS:
-      return &t->statistics;
+      return &t->selection.statistics;
+    case ORLOP_FLAT_ORT_STATE:
+      return t->artifacts ? &t->artifacts->graph.parameters : NULL;
     default:
       return NULL;
   }
 }
 
+static const ol_store *flat_store(const ol_trainer *t, orlop_flat which) {
+  if (which == ORLOP_FLAT_STATISTICS) return &t->statistics;
+  return which == ORLOP_FLAT_GRADIENTS ? &t->gradients.sums : &t->weights;
+}
+
 size_t orlop_trainer_flat_count(const orlop_trainer *trainer, orlop_flat which) {
-  if (!trainer || !flat_store(trainer, which)) return 0;
-  const ol_selection *s = &trainer->selection;
-  return ol_count_elements(which == ORLOP_FLAT_STATISTICS ? &s->statistics : &s->parameters);
+  const ol_value_list *values = trainer ? flat_values(trainer, which) : NULL;
+  return values ? ol_count_elements(values) : 0;
 }
 
 static ol_status check_flat(const ol_trainer *t, orlop_flat which, size_t count) {
-  if (!flat_store(t, which)) return OL_BAD_INPUT("%d is not an orlop_flat", (int)which);
+  if (!flat_values(t, which))
+    return OL_BAD_INPUT("%d is not an orlop_flat that this trainer has", (int)which);
   size_t expected = orlop_trainer_flat_count(t, which);
   if (count == expected) return NULL;
   return OL_BAD_INPUT("the array has %zu elements, but must have %zu", count, expected);
@@ -139,8 +146,10 @@ orlop_status *orlop_trainer_read_flat(const orlop_trainer *trainer, orlop_flat w
                                       float *elements, size_t count) {
   OL_REQUIRE(trainer);
   OL_TRY(check_flat(trainer, which, count));
+  OL_TRY(ol_check_has_elements(trainer));
   if (count == 0) return NULL;
   OL_REQUIRE(elements);
+  if (which == ORLOP_FLAT_ORT_STATE) return ol_read_state_flat(trainer, elements);
   if (reads_as_zero(trainer, which == ORLOP_FLAT_GRADIENTS)) {
     memset(elements, 0, count * sizeof(float));
     return NULL;
@@ -159,6 +168,8 @@ orlop_status *orlop_trainer_write_flat(orlop_trainer *trainer, orlop_flat which,
   OL_TRY(check_flat(trainer, which, count));
   if (count == 0) return NULL;
   OL_REQUIRE(elements);
+  if (which == ORLOP_FLAT_ORT_STATE) return ol_write_state_flat(trainer, elements);
+  OL_TRY(ol_check_has_elements(trainer));
   begin_writing(trainer, which == ORLOP_FLAT_GRADIENTS);
   const ol_store *store = flat_store(trainer, which);
   for (size_t i = 0; i < store->count; i++) {

@@ -1,7 +1,7 @@
 #include "train/trainer.h"
 
 #include "api/arguments.h"
-#include "onnx/save.h"
+#include "train/artifacts/artifacts.h"
 #include "train/pass.h"
 
 orlop_status *orlop_trainer_create(const orlop_model *model, const orlop_trainer_options *options,
@@ -58,6 +58,31 @@ const char *orlop_trainer_prediction(const orlop_trainer *trainer, size_t index)
   return trainer->objective.terms.items[index].prediction->name;
 }
 
+/* NULL if there is no such graph. */
+static const ol_model *model_of(const ol_trainer *t, orlop_graph graph) {
+  if (graph != ORLOP_TRAINING_GRAPH && graph != ORLOP_EVALUATION_GRAPH) return NULL;
+  if (t && t->artifacts && graph == ORLOP_EVALUATION_GRAPH) t = t->artifacts->evaluator;
+  return t ? t->engine.model : NULL;
+}
+
+size_t orlop_trainer_input_count(const orlop_trainer *trainer, orlop_graph graph) {
+  return orlop_model_input_count(model_of(trainer, graph));
+}
+
+const orlop_value_info *orlop_trainer_input(const orlop_trainer *trainer, orlop_graph graph,
+                                            size_t index) {
+  return orlop_model_input(model_of(trainer, graph), index);
+}
+
+size_t orlop_trainer_output_count(const orlop_trainer *trainer, orlop_graph graph) {
+  return orlop_model_output_count(model_of(trainer, graph));
+}
+
+const orlop_value_info *orlop_trainer_output(const orlop_trainer *trainer, orlop_graph graph,
+                                             size_t index) {
+  return orlop_model_output(model_of(trainer, graph), index);
+}
+
 int orlop_trainer_threads(const orlop_trainer *trainer) {
   return trainer ? (int)ol_pool_threads(trainer->engine.pool) : 0;
 }
@@ -66,7 +91,22 @@ orlop_status *orlop_trainer_set_mode(orlop_trainer *trainer, unsigned flags) {
   OL_REQUIRE(trainer);
   if (flags & ~(unsigned)ORLOP_MODE_TRAINING)
     return ol_error(ORLOP_INVALID_ARGUMENT, "%u is not a sum of orlop_mode's flags", flags);
+  if (trainer->artifacts && (flags | ORLOP_MODE_UPDATE_STATISTICS) != ORLOP_MODE_TRAINING)
+    return ol_error(ORLOP_INVALID_ARGUMENT, "a training graph runs its nodes as they are written");
   trainer->mode = flags;
+  return NULL;
+}
+
+orlop_status *orlop_trainer_allow_not_finite(orlop_trainer *trainer, int allow) {
+  OL_REQUIRE(trainer);
+  trainer->allows_not_finite = allow;
+  return NULL;
+}
+
+orlop_status *orlop_trainer_set_seed(orlop_trainer *trainer, uint64_t seed) {
+  OL_REQUIRE(trainer);
+  trainer->seed = seed;
+  trainer->batches = 0;
   return NULL;
 }
 
@@ -127,6 +167,16 @@ orlop_status *orlop_trainer_reset_gradients(orlop_trainer *trainer) {
   return NULL;
 }
 
+orlop_status *orlop_trainer_reset_gradients_lazily(orlop_trainer *trainer) {
+  OL_REQUIRE(trainer);
+  if (trainer->waiting) {
+    ol_trainer_reset_gradients(trainer); /* the next batch has begun */
+  } else {
+    ol_gradients_spend(&trainer->gradients);
+  }
+  return NULL;
+}
+
 orlop_status *orlop_trainer_run(orlop_trainer *trainer, const orlop_batch *batch,
                                 const char *const *output_names, orlop_tensor **outputs,
                                 size_t output_count) {
@@ -152,9 +202,7 @@ double orlop_trainer_base_rate(const orlop_trainer *trainer) {
 
 orlop_status *orlop_trainer_set_rate(orlop_trainer *trainer, double rate) {
   OL_REQUIRE(trainer);
-  OL_TRY(ol_check_hyperparameter(OL_RATE, rate));
-  trainer->optimizer.settings.values[OL_RATE] = rate;
-  return NULL;
+  return ol_trainer_set_rate(trainer, rate);
 }
 
 orlop_status *orlop_trainer_plan_memory(orlop_trainer *trainer, const orlop_batch *batch,
@@ -166,41 +214,6 @@ orlop_status *orlop_trainer_plan_memory(orlop_trainer *trainer, const orlop_batc
   OL_TRY(ol_plan_memory(trainer, batch, &whole));
   memcpy(plan, &whole, OL_MIN(whole.size, sizeof whole));
   return NULL;
-}
-
-orlop_status *orlop_trainer_export(const orlop_trainer *trainer, const char *const *output_names,
-                                   size_t output_count, orlop_model **model) {
-  OL_REQUIRE_RESULT(model);
-  OL_REQUIRE(trainer);
-  OL_REQUIRE_EACH(output_names, output_count);
-  return ol_trainer_export(trainer, output_names, output_count, /*shares=*/false, model);
-}
-
-orlop_status *orlop_trainer_export_file(const orlop_trainer *trainer,
-                                        const char *const *output_names, size_t output_count,
-                                        const orlop_save_options *options, const char *path) {
-  OL_REQUIRE(trainer);
-  OL_REQUIRE_EACH(output_names, output_count);
-  OL_REQUIRE(path);
-  ol_model *model;
-  OL_TRY(ol_trainer_export(trainer, output_names, output_count, /*shares=*/true, &model));
-  ol_status status = ol_onnx_save(model, options, path);
-  ol_model_release(model);
-  return status;
-}
-
-orlop_status *orlop_trainer_export_stream(const orlop_trainer *trainer,
-                                          const char *const *output_names, size_t output_count,
-                                          const orlop_save_options *options, orlop_write_fn *write,
-                                          void *user) {
-  OL_REQUIRE(trainer);
-  OL_REQUIRE_EACH(output_names, output_count);
-  OL_REQUIRE(write);
-  ol_model *model;
-  OL_TRY(ol_trainer_export(trainer, output_names, output_count, /*shares=*/true, &model));
-  ol_status status = ol_onnx_save_stream(model, options, write, user);
-  ol_model_release(model);
-  return status;
 }
 
 orlop_status *orlop_trainer_fit(orlop_trainer *trainer, const orlop_fit *fit) {

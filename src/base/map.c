@@ -42,7 +42,8 @@ void *ol_map_get(const ol_map *map, const char *key) {
 }
 
 bool ol_map_put_bytes(ol_map *map, ol_arena *arena, ol_bytes key, void *value) {
-  if (map->count * 2 >= map->capacity && !grow(map, arena)) return false;
+  bool is_full = map->count * 2 >= map->capacity;
+  if (is_full && !(map->count && find_slot(map, key)->key.data) && !grow(map, arena)) return false;
   slot *target = find_slot(map, key);
   if (!target->key.data) map->count++;
   *target = (slot){key, value};

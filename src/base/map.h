@@ -15,7 +15,7 @@ typedef struct {
 void *ol_map_get(const ol_map *map, const char *key);
 void *ol_map_get_bytes(const ol_map *map, ol_bytes key);
 
-/* Adds or replaces an entry. False if memory ran out. */
+/* Adds or replaces an entry. False if memory ran out, which replacing needs none of. */
 bool ol_map_put(ol_map *map, ol_arena *arena, const char *key, void *value);
 bool ol_map_put_bytes(ol_map *map, ol_arena *arena, ol_bytes key, void *value);
 

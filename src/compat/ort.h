@@ -66,6 +66,10 @@ typedef struct {
 /* For a function that fills several. */
 #define OL_SLOT_WITH(name, function) {OL_SLOT_##name, (ol_ort_fn *)(function)}
 
+static inline void ol_ort_fill(ol_ort_fn **table, const ol_ort_entry *entries) {
+  for (; entries->function; entries++) table[entries->slot] = entries->function;
+}
+
 /* OrtApi, with a function in every slot. */
 ol_ort_fn *const *ol_ort_api(void);
 

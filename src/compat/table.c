@@ -63,10 +63,7 @@ static void fill_table(void) {
 #define OL_PART(name) ol_ort_##name##_slots,
 #include "compat/parts.inc"
   };
-  for (size_t i = 0; i < OL_COUNT(parts); i++) {
-    for (const ol_ort_entry *entry = parts[i]; entry->function; entry++)
-      table[entry->slot] = entry->function;
-  }
+  for (size_t i = 0; i < OL_COUNT(parts); i++) ol_ort_fill(table, parts[i]);
   ol_ort_pad_table(table, TABLE_SIZE);
 }
 

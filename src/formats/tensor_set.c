@@ -1,5 +1,7 @@
 #include "formats/tensor_set.h"
 
+#include <string.h>
+
 ol_status ol_tensor_set_add(ol_tensor_set *set, const char *name, ol_tensor *tensor) {
   if (ol_tensor_set_find(set, name)) {
     return ol_error(ORLOP_INVALID_ARGUMENT, "two tensors are called '%s'", name);
@@ -27,6 +29,18 @@ ol_status ol_tensor_set_add_metadata(ol_tensor_set *set, const char *key, const 
     return ol_out_of_memory();
   }
   return NULL;
+}
+
+void ol_tensor_set_replace(ol_tensor_set *set, const char *name, ol_tensor *tensor) {
+  ol_tensor *old = ol_tensor_set_find(set, name);
+  for (size_t i = 0; old && i < set->tensors.count; i++) {
+    ol_named_tensor *entry = &set->tensors.items[i];
+    if (entry->tensor != old || strcmp(entry->name, name) != 0) continue;
+    entry->tensor = ol_tensor_retain(tensor);
+    ol_map_put(&set->tensors_by_name, &set->arena, entry->name, tensor);
+    ol_tensor_release(old);
+    return;
+  }
 }
 
 ol_tensor *ol_tensor_set_find(const ol_tensor_set *set, const char *name) {

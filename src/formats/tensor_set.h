@@ -27,6 +27,9 @@ typedef orlop_tensor_set ol_tensor_set;
 ol_status ol_tensor_set_add(ol_tensor_set *set, const char *name, ol_tensor *tensor);
 ol_status ol_tensor_set_add_metadata(ol_tensor_set *set, const char *key, const char *value);
 
+/* Retains `tensor` in place of the one called `name`, if there is one. */
+void ol_tensor_set_replace(ol_tensor_set *set, const char *name, ol_tensor *tensor);
+
 /* Borrowed; NULL if there is none. */
 ol_tensor *ol_tensor_set_find(const ol_tensor_set *set, const char *name);
 const char *ol_tensor_set_find_metadata(const ol_tensor_set *set, const char *key);

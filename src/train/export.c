@@ -3,8 +3,8 @@
 #include "kernels/convert.h"
 #include "lora/merge.h"
 #include "passes/import.h"
+#include "train/artifacts/artifacts.h"
 #include "train/roles.h"
-#include "train/trainer.h"
 
 /* With `shares`, float32 initializers lie in the store itself. */
 static ol_status set_state(ol_graph *graph, const ol_value_list *initializers,
@@ -173,6 +173,9 @@ static ol_status settle(ol_model *copy, const char *const *outputs, size_t outpu
 ol_status ol_trainer_export(const ol_trainer *t, const char *const *outputs, size_t output_count,
                             bool shares, ol_model **model) {
   *model = NULL;
+  ol_trainer *evaluator;
+  OL_TRY(ol_find_evaluator(t, &evaluator));
+  t = evaluator;
   ol_status status = t->lora.base ? merge_trained(t, model)
                                   : copy_trained(t, outputs, output_count, shares, model);
   if (!status) status = settle(*model, outputs, output_count);

@@ -26,6 +26,7 @@ typedef struct {
   const float *x;
   float *sums;
   double *squares; /* for each range */
+  float factor;
 } flat_job;
 
 static void add_range(const void *context, size_t begin, size_t end, size_t thread) {
@@ -33,20 +34,37 @@ static void add_range(const void *context, size_t begin, size_t end, size_t thre
   job->kernels->accumulate(end - begin, job->x + begin, job->sums + begin);
 }
 
-ol_status ol_gradients_add_held(ol_gradients *g, const ol_engine *engine, double *norm) {
-  if (g->state != OL_GRADIENTS_HELD) return NULL;
+bool ol_gradients_add_held(ol_gradients *g, const ol_engine *engine) {
+  if (g->state != OL_GRADIENTS_HELD) return false;
   flat_job job = {engine->kernels->optimizer, g->sums.buffer->data, g->addends.buffer->data};
   ol_parallel_ranges(engine->pool, g->sums.buffer->size / sizeof(float), OL_TASK_ELEMENTS,
                      add_range, &job);
-  return ol_store_norm(&g->addends, engine, norm);
+  return true;
 }
 
-void ol_gradients_take(ol_gradients *g, double norm) {
+void ol_gradients_take(ol_gradients *g, const double *norm) {
   if (g->state == OL_GRADIENTS_HELD) ol_store_swap(&g->sums, &g->addends);
   g->state = OL_GRADIENTS_HELD;
   g->batches++;
-  g->knows_norm = true;
-  g->norm = norm;
+  g->knows_norm = norm != NULL;
+  if (norm) g->norm = *norm;
+}
+
+void ol_gradients_spend(ol_gradients *g) {
+  if (g->state == OL_GRADIENTS_HELD) g->state = OL_GRADIENTS_SPENT;
+  g->batches = 0;
+}
+
+static void scale_range(const void *context, size_t begin, size_t end, size_t thread) {
+  const flat_job job = *(const flat_job *)context;
+  for (size_t i = begin; i < end; i++) job.sums[i] *= job.factor;
+}
+
+void ol_gradients_scale(ol_gradients *g, const ol_engine *engine, float factor) {
+  flat_job job = {.sums = g->sums.buffer->data, .factor = factor};
+  ol_parallel_ranges(engine->pool, g->sums.buffer->size / sizeof(float), OL_TASK_ELEMENTS,
+                     scale_range, &job);
+  g->knows_norm = false;
 }
 
 void ol_gradients_reset(ol_gradients *g) {

@@ -26,11 +26,16 @@ void ol_gradients_release(ol_gradients *g);
 /* Where the next batch's gradients go. Whatever happens to that store, held gradients stay. */
 ol_status ol_gradients_open(ol_gradients *g, const ol_value_list *parameters, ol_store **target);
 
-/* Adds the held gradients, if any, to what was written there, and then sets *norm to the sum's. */
-ol_status ol_gradients_add_held(ol_gradients *g, const ol_engine *engine, double *norm);
+/* Adds the held gradients, if any, to what was written there. Returns whether there were any. */
+bool ol_gradients_add_held(ol_gradients *g, const ol_engine *engine);
 
-/* Makes that sum the gradients. */
-void ol_gradients_take(ol_gradients *g, double norm);
+/* Makes that sum the gradients. `norm` is its norm, or NULL if that was not worked out. */
+void ol_gradients_take(ol_gradients *g, const double *norm);
+
+/* Leaves them to be read, until the next batch's replace them. */
+void ol_gradients_spend(ol_gradients *g);
+
+void ol_gradients_scale(ol_gradients *g, const ol_engine *engine, float factor);
 
 void ol_gradients_reset(ol_gradients *g);
 

@@ -193,7 +193,7 @@ ol_value *ol_emit_objective(ol_builder *b, const ol_objective *objective, ol_ten
   ol_value *total = NULL;
   for (size_t i = 0; i < objective->terms.count; i++) {
     const ol_term *term = &objective->terms.items[i];
-    if (term->loss.source == OL_EXTERNAL) continue;
+    if (term->loss.source == OL_EXTERNAL || term->loss.source == OL_REPORTED) continue;
     ol_value *loss = emit_term(b, term, &labels, mapped);
     if (term->loss.weight != 1) loss = ol_times(b, loss, term->loss.weight);
     total = total ? ol_add(b, total, loss) : loss;

@@ -95,15 +95,23 @@ static void sgd_range(const void *context, size_t begin, size_t end, size_t thre
 
 static ol_adam_step adam_step(const ol_optimizer *o, const double *values, double rate) {
   bool decouples = o->settings.optimizer == OL_ADAMW;
-  double step = (double)(o->steps + 1);
+  double keep = decouples ? 1 - rate * values[OL_WEIGHT_DECAY] : 1;
+  double step = (double)o->steps + 1;
+  double step_size = rate / (1 - pow(values[OL_BETA1], step));
+  double square_correction = 1 / sqrt(1 - pow(values[OL_BETA2], step));
+  if (o->settings.adam_form != OL_ADAM_CORRECTS_MOMENTS) {
+    bool corrects = o->settings.adam_form == OL_ADAM_CORRECTS_RATE;
+    step_size = keep * (corrects ? step_size / square_correction : rate);
+    square_correction = 1;
+  }
   return (ol_adam_step){
       .decay = decouples ? 0 : (float)values[OL_WEIGHT_DECAY],
-      .keep = decouples ? (float)(1 - rate * values[OL_WEIGHT_DECAY]) : 1,
+      .keep = (float)keep,
       .mean_step = (float)(1 - values[OL_BETA1]),
       .square_step = (float)(1 - values[OL_BETA2]),
       .square_keep = (float)values[OL_BETA2],
-      .step_size = (float)(rate / (1 - pow(values[OL_BETA1], step))),
-      .square_correction = (float)(1 / sqrt(1 - pow(values[OL_BETA2], step))),
+      .step_size = (float)step_size,
+      .square_correction = (float)square_correction,
       .eps = (float)values[OL_EPS],
   };
 }
@@ -130,12 +138,15 @@ static void update_group(const ol_optimizer *o, const ol_engine *engine, const o
   }
 }
 
-void ol_optimizer_step(ol_optimizer *optimizer, const ol_engine *engine, const ol_store *gradients,
-                       double scale, double norm, ol_store *weights) {
+double ol_clip_factor(const ol_optimizer *optimizer, double norm) {
   const double clip_epsilon = 1e-6;
   uint64_t start = ol_profile_clock(engine->profile);
   double limit = optimizer->settings.values[OL_CLIP_NORM];
-  if (limit > 0) scale *= fmin(1, limit / (norm * scale + clip_epsilon));
+  return limit > 0 ? fmin(1, limit / (norm + clip_epsilon)) : 1;
+}
+
+void ol_optimizer_step(ol_optimizer *optimizer, const ol_engine *engine, const ol_store *gradients,
+                       double scale, ol_store *weights) {
   for (size_t i = 0; i < optimizer->groups.count; i++)
     update_group(optimizer, engine, &optimizer->groups.items[i], gradients, (float)scale, weights);
   optimizer->steps++;

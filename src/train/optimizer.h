@@ -32,9 +32,11 @@ void ol_optimizer_release(ol_optimizer *optimizer);
 /* Makes the state, as zeros, unless it exists. */
 ol_status ol_optimizer_prepare(ol_optimizer *optimizer, const ol_value_list *parameters);
 
-/* For a prepared optimizer. The gradients count as if multiplied by `scale`, and before that have
- * the norm `norm`. */
+/* What clipping multiplies gradients of this norm by. */
+double ol_clip_factor(const ol_optimizer *optimizer, double norm);
+
+/* For a prepared optimizer. The gradients count as if multiplied by `scale`. */
 void ol_optimizer_step(ol_optimizer *optimizer, const ol_engine *engine, const ol_store *gradients,
-                       double scale, double norm, ol_store *weights);
+                       double scale, ol_store *weights);
 
 #endif

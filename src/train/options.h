@@ -8,7 +8,8 @@
 
 typedef OL_LIST(const char *) ol_patterns;
 
-typedef enum { OL_BUILT_IN, OL_IN_MODEL, OL_EXTERNAL, OL_FROM_GRAPH } ol_loss_source;
+/* An OL_REPORTED term adds nothing to the loss, and is only among the predictions. */
+typedef enum { OL_BUILT_IN, OL_IN_MODEL, OL_EXTERNAL, OL_FROM_GRAPH, OL_REPORTED } ol_loss_source;
 
 struct orlop_loss {
   ol_loss_source source;

@@ -9,6 +9,7 @@
 #include "ops/marks.h"
 #include "runtime/measure.h"
 #include "runtime/recipe.h"
+#include "train/artifacts/artifacts.h"
 #include "train/replay.h"
 
 static ol_status give_state(const ol_value_list *initializers, const ol_store *store,
@@ -47,8 +48,10 @@ static ol_status make_request(const ol_trainer *t, const ol_batch *batch, unsign
   size_t held = t->overrides.tensors.count + t->weights.count + t->statistics.count;
   OL_TRY(ol_request_for_feeds(t->engine.model, feeds, held, arena, request));
   give_overrides(&t->overrides, feeds.count, request);
-  request->modes =
-      (ol_modes){mode_for(mode & ORLOP_MODE_BATCH_STATISTICS), mode_for(mode & ORLOP_MODE_DROPOUT)};
+  if (!t->artifacts) { /* whose graphs run as they are written */
+    request->modes.batch_norm = mode_for(mode & ORLOP_MODE_BATCH_STATISTICS);
+    request->modes.dropout = mode_for(mode & ORLOP_MODE_DROPOUT);
+  }
   OL_TRY(give_state(&t->selection.parameters, &t->weights, feeds.count, request));
   return give_state(&t->selection.statistics, &t->statistics, feeds.count, request);
 }
@@ -210,6 +213,8 @@ ol_status ol_pass_finish(ol_pass *pass, ol_tensor *const *cotangents) {
   /* Half a pass cannot be run again, but the next can be prepared with fewer copies. */
   if (status && ol_is_over_budget(t->engine.account)) ol_cache_clear(&t->programs);
   OL_TRY(status);
+  pass->is_checked = !t->allows_not_finite;
+  if (!pass->is_checked) return NULL;
   double statistics_norm = 0;
   if (pass->updates_statistics)
     OL_TRY(ol_store_norm(&t->next_statistics, &t->engine, &statistics_norm));
@@ -246,6 +251,7 @@ ol_status ol_plan_memory(ol_trainer *t, const ol_batch *batch, orlop_memory_plan
 
 ol_status ol_run_trained(ol_trainer *t, const ol_batch *batch, const char *const *names,
                          ol_tensor **outputs, size_t count) {
+  OL_TRY(ol_find_evaluator(t, &t));
   ol_arena arena = {0};
   ol_request request;
   ol_status status = make_request(t, batch, /*mode=*/0, &arena, &request);

@@ -24,7 +24,8 @@ typedef struct ol_pass {
   size_t first_statistic, first_gradient;
   ol_paused_run run;
 
-  double gradient_norm; /* once it is finished */
+  bool is_checked;      /* for infinities and NaNs, when it finished */
+  double gradient_norm; /* which that check works out */
 } ol_pass;
 
 /* Runs as far as it can without the external gradients. Destroy *pass even if this fails. */
@@ -37,7 +38,8 @@ ol_status ol_pass_results(const ol_pass *pass, float *loss, ol_tensor **predicti
 
 ol_status ol_pass_check_cotangents(const ol_pass *pass, ol_tensor *const *cotangents);
 
-/* Runs the rest of a training pass, and checks that all that came out is finite. */
+/* Runs the rest of a training pass, and checks that all that came out is finite, unless the
+ * trainer allows otherwise. */
 ol_status ol_pass_finish(ol_pass *pass, ol_tensor *const *cotangents);
 
 /* Plans a training pass instead. */

@@ -2,6 +2,7 @@
 #include "ops/common.h"
 #include "ops/marks.h"
 #include "runtime/gradient.h"
+#include "train/artifacts/artifacts.h"
 #include "train/pass.h"
 
 /* The running statistic behind what a BatchNormalization node reads. */
@@ -42,6 +43,16 @@ static void add_external_terms(ol_builder *b, const ol_pass *pass, ol_value *con
   }
 }
 
+/* For a graph that computes, for each of `state`, one of `written`. */
+static void add_written(ol_builder *b, const ol_value_list *written, ol_value *const *mapped,
+                        ol_value *const *state) {
+  for (size_t i = 0; !b->status && i < written->count; i++) {
+    ol_value *value = ol_cast(b, mapped[written->items[i]->id], ORLOP_FLOAT32);
+    bool has_shape = ol_shapes_equal(&value->type, &state[i]->type);
+    ol_program_add_output(b, has_shape ? value : ol_reshape_like(b, value, state[i]));
+  }
+}
+
 void ol_extend_pass(ol_builder *b, const void *context, ol_value *const *mapped) {
   const ol_pass *pass = context;
   const ol_trainer *t = pass->trainer;
@@ -60,6 +71,13 @@ void ol_extend_pass(ol_builder *b, const void *context, ol_value *const *mapped)
     add_result(b, pass, mapped[objective->terms.items[i].prediction->id]);
   if (!pass->gradients) return;
 
+  if (t->artifacts) {
+    const ol_artifact_graph *graph = &t->artifacts->graph;
+    if (pass->updates_statistics)
+      add_written(b, &graph->next_statistics, mapped, state + t->weights.count);
+    add_written(b, &graph->gradients, mapped, state);
+    return;
+  }
   if (pass->updates_statistics)
     add_next_statistics(b, (ol_values){state + t->weights.count, t->statistics.count});
   ol_add_gradient_outputs(b, &t->engine, y_count, dy, (ol_values){state, t->weights.count});

@@ -7,6 +7,10 @@
 typedef enum { OL_ADAMW, OL_ADAM, OL_SGD, OL_OPTIMIZER_COUNT } ol_optimizer_kind;
 typedef enum { OL_CONSTANT, OL_LINEAR, OL_COSINE, OL_STEP, OL_SCHEDULE_COUNT } ol_schedule_kind;
 
+/* The first is PyTorch's. The others are those of ONNX Runtime's adam_mode 1, which add epsilon to
+ * the uncorrected deviation and decay the weights after the step. */
+typedef enum { OL_ADAM_CORRECTS_MOMENTS, OL_ADAM_CORRECTS_RATE, OL_ADAM_UNCORRECTED } ol_adam_form;
+
 extern const char *const ol_optimizer_names[OL_OPTIMIZER_COUNT];
 extern const char *const ol_schedule_names[OL_SCHEDULE_COUNT];
 
@@ -36,6 +40,7 @@ typedef enum {
 /* Zeroed settings are the defaults. */
 typedef struct {
   ol_optimizer_kind optimizer;
+  ol_adam_form adam_form;
   ol_schedule_kind schedule;
   bool given[OL_HYPERPARAMETER_COUNT];
   double values[OL_HYPERPARAMETER_COUNT];

@@ -2,9 +2,11 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "ops/common.h"
+#include "train/artifacts/artifacts.h"
 #include "train/masks.h"
 #include "train/pass.h"
 #include "train/sharing/sharing.h"
@@ -116,6 +118,7 @@ void ol_trainer_destroy(ol_trainer *t) {
   ol_arena_release(&t->notes.arena);
   ol_engine_release(&t->engine);
   ol_lora_release(&t->lora);
+  ol_artifacts_release(t);
   ol_free(t);
 }
 
@@ -126,6 +129,7 @@ void ol_trainer_cancel_forward(ol_trainer *t) {
 
 static ol_status start_training_pass(ol_trainer *t, const ol_batch *batch, bool gives_predictions,
                                      ol_pass **pass) {
+  OL_TRY(ol_check_has_elements(t));
   ol_trainer_cancel_forward(t);
   ol_store *gradients;
   OL_TRY(ol_gradients_open(&t->gradients, &t->selection.parameters, &gradients));
@@ -133,7 +137,7 @@ static ol_status start_training_pass(ol_trainer *t, const ol_batch *batch, bool 
 }
 
 static ol_status check_sums(const ol_trainer *t, const ol_store *sums, double norm) {
-  if (isfinite(norm)) return NULL;
+  if (isfinite(norm) || t->allows_not_finite) return NULL;
   return ol_error(ORLOP_NOT_FINITE,
                   "the gradient of '%s' for step %" PRIu64 " is not finite as written or summed",
                   t->selection.parameters.items[ol_first_not_finite(sums)]->name,
@@ -143,15 +147,19 @@ static ol_status check_sums(const ol_trainer *t, const ol_store *sums, double no
 /* All that can fail comes before the commit, even what only the update would trip over. */
 static ol_status finish_training_pass(ol_trainer *t, ol_pass *pass, ol_tensor *const *cotangents) {
   OL_TRY(ol_pass_finish(pass, cotangents));
-  OL_TRY(ol_gradients_add_held(&t->gradients, &t->engine, &pass->gradient_norm));
+  if (!ol_gradients_add_held(&t->gradients, &t->engine) || !pass->is_checked) return NULL;
+  OL_TRY(ol_store_norm(pass->gradients, &t->engine, &pass->gradient_norm));
   return check_sums(t, pass->gradients, pass->gradient_norm);
 }
 
 static void commit(ol_trainer *t, const ol_pass *pass) {
-  ol_gradients_take(&t->gradients, pass->gradient_norm);
+  ol_gradients_take(&t->gradients, pass->is_checked ? &pass->gradient_norm : NULL);
   t->batches++;
   t->position.is_evaluated = false;
-  if (pass->updates_statistics) ol_store_swap(&t->statistics, &t->next_statistics);
+
+  /* Copied and not swapped, as a state of artifacts has views of them. */
+  const ol_buffer *next = t->next_statistics.buffer;
+  if (pass->updates_statistics) memcpy(t->statistics.buffer->data, next->data, next->size);
 }
 
 static ol_status check_no_external_term(const ol_trainer *t) {
@@ -197,6 +205,7 @@ ol_status ol_trainer_backward(ol_trainer *t, ol_tensor *const *gradients, size_t
 
 ol_status ol_trainer_evaluate(ol_trainer *t, const ol_batch *batch, float *loss,
                               ol_tensor **predictions) {
+  OL_TRY(ol_find_evaluator(t, &t));
   ol_pass *pass;
   ol_status status = ol_pass_start(t, batch, /*gradients=*/NULL, predictions != NULL, &pass);
   if (!status) status = ol_pass_results(pass, loss, predictions);
@@ -212,6 +221,8 @@ void ol_trainer_reset_gradients(ol_trainer *t) {
 }
 
 static ol_status prepare_update(ol_trainer *t) {
+  OL_TRY(ol_check_has_optimizer(t));
+  OL_TRY(ol_check_has_elements(t));
   const ol_settings *settings = &t->optimizer.settings;
   bool needs_total = settings->schedule == OL_LINEAR || settings->schedule == OL_COSINE;
   if (needs_total && settings->values[OL_TOTAL_STEPS] == 0) {
@@ -225,17 +236,21 @@ ol_status ol_trainer_update(ol_trainer *t, bool by_mean) {
   ol_gradients *g = &t->gradients;
   if (g->state == OL_GRADIENTS_ZERO) return OL_BAD_INPUT("there are no gradients to update by");
   OL_TRY(prepare_update(t));
-  if (!g->knows_norm) OL_TRY(ol_store_norm(&g->sums, &t->engine, &g->norm));
-  g->knows_norm = true;
+  if (!g->knows_norm && (!t->allows_not_finite || t->optimizer.settings.values[OL_CLIP_NORM] > 0)) {
+    OL_TRY(ol_store_norm(&g->sums, &t->engine, &g->norm));
+    g->knows_norm = true;
+  }
   OL_TRY(check_sums(t, &g->sums, g->norm));
   ol_trainer_cancel_forward(t);
   t->position.is_evaluated = false;
   double scale = by_mean && g->batches ? 1 / (double)g->batches : 1;
-  ol_optimizer_step(&t->optimizer, &t->engine, &g->sums, scale, g->norm, &t->weights);
-  if (by_mean) {
-    g->state = OL_GRADIENTS_SPENT;
-    g->batches = 0;
-  }
+  double clipping = ol_clip_factor(&t->optimizer, g->norm * scale);
+  ol_optimizer_step(&t->optimizer, &t->engine, &g->sums, scale * clipping, &t->weights);
+  ol_share_progress(t);
+
+  /* ONNX Runtime clips the gradients themselves, which shows if they are used again. */
+  if (t->artifacts && clipping < 1) ol_gradients_scale(g, &t->engine, (float)clipping);
+  if (by_mean) ol_gradients_spend(g);
   return NULL;
 }
 
@@ -250,4 +265,12 @@ ol_status ol_trainer_step(ol_trainer *t, const ol_batch *batch, float *loss,
 double ol_trainer_rate(const ol_trainer *t) {
   const ol_optimizer *o = &t->optimizer;
   return o->settings.values[OL_RATE] * ol_schedule_factor(&o->settings, o->steps);
+}
+
+ol_status ol_trainer_set_rate(ol_trainer *t, double rate) {
+  OL_TRY(ol_check_has_optimizer(t));
+  OL_TRY(ol_check_hyperparameter(OL_RATE, rate));
+  t->optimizer.settings.values[OL_RATE] = rate;
+  ol_share_progress(t);
+  return NULL;
 }

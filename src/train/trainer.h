@@ -26,7 +26,8 @@ struct orlop_trainer {
   ol_objective objective;
   ol_selection selection;
   ol_lora lora;
-  bool recomputes;
+  struct ol_artifacts *artifacts; /* NULL for a plain model */
+  bool recomputes, allows_not_finite;
   unsigned mode; /* a sum of orlop_mode */
 
   /* What training changes. */
@@ -73,6 +74,7 @@ void ol_trainer_reset_gradients(ol_trainer *t);
 ol_status ol_trainer_update(ol_trainer *t, bool by_mean);
 
 double ol_trainer_rate(const ol_trainer *t);
+ol_status ol_trainer_set_rate(ol_trainer *t, double rate);
 
 /* In fit.c. */
 ol_status ol_trainer_fit(ol_trainer *t, const orlop_fit *fit);
