@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "ops/common.h"
-#include "train/trainer.h"
+#include "train/artifacts/artifacts.h"
 
 /* Place `index` of a random order of [0, count), with no table: a Feistel network permutes the next
  * power of four, and is applied again until the result is in range. */
@@ -214,6 +214,7 @@ static ol_status check(const ol_trainer *t, const orlop_fit *fit) {
 
 ol_status ol_trainer_fit(ol_trainer *t, const orlop_fit *fit) {
   OL_TRY(check(t, fit));
+  OL_TRY(ol_check_has_optimizer(t));
   ol_settings *settings = &t->optimizer.settings;
   if (!settings->given[OL_TOTAL_STEPS]) {
     settings->values[OL_TOTAL_STEPS] =

@@ -140,13 +140,13 @@ static void update_group(const ol_optimizer *o, const ol_engine *engine, const o
 
 double ol_clip_factor(const ol_optimizer *optimizer, double norm) {
   const double clip_epsilon = 1e-6;
-  uint64_t start = ol_profile_clock(engine->profile);
   double limit = optimizer->settings.values[OL_CLIP_NORM];
   return limit > 0 ? fmin(1, limit / (norm + clip_epsilon)) : 1;
 }
 
 void ol_optimizer_step(ol_optimizer *optimizer, const ol_engine *engine, const ol_store *gradients,
                        double scale, ol_store *weights) {
+  uint64_t start = ol_profile_clock(engine->profile);
   for (size_t i = 0; i < optimizer->groups.count; i++)
     update_group(optimizer, engine, &optimizer->groups.items[i], gradients, (float)scale, weights);
   optimizer->steps++;
