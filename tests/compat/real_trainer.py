@@ -8,6 +8,9 @@ import json
 import sys
 from pathlib import Path
 
+import without_torch  # noqa: F401
+
+# isort: split
 import numpy as np
 import onnx
 from onnxruntime import OrtValue

@@ -1,0 +1,250 @@
+/* ONNX Runtime's artifacts through Orlop's own API. Its release 1.19.2 made the files, for the CNN
+ * of tests/compat/training_networks.py, and gave the losses. */
+#include "compat/environment/env.h"
+#include "compat/training/training.h"
+#include "compat/values/value.h"
+#include "ort_support.h"
+#include "training.h"
+
+#define FOLDER OL_TEST_DATA "/artifacts/"
+
+enum { TRAINING, EVALUATION, OPTIMIZER, GRAPHS };
+
+static const char *const paths[GRAPHS] = {FOLDER "training_model.onnx", FOLDER "eval_model.onnx",
+                                          FOLDER "optimizer_model.onnx"};
+static const float losses[] = {1.7341121f, 1.7159982f, 1.6981779f};
+static const float evaluated_loss = 1.7017329f;
+
+typedef struct {
+  orlop_model *models[GRAPHS];
+  orlop_batch *batch;
+} fixture;
+
+static int load_graphs(void **state) {
+  fixture *f = *state = calloc(1, sizeof *f);
+  for (size_t i = 0; i < GRAPHS; i++) assert_ok(orlop_model_load(paths[i], &f->models[i]));
+  float pixels[256];
+  for (int i = 0; i < 256; i++) pixels[i] = (float)(i % 11 - 5) / 4;
+  orlop_tensor *x = tensor_of(ORLOP_FLOAT32, DIMS(2, 2, 8, 8), pixels);
+  orlop_tensor *labels = tensor_of(ORLOP_INT64, DIMS(2), (const int64_t[]){1, 3});
+  assert_ok(orlop_batch_create(&f->batch));
+  assert_ok(orlop_batch_set_input(f->batch, "x", x));
+  assert_ok(orlop_batch_set_input(f->batch, "labels", labels));
+  orlop_tensor_release(x);
+  orlop_tensor_release(labels);
+  return 0;
+}
+
+static int release_graphs(void **state) {
+  fixture *f = *state;
+  for (size_t i = 0; i < GRAPHS; i++) orlop_model_release(f->models[i]);
+  orlop_batch_release(f->batch);
+  free(f);
+  return 0;
+}
+
+static orlop_status *create(const fixture *f, orlop_ort_state *state, orlop_trainer **trainer) {
+  return orlop_trainer_create_from_artifacts(state, f->models[TRAINING], f->models[EVALUATION],
+                                             f->models[OPTIMIZER], NULL, trainer);
+}
+
+static orlop_ort_state *load_state(const char *path) {
+  orlop_ort_state *state;
+  assert_ok(orlop_ort_state_load(path, &state));
+  return state;
+}
+
+static void check_step(const fixture *f, orlop_trainer *trainer, size_t index) {
+  float loss;
+  assert_ok(orlop_trainer_step(trainer, f->batch, &loss, NULL));
+  assert_float_equal(loss, losses[index], 1e-5);
+}
+
+static void goes_from_bytes_to_bytes(void **context) {
+  const fixture *f = *context;
+  orlop_ort_state *state = load_state(FOLDER "checkpoint");
+  orlop_trainer *trainer;
+  for (size_t i = 0; i < OL_COUNT(losses); i++) {
+    assert_ok(create(f, state, &trainer));
+    assert_int_equal(orlop_trainer_step_count(trainer), i);
+    check_step(f, trainer, i);
+    orlop_trainer_release(trainer);
+    void *bytes;
+    size_t size;
+    assert_ok(orlop_ort_state_save_buffer(state, 0, &bytes, &size));
+    orlop_ort_state_release(state);
+    assert_ok(orlop_ort_state_load_buffer(bytes, size, &state));
+    orlop_free(bytes);
+  }
+  assert_ok(create(f, state, &trainer));
+  orlop_ort_state_release(state);
+  float loss;
+  orlop_tensor *predictions[2], *exported;
+  assert_ok(orlop_trainer_evaluate(trainer, f->batch, &loss, predictions));
+  assert_float_equal(loss, evaluated_loss, 1e-5);
+
+  orlop_model *model;
+  orlop_session *session;
+  assert_ok(orlop_trainer_export(trainer, NAMES("logits"), &model));
+  orlop_trainer_release(trainer);
+  assert_int_equal(orlop_model_input_count(model), 1);
+  assert_ok(orlop_session_create(model, NULL, &session));
+  assert_ok(orlop_session_run(session, (const char *[]){"x"},
+                              (orlop_tensor *[]){orlop_batch_input(f->batch, "x")}, 1,
+                              (const char *[]){"logits"}, &exported, 1));
+  check_floats(exported, orlop_tensor_data(predictions[1]), 10, __FILE__, __LINE__);
+  assert_floats(predictions[0], loss);
+  orlop_tensor_release(predictions[1]);
+  orlop_session_release(session);
+  orlop_model_release(model);
+}
+
+static void a_state_can_be_made_by_hand(void **context) {
+  const fixture *f = *context;
+  orlop_ort_state *source = load_state(FOLDER "checkpoint"), *state;
+  assert_ok(orlop_ort_state_create(&state));
+  orlop_tensor *tensor = NULL;
+  for (size_t i = orlop_ort_state_parameter_count(source); i-- > 0;) {
+    int is_trainable;
+    const char *name = orlop_ort_state_parameter(source, i, &is_trainable);
+    orlop_tensor_release(tensor);
+    assert_ok(orlop_ort_state_read_parameter(source, name, &tensor));
+    assert_ok(orlop_ort_state_add_parameter(state, name, tensor, is_trainable));
+    assert_error(orlop_ort_state_add_parameter(state, name, tensor, !is_trainable),
+                 ORLOP_INVALID_ARGUMENT, "two parameters");
+  }
+  orlop_trainer *trainer;
+  assert_ok(
+      orlop_trainer_create_from_artifacts(state, f->models[TRAINING], NULL, NULL, NULL, &trainer));
+  assert_error(orlop_trainer_step(trainer, f->batch, NULL, NULL), ORLOP_INVALID_ARGUMENT,
+               "optimizer graph");
+  assert_ok(orlop_trainer_set_optimizer_graph(trainer, f->models[OPTIMIZER]));
+  for (size_t i = 0; i < OL_COUNT(losses); i++) check_step(f, trainer, i);
+
+  assert_error(orlop_ort_state_add_parameter(state, "late", tensor, 0), ORLOP_INVALID_ARGUMENT,
+               "has had a trainer");
+  assert_error(orlop_ort_state_set_property(state, "many", tensor), ORLOP_INVALID_ARGUMENT,
+               "one int64");
+  assert_error(orlop_trainer_save(trainer, 0, "unwritten"), ORLOP_UNSUPPORTED, "orlop_ort_state");
+  assert_error(orlop_trainer_set_mode(trainer, 0), ORLOP_INVALID_ARGUMENT, "as they are written");
+  orlop_tensor_release(tensor);
+  orlop_trainer_release(trainer);
+  orlop_ort_state_release(state);
+  orlop_ort_state_release(source);
+}
+
+static void a_nan_changes_nothing_unless_it_is_allowed(void **context) {
+  const fixture *f = *context;
+  orlop_ort_state *state = load_state(FOLDER "checkpoint");
+  orlop_trainer *trainer;
+  orlop_tensor *bias, *nans = tensor_of(ORLOP_FLOAT32, DIMS(5), FLOATS(NAN, 0, 0, 0, 0));
+  assert_ok(create(f, state, &trainer));
+  assert_ok(orlop_ort_state_read_parameter(state, "head.bias", &bias));
+  assert_ok(orlop_ort_state_write_parameter(state, "head.bias", nans));
+  assert_error(orlop_trainer_step(trainer, f->batch, NULL, NULL), ORLOP_NOT_FINITE, "head.bias");
+  assert_ok(orlop_trainer_write_parameter(trainer, "head.bias", bias));
+  check_step(f, trainer, 0);
+  check_step(f, trainer, 1);
+
+  float loss;
+  assert_ok(orlop_trainer_allow_not_finite(trainer, 1));
+  assert_ok(orlop_ort_state_write_parameter(state, "head.bias", nans));
+  assert_ok(orlop_trainer_step(trainer, f->batch, &loss, NULL));
+  assert_true(isnan(loss));
+  assert_int_equal(orlop_trainer_step_count(trainer), 3);
+  orlop_tensor_release(bias);
+  orlop_tensor_release(nans);
+  orlop_trainer_release(trainer);
+  orlop_ort_state_release(state);
+}
+
+static orlop_status *fill_and_train(const fixture *f, orlop_ort_state *state, const float *flat,
+                                    size_t count) {
+  orlop_trainer *trainer;
+  OL_TRY(create(f, state, &trainer));
+  float loss = 0;
+  void *bytes = NULL;
+  orlop_status *status = orlop_trainer_write_flat(trainer, ORLOP_FLAT_ORT_STATE, flat, count);
+  if (!status) status = orlop_trainer_accumulate(trainer, f->batch, &loss, NULL);
+  if (!status) assert_float_equal(loss, losses[0], 1e-5);
+  if (!status) status = orlop_trainer_update(trainer);
+  if (!status) status = orlop_ort_state_save_buffer(state, 0, &bytes, &count);
+  orlop_free(bytes);
+  orlop_trainer_release(trainer);
+  return status;
+}
+
+typedef struct {
+  const fixture *f;
+  float flat[1024];
+  size_t count;
+} filling;
+
+static orlop_status *fill_nominal(void *context) {
+  const filling *with = context;
+  orlop_ort_state *state;
+  OL_TRY(orlop_ort_state_load(FOLDER "nominal_checkpoint", &state));
+  orlop_status *status = fill_and_train(with->f, state, with->flat, with->count);
+  orlop_ort_state_release(state);
+  return status;
+}
+
+static void memory_may_run_out_anywhere(void **context) {
+  filling with = {*context};
+  orlop_ort_state *state = load_state(FOLDER "checkpoint");
+  orlop_trainer *trainer;
+  assert_ok(create(with.f, state, &trainer));
+  with.count = orlop_trainer_flat_count(trainer, ORLOP_FLAT_ORT_STATE);
+  assert_in_range(with.count, 1, OL_COUNT(with.flat));
+  assert_ok(orlop_trainer_read_flat(trainer, ORLOP_FLAT_ORT_STATE, with.flat, with.count));
+  orlop_trainer_release(trainer);
+  orlop_ort_state_release(state);
+  fail_each_allocation(fill_nominal, &with);
+}
+
+static ol_ort_fn *training_slot(int slot) {
+  return ((ol_ort_fn *const *(*)(uint32_t))ol_ort_api()[OL_SLOT_GetTrainingApi])(19)[slot];
+}
+
+#define TRAINING_API(name, ...) ((ol_status (*)(__VA_ARGS__))training_slot(OL_SLOT_##name))
+#define TRAINING_RELEASE(kind) ((void (*)(void *))training_slot(OL_SLOT_Release##kind))
+
+static orlop_status *step_through_the_table(void *context) {
+  const fixture *f = context;
+  void *env = NULL, *state = NULL, *session = NULL;
+  OrtValue *values[4] = {0};
+  ol_status status = ORT(CreateEnv, int, const char *, void **)(ORT_LOG_FATAL, "", &env);
+  if (!status)
+    status = TRAINING_API(LoadCheckpoint, const char *, void **)(FOLDER "checkpoint", &state);
+  if (!status) {
+    status = TRAINING_API(CreateTrainingSession, void *, void *, void *, const char *, const char *,
+                          const char *,
+                          void **)(env, NULL, state, paths[0], paths[1], paths[2], &session);
+  }
+  TRAINING_RELEASE(CheckpointState)(state);
+  ORT_RELEASE(Env, env);
+  if (!status) status = ol_ort_value_wrap(orlop_batch_input(f->batch, "x"), &values[0]);
+  if (!status) status = ol_ort_value_wrap(orlop_batch_input(f->batch, "labels"), &values[1]);
+  if (!status) {
+    status = TRAINING_API(EvalStep, void *, void *, size_t, OrtValue **, size_t, OrtValue **)(
+        session, NULL, 2, values, 2, values + 2);
+  }
+  for (size_t i = 0; i < OL_COUNT(values); i++) ol_ort_value_release(values[i]);
+  TRAINING_RELEASE(TrainingSession)(session);
+  return status;
+}
+
+static void memory_may_run_out_behind_the_table(void **context) {
+  fail_each_allocation(step_through_the_table, *context);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(goes_from_bytes_to_bytes),
+      cmocka_unit_test(a_state_can_be_made_by_hand),
+      cmocka_unit_test(a_nan_changes_nothing_unless_it_is_allowed),
+      cmocka_unit_test(memory_may_run_out_anywhere),
+      cmocka_unit_test(memory_may_run_out_behind_the_table),
+  };
+  return cmocka_run_group_tests(tests, load_graphs, release_graphs);
+}
