@@ -66,7 +66,9 @@ def cnn():
 
 def normalize(n, name, x, width):
     scale = n.weight(f"{name}.scale", width, around=1)
-    return n("LayerNormalization", x, scale, n.weight(f"{name}.shift", width))
+    y = n("LayerNormalization", x, scale, n.weight(f"{name}.shift", width))
+    n.nodes[-1].output.extend([f"{name}.mean", f"{name}.inverse"])  # ORT's generator needs them
+    return y
 
 
 def attend(n, name, x, width, heads):
