@@ -35,9 +35,17 @@ static int long_axes(const ol_type *type) {
   return count;
 }
 
+/* The Expand that made `value`, if it can as well expand along the axes of a permutation. */
+static const ol_node *expansion_of(const ol_value *value, const ol_perm *perm) {
+  const ol_node *expand = ol_sole_producer_if(value, &ol_op_expand);
+  if (!expand || value->is_constant || value->type.rank != perm->rank) return NULL;
+  const ol_type *sizes = &expand->in[1]->type;
+  return sizes->rank == 1 && sizes->dims[0] == perm->rank ? expand : NULL;
+}
+
 /* The permutation of the node's main input, if the others can follow it at no cost: constants,
- * single numbers and vectors. A vector cannot lead another, since the two would pass the Transpose
- * back and forth for ever. */
+ * expansions, single numbers and vectors. A vector cannot lead another, since the two would pass
+ * the Transpose back and forth for ever. */
 static const ol_perm *shared_perm(const ol_node *node) {
   const ol_perm *shared = NULL;
   int rank = node->out[0]->type.rank;
@@ -53,7 +61,8 @@ static const ol_perm *shared_perm(const ol_node *node) {
     if (!input) continue;
     if (input->type.rank < 0 || !ol_dtype_in(input->type.dtype, OL_PLAIN_TYPES)) return NULL;
     const ol_perm *perm = transposed_by(input);
-    bool follows = perm && ol_perm_equal(perm, shared);
+    bool follows =
+        perm ? ol_perm_equal(perm, shared) : most_long_axes && expansion_of(input, shared);
     if (!follows && !input->is_constant && long_axes(&input->type) > most_long_axes) return NULL;
   }
   return shared;
@@ -64,12 +73,19 @@ static ol_value *before_transpose(ol_builder *b, ol_value *value, const ol_perm 
   const ol_perm *own = transposed_by(value);
   if (own && ol_perm_equal(own, perm)) return value->producer->in[0];
   if (!value || long_axes(&value->type) == 0) return value;
+  ol_perm inverse = ol_perm_inverse(perm);
+  const ol_node *expand = expansion_of(value, perm);
+  if (expand) {
+    ol_value *order = ol_int_vector(b, inverse.axes, (size_t)inverse.rank);
+    ol_value *sizes = ol_binary(b, &ol_op_gather, expand->in[1], order);
+    return ol_emit_copy(b, expand, OL_IN(before_transpose(b, expand->in[0], perm), sizes),
+                        OL_NO_ATTRS);
+  }
   int missing = perm->rank - value->type.rank;
   if (missing) {
     ol_value *front = ol_int_vector(b, ol_perm_identity(missing).axes, (size_t)missing);
     value = ol_binary(b, &ol_op_unsqueeze, value, front);
   }
-  ol_perm inverse = ol_perm_inverse(perm);
   return permute(b, value, &inverse);
 }
 
@@ -86,6 +102,16 @@ static ol_value *sink_through_elementwise(ol_builder *b, const ol_node *node) {
   const ol_perm *perm = shared_perm(node);
   if (!perm || !ol_dtype_in(node->out[0]->type.dtype, OL_PLAIN_TYPES)) return NULL;
   return sink(b, node, perm, OL_NO_ATTRS);
+}
+
+/* Where a model spells its backward pass out, a gradient may arrive in ONNX's layout. It changes
+ * to the activation's here, once, since all that it meets further back has that layout too. */
+static ol_value *sink_through_gate(ol_builder *b, const ol_node *clamp_grad) {
+  const ol_value *y = clamp_grad->in[1];
+  const ol_perm *perm = transposed_by(y);
+  if (!perm || y->is_constant || long_axes(&y->type) < 2 || transposed_by(clamp_grad->in[0]))
+    return NULL;
+  return sink(b, clamp_grad, perm, OL_NO_ATTRS);
 }
 
 static ol_value *sink_through_concat(ol_builder *b, const ol_node *node) {
@@ -158,6 +184,7 @@ static ol_value *sink_through_reduction(ol_builder *b, const ol_node *node) {
 const ol_rule ol_layout_rules[] = {
     {"merge-transposes", OL_STAGE_SIMPLIFY, &ol_op_transpose, merge_transposes},
     {"sink-transposes", OL_STAGE_SIMPLIFY, NULL, sink_through_elementwise},
+    {"sink-transposes", OL_STAGE_SIMPLIFY, &ol_op_clamp_grad, sink_through_gate},
     {"sink-transposes", OL_STAGE_SIMPLIFY, &ol_op_concat, sink_through_concat},
     {"sink-transposes", OL_STAGE_SIMPLIFY, &ol_op_quantize_linear, sink_through_quantization},
     {"sink-transposes", OL_STAGE_SIMPLIFY, &ol_op_dequantize_linear, sink_through_quantization},

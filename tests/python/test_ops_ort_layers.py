@@ -158,6 +158,14 @@ def test_batch_norm_keeps_its_statistics(shape, kind):
     check_forward(batch_norm_node(shape, kind), oracle=oracle)
 
 
+def test_batch_norm_of_an_evaluation_graph_may_list_its_extra_outputs():
+    def oracle(x, scale, bias, mean, variance):
+        return (x - mean) / np.sqrt(variance + np.float32(1e-5)) * scale + bias, mean, variance
+
+    inputs = ["f32[6,3]", *["f32[3]:1..2"] * 4]
+    check_forward(op("BatchNormalization", *inputs, outputs=3, training_mode=0), oracle=oracle)
+
+
 def test_batch_norm_that_keeps_its_statistics_has_a_gradient():
     check_gradient(batch_norm_node([2, 3, 5]), wrt=[0, 1, 2], function=batch_norm)
 

@@ -216,3 +216,25 @@ def test_two_vectors_do_not_pass_a_transpose_back_and_forth(op_type, other):
     ]
     inputs = {"x": "f32[1,3,1,1]", "w": const("f32[4,3,1,1]"), "v": "f32[1,4,1,1]"}
     check_forward(graph(nodes, inputs))
+
+
+@pytest.mark.parametrize("small", ["f32[2,4,1,1]", "f32[4,1,3]", "f32[]", "f32[2,4,5,3]"])
+@pytest.mark.parametrize("reader", ["Mul", "Concat", "ReluGrad"])
+def test_an_expansion_follows_a_transpose(reader, small):
+    attributes = {"Concat": {"axis": 1}, "ReluGrad": {"domain": "com.microsoft"}}.get(reader, {})
+    nodes = [
+        node("Transpose", "x", "t", perm=[0, 3, 1, 2]),
+        node("Shape", "t", "shape"),
+        node("Expand", "small shape", "wide"),
+        node(reader, "wide t", "y", **attributes),
+    ]
+
+    def oracle(x, small):
+        t = x.transpose(0, 3, 1, 2)
+        wide = np.broadcast_to(small, t.shape)
+        return {"Mul": wide * t, "Concat": np.hstack([wide, t]), "ReluGrad": wide * (t > 0)}[reader]
+
+    case = graph(nodes, {"x": "f32[2,5,3,4]", "small": small})
+    check_forward(case, oracle=oracle)
+    if reader != "ReluGrad":
+        check_gradient(case, function=oracle)

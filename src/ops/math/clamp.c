@@ -29,6 +29,14 @@ const ol_op ol_op_clamp = {
     .grad = clamp_gradient,
 };
 
+/* The result has the symbols of y, which a spelled-out backward pass may have lost on its way. */
+static ol_status clamp_grad_infer(ol_infer *c) {
+  OL_TRY(ol_infer_broadcast(c));
+  OL_TRY(ol_check_same_shape(&c->out[0], c->in[1]));
+  c->out[0] = *c->in[1];
+  return NULL;
+}
+
 static ol_status clamp_grad_bind(ol_bind *c) {
   ol_loops loops = {.f32 = c->kernels->binary->clamp_grad};
   return ol_bind_loops(c, &loops);
@@ -40,8 +48,11 @@ const ol_op ol_op_clamp_grad = {
     .inputs = OL_INPUTS({"dy", OL_F32_TYPE}, {"y", OL_LIKE(0)}),
     .params_size = sizeof(ol_bounds),
     .parse = bounds_parse,
-    OL_ELEMENTWISE_RECORD,
+    .flags = OL_PARTIAL_SHAPES | OL_ELEMENTWISE,
+    .infer = clamp_grad_infer,
+    .args_size = sizeof(ol_broadcast),
     .bind = clamp_grad_bind,
+    .run = ol_run_elementwise,
 };
 
 /* Whether the bound is absent, or is a constant, which is then put in *number. */

@@ -11,6 +11,8 @@ enum { DY, FORWARD, BIAS }; /* FORWARD is the activation's input or its output *
 static void relu_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   ol_value *dy = node->in[DY], *x = node->in[FORWARD];
   if (dy->type.dtype == ORLOP_FLOAT32) {
+    /* Given the Relu's input, it reads the output instead, so that both passes can be fused. */
+    if (!x->producer || x->producer->op != &ol_op_clamp) x = ol_unary(b, &ol_op_relu, x);
     out[0] = ol_emit(b, &ol_op_clamp_grad, OL_IN(dy, x), OL_ATTRS(OL_FLOAT("min", 0)));
     return;
   }

@@ -55,7 +55,7 @@ const ol_op ol_op_ort_average_pool_grad = {
     .params_size = sizeof(ol_pooling_params),
     .parse = ol_average_pool_parse,
     .expand = average_pool_grad_expand,
-    .no_gradient = "it is part of a backward pass",
+    .no_gradient = OL_BACKWARD_REASON,
 };
 
 /* The channels-last node with which a MaxPool finds `indices`, or NULL. */
@@ -111,5 +111,5 @@ const ol_op ol_op_ort_max_pool_grad = {
     .params_size = sizeof(ol_pooling_params),
     .parse = ol_max_pool_parse,
     .expand = max_pool_grad_expand,
-    .no_gradient = "it is part of a backward pass",
+    .no_gradient = OL_BACKWARD_REASON,
 };
