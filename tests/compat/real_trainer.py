@@ -50,8 +50,10 @@ class Session:
     def evaluate(self, *inputs):
         return self.module.eval()(*inputs)
 
-    def add_scheduler(self, *settings):
-        self.step_scheduler = api.LinearLRScheduler(self.optimizer, *settings).step
+    def add_scheduler(self, warmup, total, rate):
+        # The Python binding swaps the two counts, and unlike the C API starts with a step.
+        self.step_scheduler = api.LinearLRScheduler(self.optimizer, total, warmup, rate).step
+        self.set_rate(rate)
 
     def read(self, trainable_only):
         return self.module.get_contiguous_parameters(trainable_only).numpy()
