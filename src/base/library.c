@@ -35,6 +35,10 @@ ol_library *ol_library_pin(const void *address) {
   return dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
 }
 
+ol_library *ol_library_program(void) {
+  return dlopen(NULL, RTLD_LAZY);
+}
+
 ol_library_fn *ol_library_function(ol_library *library, const char *name) {
   void *address = dlsym(library, name);
   ol_library_fn *function;

@@ -17,6 +17,9 @@ ol_status ol_library_open(const char *path, ol_library **library);
 /* Keeps the library that holds `address` loaded. NULL if it lies in none, as on the heap. */
 ol_library *ol_library_pin(const void *address);
 
+/* The program, with the libraries whose symbols are global. */
+ol_library *ol_library_program(void);
+
 /* NULL if the library has no such symbol. */
 ol_library_fn *ol_library_function(ol_library *library, const char *name);
 

@@ -13,6 +13,10 @@ struct orlop_plugin {
   ol_arena arena; /* for the records, and what they point to */
   OL_LIST(const ol_op *) records;
   ol_cleanup cleanup; /* called with the last reference, before the arena is freed */
+
+  /* Optional. Makes what its operators keep for one session or trainer of a runnable model. That
+   * is released with them, even if this fails. See ol_call_plugin_state. */
+  ol_status (*start)(const orlop_plugin *plugin, const ol_model *model, ol_cleanup *state);
 };
 
 /* An empty plug-in. `release` may be NULL; if memory runs out, it is called at once. */

@@ -11,6 +11,14 @@ typedef struct {
   ol_segment *segment;
 } caller;
 
+void *ol_call_plugin_state(const ol_call *c, const orlop_plugin *plugin) {
+  const ol_engine *engine = ((const caller *)c->runtime)->engine;
+  for (size_t i = 0; i < engine->model->plugins.count; i++) {
+    if (engine->model->plugins.items[i] == plugin) return engine->plugin_states[i].context;
+  }
+  return NULL;
+}
+
 /* Asks for the subgraph's outputs. The given values are its required inputs and then its captures.
  */
 static ol_status make_request(const ol_call *c, const ol_graph *subgraph, ol_tensor *const *in,

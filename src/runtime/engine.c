@@ -1,6 +1,28 @@
 #include "runtime/engine.h"
 
+#include "base/memory.h"
+#include "graph/plugin.h"
 #include "passes/import.h"
+
+static ol_status start_plugins(ol_engine *engine) {
+  const ol_model *model = engine->model;
+  if (model->plugins.count == 0) return NULL;
+  engine->plugin_states = ol_alloc(model->plugins.count, sizeof(ol_cleanup));
+  if (!engine->plugin_states) return ol_out_of_memory();
+  for (size_t i = 0; i < model->plugins.count; i++) {
+    const orlop_plugin *plugin = model->plugins.items[i];
+    if (plugin->start) OL_TRY(plugin->start(plugin, model, &engine->plugin_states[i]));
+  }
+  return NULL;
+}
+
+static void stop_plugins(ol_engine *engine) {
+  for (size_t i = 0; engine->plugin_states && i < engine->model->plugins.count; i++) {
+    const ol_cleanup *state = &engine->plugin_states[i];
+    if (state->release) state->release(state->context);
+  }
+  ol_free(engine->plugin_states);
+}
 
 ol_status ol_engine_init(ol_engine *engine, const ol_model *model,
                          const orlop_session_options *options) {
@@ -12,12 +34,14 @@ ol_status ol_engine_init(ol_engine *engine, const ol_model *model,
   OL_TRY(ol_model_runnable(model, &engine->model));
   OL_TRY(ol_choose_kernels(&engine->kernels));
   OL_TRY(ol_check_model(model));
+  OL_TRY(start_plugins(engine));
   OL_TRY(ol_account_create(engine->model, options->memory_limit, &engine->account));
   engine->pool = ol_pool_retain(options->pool);
   return engine->pool ? NULL : ol_pool_create(options->threads, &engine->pool);
 }
 
 void ol_engine_release(ol_engine *engine) {
+  stop_plugins(engine);
   ol_account_destroy(engine->account);
   ol_pool_release(engine->pool);
   ol_profile_release(engine->profile);

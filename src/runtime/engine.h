@@ -27,8 +27,9 @@ typedef struct {
   ol_pool *pool;
   ol_rewrites disabled_rewrites;
   ol_account *account;
-  ol_watcher *watcher; /* NULL, unless one thread has the engine to itself */
-  ol_profile *profile; /* a reference, or NULL */
+  ol_cleanup *plugin_states; /* for each of the model's plug-ins; NULL if it has none */
+  ol_watcher *watcher;       /* NULL, unless one thread has the engine to itself */
+  ol_profile *profile;       /* a reference, or NULL */
 
   /* NULL, except in the shallow copy that serves one run which can be cancelled. */
   const atomic_bool *cancelled;

@@ -6,6 +6,7 @@ import pytest
 pytest.register_assert_rewrite("compat_support")
 
 from compat_support import BUILD, OURS, Client  # noqa: E402
+from operator_libraries import custom_op_library, library  # noqa: E402, F401
 
 if not OURS.is_dir():
     raise pytest.UsageError(f"{OURS} is missing; run `make build` first")

@@ -80,7 +80,7 @@ static ol_status copy_options(const OrtSessionOptions *from, OrtSessionOptions *
   return NULL;
 }
 
-static ol_status CloneSessionOptions(const OrtSessionOptions *options, OrtSessionOptions **clone) {
+ol_status ol_ort_options_clone(const OrtSessionOptions *options, OrtSessionOptions **clone) {
   OL_REQUIRE_RESULT(clone);
   OL_REQUIRE(options);
   OL_TRY(ol_ort_options_create(clone));
@@ -227,7 +227,7 @@ static ol_status GetMemPatternEnabled(const OrtSessionOptions *options, int *is_
 const ol_ort_entry ol_ort_session_options_slots[] = {
     OL_SLOT_WITH(CreateSessionOptions, ol_ort_options_create),
     OL_SLOT_WITH(ReleaseSessionOptions, ol_ort_options_release),
-    OL_SLOT(CloneSessionOptions),
+    OL_SLOT_WITH(CloneSessionOptions, ol_ort_options_clone),
     OL_SLOT(AddFreeDimensionOverride),
     OL_SLOT(AddFreeDimensionOverrideByName),
     OL_SLOT(SetOptimizedModelFilePath),

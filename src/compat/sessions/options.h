@@ -7,6 +7,7 @@
 typedef struct OrtSessionOptions OrtSessionOptions;
 
 ol_status ol_ort_options_create(OrtSessionOptions **options);
+ol_status ol_ort_options_clone(const OrtSessionOptions *options, OrtSessionOptions **clone);
 void ol_ort_options_release(OrtSessionOptions *options);
 
 /* NULL if there is no such entry, or if `options` is NULL. */
