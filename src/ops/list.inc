@@ -257,17 +257,12 @@ OL_OP(ort_split)
 OL_OP(ort_dropout_grad)
 OL_OP(ort_fake_quant)
 OL_OP(ort_fake_quant_grad)
+OL_OP(ort_trilu)
 
 /* ort_training/optimizers.c */
 OL_OP(ort_adamw)
 OL_OP(ort_sgd)
 OL_OP(ort_clip_norm)
-
-/* ort_training/row_losses.c */
-OL_OP(ort_dense_cross_entropy)
-OL_OP(ort_dense_cross_entropy_grad)
-OL_OP(ort_sparse_cross_entropy)
-OL_OP(ort_sparse_cross_entropy_grad)
 
 /* ort_training/selections.c */
 OL_OP(ort_gather_grad)
@@ -280,6 +275,10 @@ OL_OP(ort_softmax_grad)
 OL_OP(ort_softmax_grad_13)
 OL_OP(ort_log_softmax_grad)
 OL_OP(ort_log_softmax_grad_13)
+
+/* ort_training/soft_labels.c */
+OL_OP(ort_soft_cross_entropy)
+OL_OP(ort_soft_cross_entropy_grad)
 
 /* loss/cross_entropy.c */
 OL_OP(cross_entropy)

@@ -1,23 +1,14 @@
 """The operators of ONNX Runtime's training graphs, against float64 formulas."""
 
+import numpy as np
 import pytest
 
-from harness import check_error, check_forward, check_gradient, const, ints, op, seq
-from ort_training_rows import (
-    ADAM_INPUTS,
-    CORRECTED_ROWS,
-    HALF,
-    ROWS,
-    Row,
-    concat,
-    cross_entropy,
-    ms,
-    norm_of_all,
-    reduce_sum,
-    row_loss,
-    scale,
-    split,
-)
+from harness import check_error, check_forward, check_gradient, const, ints, seq
+from ort_training_rows import ROWS
+from ort_training_rows.losses import cross_entropy, soft_loss
+from ort_training_rows.optimizers import ADAM_INPUTS
+from ort_training_rows.row import HALF, Row, ms
+from ort_training_rows.tensors import CORRECTED_ROWS, concat, norm_of_all, reduce_sum, scale, split
 
 
 @pytest.mark.parametrize("row", ROWS + CORRECTED_ROWS, ids=str)
@@ -31,9 +22,9 @@ FORWARD_ROWS = [
     Row(split, ms("SplitTraining", "f32[5,2]", const(ints(2, 3)), outputs=2)),
     Row(scale, ms("Scale", "f32[2,3]", const(ints(4)), scale_down=1)),
     Row(reduce_sum, ms("ReduceSumTraining", "f32[2,3,4]", const(ints(2, 0)), keepdims=0)),
+    Row(np.triu, ms("Trilu", "f32[3,4]", const(np.array(1)))),
     Row(norm_of_all, ms("ReduceAllL2", "f32[2,3]", "f32[4]")),
-    Row(row_loss, ms("SoftmaxCrossEntropy", "f32[2,3]", const("f32[2,3]:0..1"))),
-    Row(row_loss, op("SparseSoftmaxCrossEntropy", "f32[2,3]", const(ints(2, 0)))),
+    Row(soft_loss, ms("SoftmaxCrossEntropy", "f32[2,3]", const("f32[2,3]:0..1"))),
 ]
 
 
