@@ -85,7 +85,8 @@ static ol_status CreateTensorAsOrtValue(OrtAllocator *allocator, const int64_t *
   OL_REQUIRE(allocator);
   if (rank) OL_REQUIRE(dims);
   ol_type type;
-  OL_TRY(ol_ort_report_as(ORT_FAIL, make_type(element_type, dims, rank, &type)));
+  ol_status status = make_type(element_type, dims, rank, &type);
+  if (status) return ol_ort_report_as(ORT_FAIL, status);
   return ol_ort_value_allocate(allocator, &type, out);
 }
 

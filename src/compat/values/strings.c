@@ -23,7 +23,7 @@ static ol_status set_string(OrtValue *value, size_t index, ol_string start, size
   OL_TRY(make_writable(value));
   char *block = size < PTRDIFF_MAX ? ol_alloc(size + 1, 1) : NULL;
   if (!block) return ol_out_of_memory();
-  if (start.size) memcpy(block, start.data, OL_MIN(start.size, size));
+  if (start.data) memcpy(block, start.data, OL_MIN(start.size, size));
   ol_free(value->blocks[index]);
   value->blocks[index] = block;
   value->strings[index] = (ol_string){block, size};
