@@ -67,6 +67,14 @@ def test_the_losses_through_each_table(version, inputs, tmp_path):
     assert open_mlp(version, tmp_path / "saved").train(*inputs) == [near(SECOND_LOSS)]
 
 
+def test_training_ignores_the_label_minus_one(inputs):
+    pixels, labels = inputs
+    session = open_mlp()
+    (alone,) = session.train(pixels[:1], labels[:1])
+    assert session.train(pixels, np.int32([labels[0], -1])) == [near(alone)]
+    assert session.train(pixels, np.int32([-1, -1])) == [0]
+
+
 def test_version_13_saves_with_either_order_of_arguments(inputs, tmp_path):
     session = open_mlp(13)
     session.api.SaveCheckpoint(tmp_path / "a", session.handle, True)

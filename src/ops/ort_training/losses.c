@@ -38,8 +38,12 @@ static void loss_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   const loss_params *p = node->params;
   ol_value *log_probabilities =
       ol_emit(b, &ol_op_log_softmax, OL_IN(node->in[SCORES]), OL_ATTRS(OL_INT("axis", 1)));
-  ol_likelihood loss = {p->likelihood.reduction, log_probabilities, node->in[LABELS],
-                        node->in[WEIGHTS], ignored_label(b, p, node->in[IGNORED])};
+  ol_likelihood loss = {p->likelihood.reduction,
+                        log_probabilities,
+                        node->in[LABELS],
+                        node->in[WEIGHTS],
+                        ignored_label(b, p, node->in[IGNORED]),
+                        .empty_mean_is_zero = true};
   out[0] = as_output(b, p, ol_likelihood_loss(b, &loss));
   out[1] = as_output(b, p, log_probabilities);
 }

@@ -64,6 +64,11 @@ static ol_value *weights_of(ol_builder *b, const ol_likelihood *loss, const samp
   return unless(b, s->ignored, s->weights ? s->weights : ol_expand_like(b, one, loss->targets));
 }
 
+static ol_value *quotient_or_zero(ol_builder *b, ol_value *x, ol_value *count) {
+  ol_value *nothing_counts = ol_binary(b, &ol_op_equal, count, ol_number_like(b, count, 0));
+  return unless(b, nothing_counts, ol_div(b, x, count));
+}
+
 ol_value *ol_likelihood_loss(ol_builder *b, const ol_likelihood *loss) {
   samples s = read_samples(b, loss);
   ol_value *picked = ol_emit(b, &ol_op_gather_elements, OL_IN(loss->log_probabilities, s.places),
@@ -74,7 +79,8 @@ ol_value *ol_likelihood_loss(ol_builder *b, const ol_likelihood *loss) {
   ol_value *sum = total(b, &ol_op_reduce_sum, losses);
   if (loss->reduction == OL_LOSS_SUM) return sum;
   if (!s.ignored && !s.weights) return total(b, &ol_op_reduce_mean, losses);
-  return ol_div(b, sum, total(b, &ol_op_reduce_sum, weights_of(b, loss, &s)));
+  ol_value *count = total(b, &ol_op_reduce_sum, weights_of(b, loss, &s));
+  return loss->empty_mean_is_zero ? quotient_or_zero(b, sum, count) : ol_div(b, sum, count);
 }
 
 ol_value *ol_likelihood_score_gradient(ol_builder *b, const ol_likelihood *loss, ol_value *d_loss) {
@@ -82,9 +88,7 @@ ol_value *ol_likelihood_score_gradient(ol_builder *b, const ol_likelihood *loss,
   ol_value *weights = weights_of(b, loss, &s);
   if (loss->reduction != OL_LOSS_EACH) d_loss = ol_reshape(b, d_loss, NULL, 0);
   if (loss->reduction == OL_LOSS_MEAN) {
-    ol_value *sum = total(b, &ol_op_reduce_sum, weights);
-    ol_value *nothing_counts = ol_binary(b, &ol_op_equal, sum, ol_number_like(b, sum, 0));
-    d_loss = unless(b, nothing_counts, ol_div(b, d_loss, sum));
+    d_loss = quotient_or_zero(b, d_loss, total(b, &ol_op_reduce_sum, weights));
   }
   ol_value *shares = ol_mul(b, weights, ol_expand_like(b, d_loss, weights));
   shares = ol_binary(b, &ol_op_unsqueeze, shares, class_axis(b));

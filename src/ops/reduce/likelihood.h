@@ -19,6 +19,7 @@ typedef struct {
   ol_value *targets;
   ol_value *class_weights;  /* may be NULL */
   ol_value *ignored_target; /* an int64 scalar, or NULL */
+  bool empty_mean_is_zero;  /* and not NaN, where no sample counts */
 } ol_likelihood;
 
 ol_value *ol_likelihood_loss(ol_builder *b, const ol_likelihood *loss);

@@ -174,6 +174,19 @@ static ol_status take_statistics(const ol_ort_state *state, ol_artifact_graph *g
   return NULL;
 }
 
+/* In training, ONNX Runtime ignores the label -1 unless the node names another, and a batch in
+ * which nothing counts has a loss of 0. The gradient nodes agree with that, and so must the loss.
+ */
+static void use_training_losses(ol_graph *graph) {
+  const ol_op *op = &ol_op_ort_cross_entropy_internal;
+  for (ol_node *node = graph->first; node; node = node->next) {
+    if (!ol_node_is(node, "SoftmaxCrossEntropyLoss")) continue;
+    node->op_type = op->name;
+    node->domain = op->domain;
+    node->opset = op->since;
+  }
+}
+
 ol_status ol_adopt_training_graph(ol_ort_state *state, const ol_model *written,
                                   ol_artifact_graph *adopted) {
   if (!has_accumulator(written)) {
@@ -191,6 +204,7 @@ ol_status ol_adopt_training_graph(ol_ort_state *state, const ol_model *written,
   OL_TRY(check_weights_found(state, adopted));
   OL_TRY(take_statistics(state, adopted));
   hide_gradient_outputs(graph);
+  use_training_losses(graph);
   if (!graph->outputs.count) return OL_BAD_INPUT("it has no output but gradients");
   return ol_model_finish(adopted->model);
 }

@@ -55,6 +55,12 @@ ROWS += [
 ]
 
 
+ROWS += [
+    Row(cross_entropy, ms("SoftmaxCrossEntropyLossInternal", "f32[3,2]", labels, outputs=2))
+    for labels in (np.int32([1, -1, 0]), ints(-1, -1, -1))
+]
+
+
 def soft_loss(scores, labels, reduction=b"mean"):
     logs = log_softmax(scores, -1)
     losses = -(labels * logs).sum(-1)
