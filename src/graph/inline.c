@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "graph/function.h"
+#include "graph/plugin.h"
 
 /* A few lines can describe an exponential graph. The nodes are counted beforehand, and the memory,
  * which long names and graph attributes also take, as it is used. */
@@ -15,6 +16,7 @@
 #define BEING_COUNTED SIZE_MAX
 
 typedef struct {
+  const ol_model *source;
   ol_model *model; /* the copy */
   const ol_functions *functions;
   ol_arena scratch;
@@ -36,6 +38,11 @@ static ol_status spend(inliner *in, size_t bytes) {
                   MOST_BYTES >> 20);
 }
 
+/* A plug-in's operator goes before a function of its name. */
+static const ol_function *to_inline(const ol_model *model, const ol_node *node) {
+  return ol_plugin_record_of(model, node) ? NULL : ol_function_called(model->functions, node);
+}
+
 /* ---- Counting ---- */
 
 static ol_status count_nodes(inliner *in, const ol_graph *graph, int depth, size_t *total);
@@ -53,11 +60,12 @@ static ol_status count_function(inliner *in, const ol_function *function, int de
   return NULL;
 }
 
-/* At depth 0, only what calls add is counted. */
+/* At depth 0, only what calls add is counted. Deeper down, the count may be too high. */
 static ol_status count_nodes(inliner *in, const ol_graph *graph, int depth, size_t *total) {
   OL_TRY(check_depth(depth));
   for (const ol_node *node = graph->first; node; node = node->next) {
-    const ol_function *function = ol_function_called(in->functions, node);
+    const ol_function *function =
+        depth ? ol_function_called(in->functions, node) : to_inline(in->source, node);
     if (function) OL_TRY(count_function(in, function, depth + 1));
     *total += function ? in->sizes[function->index] : depth > 0;
     for (size_t i = 0; i < node->attrs.count; i++) {
@@ -296,7 +304,7 @@ static ol_status expand_call(inliner *in, ol_graph *graph, ol_node *call,
 
 static ol_status expand_graph(inliner *in, ol_graph *graph, int depth) {
   for (ol_node *node = graph->first; node;) {
-    const ol_function *function = ol_function_called(in->functions, node);
+    const ol_function *function = to_inline(in->model, node);
     if (function) {
       ol_node *before = node->previous;
       OL_TRY(ol_blame(expand_call(in, graph, node, function, depth), node));
@@ -326,7 +334,7 @@ static ol_status inline_all(inliner *in, const ol_model *model) {
 }
 
 ol_status ol_inline_functions(const ol_model *model, ol_model **inlined) {
-  inliner in = {.functions = model->functions};
+  inliner in = {.source = model, .functions = model->functions};
   ol_status status = inline_all(&in, model);
   ol_arena_release(&in.scratch);
   if (status) ol_model_release(in.model);

@@ -237,7 +237,6 @@ static bool add_site(const finder *f, const ol_node *node, const product *op) {
 }
 
 static const product *product_of(const ol_node *node) {
-  if (*node->domain && strcmp(node->domain, "com.microsoft") != 0) return NULL;
   for (size_t i = 0; i < OL_COUNT(products); i++) {
     if (ol_node_is(node, products[i].op_type)) return &products[i];
   }

@@ -26,8 +26,10 @@ typedef struct {
 /* Looks through captures, Identity, Cast, quantization, and the Transpose of a matrix. */
 ol_stored_weight ol_trace_weight(const ol_nesting *nesting, const ol_value *operand);
 
+/* In another domain, the name may be a plug-in's and mean anything. */
 static inline bool ol_node_is(const ol_node *node, const char *op_type) {
-  return node && __builtin_strcmp(node->op_type, op_type) == 0;
+  return node && __builtin_strcmp(node->op_type, op_type) == 0 &&
+         (!*node->domain || __builtin_strcmp(node->domain, "com.microsoft") == 0);
 }
 
 /* NULL if the node, or that input of it, is absent. */

@@ -13,7 +13,7 @@
 
 ol_tensor *ol_stored_tensor(const ol_value *value) {
   if (!value->producer) return value->constant;
-  if (strcmp(value->producer->op_type, "Constant") != 0) return NULL;
+  if (!ol_node_is(value->producer, "Constant")) return NULL;
   const ol_attr *attr = ol_attr_find(value->producer->attrs, "value");
   return attr && attr->kind == OL_ATTR_TENSOR ? attr->tensor : NULL;
 }
@@ -102,7 +102,7 @@ static size_t count_reads(const ol_graph *graph, const ol_value *value, int dept
   for (size_t i = 0; i < graph->outputs.count; i++) reads += graph->outputs.items[i] == value;
   for (const ol_node *node = graph->first; node; node = node->next) {
     for (size_t i = 0; i < node->input_count - node->captured_count; i++) {
-      if (node->in[i] != value || strcmp(node->op_type, "Shape") == 0) continue;
+      if (node->in[i] != value || ol_node_is(node, "Shape")) continue;
       bool passes = i == 0 && depth < LONGEST_CHAIN && passing_type(node);
       reads += passes ? count_reads(graph, node->out[0], depth + 1) : 1;
     }

@@ -1,6 +1,7 @@
 #include "passes/describe.h"
 
 #include "graph/hints.h"
+#include "graph/plugin.h"
 #include "onnx/fields.h"
 #include "onnx/read_type.h"
 #include "onnx/wire.h"
@@ -180,7 +181,9 @@ static ol_status describe_result(describer *d, const ol_node *node, size_t index
   const ol_value *value = node->out[index];
   ol_value **made = &d->mapped[value->id];
   ol_type type = *made ? (*made)->type : (ol_type){.rank = OL_UNKNOWN};
-  if (*made && index == 0) ol_follow_shape_arithmetic(&d->b, node, d->mapped, d->vectors, &type);
+  if (*made && index == 0 && !ol_plugin_record_of(d->model, node)) {
+    ol_follow_shape_arithmetic(&d->b, node, d->mapped, d->vectors, &type);
+  }
 
   ol_value declared = *value;
   if (!declared.type.dtype) {

@@ -272,6 +272,9 @@ static ol_status list_missing(const ol_model *model, const missing_ops *missing)
     if (*node->name) ol_text_add(&text, ", first '%s'", node->name);
     if (node->caller) ol_text_add(&text, ", in the function '%s'", node->caller->op_type);
   }
+  ol_text_add(&text, "\n%s",
+              model->plugins.count ? "The plug-ins that were given do not help."
+                                   : "A plug-in can supply custom operators.");
   return ol_text_to_error(&text, ORLOP_UNSUPPORTED);
 }
 

@@ -67,7 +67,7 @@ typedef enum { NO_LAYER, PRODUCT, CONVOLUTION, RECURRENT, BLOCK_PRODUCT } layer_
  *   w  uniform within 1 / sqrt(fan-in)      1  ones      n  standard normal
  *   b  the same, by the layer before this   0  zeros     p  PRelu's slope     -  no weight */
 typedef struct {
-  const char *op_type; /* in any domain */
+  const char *op_type; /* in the standard's domain or Microsoft's */
   const char *inputs;
   layer_kind kind;
 } layer;
@@ -109,7 +109,8 @@ static const layer layers[] = {
 };
 
 static layer layer_of(const ol_node *node) {
-  for (size_t i = 0; node && i < OL_COUNT(layers); i++) {
+  bool is_known = node && (!*node->domain || strcmp(node->domain, "com.microsoft") == 0);
+  for (size_t i = 0; is_known && i < OL_COUNT(layers); i++) {
     if (strcmp(layers[i].op_type, node->op_type) == 0) return layers[i];
   }
   return (layer){"", "", NO_LAYER};
