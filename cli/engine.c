@@ -19,6 +19,12 @@ orlop_load_options *load_options(const options *given) {
     check(orlop_load_options_add_initializers(sources, set, unknown));
     orlop_tensor_set_release(set);
   }
+  for (size_t i = 0; i < given->plugins.count; i++) {
+    orlop_plugin *plugin;
+    check(orlop_plugin_load(given->plugins.items[i], &plugin));
+    check(orlop_load_options_add_plugin(sources, plugin));
+    orlop_plugin_release(plugin);
+  }
   return sources;
 }
 

@@ -62,6 +62,8 @@ const flag flags[] = {
     {"--skip-unknown", "", SWITCH, AT(skip_unknown),
      TRAIN | EVAL | RUN | INFO | BENCH | CHECK | LORA,
      "pass over tensors of --weights that the model lacks"},
+    {"--plugin", "FILE", TEXT_LIST, AT(plugins), TRAIN | EVAL | RUN | INFO | BENCH | CHECK | LORA,
+     "a library of custom operators; repeatable"},
     {"--recompute", "", SWITCH, AT(recompute), TRAIN | BENCH,
      "save memory by computing activations twice"},
 

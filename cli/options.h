@@ -18,7 +18,7 @@ typedef struct {
   const char *command;
   const char *model;
   string_list paths; /* for a command that takes several; `model` is the first */
-  string_list weights;
+  string_list weights, plugins;
   bool skip_unknown;
   const char *output;
   const char *adapter_part;

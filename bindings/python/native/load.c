@@ -1,8 +1,9 @@
-/* Loading models, and the places that their weights may come from. */
+/* Loading models, and the places that their weights and operators may come from. */
 #include "native.h"
 
 #define WEIGHT_CAPSULE "orlop.weight"
 #define WEIGHT_SET_CAPSULE "orlop.weight_set"
+#define PLUGIN_CAPSULE "orlop.plugin"
 
 /* ---- Supplied tensors. Models that get the same one share its packed forms. ---- */
 
@@ -35,6 +36,24 @@ static PyObject *weight_set_load(PyObject *module, PyObject *args) {
   if (!succeeded(status)) return NULL;
   PyObject *capsule = PyCapsule_New(set, WEIGHT_SET_CAPSULE, weight_set_destroy);
   if (!capsule) orlop_tensor_set_release(set);
+  return capsule;
+}
+
+/* ---- Plug-ins ---- */
+
+static void plugin_destroy(PyObject *capsule) {
+  orlop_plugin_release(PyCapsule_GetPointer(capsule, PLUGIN_CAPSULE));
+}
+
+static PyObject *plugin_load(PyObject *module, PyObject *args) {
+  const char *path;
+  if (!PyArg_ParseTuple(args, "y", &path)) return NULL;
+  orlop_plugin *plugin;
+  orlop_status *status;
+  WITHOUT_GIL(status, orlop_plugin_load(path, &plugin));
+  if (!succeeded(status)) return NULL;
+  PyObject *capsule = PyCapsule_New(plugin, PLUGIN_CAPSULE, plugin_destroy);
+  if (!capsule) orlop_plugin_release(plugin);
   return capsule;
 }
 
@@ -76,6 +95,11 @@ static bool add_weight_set(orlop_load_options *options, PyObject *pair) {
   return set && succeeded(orlop_load_options_add_initializers(options, set, unknown));
 }
 
+static bool add_plugin(orlop_load_options *options, PyObject *capsule) {
+  const orlop_plugin *plugin = PyCapsule_GetPointer(capsule, PLUGIN_CAPSULE);
+  return plugin && succeeded(orlop_load_options_add_plugin(options, plugin));
+}
+
 static bool add_each(orlop_load_options *options, PyObject *tuple,
                      bool (*add)(orlop_load_options *, PyObject *)) {
   for (Py_ssize_t i = 0; i < PyTuple_Size(tuple); i++) {
@@ -105,16 +129,16 @@ static int call_reader(void *callable, const char *file, uint64_t offset, size_t
 
 static bool fill_options(orlop_load_options *options, PyObject *sources) {
   const char *folder;
-  PyObject *reader, *files, *weights, *sets;
-  if (!PyArg_ParseTuple(sources, "yOO!O!O!", &folder, &reader, &PyTuple_Type, &files, &PyTuple_Type,
-                        &weights, &PyTuple_Type, &sets)) {
+  PyObject *reader, *files, *weights, *sets, *plugins;
+  if (!PyArg_ParseTuple(sources, "yOO!O!O!O!", &folder, &reader, &PyTuple_Type, &files,
+                        &PyTuple_Type, &weights, &PyTuple_Type, &sets, &PyTuple_Type, &plugins)) {
     return false;
   }
   orlop_read_fn *read = reader == Py_None ? NULL : call_reader;
   return succeeded(orlop_load_options_set_data_folder(options, *folder ? folder : NULL)) &&
          succeeded(orlop_load_options_set_reader(options, read, reader)) &&
          add_each(options, files, add_file) && add_each(options, weights, add_weight) &&
-         add_each(options, sets, add_weight_set);
+         add_each(options, sets, add_weight_set) && add_each(options, plugins, add_plugin);
 }
 
 /* ---- Models ---- */
@@ -148,6 +172,7 @@ static PyObject *model_load(PyObject *module, PyObject *args) {
 PyMethodDef load_functions[] = {
     {"weight_create", weight_create, METH_O},
     {"weight_set_load", weight_set_load, METH_VARARGS},
+    {"plugin_load", plugin_load, METH_VARARGS},
     {"model_load", model_load, METH_VARARGS},
     {0},
 };

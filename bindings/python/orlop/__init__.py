@@ -10,6 +10,7 @@ from orlop._errors import (
     NotFiniteError,
     OrlopError,
     OutOfMemoryError,
+    PluginError,
     UnsupportedError,
 )
 from orlop._fit import STOP, Progress
@@ -48,6 +49,7 @@ __all__ = [
     "OrlopError",
     "OrtValue",
     "OutOfMemoryError",
+    "PluginError",
     "Position",
     "Progress",
     "SessionOptions",

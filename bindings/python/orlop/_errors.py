@@ -33,6 +33,10 @@ class NotFiniteError(OrlopError, ArithmeticError):
     """Training met an infinity or a NaN."""
 
 
+class PluginError(OrlopError, RuntimeError):
+    """A plug-in, or one of its operators, reported a failure."""
+
+
 _BY_CODE: dict[int, type[OrlopError]] = {
     1: InvalidArgumentError,
     2: InvalidModelError,
@@ -41,6 +45,7 @@ _BY_CODE: dict[int, type[OrlopError]] = {
     5: OutOfMemoryError,
     6: InvalidDataError,
     7: NotFiniteError,
+    9: PluginError,
 }
 
 

@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 from orlop import _batches, _native
 from orlop._arrays import Array
 from orlop._batches import Arrays, Feeds
+from orlop._errors import InvalidArgumentError
 from orlop._model import ModelSource
-from orlop._options import as_names
+from orlop._options import SessionOptions, as_names
 from orlop._session import InferenceSession
 from orlop._values import Items
 
@@ -24,8 +25,18 @@ def _mark_sequences(
     )
 
 
+def _session_for(
+    model: ModelSource | InferenceSession, options: SessionOptions | None
+) -> InferenceSession:
+    if not isinstance(model, InferenceSession):
+        return InferenceSession(model, options)
+    if options is not None:
+        raise InvalidArgumentError("sess_options cannot change a session that exists already")
+    return model
+
+
 def _differentiate(
-    model: ModelSource | InferenceSession,
+    session: InferenceSession,
     feeds: Feeds,
     of: Names,
     wrt: Names,
@@ -33,7 +44,6 @@ def _differentiate(
     stop: Names,
     gives_values: bool,
 ) -> tuple[dict[str, Array], dict[str, Array]]:
-    session = model if isinstance(model, InferenceSession) else InferenceSession(model)
     is_listed = not isinstance(of, str)
     of, wrt = as_names(of), as_names(wrt)
     if is_listed and isinstance(cotangent, list | tuple) and len(cotangent) == len(of):
@@ -61,6 +71,7 @@ def grad(
     cotangent: Arrays = None,
     *,
     stop: Names = (),
+    sess_options: SessionOptions | None = None,
 ) -> dict[str, Array]:
     """The gradient of `sum(of * cotangent)` by each of `wrt`.
 
@@ -74,8 +85,10 @@ def grad(
         wrt: One or more values. A gradient is float32, or float64 for a float64 value.
         cotangent: An array for each of `of`, in order or by name; ones by default.
         stop: No gradient goes on from these values to what they are computed from.
+        sess_options: For the session that is made, unless `model` is one.
     """
-    return _differentiate(model, feeds, of, wrt, cotangent, stop, gives_values=False)[1]
+    session = _session_for(model, sess_options)
+    return _differentiate(session, feeds, of, wrt, cotangent, stop, gives_values=False)[1]
 
 
 def value_and_grad(
@@ -86,6 +99,8 @@ def value_and_grad(
     cotangent: Arrays = None,
     *,
     stop: Names = (),
+    sess_options: SessionOptions | None = None,
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     """The values of `of` by name, and what `grad` gives, from one run."""
-    return _differentiate(model, feeds, of, wrt, cotangent, stop, gives_values=True)
+    session = _session_for(model, sess_options)
+    return _differentiate(session, feeds, of, wrt, cotangent, stop, gives_values=True)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from orlop import _model, _native
 from orlop._errors import InvalidArgumentError
 from orlop._model import ModelSource
+from orlop._sources import Sources
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,8 @@ def terms_of(loss: Losses, output: str | None) -> list[Loss]:
     return [replace(term, output=output) if term.output is None else term for term in terms]
 
 
-def add_term(options: _native.Options, term: Loss) -> None:
+def add_term(options: _native.Options, term: Loss, sources: Sources) -> None:
+    """A graph gets the plug-ins of `sources`, but not the weights, which are the model's."""
     given = {
         "weight": None if term.weight == 1 else term.weight,
         "ignore_index": term.ignore_index,
@@ -85,7 +87,8 @@ def add_term(options: _native.Options, term: Loss) -> None:
         "delta": term.delta,
     }
     numbers = {name: value for name, value in given.items() if value is not None}
-    kind = term.kind if isinstance(term.kind, str) else _model.load(term.kind)
+    plugins = Sources(plugins=sources.plugins)
+    kind = term.kind if isinstance(term.kind, str) else _model.load(term.kind, plugins)
     weights = term.class_weights
     floats = None if weights is None else np.asarray(weights, np.float32).tobytes()
     _native.options_add_loss(options, kind, term.output, numbers, floats)

@@ -11,19 +11,22 @@ Model = NewType("Model", object)
 Adapter = NewType("Adapter", object)
 Weight = NewType("Weight", object)
 WeightSet = NewType("WeightSet", object)
+Plugin = NewType("Plugin", object)
 Session = NewType("Session", object)
 Options = NewType("Options", object)
 Trainer = NewType("Trainer", object)
 
 # Name, type and shape.
 Value: TypeAlias = tuple[str, str, list[int | str | None]]
-# The data folder or b"", the reader, data files, tensors, and sets with whether they are strict.
+# The data folder or b"", the reader, data files, tensors, sets with whether they are strict, and
+# plug-ins.
 Sources: TypeAlias = tuple[
     bytes,
     Callable[[bytes, int, int], memoryview | None] | None,
     tuple[tuple[bytes, memoryview], ...],
     tuple[tuple[str, Weight], ...],
     tuple[tuple[WeightSet, bool], ...],
+    tuple[Plugin, ...],
 ]
 # Threads, disabled rewrites and the memory limit.
 SessionSettings: TypeAlias = tuple[int, tuple[str, ...], int]
@@ -56,6 +59,7 @@ def isa() -> str: ...
 def rewrites() -> list[str]: ...
 def weight_create(array: object, /) -> Weight: ...
 def weight_set_load(source: bytes, is_path: bool, /) -> WeightSet: ...
+def plugin_load(path: bytes, /) -> Plugin: ...
 def model_load(source: bytes, is_path: bool, sources: Sources, /) -> Model: ...
 def model_save(model: Model, target: SaveTarget, settings: SaveSettings | None, /) -> None: ...
 def model_values(

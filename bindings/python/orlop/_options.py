@@ -81,6 +81,11 @@ class SessionOptions:
         """Has `read(file, offset, size)` return external data, so that no data file is opened."""
         self._sources = replace(self._sources, reader=read)
 
+    def register_custom_ops_library(self, path: FilePath) -> None:
+        """Loads a plug-in: Orlop's kind, or one built for ONNX Runtime. That runs its code."""
+        plugin = _native.plugin_load(os.fsencode(path))
+        self._sources = replace(self._sources, plugins=(*self._sources.plugins, plugin))
+
     def add_session_config_entry(self, key: str, value: str) -> None:
         """Sets one of ONNX Runtime's entries. Only the folder of external data has an effect."""
         if key == _DATA_FOLDER:

@@ -1,4 +1,4 @@
-"""Where a model's weights come from, if not from its own files."""
+"""Where a model's weights and operators come from, if not from its own files and from Orlop."""
 
 from __future__ import annotations
 
@@ -63,6 +63,7 @@ class Sources:
     files: tuple[tuple[bytes, memoryview], ...] = ()
     weights: tuple[tuple[str, _native.Weight], ...] = ()
     weight_sets: tuple[tuple[_native.WeightSet, bool], ...] = ()
+    plugins: tuple[_native.Plugin, ...] = ()
 
     @property
     def are_fixed(self) -> bool:
@@ -71,7 +72,8 @@ class Sources:
 
     def load(self, source: bytes, *, is_path: bool) -> _native.Model:
         reader = None if self.reader is None else _GuardedReader(self.reader)
-        fields = (os.fsencode(self.folder), reader, self.files, self.weights, self.weight_sets)
+        folder = os.fsencode(self.folder)
+        fields = (folder, reader, self.files, self.weights, self.weight_sets, self.plugins)
         try:
             model = _native.model_load(source, is_path, fields)
         except OrlopError as error:

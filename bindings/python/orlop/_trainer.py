@@ -130,7 +130,7 @@ class Trainer(TrainerState):
     ) -> None:
         terms = _loss.terms_of(loss, output)
         options = _native.options_create(seed, recompute)
-        _trainer_options.choose(options, terms, trainable, frozen, stop_gradient)
+        _trainer_options.choose(options, terms, trainable, frozen, stop_gradient, sess_options)
         _trainer_options.share(options, tie, untie)
         _lora.choose(options, lora, lora_dropout)
         _native.options_set_text(options, "optimizer", optimizer)

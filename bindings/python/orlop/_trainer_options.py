@@ -23,10 +23,11 @@ def choose(
     trainable: Patterns | None,
     frozen: Patterns,
     stop_gradient: Patterns,
+    sess_options: SessionOptions | None,
 ) -> None:
     """Sets the loss, and the weights that it trains."""
     for term in terms:
-        _loss.add_term(options, term)
+        _loss.add_term(options, term, sources(sess_options))
     patterns = () if trainable is None else as_names(trainable)
     if trainable is not None and not patterns:
         raise InvalidArgumentError("trainable is empty; pass None to train every weight")
@@ -73,7 +74,7 @@ def check_training(
 ) -> str:
     """Fails as `Trainer` would, but copies no weight. Returns what would train, and the notes."""
     options = _native.options_create(0, False)
-    choose(options, _loss.terms_of(loss, output), trainable, frozen, stop_gradient)
+    choose(options, _loss.terms_of(loss, output), trainable, frozen, stop_gradient, sess_options)
     share(options, tie, untie)
     _lora.choose(options, lora)
     return _native.check_training(_model.load(model, sources(sess_options)), options)
