@@ -16,3 +16,9 @@ endforeach()
 if(JANSSON_INCLUDE_DIR)
   target_include_directories(test_safetensors SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
 endif()
+
+# The Python tests load it too.
+add_library(sample_plugin MODULE sample_plugin.c)
+target_include_directories(sample_plugin PRIVATE ${PROJECT_SOURCE_DIR}/include)
+add_dependencies(test_plugins sample_plugin)
+target_compile_definitions(test_plugins PRIVATE OL_SAMPLE_PLUGIN="$<TARGET_FILE:sample_plugin>")

@@ -27,6 +27,23 @@ def cli(build_dir, tmp_path):
     return Cli(build_dir / "bin" / "orlop", tmp_path)
 
 
+@pytest.fixture
+def plugins(build_dir):
+    """The paths of the tests' plug-in and of the example."""
+    return [build_dir / "lib" / f"lib{name}_plugin.so" for name in ("sample", "snake")]
+
+
+@pytest.fixture
+def plugged(plugins):
+    """Options that have both."""
+    import orlop  # only now that it is on the path
+
+    options = orlop.SessionOptions()
+    for path in plugins:
+        options.register_custom_ops_library(path)
+    return options
+
+
 def pytest_configure(config):
     from harness import census  # likewise
 

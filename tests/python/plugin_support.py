@@ -1,0 +1,46 @@
+"""Models with custom operators: those of tests/c/sample_plugin.c and examples/snake_plugin.c."""
+
+import numpy as np
+from onnx import helper, numpy_helper
+
+
+def node(op_type, inputs, outputs, **attributes):
+    """An operator is "domain:Name" or the standard's. In names, "-" is one that is left out."""
+    domain, _, name = op_type.rpartition(":")
+    inputs, outputs = ([each.strip("-") for each in names.split()] for names in (inputs, outputs))
+    return helper.make_node(name, inputs, outputs, domain=domain, **attributes)
+
+
+def opsets(test=1):
+    versions = {"": 17, "com.example": 1, "local": 1} | ({"test": test} if test else {})
+    return [helper.make_opsetid(*pair) for pair in versions.items()]
+
+
+def model_of(nodes, feeds, outputs="y", weights=None, *, test=1, functions=(), dynamic=True):
+    def declare(name, array):
+        dims = ["batch", *array.shape[1:]] if dynamic and array.ndim else array.shape
+        element = helper.np_dtype_to_tensor_dtype(array.dtype)
+        return helper.make_tensor_value_info(name, element, dims)
+
+    graph = helper.make_graph(
+        nodes,
+        "plugged",
+        [declare(*pair) for pair in feeds.items()],
+        [helper.make_empty_tensor_value_info(name) for name in outputs.split()],
+        [numpy_helper.from_array(value, name) for name, value in (weights or {}).items()],
+    )
+    model = helper.make_model(graph, opset_imports=opsets(test), ir_version=9, functions=functions)
+    return model.SerializeToString()
+
+
+def normal(*shape, seed=0, dtype=np.float32):
+    return np.random.default_rng(seed).normal(size=shape).astype(dtype)
+
+
+def central_differences(function, x, step=1e-6):
+    """Of the sum of what `function` gives, in float64."""
+    x = x.astype(np.float64)
+    slopes = np.empty(x.size)
+    for i, nudge in enumerate(step * np.eye(x.size).reshape(-1, *x.shape)):
+        slopes[i] = (np.sum(function(x + nudge)) - np.sum(function(x - nudge))) / (2 * step)
+    return slopes.reshape(x.shape)
