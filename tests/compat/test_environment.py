@@ -63,6 +63,10 @@ def test_a_session_refuses_an_allocator_that_it_would_not_use(client, model):
     assert [line.split()[-1] for line in lines] == ["0", "0", "9"]
 
 
+def test_the_default_allocator_s_blocks_may_be_passed_to_free(client):
+    assert client("memory.c").on_ours("freed_by_libc") == ["freed"]
+
+
 def test_names_of_memory(client):
     client("memory.c").agrees("named_memory", *MEMORY_NAMES)
 

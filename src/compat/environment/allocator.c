@@ -10,7 +10,7 @@ typedef struct {
   OrtMemoryInfo memory;
 } own_allocator;
 
-/* ONNX Runtime's default allocator is the C library's, and clients get away with calling free. */
+/* ONNX Runtime's blocks come from the C library's heap, so clients get away with calling free. */
 static void *allocate(OrtAllocator *self, size_t size) {
   return size ? ol_alloc_on_heap(size) : NULL;
 }

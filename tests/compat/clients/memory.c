@@ -82,10 +82,17 @@ static void default_allocator(char **arguments) {
   OrtKeyValuePairs *statistics;
   MUST(GetAllocatorWithDefaultOptions(&allocator));
   use_allocator(allocator);
-  free(allocator->Alloc(allocator, 8 << 20));
   MUST(AllocatorGetStats(allocator, &statistics));
   print_pairs(statistics);
   api->ReleaseKeyValuePairs(statistics);
+}
+
+static void freed_by_libc(char **arguments) {
+  OrtAllocator *allocator;
+  MUST(GetAllocatorWithDefaultOptions(&allocator));
+  free(allocator->Alloc(allocator, 1));
+  free(allocator->Alloc(allocator, 8 << 20));
+  puts("freed");
 }
 
 static void session_allocator(char **arguments) {
@@ -258,6 +265,7 @@ int main(int argc, char **argv) {
       {"named_memory", named_memory},
       {"compared_memory", compared_memory},
       {"default_allocator", default_allocator},
+      {"freed_by_libc", freed_by_libc},
       {"session_allocator", session_allocator},
       {"arenas", arenas},
       {"registered", registered},

@@ -16,7 +16,7 @@ static void filled(char **arguments) {
   slot_fn *const *table;
   for (uint32_t version = 1; (table = (const void *)OrtGetApiBase()->GetApi(version)); version++) {
     int count = 0;
-    for (int i = 0; i < atoi(arguments[0]); i++) count += table[i] != NULL;
+    for (int i = 0; i < strtol(arguments[0], NULL, 10); i++) count += table[i] != NULL;
     printf("%d\n", count);
   }
 }
@@ -26,7 +26,7 @@ static void call_with_zeros(char **arguments, bool gives_status) {
   slot_fn *const *table = table_named(arguments[0]);
   for (char **slot = arguments + 1; *slot; slot++) {
     fprintf(stderr, "slot %s\n", *slot);
-    OrtStatus *status = table[atoi(*slot)](0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+    OrtStatus *status = table[strtol(*slot, NULL, 10)](0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
     if (!gives_status) status = NULL;
     printf("%d %s\n", status ? api->GetErrorCode(status) : 0,
            status ? api->GetErrorMessage(status) : "");
