@@ -2,7 +2,8 @@
 
 Both files are pickled lists of plain data, since the two sides differ in NumPy's version. A job has
 a model and its feeds. With a `loss`, the model is first made a training graph, and the results are
-its loss and the gradients of `weights`. A job that fails gives its error's text.
+its loss and the gradients of `weights`. A job that fails gives its error's text, and
+still the training graph if only running it failed.
 """
 
 import pickle
@@ -48,23 +49,29 @@ def run(model, feeds):
     return session.run(None, {x.name: feeds[x.name] for x in session.get_inputs()})
 
 
+def values_of(model, feeds):
+    return {"values": pack(run(model, feeds))}
+
+
 def do(job):
     model = onnx.ModelProto.FromString(job["model"])
     feeds = {name: unpack(x) for name, x in job["feeds"].items()}
     if "loss" not in job:
-        return {"values": pack(run(model, feeds))}
+        return values_of(model, feeds)
     model = training_graph(model, job["weights"], job["loss"])
     generated = model.SerializeToString()
+    if job.get("only_generates"):
+        return {"model": generated}
     del model.graph.output[1:]
     model.graph.output.extend(onnx.ValueInfoProto(name=f"{w}_grad") for w in job["weights"])
     feeds |= {f"{w}_grad.accumulation.buffer": np.zeros_like(feeds[w]) for w in job["weights"]}
     feeds["lazy_reset_grad"] = np.array([True])
-    return {"model": generated, "values": pack(run(model, feeds))}
+    return {"model": generated} | attempt(values_of, model, feeds)
 
 
-def attempt(job):
+def attempt(work, *arguments):
     try:
-        return do(job)
+        return work(*arguments)
     except Exception as error:
         return {"error": str(error)}
 
@@ -72,4 +79,4 @@ def attempt(job):
 if __name__ == "__main__":
     onnxruntime.set_default_logger_severity(4)
     jobs = pickle.loads(Path(sys.argv[1]).read_bytes())
-    Path(sys.argv[2]).write_bytes(pickle.dumps([attempt(job) for job in jobs]))
+    Path(sys.argv[2]).write_bytes(pickle.dumps([attempt(do, job) for job in jobs]))

@@ -10,7 +10,7 @@ enum { D_X, D_SCALE, D_BIAS, GRADIENTS };
 typedef struct {
   int64_t axis;
   float epsilon;
-  bool has_epsilon;
+  bool has_epsilon, trains;
 } norm_params;
 
 static void norm_parse(ol_attr_reader *reader, void *params) {
@@ -18,16 +18,14 @@ static void norm_parse(ol_attr_reader *reader, void *params) {
   p->axis = ol_attr_int(reader, "axis", -1);
   p->epsilon = ol_attr_float(reader, "epsilon", 1e-5f);
   p->has_epsilon = ol_attr_find(reader->attrs, "epsilon") != NULL;
+  p->trains = ol_attr_bool(reader, "training_mode", true);
 }
 
-/* As in ONNX Runtime, the outputs decide whether it trains, and 'training_mode' does not. */
 static void batch_norm_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   const norm_params *p = node->params;
-  bool trains = false;
-  for (size_t i = 1; i < node->output_count; i++) trains = trains || node->out[i];
   ol_emit_like(b, &ol_op_batch_normalization, OL_NEWEST_OPSET, node,
-               (ol_values){node->in, node->input_count}, OL_ATTRS(OL_INT("training_mode", trains)),
-               out);
+               (ol_values){node->in, node->input_count},
+               OL_ATTRS(OL_INT("training_mode", p->trains)), out);
   if (node->out[4]) out[4] = ol_inverse_deviation(b, out[4], p->epsilon);
 }
 
