@@ -24,9 +24,16 @@ static void array_release(tensor_array *array, size_t count) {
 }
 
 ol_status ol_ort_check_request(const ol_ort_request *request) {
-  OL_REQUIRE_EACH(request->input_names, request->input_count);
-  OL_REQUIRE_EACH(request->inputs, request->input_count);
-  OL_REQUIRE_EACH(request->output_names, request->output_count);
+  for (size_t i = 0; i < request->input_count; i++) {
+    if (!request->input_names || !request->input_names[i])
+      return ol_error(ORLOP_INVALID_ARGUMENT, "the name of input %zu is NULL", i);
+    if (!request->inputs || !request->inputs[i])
+      return ol_error(ORLOP_INVALID_ARGUMENT, "input '%s' is NULL", request->input_names[i]);
+  }
+  for (size_t i = 0; i < request->output_count; i++) {
+    if (!request->output_names || !request->output_names[i])
+      return ol_error(ORLOP_INVALID_ARGUMENT, "the name of output %zu is NULL", i);
+  }
   return request->output_count ? NULL
                                : ol_error(ORLOP_INVALID_ARGUMENT, "a run must ask for an output");
 }
