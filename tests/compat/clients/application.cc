@@ -36,8 +36,8 @@ void describe(const Ort::Session &session) {
   Ort::AllocatorWithDefaultOptions allocator;
   for (const std::string &name : session.GetInputNames()) std::cout << name << '\n';
   for (const std::string &name : session.GetOutputNames()) std::cout << name << '\n';
-  for (const std::string &name : session.GetOverridableInitializerNames())
-    std::cout << name << '\n';
+  // The wrapper that gives all of these names at once leaks them.
+  std::cout << session.GetOverridableInitializerNameAllocated(0, allocator).get() << '\n';
   Ort::TypeInfo type = session.GetInputTypeInfo(0);
   auto tensor = type.GetTensorTypeAndShapeInfo();
   std::cout << type.GetONNXType() << ' ' << tensor.GetElementType() << ' ' << tensor.GetShape()[0]
