@@ -269,6 +269,15 @@ def test_an_exception_fails_the_run(run, kind):
     assert lines[2:] == ["left, with 1 in flight", f"run -> {RUNTIME_EXCEPTION}"] * 2
 
 
+def test_an_exception_of_a_hidden_cpp_runtime_is_caught(client, library, tmp_path):
+    hidden = library(WRAPPED, "-static-libstdc++", "-static-libgcc", "-Wl,--exclude-libs,ALL")
+    node = custom("Scale", "x", "y", factor=2.0, throws="standard")
+    model = tmp_path / "model.onnx"
+    model.write_bytes(make_model([node], X, {"y": FLOAT}))
+    lines = client("operators.c").on_ours("run", "v2", hidden, model, ELEMENTS["x"])
+    assert lines.count(f"run -> {RUNTIME_EXCEPTION}") == 2
+
+
 def test_an_exception_in_a_parallel_task_fails_the_run(run):
     nodes = [custom("Scale", "x", "y", factor=2.0, throws="parallel")]
     assert run(nodes, X, {"y": FLOAT}, WRAPPED, both=False)[-1] == f"run -> {RUNTIME_EXCEPTION}"

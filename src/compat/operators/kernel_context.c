@@ -46,7 +46,7 @@ ol_status ol_ort_run_kernel(const OrtKernelInfo *info, ol_call *call) {
 static ol_status KernelContext_GetInputCount(const OrtKernelContext *context, size_t *count) {
   OL_REQUIRE_RESULT(count);
   OL_REQUIRE(context);
-  *count = ol_ort_input_count(context->info->node);
+  *count = context->info->input_count;
   return NULL;
 }
 
@@ -61,7 +61,7 @@ static ol_status KernelContext_GetInput(const OrtKernelContext *context, size_t 
                                         const OrtValue **value) {
   OL_REQUIRE_RESULT(value);
   OL_REQUIRE(context);
-  if (index < ol_ort_input_count(context->info->node)) *value = context->in[index];
+  if (index < context->info->input_count) *value = context->in[index];
   return NULL;
 }
 

@@ -52,7 +52,7 @@ static ol_status KernelInfo_GetOperatorSinceVersion(const OrtKernelInfo *info, i
 static ol_status KernelInfo_GetInputCount(const OrtKernelInfo *info, size_t *count) {
   OL_REQUIRE_RESULT(count);
   OL_REQUIRE(info);
-  *count = ol_ort_input_count(info->node);
+  *count = info->input_count;
   return NULL;
 }
 
@@ -65,7 +65,7 @@ static ol_status KernelInfo_GetOutputCount(const OrtKernelInfo *info, size_t *co
 
 static ol_status check_input(const OrtKernelInfo *info, size_t index) {
   OL_REQUIRE(info);
-  if (index < ol_ort_input_count(info->node)) return NULL;
+  if (index < info->input_count) return NULL;
   return ol_ort_error(ORT_INVALID_ARGUMENT, "the node has no input %zu", index);
 }
 
@@ -131,7 +131,7 @@ static ol_status KernelInfoGetConstantInput_tensor(const OrtKernelInfo *info, si
   OL_REQUIRE_RESULT(is_constant);
   OL_REQUIRE_RESULT(value);
   OL_REQUIRE(info);
-  if (index >= ol_ort_input_count(info->node)) return NULL;
+  if (index >= info->input_count) return NULL;
   ol_tensor *tensor = constant_of(info->node->in[index]);
   if (!tensor) return NULL;
   if (!info->constants[index]) OL_TRY(keep_constant(tensor, &info->constants[index]));

@@ -44,9 +44,7 @@ static ol_status call_destroy(void *context) {
 
 static void destroy_kernel(OrtKernelInfo *info) {
   if (info->is_created) ol_status_free(ol_ort_guard(call_destroy, info, ORT_FAIL));
-  for (size_t i = 0; i < ol_ort_input_count(info->node); i++) {
-    ol_ort_value_release(info->constants[i]);
-  }
+  for (size_t i = 0; i < info->input_count; i++) ol_ort_value_release(info->constants[i]);
 }
 
 static ol_value describe_value(const ol_value *value, const ol_type *type) {
@@ -65,7 +63,8 @@ static ol_status create_kernel(ol_ort_kernels *kernels, const ol_ort_overload *o
   kernel_key *key = ol_arena_copy(arena, &(kernel_key){node, overload}, 1, sizeof *key);
   OrtKernelInfo *info = *kernel = OL_NEW(arena, OrtKernelInfo, 1);
   if (!key || !info) return ol_out_of_memory();
-  *info = (OrtKernelInfo){kernels->plugin->cleanup.context, overload, node};
+  *info =
+      (OrtKernelInfo){kernels->plugin->cleanup.context, overload, node, .input_count = input_count};
   info->in = OL_NEW(arena, ol_value, input_count);
   info->out = OL_NEW(arena, ol_value, node->output_count);
   info->constants = ol_arena_alloc(arena, input_count, sizeof *info->constants);

@@ -14,6 +14,7 @@ struct OrtKernelInfo {
   const ol_node *node;          /* the model's */
   ol_value *in, *out;           /* with the types that are known; the name of one left out is "" */
   OrtValue *_Atomic *constants; /* for each input: NULL until it is asked for */
+  size_t input_count;
   void *kernel;
   bool is_created;
 };

@@ -102,7 +102,8 @@ static OrtValue *make_input(const OrtSession *session, size_t index, const char 
   }
   for (size_t i = 0; data && i < count; i++) {
     if (type == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT) ((float *)data)[i] = strtof(items[i], NULL);
-    if (type == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64) ((int64_t *)data)[i] = atoi(items[i]);
+    if (type == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64)
+      ((int64_t *)data)[i] = strtoll(items[i], NULL, 10);
   }
   free(copy);
   return value;

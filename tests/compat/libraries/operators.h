@@ -207,12 +207,14 @@ static inline tensor output_like(OrtKernelContext *context, size_t index, tensor
 }
 
 static inline double get(tensor t, size_t i) {
+  if (!t.data) abort();
   if (t.type == INT32) return ((int32_t *)t.data)[i];
   if (t.type == INT64) return (double)((int64_t *)t.data)[i];
   return t.type == DOUBLE ? ((double *)t.data)[i] : ((float *)t.data)[i];
 }
 
 static inline void set(tensor t, size_t i, double number) {
+  if (!t.data) abort();
   if (t.type == INT32) ((int32_t *)t.data)[i] = (int32_t)number;
   if (t.type == INT64) ((int64_t *)t.data)[i] = (int64_t)number;
   if (t.type == DOUBLE) ((double *)t.data)[i] = number;

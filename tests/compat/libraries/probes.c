@@ -239,8 +239,8 @@ static void release_gemm(kernel *self) {
 }
 
 static OrtStatus *copy(kernel *self, OrtKernelContext *context) {
-  tensor x = input(context, 0);
-  memcpy(output_like(context, 0, x).data, x.data, x.count * sizeof(float));
+  tensor x = input(context, 0), y = output_like(context, 0, x);
+  for (size_t i = 0; i < x.count; i++) set(y, i, get(x, i));
   return NULL;
 }
 
