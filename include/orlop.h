@@ -61,6 +61,10 @@ ORLOP_API orlop_code orlop_status_code(const orlop_status *status);
 /* What went wrong and where; "" for NULL. Borrowed. */
 ORLOP_API const char *orlop_status_message(const orlop_status *status);
 
+/* The OrtErrorCode that ONNX Runtime gives for such a failure, for bindings that stand in for it.
+ */
+ORLOP_API int orlop_status_ort_code(const orlop_status *status);
+
 /* Frees a status. */
 ORLOP_API void orlop_status_free(orlop_status *status);
 
@@ -830,6 +834,14 @@ ORLOP_API orlop_status *orlop_session_options_disable_rewrite(orlop_session_opti
 ORLOP_API orlop_status *orlop_session_options_set_memory_limit(orlop_session_options *options,
                                                                size_t bytes);
 
+/* A result other than 0 makes the run or step fail with ORLOP_CANCELLED. */
+typedef int orlop_interrupt_fn(void *user);
+
+/* Has each thread that runs what is made with the options call `ask` between operators, about ten
+ * times a second. It must stay callable while those live. NULL undoes this. */
+ORLOP_API orlop_status *orlop_session_options_set_interrupt(orlop_session_options *options,
+                                                            orlop_interrupt_fn *ask, void *user);
+
 /* Threads for several sessions and trainers to share. While one run has them, others work alone. */
 typedef struct orlop_thread_pool orlop_thread_pool;
 
@@ -905,7 +917,8 @@ ORLOP_API orlop_status *orlop_session_memory_usage(const orlop_session *session,
 ORLOP_API void orlop_session_trim(orlop_session *session);
 
 /* Computes the values called `output_names`, which may be any in the graph, from the named inputs.
- * The inputs are only read, and not kept. Each of `outputs` is set to a new, owned tensor. */
+ * The inputs are only read, and not kept; an optional one that is left out is absent. Each of
+ * `outputs` is set to a new, owned tensor. */
 ORLOP_API orlop_status *orlop_session_run(orlop_session *session, const char *const *input_names,
                                           orlop_tensor *const *inputs, size_t input_count,
                                           const char *const *output_names, orlop_tensor **outputs,
@@ -1452,6 +1465,28 @@ ORLOP_API void orlop_trainer_position(const orlop_trainer *trainer, uint64_t *ep
                                       uint64_t *offset);
 ORLOP_API orlop_status *orlop_trainer_set_position(orlop_trainer *trainer, uint64_t epoch,
                                                    uint64_t offset);
+
+/* ==== Training: metrics =======================================================================
+ * Thread safety: one thread at a time for each log. */
+
+typedef struct orlop_metrics orlop_metrics;
+
+typedef enum orlop_metrics_format {
+  ORLOP_METRICS_JSON_LINES = 1, /* appended to FOLDER/metrics.jsonl */
+  ORLOP_METRICS_TENSORBOARD = 2 /* in a new event file */
+} orlop_metrics_format;
+
+/* Starts a log in `folder`, which is made if need be. `formats` is a sum. *metrics is owned. */
+ORLOP_API orlop_status *orlop_metrics_open(const char *folder, unsigned formats,
+                                           orlop_metrics **metrics);
+
+/* Records named numbers of one step. `series`, such as "train", says what they are about. They are
+ * in the files when this returns. */
+ORLOP_API orlop_status *orlop_metrics_write(orlop_metrics *metrics, const char *series,
+                                            uint64_t step, const char *const *names,
+                                            const double *values, size_t count);
+
+ORLOP_API void orlop_metrics_release(orlop_metrics *metrics);
 
 /* ==== ONNX Runtime's training artifacts =======================================================
  * They are a checkpoint and three graphs: for training, with the backward pass written out, for

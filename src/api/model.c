@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "api/arguments.h"
+#include "base/path.h"
 #include "onnx/onnx.h"
 #include "onnx/supply.h"
 #include "passes/import.h"
@@ -33,6 +34,7 @@ static ol_status load(ol_buffer *source, const char *path, const orlop_load_opti
   if (!status) return NULL;
   ol_model_release(*model);
   *model = NULL;
+  status = ol_because(OL_UNLOADABLE, status);
   return path ? ol_add_context(status, "cannot load '%s'", path)
               : ol_add_context(status, "cannot load the model");
 }
@@ -42,7 +44,8 @@ orlop_status *orlop_model_load_with(const char *path, const orlop_load_options *
   OL_REQUIRE_RESULT(model);
   OL_REQUIRE(path);
   ol_buffer *source;
-  OL_TRY(ol_buffer_map(path, &source));
+  ol_status status = ol_buffer_map(path, &source);
+  if (status) return ol_because(ol_path_exists(path) ? OL_UNLOADABLE : OL_NO_MODEL_FILE, status);
   return load(source, path, options, model);
 }
 

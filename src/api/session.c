@@ -64,6 +64,13 @@ orlop_status *orlop_session_options_disable_rewrite(orlop_session_options *optio
   return NULL;
 }
 
+orlop_status *orlop_session_options_set_interrupt(orlop_session_options *options,
+                                                  orlop_interrupt_fn *ask, void *user) {
+  OL_REQUIRE(options);
+  options->interrupt = (ol_interrupt){ask, user};
+  return NULL;
+}
+
 const char *orlop_rewrite_name(size_t index) {
   return ol_rewrite_name(index);
 }

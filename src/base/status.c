@@ -50,7 +50,9 @@ ol_status ol_add_context(ol_status status, const char *format, ...) {
   ol_status longer = format_status(status->code, status->message, format, arguments);
   va_end(arguments);
   if (!longer) return status;
-  longer->foreign_code = status->foreign_code;
+  const char *message = longer->message;
+  *longer = *status;
+  longer->message = message;
   ol_status_free(status);
   return longer;
 }

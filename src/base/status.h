@@ -8,9 +8,25 @@
 #include "base/common.h"
 #include "orlop.h"
 
+/* Finer than a code, where ONNX Runtime's codes tell such failures apart. */
+typedef enum {
+  OL_NO_CAUSE,
+  OL_NO_MODEL_FILE,
+  OL_NOT_PROTOBUF,
+  OL_NO_GRAPH,
+  OL_UNDEFINED_VALUE,
+  OL_UNLOADABLE, /* for any other reason */
+  OL_BREAKS_SCHEMA,
+  OL_UNKNOWN_OPERATOR,
+  OL_UNKNOWN_CUSTOM_OPERATOR,
+  OL_MISSING_INPUT
+} ol_cause;
+
 struct orlop_status {
   orlop_code code;
   const char *message;
+  ol_cause cause;
+  char op_type[32]; /* of the innermost node that was blamed; may be cut short */
   int foreign_code; /* 0, or what a foreign API reports in place of `code`; see compat/ort.h */
 };
 
@@ -37,6 +53,12 @@ OL_NEVER_NULL OL_PRINTF(2) ol_status ol_add_context(ol_status status, const char
 
 /* Puts "context: " before the message of the variable `status`, if it holds an error. */
 #define OL_ANNOTATE(status, ...) ((status) ? ol_add_context(status, __VA_ARGS__) : NULL)
+
+/* Sets the cause of an error that has none yet. Returns `status`, which may be NULL. */
+static inline ol_status ol_because(ol_cause cause, ol_status status) {
+  if (status && !status->cause && status->code != ORLOP_OUT_OF_MEMORY) status->cause = cause;
+  return status;
+}
 
 void ol_status_free(ol_status status);
 

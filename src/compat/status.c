@@ -32,20 +32,52 @@ ol_status ol_ort_error(OrtErrorCode code, const char *format, ...) {
   return ol_ort_report_as(code, status);
 }
 
-OrtErrorCode ol_ort_code(const orlop_status *status) {
-  if (status && status->foreign_code) return (OrtErrorCode)((unsigned)status->foreign_code - 1);
-  switch (orlop_status_code(status)) {
-    case ORLOP_OK:
-      return ORT_OK;
-    case ORLOP_INVALID_ARGUMENT:
-      return ORT_INVALID_ARGUMENT;
-    case ORLOP_INVALID_MODEL:
-      return ORT_INVALID_GRAPH;
-    case ORLOP_UNSUPPORTED:
-      return ORT_NOT_IMPLEMENTED;
-    default:
-      return ORT_FAIL;
+/* How kernels report operands that do not fit. The others throw an exception. */
+static const struct {
+  const char *op_type;
+  OrtErrorCode code;
+} kernel_codes[] = {
+    {"Concat", ORT_FAIL},
+    {"Conv", ORT_FAIL},
+    {"Expand", ORT_INVALID_ARGUMENT},
+    {"Gather", ORT_INVALID_ARGUMENT},
+    {"GatherND", ORT_INVALID_ARGUMENT},
+    {"Gemm", ORT_INVALID_ARGUMENT},
+    {"MatMul", ORT_FAIL},
+    {"ScatterElements", ORT_INVALID_ARGUMENT},
+    {"ScatterND", ORT_INVALID_ARGUMENT},
+};
+
+static OrtErrorCode code_for_kernel(const char *op_type) {
+  for (size_t i = 0; i < OL_COUNT(kernel_codes); i++) {
+    if (strcmp(op_type, kernel_codes[i].op_type) == 0) return kernel_codes[i].code;
   }
+  return ORT_RUNTIME_EXCEPTION;
+}
+
+static const OrtErrorCode cause_codes[] = {
+    [OL_NO_MODEL_FILE] = ORT_NO_SUCHFILE,
+    [OL_NOT_PROTOBUF] = ORT_INVALID_PROTOBUF,
+    [OL_NO_GRAPH] = ORT_INVALID_ARGUMENT,
+    [OL_UNDEFINED_VALUE] = ORT_INVALID_ARGUMENT,
+    [OL_UNLOADABLE] = ORT_FAIL,
+    [OL_BREAKS_SCHEMA] = ORT_INVALID_GRAPH,
+    [OL_UNKNOWN_OPERATOR] = ORT_INVALID_GRAPH,
+    [OL_UNKNOWN_CUSTOM_OPERATOR] = ORT_FAIL,
+    [OL_MISSING_INPUT] = ORT_RUNTIME_EXCEPTION,
+};
+
+OrtErrorCode ol_ort_code(const orlop_status *status) {
+  if (!status) return ORT_OK;
+  if (status->foreign_code) return (OrtErrorCode)((unsigned)status->foreign_code - 1);
+  if (status->cause) return cause_codes[status->cause];
+  if (status->code == ORLOP_INVALID_ARGUMENT)
+    return *status->op_type ? code_for_kernel(status->op_type) : ORT_INVALID_ARGUMENT;
+  return status->code == ORLOP_UNSUPPORTED ? ORT_NOT_IMPLEMENTED : ORT_FAIL;
+}
+
+int orlop_status_ort_code(const orlop_status *status) {
+  return (int)ol_ort_code(status);
 }
 
 static ol_status CreateStatus(OrtErrorCode code, const char *message) {

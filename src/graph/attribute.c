@@ -15,7 +15,7 @@ void ol_attr_reject(ol_attr_reader *reader, const char *format, ...) {
   if (reader->status) return;
   va_list arguments;
   va_start(arguments, format);
-  reader->status = ol_verror(ORLOP_INVALID_MODEL, format, arguments);
+  reader->status = ol_because(OL_BREAKS_SCHEMA, ol_verror(ORLOP_INVALID_MODEL, format, arguments));
   va_end(arguments);
 }
 
@@ -73,6 +73,6 @@ int ol_attr_choice(ol_attr_reader *reader, const char *name, const char *const *
   ol_text message = {0};
   ol_text_add(&message, "attribute '%s' is '%s', but must be one of", name, attr->string);
   for (int i = 0; choices[i]; i++) ol_text_add(&message, "%s '%s'", i ? "," : "", choices[i]);
-  reader->status = ol_text_to_error(&message, ORLOP_INVALID_MODEL);
+  reader->status = ol_because(OL_BREAKS_SCHEMA, ol_text_to_error(&message, ORLOP_INVALID_MODEL));
   return 0;
 }

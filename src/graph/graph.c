@@ -1,5 +1,6 @@
 #include "graph/graph.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -155,6 +156,8 @@ void ol_value_set_constant(ol_value *value, ol_tensor *tensor) {
 
 ol_status ol_blame(ol_status status, const ol_node *node) {
   if (!status || !node) return status;
+  if (!*status->op_type && status->code != ORLOP_OUT_OF_MEMORY)
+    snprintf(status->op_type, sizeof status->op_type, "%s", node->op_type);
   const char *output = node->output_count && node->out[0] ? node->out[0]->name : "";
   status = *node->name ? ol_add_context(status, "%s node '%s'", node->op_type, node->name)
                        : ol_add_context(status, "%s node that writes '%s'", node->op_type, output);

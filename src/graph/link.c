@@ -128,10 +128,10 @@ ol_status ol_graph_check_defined(const ol_graph *graph) {
     for (size_t i = 0; i < node->input_count; i++) {
       if (!node->in[i] || ol_value_defined(node->in[i])) continue;
       const char *reader = i < node->input_count - node->captured_count ? "it" : "its subgraph";
-      return ol_blame(ol_error(ORLOP_INVALID_MODEL,
-                               "%s reads '%s', which no input, initializer or node defines", reader,
-                               node->in[i]->name),
-                      node);
+      ol_status status = ol_error(ORLOP_INVALID_MODEL,
+                                  "%s reads '%s', which no input, initializer or node defines",
+                                  reader, node->in[i]->name);
+      return ol_blame(ol_because(OL_UNDEFINED_VALUE, status), node);
     }
   }
   for (size_t i = 0; i < graph->outputs.count; i++) {

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#define MALFORMED(...) ol_because(OL_BREAKS_SCHEMA, ol_error(ORLOP_INVALID_MODEL, __VA_ARGS__))
+
 static ol_status unsupported_type(const ol_input *declared, orlop_dtype dtype) {
   ol_text message = {0};
   ol_text_add(&message, "input '%s' is %s, but Orlop supports", declared->name,
@@ -40,19 +42,18 @@ ol_status ol_check_signature(const ol_op *op, ol_value *const *inputs, size_t in
                              size_t output_count) {
   bool variadic = op->inputs.count && (ol_op_input(op, SIZE_MAX)->flags & OL_VARIADIC);
   if (!variadic && input_count > op->inputs.count) {
-    return ol_error(ORLOP_INVALID_MODEL, "it has %zu inputs, but takes at most %zu", input_count,
-                    op->inputs.count);
+    return MALFORMED("it has %zu inputs, but takes at most %zu", input_count, op->inputs.count);
   }
-  if (output_count == 0) return ol_error(ORLOP_INVALID_MODEL, "it has no output");
+  if (output_count == 0) return MALFORMED("it has no output");
   if (!(op->flags & OL_VARIADIC_OUTPUTS) && output_count > op->extra_outputs + 1) {
-    return ol_error(ORLOP_INVALID_MODEL, "it has %zu outputs, but gives at most %zu", output_count,
-                    op->extra_outputs + 1);
+    return MALFORMED("it has %zu outputs, but gives at most %zu", output_count,
+                     op->extra_outputs + 1);
   }
   for (size_t i = 0; i < OL_MAX(input_count, op->inputs.count); i++) {
     if (i < input_count && inputs[i]) {
       OL_TRY(check_input(op, inputs, i));
     } else if (!(ol_op_input(op, i)->flags & OL_OPTIONAL)) {
-      return ol_error(ORLOP_INVALID_MODEL, "input '%s' is missing", ol_op_input(op, i)->name);
+      return MALFORMED("input '%s' is missing", ol_op_input(op, i)->name);
     }
   }
   return NULL;

@@ -48,13 +48,8 @@ const char *ol_identify_file(ol_bytes file) {
 }
 
 /* NULL if there is nothing to say beyond the reader's own error. */
-static ol_status identify(ol_bytes file) {
+static ol_status identify(ol_bytes file, bool is_cut_short) {
   if (file.size == 0) return ol_error(ORLOP_INVALID_MODEL, "it is empty");
-  ol_fields f = ol_fields_of(file);
-  bool has_graph = false;
-  while (ol_next_numbered(&f, MODEL_GRAPH)) has_graph = true;
-  if (has_graph && !f.fault) return NULL;
-
   for (size_t i = 0; i < OL_COUNT(formats); i++) {
     if (!has_at(file, formats[i].offset, formats[i].magic)) continue;
     return ol_error(ORLOP_INVALID_MODEL, "it is %s, not an ONNX model%s", formats[i].what,
@@ -68,14 +63,18 @@ static ol_status identify(ol_bytes file) {
   if (*(const uint8_t *)file.data != (MODEL_IR_VERSION << 3 | OL_WIRE_VARINT)) {
     return ol_error(ORLOP_INVALID_MODEL, "it is not an ONNX model");
   }
-  if (f.fault != OL_WIRE_CUT_SHORT) return NULL;
+  if (!is_cut_short) return NULL;
   return ol_error(ORLOP_INVALID_MODEL,
                   "it is cut short after %zu bytes, perhaps by an unfinished download", file.size);
 }
 
 ol_status ol_explain_unreadable(ol_bytes file, ol_status failure) {
-  ol_status explanation = failure->code == ORLOP_OUT_OF_MEMORY ? NULL : identify(file);
-  if (!explanation) return failure;
-  ol_status_free(failure);
-  return explanation;
+  ol_fields f = ol_fields_of(file);
+  bool has_graph = false;
+  while (ol_next_numbered(&f, MODEL_GRAPH)) has_graph = true;
+  if (failure->code == ORLOP_OUT_OF_MEMORY || (has_graph && !f.fault)) return failure;
+
+  ol_status explanation = identify(file, f.fault == OL_WIRE_CUT_SHORT);
+  if (explanation) ol_status_free(failure);
+  return ol_because(f.fault ? OL_NOT_PROTOBUF : OL_NO_GRAPH, explanation ? explanation : failure);
 }

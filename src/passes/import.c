@@ -59,7 +59,8 @@ static void import_leaves(ol_builder *b, const ol_graph *graph, const bool *need
     } else if (value->is_optional) {
       mapped[id] = ol_emit_data(b, &OL_NONE_TYPE, NULL);
     } else {
-      ol_builder_fail(b, ol_error(ORLOP_INVALID_ARGUMENT, "input '%s' is missing", value->name));
+      ol_status missing = ol_error(ORLOP_INVALID_ARGUMENT, "input '%s' is missing", value->name);
+      ol_builder_fail(b, ol_because(OL_MISSING_INPUT, missing));
     }
   }
 }
@@ -275,7 +276,9 @@ static ol_status list_missing(const ol_model *model, const missing_ops *missing)
   ol_text_add(&text, "\n%s",
               model->plugins.count ? "The plug-ins that were given do not help."
                                    : "A plug-in can supply custom operators.");
-  return ol_text_to_error(&text, ORLOP_UNSUPPORTED);
+  bool is_custom = *missing->in_order.items[0]->first->domain;
+  return ol_because(is_custom ? OL_UNKNOWN_CUSTOM_OPERATOR : OL_UNKNOWN_OPERATOR,
+                    ol_text_to_error(&text, ORLOP_UNSUPPORTED));
 }
 
 static ol_status check_operators(const ol_model *model) {

@@ -1,6 +1,7 @@
 #include "runtime/engine.h"
 
 #include "base/memory.h"
+#include "base/system.h"
 #include "graph/plugin.h"
 #include "passes/import.h"
 
@@ -30,7 +31,8 @@ ol_status ol_engine_init(ol_engine *engine, const ol_model *model,
   if (!options) options = &defaults;
   *engine = (ol_engine){.written = ol_model_retain(model),
                         .disabled_rewrites = options->disabled_rewrites,
-                        .profile = ol_profile_retain(options->profile)};
+                        .profile = ol_profile_retain(options->profile),
+                        .interrupt = options->interrupt};
   OL_TRY(ol_model_runnable(model, &engine->model));
   OL_TRY(ol_choose_kernels(&engine->kernels));
   OL_TRY(ol_check_model(model));
@@ -46,4 +48,18 @@ void ol_engine_release(ol_engine *engine) {
   ol_pool_release(engine->pool);
   ol_profile_release(engine->profile);
   ol_model_release(engine->written);
+}
+
+/* Asking may be slow, as where it takes Python's lock. */
+#define NANOSECONDS_BETWEEN_ASKS 100000000
+
+ol_status ol_check_going_on(const ol_engine *engine) {
+  static _Thread_local uint64_t next_ask;
+  OL_TRY(ol_check_cancelled(engine->cancelled));
+  if (!engine->interrupt.ask) return NULL;
+  uint64_t now = ol_monotonic_nanoseconds();
+  if (now < next_ask) return NULL;
+  next_ask = now + NANOSECONDS_BETWEEN_ASKS;
+  if (!engine->interrupt.ask(engine->interrupt.user)) return NULL;
+  return ol_error(ORLOP_CANCELLED, "the run was interrupted");
 }

@@ -7,12 +7,18 @@
 #include "runtime/account.h"
 #include "runtime/profile.h"
 
+typedef struct {
+  orlop_interrupt_fn *ask; /* may be NULL */
+  void *user;
+} ol_interrupt;
+
 struct orlop_session_options {
   int threads;
   ol_rewrites disabled_rewrites;
   size_t memory_limit;
   ol_pool *pool;       /* a reference, or NULL for threads of its own */
   ol_profile *profile; /* a reference, or NULL */
+  ol_interrupt interrupt;
 };
 
 /* Is shown each step's inputs before it runs, and its outputs afterwards. */
@@ -30,6 +36,7 @@ typedef struct {
   ol_cleanup *plugin_states; /* for each of the model's plug-ins; NULL if it has none */
   ol_watcher *watcher;       /* NULL, unless one thread has the engine to itself */
   ol_profile *profile;       /* a reference, or NULL */
+  ol_interrupt interrupt;
 
   /* NULL, except in the shallow copy that serves one run which can be cancelled. */
   const atomic_bool *cancelled;
@@ -39,6 +46,9 @@ typedef struct {
 ol_status ol_engine_init(ol_engine *engine, const ol_model *model,
                          const orlop_session_options *options);
 void ol_engine_release(ol_engine *engine);
+
+/* Between operators: fails if the run's options or the session's interrupt say to stop. */
+ol_status ol_check_going_on(const ol_engine *engine);
 
 /* `cancelled` may be NULL. */
 static inline ol_status ol_check_cancelled(const atomic_bool *cancelled) {

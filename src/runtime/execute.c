@@ -68,7 +68,7 @@ static ol_status run_steps(const ol_plan *plan, const frame *f, const ol_engine 
   for (size_t s = 0; s < plan->steps.count; s++) {
     const ol_step *step = &plan->steps.items[s];
     const ol_node *node = step->node;
-    OL_TRY(ol_check_cancelled(engine->cancelled));
+    OL_TRY(ol_check_going_on(engine));
 
     /* Under AddressSanitizer, a step can touch only its own part of the workspace. */
     ASAN_POISON_MEMORY_REGION(f->scratch, plan->scratch_size + plan->arena_size);

@@ -84,7 +84,7 @@ static ol_status run_segments(ol_paused_run *run, ol_engine *engine, bool has_la
   for (; run->next_segment < segments->items.count; run->next_segment++) {
     ol_segment *segment = segments->items.items[run->next_segment];
     if (segment->is_late && !has_late_inputs) break;
-    OL_TRY(ol_check_cancelled(engine->cancelled));
+    OL_TRY(ol_check_going_on(engine));
     OL_TRY(segment->evaluates ? ol_call_segment(segment, engine, run->table, run->seed)
                               : follow_plan(segment, engine, run->table, run->seed));
     release_spent_inputs(segment, run->table);

@@ -114,7 +114,6 @@ static void describe_origin(ol_text *text, const examiner *e, const ol_value *va
 
 void ol_add_origin(ol_text *text, const ol_pass *pass, size_t output) {
   ol_program *program = pass->run.program;
-  ol_engine *engine = &pass->trainer->engine;
   examiner e = {{see},
                 program->graph,
                 ol_alloc(program->graph->values.count, 1),
@@ -124,11 +123,12 @@ void ol_add_origin(ol_text *text, const ol_pass *pass, size_t output) {
     return;
   }
   ol_paused_run run;
-  engine->watcher = &e.watcher;
+  ol_engine engine = pass->trainer->engine;
+  engine.watcher = &e.watcher;
+  engine.interrupt.ask = NULL;
   ol_status status =
-      ol_program_start(program, engine, pass->inputs, pass->outputs, pass->seed, &run);
-  if (!status) status = ol_program_resume(&run, engine, pass->inputs);
-  engine->watcher = NULL;
+      ol_program_start(program, &engine, pass->inputs, pass->outputs, pass->seed, &run);
+  if (!status) status = ol_program_resume(&run, &engine, pass->inputs);
   ol_paused_run_release(&run);
 
   if (status) {

@@ -1,7 +1,6 @@
 /* One run: from the client's values to Orlop's tensors, and back. */
 #include "base/memory.h"
 #include "compat/environment/logger.h"
-#include "compat/sessions/codes.h"
 #include "compat/sessions/session.h"
 
 /* Room for a run's tensors, which for most models needs no allocation. */
@@ -66,7 +65,7 @@ ol_status ol_ort_compute(OrtSession *session, const ol_ort_request *request, ol_
   }
   array_release(&inputs, request->input_count);
   log_end(session, options, status);
-  return ol_ort_code_running(status);
+  return status;
 }
 
 ol_status ol_ort_run(OrtSession *session, const ol_ort_request *request, OrtValue **outputs) {

@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "compat/environment/allocator.h"
-#include "compat/sessions/codes.h"
 #include "compat/sessions/option_fields.h"
 
 /* So that a callback can wait for another run of its session. */
@@ -90,8 +89,7 @@ static ol_status open_session(OrtSession *session, ol_ort_setup *setup, const ch
   OL_TRY(ol_ort_load_model(setup, path, bytes, &session->model));
   OL_TRY(ol_ort_check_load_cancelled(options));
   if (options) OL_TRY(ol_ort_select_devices(&options->switches.selection, session->model));
-  ol_status status = orlop_session_create(session->model, setup->running, &session->session);
-  if (status) return ol_ort_code_checking(status, session->model);
+  OL_TRY(orlop_session_create(session->model, setup->running, &session->session));
   OL_TRY(ol_ort_check_load_cancelled(options));
   if (options && options->saved_model_path) OL_TRY(save_model(session->model, options));
 

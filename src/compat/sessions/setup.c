@@ -1,5 +1,4 @@
 /* Translating OrtSessionOptions into Orlop's own, and loading a model with them. */
-#include "compat/sessions/codes.h"
 #include "compat/sessions/option_fields.h"
 
 static ol_status add_plugins(ol_ort_setup *setup) {
@@ -85,5 +84,6 @@ ol_status ol_ort_load_model(const ol_ort_setup *setup, const char *path, ol_byte
   ol_status status =
       path ? orlop_model_load_with(path, setup->loading, model)
            : orlop_model_load_buffer_with(bytes.data, bytes.size, setup->loading, model);
-  return ol_ort_code_loading(status, path, bytes);
+  bool is_empty_file = path && status && status->cause == OL_NO_GRAPH;
+  return is_empty_file ? ol_ort_report_as(ORT_FAIL, status) : status;
 }

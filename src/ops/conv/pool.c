@@ -25,7 +25,9 @@ void ol_average_pool_parse(ol_attr_reader *reader, void *params) {
 int ol_pooled_rank(ol_builder *b, const ol_window_params *window, const ol_value *x) {
   int rank = (int)OL_MIN(window->kernel_shape.count, OL_MAX_RANK) + 2;
   if (rank == 2)
-    ol_builder_fail(b, ol_error(ORLOP_INVALID_MODEL, "attribute 'kernel_shape' is missing"));
+    ol_builder_fail(
+        b, ol_because(OL_BREAKS_SCHEMA,
+                      ol_error(ORLOP_INVALID_MODEL, "attribute 'kernel_shape' is missing")));
   if (x->type.rank >= 0 && x->type.rank != rank) {
     ol_builder_fail(b, OL_BAD_INPUT("attribute 'kernel_shape' has %d values, but the input is %s",
                                     rank - 2, ol_describe(&x->type).text));
