@@ -70,7 +70,7 @@ static ol_status axes_run(const ol_run *r) {
 }
 
 const ol_op ol_op_ort_broadcast_axes = {
-    OL_ORT_RECORD("BroadcastGradientArgs"),
+    OL_ORT_BACKWARD_RECORD("BroadcastGradientArgs"),
     .inputs = OL_INPUTS({"a_shape", OL_BIT(ORLOP_INT64), OL_SHAPES},
                         {"b_shape", OL_BIT(ORLOP_INT64), OL_SHAPES}),
     .extra_outputs = 1,
