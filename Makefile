@@ -8,7 +8,10 @@ BENCH_FLAGS ?=
 
 BUILD := build/release
 VENV := .venv/bin
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/orlop
+ORT_HEADERS := $(CACHE)/onnxruntime-cpp/include/onnxruntime/core/session
 C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h' '*.inc')
+TIDIED = $(filter-out $(if $(wildcard $(ORT_HEADERS)),,tests/compat/%),$(filter %.c,$(C_FILES)))
 
 .PHONY: build setup demo test test-compat test-large test-models bench lint format docs install clean
 
@@ -44,14 +47,16 @@ bench: build
 
 lint: build
 	@tools/setup.sh lint
+	@tools/setup-onnxruntime.sh
 	@echo clang-format; $(VENV)/clang-format --dry-run --Werror $(C_FILES)
 	$(VENV)/ruff format --check .
 	$(VENV)/ruff check .
 	$(VENV)/mypy
 	$(VENV)/python tools/check_layers.py
-	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | \
+	@echo clang-tidy; printf '%s\n' $(TIDIED) | \
 	  xargs -n 1 -P "$$(getconf _NPROCESSORS_ONLN)" \
-	  clang-tidy --quiet -p $(BUILD) --extra-arg=-Wno-error --extra-arg=-fno-caret-diagnostics
+	  clang-tidy --quiet -p $(BUILD) --extra-arg=-Wno-error --extra-arg=-fno-caret-diagnostics \
+	  --extra-arg=-isystem$(ORT_HEADERS)
 
 format: setup
 	@echo clang-format; $(VENV)/clang-format -i $(C_FILES)

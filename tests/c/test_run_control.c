@@ -169,6 +169,26 @@ static void test_another_thread_cancels_an_endless_empty_loop(void **state) {
   orlop_session_release(r.session);
 }
 
+static int stop_at_second_ask(void *asks) {
+  return ++*(int *)asks == 2;
+}
+
+static void test_an_interrupt_ends_an_endless_loop(void **state) {
+  orlop_model *model;
+  orlop_session_options *options;
+  orlop_session *session;
+  int asks = 0;
+  assert_ok(orlop_model_load_buffer(endless_loop, sizeof endless_loop - 1, &model));
+  assert_ok(orlop_session_options_create(&options));
+  assert_ok(orlop_session_options_set_interrupt(options, stop_at_second_ask, &asks));
+  assert_ok(orlop_session_create(model, options, &session));
+  orlop_session_options_release(options);
+  assert_error(run(session, NULL), ORLOP_CANCELLED, "interrupted");
+  assert_int_equal(asks, 2);
+  orlop_session_release(session);
+  orlop_model_release(model);
+}
+
 static void test_a_profile_has_each_run_and_node_until_it_is_stopped(void **state) {
   orlop_profile *profile;
   uint64_t before = ol_nanoseconds_since_1970();
@@ -302,6 +322,7 @@ int main(void) {
       cmocka_unit_test(test_cancelling_lasts_until_it_is_undone),
       cmocka_unit_test(test_cancelling_stops_before_the_next_step),
       cmocka_unit_test(test_another_thread_cancels_an_endless_empty_loop),
+      cmocka_unit_test(test_an_interrupt_ends_an_endless_loop),
       cmocka_unit_test(test_a_profile_has_each_run_and_node_until_it_is_stopped),
       cmocka_unit_test(test_any_name_makes_valid_json),
       cmocka_unit_test(test_a_full_profile_only_counts),

@@ -227,6 +227,30 @@ def test_flatbuffer_graphs_are_refused_but_their_checkpoint_loads():
     refused(RUNTIME_EXCEPTION, r"\.ort.*format|format.*\.ort", Session, state, graph)
 
 
+def test_a_training_graph_with_custom_operators(custom_op_library):
+    api, folder = api_for(19), artifact("ort-custom-op-training")
+    state = State(api, folder / "checkpoint")
+    graphs = folder / "training_model.onnx", None, mlp_graphs()[2]
+    refused(RUNTIME_EXCEPTION, "CustomOpOne", Session, state, *graphs)
+    options = api.result("CreateSessionOptions")
+    api.RegisterCustomOpsLibrary_V2(options, custom_op_library)
+    session = Session(state, *graphs, options)
+    api.ReleaseSessionOptions(options)
+
+    a, b = np.random.default_rng(0).standard_normal((2, 3, 5), np.float32)
+    labels = np.int64([0, 4, 9])
+    weight, bias = map(state.parameter, ["onnx::gemm.weight::1", "onnx::gemm.bias::2"])
+    scores = np.exp((a + b).astype(np.float64) @ weight + bias)
+    shares = scores / scores.sum(1, keepdims=True)
+    assert session.train(a, b, labels) == [near(-np.log(shares[range(3), labels]).mean())]
+    session.update()
+    gradient = (a + b).T @ (shares - np.eye(10)[labels]) / 3
+    first_step = 0.001 * gradient / (np.abs(gradient) + 1e-6 / np.sqrt(0.001))
+    np.testing.assert_allclose(
+        state.parameter("onnx::gemm.weight::1"), weight - first_step, 0, 1e-6
+    )
+
+
 def test_the_go_clients_network_learns_its_sums_and_ranges(tmp_path):
     graphs = (
         artifact(f"go-conv1d/{name}_model.onnx") for name in ("training", "eval", "optimizer")

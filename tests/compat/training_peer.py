@@ -9,7 +9,6 @@ still the training graph if only running it failed.
 import pickle
 import sys
 import tempfile
-import types
 from pathlib import Path
 
 import numpy as np
@@ -31,8 +30,9 @@ def unpack(packed):
 
 
 def training_graph(model, weights, loss):
-    for name in ("amp", "optim"):  # these need PyTorch, and the generator does not need them
-        sys.modules[f"onnxruntime.training.{name}"] = types.ModuleType(name)
+    import without_torch  # noqa: F401
+
+    # isort: split
     from onnxruntime.training import artifacts
 
     with tempfile.TemporaryDirectory() as folder:
