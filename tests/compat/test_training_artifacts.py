@@ -72,6 +72,7 @@ def test_training_ignores_the_label_minus_one(inputs):
     session = open_mlp()
     (alone,) = session.train(pixels[:1], labels[:1])
     assert session.train(pixels, np.int32([labels[0], -1])) == [near(alone)]
+    assert session.evaluate(pixels, np.int32([labels[0], -1])) == [near(alone)]
     assert session.train(pixels, np.int32([-1, -1])) == [0]
 
 

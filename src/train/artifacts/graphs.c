@@ -187,6 +187,17 @@ static void use_training_losses(ol_graph *graph) {
   }
 }
 
+/* An eval graph may be exported, so there the standard's operator stays. */
+static ol_status ignore_same_label(ol_graph *graph) {
+  for (ol_node *node = graph->first; node; node = node->next) {
+    if (!ol_node_is(node, "SoftmaxCrossEntropyLoss") || ol_attr_find(node->attrs, "ignore_index"))
+      continue;
+    if (!ol_node_set_attrs(graph, node, OL_ATTRS(OL_INT("ignore_index", -1))))
+      return ol_out_of_memory();
+  }
+  return NULL;
+}
+
 ol_status ol_adopt_training_graph(ol_ort_state *state, const ol_model *written,
                                   ol_artifact_graph *adopted) {
   if (!has_accumulator(written)) {
@@ -231,5 +242,6 @@ ol_status ol_adopt_eval_graph(const ol_ort_state *state, const ol_model *written
     OL_TRY(take_eval_value(state, adopted, graph->initializers.items[i]));
   if (!adopted->parameters.count) return OL_BAD_INPUT("it reads no parameter of the checkpoint");
   if (!graph->outputs.count) return OL_BAD_INPUT("it has no output");
+  OL_TRY(ignore_same_label(graph));
   return ol_model_finish(adopted->model);
 }
