@@ -42,16 +42,21 @@ static ol_mode mode_for(unsigned flag) {
   return flag ? OL_MODE_TRAINING : OL_MODE_EVALUATION;
 }
 
+/* Artifacts run as they are written, but ONNX Runtime's generator has each BatchNorm train. */
+static ol_modes modes_for(const ol_trainer *t, unsigned mode) {
+  ol_modes modes = {mode_for(mode & ORLOP_MODE_BATCH_STATISTICS),
+                    mode_for(mode & ORLOP_MODE_DROPOUT)};
+  if (!t->artifacts) return modes;
+  return (ol_modes){t->artifacts->graph.is_forward_only ? modes.batch_norm : OL_MODE_AS_WRITTEN};
+}
+
 static ol_status make_request(const ol_trainer *t, const ol_batch *batch, unsigned mode,
                               ol_arena *arena, ol_request *request) {
   ol_feeds feeds = ol_batch_feeds(batch);
   size_t held = t->overrides.tensors.count + t->weights.count + t->statistics.count;
   OL_TRY(ol_request_for_feeds(t->engine.model, feeds, held, arena, request));
   give_overrides(&t->overrides, feeds.count, request);
-  if (!t->artifacts) { /* whose graphs run as they are written */
-    request->modes.batch_norm = mode_for(mode & ORLOP_MODE_BATCH_STATISTICS);
-    request->modes.dropout = mode_for(mode & ORLOP_MODE_DROPOUT);
-  }
+  request->modes = modes_for(t, mode);
   OL_TRY(give_state(&t->selection.parameters, &t->weights, feeds.count, request));
   return give_state(&t->selection.statistics, &t->statistics, feeds.count, request);
 }

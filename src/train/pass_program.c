@@ -71,7 +71,7 @@ void ol_extend_pass(ol_builder *b, const void *context, ol_value *const *mapped)
     add_result(b, pass, mapped[objective->terms.items[i].prediction->id]);
   if (!pass->gradients) return;
 
-  if (t->artifacts) {
+  if (t->artifacts && !t->artifacts->graph.is_forward_only) {
     const ol_artifact_graph *graph = &t->artifacts->graph;
     if (pass->updates_statistics)
       add_written(b, &graph->next_statistics, mapped, state + t->weights.count);

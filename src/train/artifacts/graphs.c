@@ -8,6 +8,7 @@
 #include "train/roles.h"
 
 #define RESET_FLAG "lazy_reset_grad"
+#define FORWARD_ONLY_KEY "orlop.training_graph"
 #define ACCUMULATOR "InPlaceAccumulatorV2"
 
 bool ol_is_ort_node(const ol_node *node, const char *op_type) {
@@ -30,6 +31,18 @@ static bool has_accumulator(const ol_model *model) {
     if (ol_is_ort_node(node, ACCUMULATOR)) return true;
   }
   return false;
+}
+
+/* Orlop's own generator writes only the forward pass, and marks the graph. */
+static ol_status find_mark(const ol_model *model, bool *is_marked) {
+  for (size_t i = 0; i < model->metadata.count; i++) {
+    ol_metadata entry = model->metadata.items[i];
+    if (strcmp(entry.key, FORWARD_ONLY_KEY) != 0) continue;
+    *is_marked = true;
+    if (strcmp(entry.value, "1") == 0) return NULL;
+    return ol_error(ORLOP_UNSUPPORTED, "its format has version %s; use a newer Orlop", entry.value);
+  }
+  return NULL;
 }
 
 static ol_status copy_runnable(const ol_model *written, ol_artifact_graph *adopted) {
@@ -80,7 +93,7 @@ static void drop_former_inputs(ol_graph *graph) {
 
 static ol_status take_training_input(ol_ort_state *state, ol_artifact_graph *g, ol_value *input) {
   if (!ol_ort_state_find(state, input->name)) {
-    if (input->constant) return NULL;
+    if (input->constant || g->is_forward_only) return NULL;
     input->is_input = strcmp(input->name, RESET_FLAG) != 0 && !owner_of_gradient(input->name).data;
     return NULL;
   }
@@ -160,15 +173,15 @@ static ol_status take_statistics(const ol_ort_state *state, ol_artifact_graph *g
   for (const ol_node *node = g->model->graph->first; node; node = node->next) {
     if (!ol_is_ort_node(node, "BatchNormInternal") && !ol_node_is(node, "BatchNormalization"))
       continue;
-    for (size_t i = 0; i < 2; i++) {
-      if (node->input_count <= FIRST_INPUT + i || node->output_count <= FIRST_OUTPUT + i) break;
+    for (size_t i = 0; i < 2 && FIRST_INPUT + i < node->input_count; i++) {
       ol_value *statistic = node->in[FIRST_INPUT + i];
-      ol_value *next = node->out[FIRST_OUTPUT + i];
-      if (!statistic || !next || statistic->type.dtype != ORLOP_FLOAT32) continue;
+      ol_value *next = FIRST_OUTPUT + i < node->output_count ? node->out[FIRST_OUTPUT + i] : NULL;
+      if (!next && !g->is_forward_only) continue;
+      if (!statistic || statistic->type.dtype != ORLOP_FLOAT32) continue;
       if (!ol_tensor_set_find(&state->content.frozen, statistic->name)) continue;
       if (!is_listed(&g->parameters, statistic) || is_listed(&g->statistics, statistic)) continue;
       OL_TRY(push(g, &g->statistics, statistic));
-      OL_TRY(push(g, &g->next_statistics, next));
+      if (!g->is_forward_only) OL_TRY(push(g, &g->next_statistics, next));
     }
   }
   return NULL;
@@ -177,7 +190,7 @@ static ol_status take_statistics(const ol_ort_state *state, ol_artifact_graph *g
 /* In training, ONNX Runtime ignores the label -1 unless the node names another, and a batch in
  * which nothing counts has a loss of 0. The gradient nodes agree with that, and so must the loss.
  */
-static void use_training_losses(ol_graph *graph) {
+static ol_status use_training_losses(ol_graph *graph) {
   const ol_op *op = &ol_op_ort_cross_entropy_internal;
   for (ol_node *node = graph->first; node; node = node->next) {
     if (!ol_node_is(node, "SoftmaxCrossEntropyLoss")) continue;
@@ -185,9 +198,10 @@ static void use_training_losses(ol_graph *graph) {
     node->domain = op->domain;
     node->opset = op->since;
   }
+  return NULL;
 }
 
-/* An eval graph may be exported, so there the standard's operator stays. */
+/* For a graph that is exported or differentiated, where the standard's operator stays. */
 static ol_status ignore_same_label(ol_graph *graph) {
   for (ol_node *node = graph->first; node; node = node->next) {
     if (!ol_node_is(node, "SoftmaxCrossEntropyLoss") || ol_attr_find(node->attrs, "ignore_index"))
@@ -200,7 +214,8 @@ static ol_status ignore_same_label(ol_graph *graph) {
 
 ol_status ol_adopt_training_graph(ol_ort_state *state, const ol_model *written,
                                   ol_artifact_graph *adopted) {
-  if (!has_accumulator(written)) {
+  OL_TRY(find_mark(written, &adopted->is_forward_only));
+  if (!adopted->is_forward_only && !has_accumulator(written)) {
     return OL_BAD_INPUT(
         "it is a plain model, with no backward pass. Give the training_model.onnx that "
         "generate_artifacts wrote, or train this model as it is, with no artifacts: "
@@ -211,11 +226,11 @@ ol_status ol_adopt_training_graph(ol_ort_state *state, const ol_model *written,
   for (size_t i = 0; i < graph->inputs.count; i++)
     OL_TRY(take_training_input(state, adopted, graph->inputs.items[i]));
   drop_former_inputs(graph);
-  OL_TRY(take_gradients(adopted));
+  if (!adopted->is_forward_only) OL_TRY(take_gradients(adopted));
   OL_TRY(check_weights_found(state, adopted));
   OL_TRY(take_statistics(state, adopted));
-  hide_gradient_outputs(graph);
-  use_training_losses(graph);
+  if (!adopted->is_forward_only) hide_gradient_outputs(graph);
+  OL_TRY(adopted->is_forward_only ? ignore_same_label(graph) : use_training_losses(graph));
   if (!graph->outputs.count) return OL_BAD_INPUT("it has no output but gradients");
   return ol_model_finish(adopted->model);
 }

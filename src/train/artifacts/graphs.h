@@ -14,7 +14,9 @@ typedef struct {
   ol_value_list parameters; /* all that it takes from the state, in the order of its inputs */
   ol_value_list weights, statistics; /* those of them that training changes */
 
-  /* Of a training graph: for each weight its gradient, and for each statistic its next value. */
+  /* Of a training graph: for each weight its gradient, and for each statistic its next value. One
+   * that is forward only has neither, and the trainer derives them as for a plain model. */
+  bool is_forward_only;
   ol_value_list gradients, next_statistics;
 } ol_artifact_graph;
 
