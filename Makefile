@@ -10,10 +10,12 @@ BUILD := build/release
 VENV := .venv/bin
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/orlop
 ORT_HEADERS := $(CACHE)/onnxruntime-cpp/include/onnxruntime/core/session
+SOLUTION := bindings/dotnet/Orlop.slnx
 C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h' '*.inc')
 TIDIED = $(filter-out $(if $(wildcard $(ORT_HEADERS)),,tests/compat/%),$(filter %.c,$(C_FILES)))
 
-.PHONY: build setup demo test test-compat test-large test-models bench lint format docs install clean
+.PHONY: build setup demo bench lint format docs install clean
+.PHONY: test test-compat test-dotnet test-large test-models
 
 build: setup
 	cmake --preset release -DORLOP_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/python" \
@@ -34,6 +36,9 @@ test-compat: build
 	tools/setup-onnxruntime.sh
 	$(VENV)/python -m pytest -q tests/compat
 
+test-dotnet: build
+	$(VENV)/python -m pytest -q -rP tests/dotnet
+
 test-large: build
 	$(VENV)/python -m pytest -q -rP tests/large
 
@@ -53,6 +58,8 @@ lint: build
 	$(VENV)/ruff check .
 	$(VENV)/mypy
 	$(VENV)/python tools/check_layers.py
+	tools/dotnet.sh build --verbosity quiet $(SOLUTION)
+	tools/dotnet.sh format --no-restore --verify-no-changes $(SOLUTION)
 	@echo clang-tidy; printf '%s\n' $(TIDIED) | \
 	  xargs -n 1 -P "$$(getconf _NPROCESSORS_ONLN)" \
 	  clang-tidy --quiet -p $(BUILD) --extra-arg=-Wno-error --extra-arg=-fno-caret-diagnostics \
@@ -62,6 +69,7 @@ format: setup
 	@echo clang-format; $(VENV)/clang-format -i $(C_FILES)
 	$(VENV)/ruff check --quiet --select I --fix .
 	$(VENV)/ruff format .
+	tools/dotnet.sh format $(SOLUTION)
 
 docs: build
 	$(BUILD)/bin/list_operators > docs/operators.md

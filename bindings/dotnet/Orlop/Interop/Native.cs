@@ -1,0 +1,59 @@
+using System.Runtime.InteropServices;
+
+namespace Orlop.Interop;
+
+/// <summary>
+/// The functions of orlop.h, under their own names. Each Native.*.cs has one of its sections.
+/// </summary>
+internal static unsafe partial class Native
+{
+    private const string Library = "orlop";
+
+    private const int OutOfMemory = 5;
+    private const int NotFinite = 7;
+    private const int Cancelled = 8;
+
+    /// <summary>Throws the error, if the status is one, and frees it.</summary>
+    public static void Check(nint status, CancellationToken cancellation = default)
+    {
+        if (status == 0)
+        {
+            return;
+        }
+        int code = orlop_status_code(status);
+        var ortCode = (ErrorCode)orlop_status_ort_code(status);
+        string message = Text(orlop_status_message(status));
+        orlop_status_free(status);
+        if (code == Cancelled)
+        {
+            cancellation.ThrowIfCancellationRequested();
+        }
+        throw code switch
+        {
+            OutOfMemory => new InsufficientMemoryException(message),
+            NotFinite => new NotFiniteException(message),
+            _ => new OnnxRuntimeException(ortCode, message),
+        };
+    }
+
+    /// <summary>A copy of a borrowed string; empty for NULL.</summary>
+    public static string Text(nint utf8) => Marshal.PtrToStringUTF8(utf8) ?? "";
+
+    [DllImport(Library)]
+    public static extern nint orlop_version();
+
+    [DllImport(Library)]
+    public static extern void orlop_free(nint bytes);
+
+    [DllImport(Library)]
+    public static extern void orlop_status_free(nint status);
+
+    [DllImport(Library)]
+    private static extern int orlop_status_code(nint status);
+
+    [DllImport(Library)]
+    private static extern int orlop_status_ort_code(nint status);
+
+    [DllImport(Library)]
+    private static extern nint orlop_status_message(nint status);
+}
