@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -33,6 +34,25 @@ ol_library *ol_library_pin(const void *address) {
   Dl_info info;
   if (!dladdr(address, &info) || !info.dli_fname) return NULL;
   return dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+typedef struct {
+  const char *file_name;
+  char path[PATH_MAX];
+} search;
+
+/* Only copies the path: the loader holds a lock here, under which dlopen could deadlock. */
+static int match_file_name(struct dl_phdr_info *loaded, size_t size, void *context) {
+  search *s = context;
+  const char *slash = strrchr(loaded->dlpi_name, '/');
+  if (strcmp(slash ? slash + 1 : loaded->dlpi_name, s->file_name) != 0) return 0;
+  (void)snprintf(s->path, sizeof s->path, "%s", loaded->dlpi_name);
+  return 1;
+}
+
+ol_library *ol_library_find(const char *file_name) {
+  search s = {.file_name = file_name};
+  return dl_iterate_phdr(match_file_name, &s) ? dlopen(s.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 }
 
 ol_library *ol_library_program(void) {

@@ -17,6 +17,9 @@ ol_status ol_library_open(const char *path, ol_library **library);
 /* Keeps the library that holds `address` loaded. NULL if it lies in none, as on the heap. */
 ol_library *ol_library_pin(const void *address);
 
+/* A library that is loaded already, by the name of its file without the folder. NULL if none is. */
+ol_library *ol_library_find(const char *file_name);
+
 /* The program, with the libraries whose symbols are global. */
 ol_library *ol_library_program(void);
 

@@ -89,6 +89,22 @@ def test_an_absent_table_names_its_slots(client, table):
         assert slot >= len(names) or text.endswith(f" {names[slot]}")
 
 
+@pytest.mark.parametrize(
+    ("library", "method", "layout"),
+    [
+        ("libonnxruntime4j_jni.so", "addInitializer", "released"),  # Java 1.16 and later
+        ("libonnxruntime4j_jni.so", "addCPU", "preview"),  # Java 1.15
+        ("libother.so", "addInitializer", "preview"),
+    ],
+)
+def test_java_gets_its_own_training_layout_at_version_14(client, tmp_path, library, method, layout):
+    source = tmp_path / "jni.c"
+    source.write_text(f"void Java_ai_onnxruntime_OrtSession_00024SessionOptions_{method}() {{}}\n")
+    path = compile_with_headers(source, tmp_path / library, "-shared", "-fPIC")
+    layouts = client("table.c").on_ours("training_layouts", path, 4, 13, 14, 15, 16)
+    assert layouts == ["preview", "preview", layout, "preview", "released"]
+
+
 def test_the_cxx_wrappers_throw_for_what_is_missing(client):
     lines = run(client("absent.cc").path, LD_LIBRARY_PATH=OURS).splitlines()
     assert len(lines) == 9

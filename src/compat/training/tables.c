@@ -2,9 +2,11 @@
  * which was later put in the middle, and all that follows GetProperty. */
 #include <pthread.h>
 
+#include "base/library.h"
 #include "compat/training/training.h"
 
 #define FIRST_RELEASED_VERSION 16
+#define JAVA_VERSION 14
 
 /* Both are longer than any client's, which copies as much as it was built for. */
 #define TABLE_SIZE 48
@@ -39,10 +41,21 @@ static void fill_tables(void) {
   preview[OL_SLOT_SaveCheckpoint] = (ol_ort_fn *)SaveCheckpoint;
 }
 
+/* Java's client asks for version 14 in every release, whichever layout it was built for. Its native
+ * half tells which, by a function that it gained in 1.16. */
+static bool serves_java_with_released_layout(void) {
+  ol_library *jni = ol_library_find("libonnxruntime4j_jni.so");
+  const char *added = "Java_ai_onnxruntime_OrtSession_00024SessionOptions_addInitializer";
+  bool found = jni && ol_library_function(jni, added);
+  ol_library_close(jni);
+  return found;
+}
+
 static ol_ort_fn *const *GetTrainingApi(uint32_t version) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, fill_tables);
   if (version == 0 || version > OL_ORT_VERSION) return NULL;
+  if (version == JAVA_VERSION && serves_java_with_released_layout()) return released;
   return version < FIRST_RELEASED_VERSION ? preview : released;
 }
 

@@ -1,4 +1,6 @@
 /* Walks the tables slot by slot, as a client that copies them does. */
+#include <dlfcn.h>
+
 #include "client.h"
 
 typedef OrtStatus *slot_fn(void *, void *, void *, void *, void *, void *, void *, void *, void *,
@@ -42,8 +44,21 @@ static void other_slots(char **arguments) {
   call_with_zeros(arguments, false);
 }
 
+/* Arguments: a library to load first, and versions. Prints which training table each one gets. */
+static void training_layouts(char **arguments) {
+  void *library = dlopen(arguments[0], RTLD_NOW | RTLD_LOCAL);
+  if (!library) exit(1);
+  for (char **version = arguments + 1; *version; version++) {
+    const OrtTrainingApi *table = api->GetTrainingApi(strtoul(*version, NULL, 10));
+    puts(table == api->GetTrainingApi(19) ? "released" : "preview");
+  }
+  dlclose(library);
+}
+
 int main(int argc, char **argv) {
-  const scenario scenarios[] = {
-      {"filled", filled}, {"status_slots", status_slots}, {"other_slots", other_slots}};
+  const scenario scenarios[] = {{"filled", filled},
+                                {"status_slots", status_slots},
+                                {"other_slots", other_slots},
+                                {"training_layouts", training_layouts}};
   return run_scenario(scenarios, COUNT(scenarios), argc, argv);
 }
