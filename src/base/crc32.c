@@ -43,3 +43,13 @@ uint32_t ol_crc32(uint32_t crc, const void *bytes, size_t size) {
   return size ? (uint32_t)crc32_z(crc, bytes, size) : crc; /* zlib takes NULL for a restart */
 #endif
 }
+
+uint32_t ol_crc32c(const void *bytes, size_t size) {
+  const uint32_t polynomial = 0x82f63b78;
+  uint32_t crc = UINT32_MAX;
+  for (size_t i = 0; i < size; i++) {
+    crc ^= ((const unsigned char *)bytes)[i];
+    for (int bit = 0; bit < 8; bit++) crc = crc >> 1 ^ (crc & 1) * polynomial;
+  }
+  return ~crc;
+}

@@ -9,4 +9,7 @@ uint32_t ol_crc32(uint32_t crc, const void *bytes, size_t size);
 /* The same without zlib, which the minimal build and the Python package lack. */
 uint32_t ol_crc32_portable(uint32_t crc, const void *bytes, size_t size);
 
+/* The CRC-32C of all the bytes, with Castagnoli's polynomial. It is for short records. */
+uint32_t ol_crc32c(const void *bytes, size_t size);
+
 #endif

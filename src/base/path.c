@@ -85,3 +85,19 @@ ol_status ol_path_make_folder(const char *path) {
 void ol_path_remove_empty_folder(const char *path) {
   rmdir(path);
 }
+
+ol_status ol_path_make_folders(ol_arena *arena, const char *path) {
+  size_t length = 0;
+  do {
+    length += strspn(path + length, "/");
+    length += strcspn(path + length, "/");
+    const char *folder = ol_arena_substring(arena, path, length);
+    if (!folder) return ol_out_of_memory();
+
+    /* Asking only afterwards leaves no moment in which another process could make it. */
+    ol_status status = ol_path_make_folder(folder);
+    if (status && !ol_path_is_folder(folder)) return status;
+    ol_status_free(status);
+  } while (path[length]);
+  return NULL;
+}

@@ -35,4 +35,7 @@ bool ol_path_is_folder(const char *path);
 ol_status ol_path_make_folder(const char *path);
 void ol_path_remove_empty_folder(const char *path);
 
+/* Makes whichever are missing of a folder and its parents. */
+ol_status ol_path_make_folders(ol_arena *arena, const char *path);
+
 #endif

@@ -52,6 +52,11 @@ void ol_put_float(ol_encoder *e, uint32_t field, float value) {
   ol_put_encoded(e, (ol_bytes){&value, sizeof value});
 }
 
+void ol_put_double(ol_encoder *e, uint32_t field, double value) {
+  put_tag(e, field, OL_WIRE_FIXED64);
+  ol_put_encoded(e, (ol_bytes){&value, sizeof value});
+}
+
 void ol_put_bytes(ol_encoder *e, uint32_t field, ol_bytes bytes) {
   put_tag(e, field, OL_WIRE_BYTES);
   put_varint(e, bytes.size);

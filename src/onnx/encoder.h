@@ -30,6 +30,7 @@ void ol_encoder_release(ol_encoder *e);
 
 void ol_put_int(ol_encoder *e, uint32_t field, int64_t value);
 void ol_put_float(ol_encoder *e, uint32_t field, float value);
+void ol_put_double(ol_encoder *e, uint32_t field, double value);
 void ol_put_bytes(ol_encoder *e, uint32_t field, ol_bytes bytes);
 void ol_put_string(ol_encoder *e, uint32_t field, const char *text);
 
