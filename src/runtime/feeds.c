@@ -16,13 +16,13 @@ ol_status ol_find_results(const ol_model *model, const char *const *names, size_
   return NULL;
 }
 
-/* What a program may assume of a fed value. The declared shapes of computed values are only hints.
- */
+/* What a program may assume of a fed value. The declared shapes of computed values are only hints,
+ * and so is a scalar's: ONNX Runtime takes any shape for it, and programs rely on that. */
 static ol_type assumed_type(const ol_value *value, const ol_tensor *tensor) {
   if (value->is_optional && tensor->type.dtype == ORLOP_NONE) return tensor->type;
   ol_type type = value->type;
   if (type.dtype == ORLOP_UNDEFINED) type.dtype = tensor->type.dtype;
-  if (value->producer || type.rank < 0) ol_type_set_rank(&type, tensor->type.rank);
+  if (value->producer || type.rank <= 0) ol_type_set_rank(&type, tensor->type.rank);
   return type;
 }
 

@@ -133,6 +133,18 @@ def test_zip_map(agrees, key, labels):
     agrees("zip_map", [node], {"x": tensor(FLOAT, ["n", 3])}, {"y": maps})
 
 
+def test_an_input_that_is_declared_a_scalar_takes_any_shape(program, save):
+    nodes = [make_node("Neg", ["x"], ["y"]), make_node("Shape", ["y"], ["shape"])]
+    outputs = {"y": tensor(FLOAT, None), "shape": tensor(INT64, None)}
+    model = save(nodes, {"x": tensor(FLOAT, [])}, outputs)
+    lines = program.agrees("scalar", model, "y")
+    assert [line[-1] for line in lines if line.startswith("Run")] == ["0", "0", "0", "2"]
+
+    # ONNX Runtime answers Shape from the declaration.
+    shapes = [line.split(") ")[1] for line in program.on_ours("scalar", model, "shape")[1::2]]
+    assert shapes == ["0100000000000000", "", "0200000000000000"]
+
+
 def test_dict_vectorizer(agrees):
     node = make_node("DictVectorizer", ["x"], ["y"], domain=ML, string_vocabulary=["a", "b", "c"])
     table = make_map_type_proto(STRING, tensor(FLOAT, []))

@@ -67,6 +67,17 @@ static void identity(char **arguments) {
   RELEASE(made);
 }
 
+/* The model declares "x" a scalar. The second argument is the name of the output. */
+static void scalar(char **arguments) {
+  open_model(arguments[0]);
+  const char *name = arguments[1];
+  RELEASE(run(FLOATS(1), name, NULL));
+  RELEASE(run(numbers(TYPE(FLOAT), (float[]){2}, NULL, 0), name, NULL));
+  RELEASE(run(FLOATS(3, 4), name, NULL));
+  RELEASE(run(numbers(TYPE(DOUBLE), (double[]){5}, SHAPE(1)), name, NULL));
+  close_model();
+}
+
 /* "y" is x negated, and "w" a weight. */
 static void preallocated(char **arguments) {
   open_model(arguments[0]);
@@ -175,6 +186,7 @@ static void feed_absent(char **arguments) {
 int main(int argc, char **argv) {
   const scenario scenarios[] = {{"declared", declared},
                                 {"identity", identity},
+                                {"scalar", scalar},
                                 {"preallocated", preallocated},
                                 {"strings", strings},
                                 {"make_sequences", make_sequences},
