@@ -116,7 +116,7 @@ def test_options():
     settings = orlop.SessionOptions()
     settings.intra_op_num_threads = 3
     settings.graph_optimization_level = orlop.GraphOptimizationLevel.ORT_DISABLE_ALL
-    assert orlop._options.settings(settings) == (3, ("all",), 0)
+    assert orlop._options.settings(settings)[:3] == (3, ("all",), 0)
     assert orlop.rewrites()
     settings.disabled_rewrites = orlop.rewrites()
     result = orlop.InferenceSession(layer(), settings, ["CPUExecutionProvider"]).run([], {"x": X})

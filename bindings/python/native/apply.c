@@ -1,4 +1,4 @@
-/* Applying adapters: for a run, or merged into a model. */
+/* The options of one run, and merging adapters into a model. */
 #include "native.h"
 
 static bool parse_scaled(PyObject *adapters, Py_ssize_t index, const orlop_adapter **adapter,
@@ -7,20 +7,30 @@ static bool parse_scaled(PyObject *adapters, Py_ssize_t index, const orlop_adapt
   return pair && PyArg_ParseTuple(pair, "O&d", convert_adapter, adapter, scale);
 }
 
-int convert_run_options(PyObject *adapters, void *result) {
-  orlop_run_options **options = (orlop_run_options **)result;
+static void run_options_destroy(PyObject *capsule) {
+  orlop_run_options_release(PyCapsule_GetPointer(capsule, RUN_OPTIONS_CAPSULE));
+}
+
+static PyObject *run_options_create(PyObject *module, PyObject *adapters) {
+  orlop_run_options *options = NULL;
   Py_ssize_t count = PyTuple_Size(adapters);
-  bool ok = count >= 0 && succeeded(orlop_run_options_create(options));
+  bool ok = count >= 0 && succeeded(orlop_run_options_create(&options));
   for (Py_ssize_t i = 0; ok && i < count; i++) {
     const orlop_adapter *adapter;
     double scale;
     ok = parse_scaled(adapters, i, &adapter, &scale) &&
-         succeeded(orlop_run_options_add_adapter(*options, adapter, scale));
+         succeeded(orlop_run_options_add_adapter(options, adapter, scale));
   }
-  if (ok) return 1;
-  orlop_run_options_release(*options);
-  *options = NULL;
-  return 0;
+  PyObject *capsule = ok ? PyCapsule_New(options, RUN_OPTIONS_CAPSULE, run_options_destroy) : NULL;
+  if (!capsule) orlop_run_options_release(options);
+  return capsule;
+}
+
+static PyObject *run_options_cancel(PyObject *module, PyObject *capsule) {
+  orlop_run_options *options = PyCapsule_GetPointer(capsule, RUN_OPTIONS_CAPSULE);
+  if (!options) return NULL;
+  orlop_run_options_cancel(options, 1);
+  Py_RETURN_NONE;
 }
 
 static PyObject *model_merge(PyObject *module, PyObject *args) {
@@ -44,6 +54,8 @@ static PyObject *model_merge(PyObject *module, PyObject *args) {
 }
 
 PyMethodDef apply_functions[] = {
+    {"run_options_create", run_options_create, METH_O},
+    {"run_options_cancel", run_options_cancel, METH_O},
     {"model_merge", model_merge, METH_VARARGS},
     {0},
 };

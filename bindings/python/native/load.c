@@ -39,6 +39,33 @@ static PyObject *weight_set_load(PyObject *module, PyObject *args) {
   return capsule;
 }
 
+static PyObject *save_tensors(const orlop_tensor_set *set, const char **names,
+                              tensor_list *tensors) {
+  for (size_t i = 0; i < tensors->count; i++) {
+    names[i] = orlop_tensor_set_name(set, i);
+    if (!succeeded(orlop_tensor_set_get(set, i, &tensors->items[i]))) return NULL;
+  }
+  void *bytes;
+  size_t size;
+  orlop_status *status;
+  WITHOUT_GIL(status, orlop_tensors_save_buffer(names, tensors->items, tensors->count,
+                                                ORLOP_FORMAT_SAFETENSORS, &bytes, &size));
+  return succeeded(status) ? bytes_from_owned(bytes, size) : NULL;
+}
+
+static PyObject *weight_set_to_bytes(PyObject *module, PyObject *capsule) {
+  const orlop_tensor_set *set = PyCapsule_GetPointer(capsule, WEIGHT_SET_CAPSULE);
+  if (!set) return NULL;
+  size_t count = orlop_tensor_set_count(set);
+  const char **names = (const char **)PyMem_Calloc(count, sizeof(char *));
+  if (!names) return PyErr_NoMemory();
+  tensor_list tensors = {0};
+  PyObject *bytes = tensors_reserve(count, &tensors) ? save_tensors(set, names, &tensors) : NULL;
+  tensors_release(&tensors);
+  PyMem_Free((void *)names);
+  return bytes;
+}
+
 /* ---- Plug-ins ---- */
 
 static void plugin_destroy(PyObject *capsule) {
@@ -100,6 +127,15 @@ static bool add_plugin(orlop_load_options *options, PyObject *capsule) {
   return plugin && succeeded(orlop_load_options_add_plugin(options, plugin));
 }
 
+static bool fix_dimension(orlop_load_options *options, PyObject *triple) {
+  const char *name;
+  long long size;
+  int is_denotation;
+  if (!PyArg_ParseTuple(triple, "sLp", &name, &size, &is_denotation)) return false;
+  return succeeded(is_denotation ? orlop_load_options_fix_denoted_dimension(options, name, size)
+                                 : orlop_load_options_fix_dimension(options, name, size));
+}
+
 static bool add_each(orlop_load_options *options, PyObject *tuple,
                      bool (*add)(orlop_load_options *, PyObject *)) {
   for (Py_ssize_t i = 0; i < PyTuple_Size(tuple); i++) {
@@ -129,16 +165,18 @@ static int call_reader(void *callable, const char *file, uint64_t offset, size_t
 
 static bool fill_options(orlop_load_options *options, PyObject *sources) {
   const char *folder;
-  PyObject *reader, *files, *weights, *sets, *plugins;
-  if (!PyArg_ParseTuple(sources, "yOO!O!O!O!", &folder, &reader, &PyTuple_Type, &files,
-                        &PyTuple_Type, &weights, &PyTuple_Type, &sets, &PyTuple_Type, &plugins)) {
+  PyObject *reader, *files, *weights, *sets, *plugins, *dimensions;
+  if (!PyArg_ParseTuple(sources, "yOO!O!O!O!O!", &folder, &reader, &PyTuple_Type, &files,
+                        &PyTuple_Type, &weights, &PyTuple_Type, &sets, &PyTuple_Type, &plugins,
+                        &PyTuple_Type, &dimensions)) {
     return false;
   }
   orlop_read_fn *read = reader == Py_None ? NULL : call_reader;
   return succeeded(orlop_load_options_set_data_folder(options, *folder ? folder : NULL)) &&
          succeeded(orlop_load_options_set_reader(options, read, reader)) &&
          add_each(options, files, add_file) && add_each(options, weights, add_weight) &&
-         add_each(options, sets, add_weight_set) && add_each(options, plugins, add_plugin);
+         add_each(options, sets, add_weight_set) && add_each(options, plugins, add_plugin) &&
+         add_each(options, dimensions, fix_dimension);
 }
 
 /* ---- Models ---- */
@@ -172,6 +210,7 @@ static PyObject *model_load(PyObject *module, PyObject *args) {
 PyMethodDef load_functions[] = {
     {"weight_create", weight_create, METH_O},
     {"weight_set_load", weight_set_load, METH_VARARGS},
+    {"weight_set_to_bytes", weight_set_to_bytes, METH_O},
     {"plugin_load", plugin_load, METH_VARARGS},
     {"model_load", model_load, METH_VARARGS},
     {0},

@@ -70,9 +70,13 @@ static PyObject *model_outputs(PyObject *module, PyObject *capsule) {
   return describe_values(capsule, orlop_model_output_count, orlop_model_output);
 }
 
-static PyObject *model_producer(PyObject *module, PyObject *capsule) {
+static PyObject *model_about(PyObject *module, PyObject *capsule) {
   const orlop_model *model = PyCapsule_GetPointer(capsule, MODEL_CAPSULE);
-  return model ? text_of(orlop_model_producer(model)) : NULL;
+  if (!model) return NULL;
+  return Py_BuildValue(
+      "NNNNNL", text_of(orlop_model_producer(model)), text_of(orlop_model_graph_name(model)),
+      text_of(orlop_model_domain(model)), text_of(orlop_model_description(model)),
+      text_of(orlop_model_graph_description(model)), (long long)orlop_model_version(model));
 }
 
 static PyObject *model_metadata(PyObject *module, PyObject *capsule) {
@@ -91,6 +95,6 @@ static PyObject *model_metadata(PyObject *module, PyObject *capsule) {
 PyMethodDef model_functions[] = {
 
     {"model_inputs", model_inputs, METH_O},     {"model_overridable", model_overridable, METH_O},
-    {"model_outputs", model_outputs, METH_O},   {"model_producer", model_producer, METH_O},
+    {"model_outputs", model_outputs, METH_O},   {"model_about", model_about, METH_O},
     {"model_metadata", model_metadata, METH_O}, {0},
 };

@@ -36,8 +36,12 @@ PyObject *bytes_from_owned(void *data, size_t size) {
 
 bool succeeded(orlop_status *status) {
   if (!status) return true;
-  PyObject *error = PyObject_CallFunction(make_error, "iN", (int)orlop_status_code(status),
-                                          text_of(orlop_status_message(status)));
+  PyObject *error = NULL;
+  if (!PyErr_Occurred()) { /* what a signal's handler raised is the cause of the failure */
+    error =
+        PyObject_CallFunction(make_error, "iiN", (int)orlop_status_code(status),
+                              orlop_status_ort_code(status), text_of(orlop_status_message(status)));
+  }
   orlop_status_free(status);
   if (error) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
   Py_XDECREF(error);
@@ -82,13 +86,13 @@ PyMODINIT_FUNC PyInit__native(void);
 
 PyMODINIT_FUNC PyInit__native(void) {
   make_error = import_attribute("orlop._errors", "from_code");
-  if (!make_error || !arrays_init()) return NULL;
+  if (!make_error || !arrays_init() || !signals_init()) return NULL;
   PyObject *module = PyModule_Create(&definition);
-  PyMethodDef *tables[] = {model_functions,   session_functions,    trainer_option_functions,
-                           trainer_functions, step_functions,       parameter_functions,
-                           fit_functions,     checkpoint_functions, adapter_functions,
-                           apply_functions,   load_functions,       memory_functions,
-                           save_functions,    value_list_functions};
+  PyMethodDef *tables[] = {session_option_functions, model_functions,   session_functions,
+                           trainer_option_functions, trainer_functions, step_functions,
+                           parameter_functions,      fit_functions,     checkpoint_functions,
+                           adapter_functions,        apply_functions,   load_functions,
+                           memory_functions,         save_functions,    value_list_functions};
   for (size_t i = 0; module && i < sizeof tables / sizeof(PyMethodDef *); i++) {
     if (PyModule_AddFunctions(module, tables[i]) < 0) Py_CLEAR(module);
   }

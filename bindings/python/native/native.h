@@ -16,6 +16,7 @@
 #define MODEL_CAPSULE "orlop.model"
 #define ADAPTER_CAPSULE "orlop.adapter"
 #define SESSION_CAPSULE "orlop.session"
+#define RUN_OPTIONS_CAPSULE "orlop.run_options"
 #define OPTIONS_CAPSULE "orlop.trainer_options"
 #define TRAINER_CAPSULE "orlop.trainer"
 
@@ -150,9 +151,6 @@ extern PyMethodDef save_functions[], value_list_functions[];
 
 extern PyMethodDef apply_functions[];
 
-/* An "O&" converter from a tuple of (adapter, scale) to an orlop_run_options pointer. */
-int convert_run_options(PyObject *adapters, void *result);
-
 /* ---- memory.c ---- */
 
 extern PyMethodDef memory_functions[];
@@ -161,8 +159,20 @@ extern PyMethodDef memory_functions[];
 
 extern PyMethodDef session_functions[];
 
-/* An "O&" converter from (threads, disabled rewrites, memory limit) to session options. */
+/* ---- session_options.c ---- */
+
+extern PyMethodDef session_option_functions[];
+
+/* An "O&" converter from _native.pyi's SessionSettings to owned session options. */
 int convert_session_options(PyObject *settings, void *result);
+
+/* ---- signals.c ---- */
+
+bool signals_init(void);
+
+/* An orlop_interrupt_fn that runs Python's signal handlers. What one raises stays set on this
+ * thread, for `succeeded` to find. */
+int handle_signals(void *unused);
 
 /* ---- Training. The class Trainer keeps other threads out during each call. ---- */
 

@@ -1,28 +1,6 @@
 /* Making and running sessions. */
 #include "native.h"
 
-static bool apply_settings(orlop_session_options *options, PyObject *settings) {
-  int threads;
-  PyObject *disabled;
-  Py_ssize_t limit;
-  if (!PyArg_ParseTuple(settings, "iO!n", &threads, &PyTuple_Type, &disabled, &limit)) return false;
-  for (Py_ssize_t i = 0; i < PyTuple_Size(disabled); i++) {
-    const char *name = name_of(PyTuple_GetItem(disabled, i));
-    if (!name || !succeeded(orlop_session_options_disable_rewrite(options, name))) return false;
-  }
-  return succeeded(orlop_session_options_set_threads(options, threads)) &&
-         succeeded(orlop_session_options_set_memory_limit(options, (size_t)limit));
-}
-
-int convert_session_options(PyObject *settings, void *result) {
-  orlop_session_options **options = (orlop_session_options **)result;
-  if (!succeeded(orlop_session_options_create(options))) return 0;
-  if (apply_settings(*options, settings)) return 1;
-  orlop_session_options_release(*options);
-  *options = NULL;
-  return 0;
-}
-
 static void session_destroy(PyObject *capsule) {
   orlop_session_release(PyCapsule_GetPointer(capsule, SESSION_CAPSULE));
 }
@@ -49,10 +27,16 @@ static int convert_session(PyObject *capsule, void *result) {
   return *session != NULL;
 }
 
+static int convert_run_options(PyObject *capsule, void *result) {
+  orlop_run_options **options = (orlop_run_options **)result;
+  *options = PyCapsule_GetPointer(capsule, RUN_OPTIONS_CAPSULE);
+  return *options != NULL;
+}
+
 static PyObject *session_run(PyObject *module, PyObject *args) {
   orlop_session *session;
   PyObject *wanted, *mapping, *input_types, *arrays = NULL;
-  orlop_run_options *options = NULL;
+  const orlop_run_options *options = NULL;
   if (!PyArg_ParseTuple(args, "O&OOO!|O&", convert_session, &session, &wanted, &mapping,
                         &PyDict_Type, &input_types, convert_run_options, &options))
     return NULL;
@@ -70,7 +54,6 @@ static PyObject *session_run(PyObject *module, PyObject *args) {
   tensors_release(&outputs);
   names_release(&names);
   feeds_release(&feeds);
-  orlop_run_options_release(options);
   return arrays;
 }
 

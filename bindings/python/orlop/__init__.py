@@ -1,8 +1,20 @@
 """Runs and trains ONNX models."""
 
-from orlop import _native
+from orlop import _native, capi
 from orlop._adapter import Adapter
+from orlop._environment import (
+    disable_telemetry_events,
+    enable_telemetry_events,
+    get_build_info,
+    get_version_string,
+    has_collective_ops,
+    preload_dlls,
+    set_default_logger_severity,
+    set_default_logger_verbosity,
+    set_global_thread_pool_sizes,
+)
 from orlop._errors import (
+    CancelledError,
     FileError,
     InvalidArgumentError,
     InvalidDataError,
@@ -15,14 +27,17 @@ from orlop._errors import (
 )
 from orlop._fit import STOP, Progress
 from orlop._grad import grad, value_and_grad
+from orlop._install import install_as_onnxruntime
 from orlop._lora import Lora
 from orlop._loss import Loss
 from orlop._memory import MemoryUsage
 from orlop._model import ModelMetadata, NodeArg
-from orlop._options import GraphOptimizationLevel, SessionOptions
+from orlop._options import ExecutionMode, ExecutionOrder, GraphOptimizationLevel, SessionOptions
 from orlop._ortvalue import OrtValue
+from orlop._providers import get_all_providers, get_available_providers, get_device
+from orlop._run_options import LoraAdapter, RunOptions
 from orlop._save import ExternalData, merge, save
-from orlop._session import InferenceSession, get_available_providers
+from orlop._session import InferenceSession
 from orlop._trainer import Evaluation, MemoryPlan, Mode, Position, Trainer
 from orlop._trainer_options import check_training
 from orlop._value_list import ValueInfo
@@ -30,7 +45,10 @@ from orlop._value_list import ValueInfo
 __all__ = [
     "STOP",
     "Adapter",
+    "CancelledError",
     "Evaluation",
+    "ExecutionMode",
+    "ExecutionOrder",
     "ExternalData",
     "FileError",
     "GraphOptimizationLevel",
@@ -39,6 +57,7 @@ __all__ = [
     "InvalidDataError",
     "InvalidModelError",
     "Lora",
+    "LoraAdapter",
     "Loss",
     "MemoryPlan",
     "MemoryUsage",
@@ -52,17 +71,31 @@ __all__ = [
     "PluginError",
     "Position",
     "Progress",
+    "RunOptions",
     "SessionOptions",
     "Trainer",
     "UnsupportedError",
     "ValueInfo",
+    "capi",
     "check_training",
+    "disable_telemetry_events",
+    "enable_telemetry_events",
+    "get_all_providers",
     "get_available_providers",
+    "get_build_info",
+    "get_device",
+    "get_version_string",
     "grad",
+    "has_collective_ops",
+    "install_as_onnxruntime",
     "isa",
     "merge",
+    "preload_dlls",
     "rewrites",
     "save",
+    "set_default_logger_severity",
+    "set_default_logger_verbosity",
+    "set_global_thread_pool_sizes",
     "value_and_grad",
 ]
 

@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 import numpy.typing as npt
 
-from orlop._errors import InvalidArgumentError, UnsupportedError
+from orlop._errors import invalid, unsupported
 
 Array: TypeAlias = npt.NDArray[Any]
 
@@ -69,7 +69,7 @@ def _from_python(value: object, wanted: int) -> Array:
     dtype = _NUMERIC[wanted].dtype
     converted = array.astype(dtype)
     if dtype.kind in "biu" and not np.array_equal(converted, array):
-        raise InvalidArgumentError(f"the values do not fit the input's element type, {dtype}")
+        raise invalid(f"the values do not fit the input's element type, {dtype}")
     return converted
 
 
@@ -77,7 +77,7 @@ def code_of(array: Array, given_as: type = np.ndarray) -> int:
     """ONNX's number for the type of an array of numbers."""
     dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
     if dtype not in _CODES:
-        raise InvalidArgumentError(
+        raise invalid(
             f"expected an array of numbers, but got {given_as.__name__} with dtype {dtype}"
         )
     return _CODES[dtype]
@@ -101,7 +101,7 @@ def pack(value: object, wanted: int = 0) -> tuple[int, tuple[int, ...], Array]:
 def unpack(shape: tuple[int, ...], code: int, storage: memoryview) -> Array:
     """Spreads packed elements one to a byte."""
     if code not in _NUMERIC:
-        raise UnsupportedError(f"tensors of ONNX element type {code} cannot become arrays")
+        raise unsupported(f"tensors of ONNX element type {code} cannot become arrays")
     _, dtype, bits = _NUMERIC[code]
     count = math.prod(shape)
     stream = np.unpackbits(np.frombuffer(storage, np.uint8), count=count * bits, bitorder="little")

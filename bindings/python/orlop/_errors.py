@@ -1,4 +1,12 @@
-"""One exception for each of the library's error codes."""
+"""One exception for each of the library's error codes, and one for each of ONNX Runtime's.
+
+The two sort failures differently, so what is raised derives from one of each.
+"""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from typing import Any
 
 
 class OrlopError(Exception):
@@ -37,6 +45,66 @@ class PluginError(OrlopError, RuntimeError):
     """A plug-in, or one of its operators, reported a failure."""
 
 
+class CancelledError(OrlopError):
+    """A run was stopped by `RunOptions.terminate`."""
+
+
+# ---- ONNX Runtime's classes ----
+
+
+class Fail(Exception):
+    """A failure that no other class describes."""
+
+
+class InvalidArgument(Exception):
+    """A wrong name, type, shape or value."""
+
+
+class NoSuchFile(Exception):
+    """The model's file does not exist."""
+
+
+class RuntimeException(Exception):
+    """An operator could not work on its operands."""
+
+
+class InvalidProtobuf(Exception):
+    """The bytes are no ONNX model."""
+
+
+class NotImplemented(Exception):
+    """Something that Orlop lacks."""
+
+
+class InvalidGraph(Exception):
+    """A node breaks its operator's schema."""
+
+
+class NoModel(Exception):
+    """Only a custom operator can report this or one of those below."""
+
+
+class EngineError(Exception): ...
+
+
+class ModelLoaded(Exception): ...
+
+
+class EPFail(Exception): ...
+
+
+class ModelLoadCanceled(Exception): ...
+
+
+class ModelRequiresCompilation(Exception): ...
+
+
+class NotFound(Exception): ...
+
+
+class DeviceReset(Exception): ...
+
+
 _BY_CODE: dict[int, type[OrlopError]] = {
     1: InvalidArgumentError,
     2: InvalidModelError,
@@ -45,10 +113,66 @@ _BY_CODE: dict[int, type[OrlopError]] = {
     5: OutOfMemoryError,
     6: InvalidDataError,
     7: NotFiniteError,
+    8: CancelledError,
     9: PluginError,
 }
 
 
-def from_code(code: int, message: str) -> OrlopError:
-    """The exception for an `orlop_code`. The extension calls this."""
-    return _BY_CODE.get(code, OrlopError)(message)
+_BY_ORT_CODE: dict[int, tuple[type, ...]] = {
+    2: (InvalidArgument,),
+    3: (NoSuchFile,),
+    4: (NoModel,),
+    5: (EngineError,),
+    6: (RuntimeException, Fail),  # which of them depends on ONNX Runtime's release
+    7: (InvalidProtobuf,),
+    8: (ModelLoaded,),
+    9: (NotImplemented,),
+    10: (InvalidGraph,),
+    11: (EPFail,),
+    12: (ModelLoadCanceled,),
+    13: (ModelRequiresCompilation,),
+    14: (NotFound,),
+}
+
+
+@functools.cache
+def _class_of(kinds: tuple[type, ...]) -> type[OrlopError]:
+    """A class that derives from all of `kinds`, and is named after the first."""
+
+    def reduce(error: OrlopError) -> tuple[Any, ...]:
+        return _rebuild, (kinds, error.args), vars(error)
+
+    members = {"__module__": "orlop", "__reduce__": reduce, "_kinds": kinds}
+    return type(kinds[0].__name__, kinds, members)
+
+
+def _rebuild(kinds: tuple[type, ...], args: tuple[object, ...]) -> OrlopError:
+    return _class_of(kinds)(*args)
+
+
+def from_code(code: int, ort_code: int, message: str) -> OrlopError:
+    """The exception for an `orlop_code` and an `OrtErrorCode`. The extension calls this."""
+    own: type = _BY_CODE.get(code, OrlopError)
+    return _class_of((own, *_BY_ORT_CODE.get(ort_code, (Fail,))))(message)
+
+
+def invalid(message: str) -> OrlopError:
+    """For the package's own checks. ONNX Runtime's mostly raise RuntimeError."""
+    return _class_of((InvalidArgumentError, InvalidArgument, RuntimeError))(message)
+
+
+def unsupported(message: str) -> OrlopError:
+    return _class_of((UnsupportedError, NotImplemented))(message)
+
+
+@contextlib.contextmanager
+def as_runtime_error() -> Iterator[None]:
+    """For the calls of which ONNX Runtime reports every failure as a RuntimeError."""
+    try:
+        yield
+    except OrlopError as error:
+        if isinstance(error, RuntimeError):
+            raise
+        kinds = getattr(error, "_kinds", (type(error),))
+        widened = _rebuild((*kinds, RuntimeError), error.args)
+        raise widened.with_traceback(error.__traceback__) from error.__cause__

@@ -38,6 +38,11 @@ class ModelMetadata:
 
     producer_name: str
     custom_metadata_map: dict[str, str]
+    graph_name: str = ""
+    domain: str = ""
+    description: str = ""
+    graph_description: str = ""
+    version: int = 0
 
 
 def load(source: ModelSource, sources: Sources = NO_SOURCES) -> _native.Model:

@@ -1,17 +1,20 @@
 """The options that sessions and trainers share."""
 
+from __future__ import annotations
+
 import enum
+import operator
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from numpy.typing import ArrayLike
 
-from orlop import _native
-from orlop._errors import InvalidArgumentError
+from orlop import _environment, _native, _providers
+from orlop._errors import invalid
 from orlop._model import FilePath
 from orlop._ortvalue import OrtValue, as_weight
-from orlop._sources import NO_SOURCES, Bytes, Reader, Sources, data_file
+from orlop._sources import NO_SOURCES, Bytes, Plugin, Reader, Sources, WeightSet, data_file
 
 _DATA_FOLDER = "session.model_external_initializers_file_folder_path"
 
@@ -26,6 +29,21 @@ class GraphOptimizationLevel(enum.IntEnum):
     ORT_ENABLE_ALL = 99
 
 
+class ExecutionMode(enum.IntEnum):
+    """A hint. Operators always run one after another, each on all threads."""
+
+    ORT_SEQUENTIAL = 0
+    ORT_PARALLEL = 1
+
+
+class ExecutionOrder(enum.IntEnum):
+    """A hint."""
+
+    DEFAULT = 0
+    PRIORITY_BASED = 1
+    MEMORY_EFFICIENT = 2
+
+
 @dataclass(kw_only=True, slots=True)
 class SessionOptions:
     """Read when a session or trainer is made; later changes do not affect it.
@@ -35,12 +53,36 @@ class SessionOptions:
         graph_optimization_level: `ORT_DISABLE_ALL` switches every rewrite off.
         disabled_rewrites: Names from `orlop.rewrites()` to switch off.
         memory_limit: Bytes for packed copies of weights and workspaces together. 0 is no limit.
+        use_per_session_threads: If false, those of `set_global_thread_pool_sizes` are used.
+        enable_profiling: A session records its runs, until `end_profiling`.
+        profile_file_prefix: How the path of that record starts.
+        optimized_model_filepath: A session saves its model there, with the supplied weights and
+            fixed dimensions, but not rewritten.
+
+    The other attributes are ONNX Runtime's hints, and change nothing.
     """
 
     intra_op_num_threads: int = 0
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
     disabled_rewrites: list[str] = field(default_factory=list)
     memory_limit: int = 0
+    use_per_session_threads: bool = True
+    enable_profiling: bool = False
+    profile_file_prefix: str = "onnxruntime_profile_"
+    optimized_model_filepath: FilePath = ""
+
+    inter_op_num_threads: int = 0
+    execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
+    execution_order: ExecutionOrder = ExecutionOrder.DEFAULT
+    enable_cpu_mem_arena: bool = True
+    enable_mem_pattern: bool = True
+    enable_mem_reuse: bool = True
+    use_deterministic_compute: bool = False
+    logid: str = ""
+    log_severity_level: int = -1
+    log_verbosity_level: int = 0
+
+    _has_providers: bool = field(default=False, repr=False)
     _sources: Sources = field(default=NO_SOURCES, repr=False)
     _entries: dict[str, str] = field(default_factory=dict, repr=False)
 
@@ -53,7 +95,7 @@ class SessionOptions:
     ) -> None:
         """`add_initializer` for each name."""
         if len(names) != len(ort_values):
-            raise InvalidArgumentError(f"there are {len(names)} names for {len(ort_values)} values")
+            raise invalid(f"there are {len(names)} names for {len(ort_values)} values")
         added = zip(names, map(as_weight, ort_values), strict=True)
         self._sources = replace(self._sources, weights=(*self._sources.weights, *added))
 
@@ -62,18 +104,17 @@ class SessionOptions:
     ) -> None:
         """Supplies each tensor of the file. Unless `strict`, a model may lack some of them."""
         if isinstance(path_or_bytes, str | os.PathLike):
-            tensors = _native.weight_set_load(os.fsencode(path_or_bytes), True)
+            tensors = WeightSet(os.fsencode(path_or_bytes), True, strict)
         else:
-            tensors = _native.weight_set_load(path_or_bytes, False)
-        sets = (*self._sources.weight_sets, (tensors, strict))
-        self._sources = replace(self._sources, weight_sets=sets)
+            tensors = WeightSet(path_or_bytes, False, strict)
+        self._sources = replace(self._sources, weight_sets=(*self._sources.weight_sets, tensors))
 
     def add_external_initializers_from_files_in_memory(
         self, names: Sequence[str], buffers: Sequence[Bytes], lengths: Sequence[int]
     ) -> None:
         """Gives data files by the model's names for them. Only writable buffers are copied."""
         if not len(names) == len(buffers) == len(lengths):
-            raise InvalidArgumentError("there must be one buffer and one length for each name")
+            raise invalid("there must be one buffer and one length for each name")
         added = map(data_file, names, buffers, lengths)
         self._sources = replace(self._sources, files=(*self._sources.files, *added))
 
@@ -83,20 +124,53 @@ class SessionOptions:
 
     def register_custom_ops_library(self, path: FilePath) -> None:
         """Loads a plug-in: Orlop's kind, or one built for ONNX Runtime. That runs its code."""
-        plugin = _native.plugin_load(os.fsencode(path))
+        plugin = Plugin(os.fsencode(path))
         self._sources = replace(self._sources, plugins=(*self._sources.plugins, plugin))
 
+    def add_free_dimension_override_by_name(self, name: str, size: int) -> None:
+        """Fixes each dimension that the model's inputs and outputs call `name`."""
+        self._fix_dimension(name, size, is_denotation=False)
+
+    def add_free_dimension_override_by_denotation(self, denotation: str, size: int) -> None:
+        """Fixes each dimension that has the denotation, such as "DATA_BATCH"."""
+        self._fix_dimension(denotation, size, is_denotation=True)
+
+    def _fix_dimension(self, name: str, size: int, is_denotation: bool) -> None:
+        fixed = (name, operator.index(size), is_denotation)
+        self._sources = replace(self._sources, dimensions=(*self._sources.dimensions, fixed))
+
+    def add_provider(self, name: str, options: Mapping[str, str]) -> None:
+        """Fails unless the provider is available. The CPU's options are hints."""
+        _providers.require(name)
+        self._has_providers = True
+
+    def has_providers(self) -> bool:
+        """Whether `add_provider` was called."""
+        return self._has_providers
+
     def add_session_config_entry(self, key: str, value: str) -> None:
-        """Sets one of ONNX Runtime's entries. Only the folder of external data has an effect."""
+        """Sets one of ONNX Runtime's entries. Most are hints."""
         if key == _DATA_FOLDER:
-            self._sources = replace(self._sources, folder=os.fspath(value))
-        self._entries = self._entries | {key: value}
+            value = os.fspath(value)
+            self._sources = replace(self._sources, folder=value)
+        self._entries = with_entry(self._entries, key, value)
 
     def get_session_config_entry(self, key: str) -> str:
         """The value that was set for `key`."""
-        if key not in self._entries:
-            raise InvalidArgumentError(f"the options have no entry {key!r}")
-        return self._entries[key]
+        return entry(self._entries, key)
+
+
+def with_entry(entries: dict[str, str], key: str, value: str) -> dict[str, str]:
+    """A new dict, so that copies of the options keep theirs."""
+    if not key:
+        raise invalid("the key of a config entry is empty")
+    return entries | {key: value}
+
+
+def entry(entries: dict[str, str], key: str) -> str:
+    if key not in entries:
+        raise invalid(f"the options have no entry {key!r}")
+    return entries[key]
 
 
 def sources(options: SessionOptions | None) -> Sources:
@@ -111,19 +185,26 @@ def _checked(options: SessionOptions | None) -> SessionOptions:
     return options
 
 
+def snapshot(options: SessionOptions | None) -> SessionOptions:
+    """A copy that later changes do not reach."""
+    options = _checked(options)
+    return replace(options, disabled_rewrites=list(as_names(options.disabled_rewrites)))
+
+
 def as_names(names: str | Iterable[str]) -> tuple[str, ...]:
     """A lone string is one name, and not a sequence of letters."""
     return (names,) if isinstance(names, str) else tuple(names)
 
 
-def settings(options: SessionOptions | None, threads: int = 0) -> tuple[int, tuple[str, ...], int]:
+def settings(
+    options: SessionOptions | None, threads: int = 0, profile: _native.Profile | None = None
+) -> _native.SessionSettings:
     """The form that the extension takes. `threads`, unless 0, overrides the options."""
     options = _checked(options)
     disabled = as_names(options.disabled_rewrites)
     if int(options.graph_optimization_level) == GraphOptimizationLevel.ORT_DISABLE_ALL:
         disabled += ("all",)
     if options.memory_limit < 0:
-        raise InvalidArgumentError(
-            f"memory_limit is {options.memory_limit}, but must be at least 0"
-        )
-    return threads or options.intra_op_num_threads, disabled, options.memory_limit
+        raise invalid(f"memory_limit is {options.memory_limit}, but must be at least 0")
+    pool = None if threads or options.use_per_session_threads else _environment.global_threads()
+    return threads or options.intra_op_num_threads, disabled, options.memory_limit, pool, profile

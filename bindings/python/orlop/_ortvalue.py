@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from orlop import _native, _values
+from orlop import _values
 from orlop._arrays import ELEMENT_TYPES, STRING, Array, code_of
 from orlop._errors import UnsupportedError
+from orlop._sources import Weight
 
 
 def _require_cpu(device_type: str) -> None:
@@ -74,10 +75,10 @@ class OrtValue:
         return np.array(self._array, dtype) if copy else np.asarray(self._array, dtype)
 
     @cached_property
-    def _weight(self) -> _native.Weight:
+    def _weight(self) -> Weight:
         """Made once, so that all options which get this value share its packed forms."""
-        return _native.weight_create(self._array)
+        return Weight(self._array)
 
 
-def as_weight(value: OrtValue | ArrayLike) -> _native.Weight:
-    return value._weight if isinstance(value, OrtValue) else _native.weight_create(value)
+def as_weight(value: OrtValue | ArrayLike) -> Weight:
+    return value._weight if isinstance(value, OrtValue) else Weight(value)

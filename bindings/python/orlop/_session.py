@@ -1,54 +1,116 @@
 """Running a model, with ONNX Runtime's names and arguments."""
 
+from __future__ import annotations
+
+import io
+import os
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
-from orlop import _apply, _model, _native, _options
+from orlop import _apply, _background, _config, _model, _native, _options, _providers, _run_options
 from orlop._apply import Adapters
+from orlop._errors import invalid
 from orlop._memory import MemoryUsage
 from orlop._model import ModelMetadata, ModelSource, NodeArg
 from orlop._options import SessionOptions
+from orlop._profile import Profile
+from orlop._providers import ProviderOptions, Providers
+from orlop._run_options import RunOptions
+from orlop._sources import Sources
 from orlop._value_list import ValueInfo, list_values
 
-
-def get_available_providers() -> list[str]:
-    """Where models can run, by ONNX Runtime's names."""
-    return ["CPUExecutionProvider"]
+_HINTS = {"disabled_optimizers", "enable_fallback", "read_config_from_model"}
+_WHOLE = (2**64 - 1, 0, None)  # saves with no data file
 
 
 class InferenceSession(_model.Loaded):
     """A model that is ready to run. Any number of threads may run it at once.
 
+    A pickle holds the model with all its weights, and so needs no file but those of plug-ins.
+
     Args:
         path_or_bytes: A path, the bytes of a .onnx file, or an `onnx.ModelProto`.
         sess_options: Threads, rewrites, and where the weights come from.
         providers: One that is not available gets a warning, and the model runs on the CPU.
+        provider_options: A dict for each provider. The CPU's are hints.
         adapters: These are merged into the session's own copy of the weights that they change.
+        kwargs: ONNX Runtime's are hints. Any other gets a warning.
     """
+
+    # What a pickle makes anew. The attributes that a subclass or a user adds are in `vars`.
+    __slots__ = (
+        "_inputs",
+        "_model",
+        "_model_path",
+        "_options",
+        "_output_names",
+        "_profile",
+        "_session",
+        "_shared",
+    )
 
     def __init__(
         self,
         path_or_bytes: ModelSource,
         sess_options: SessionOptions | None = None,
-        providers: Sequence[str | tuple[str, Mapping[str, object]]] | None = None,
+        providers: Providers | None = None,
+        provider_options: ProviderOptions | None = None,
         *,
         adapters: Adapters | None = None,
+        **kwargs: object,
     ) -> None:
-        for provider in [providers] if isinstance(providers, str) else providers or []:
-            name = provider if isinstance(provider, str) else provider[0]
-            if name not in get_available_providers():
-                warnings.warn(f"{name} is not available; running on the CPU", stacklevel=2)
-        self._shared = _model.share(path_or_bytes, _options.sources(sess_options))
+        _providers.check(providers, provider_options)
+        for name in sorted(kwargs.keys() - _HINTS):
+            warnings.warn(f"InferenceSession has no argument {name!r}; ignoring it", stacklevel=2)
+        self._open(path_or_bytes, _options.snapshot(sess_options), adapters)
+
+    def _open(
+        self, source: ModelSource, options: SessionOptions, adapters: Adapters | None
+    ) -> None:
+        _config.check(options)
+        self._options = options
+        self._profile = Profile(options.profile_file_prefix) if options.enable_profiling else None
+        settings = _options.settings(
+            options, profile=self._profile.handle if self._profile else None
+        )
+        self._shared = _model.share(source, _options.sources(options))
         self._model = _apply.merged(self._shared.model, adapters)
-        self._session = _native.session_create(self._model, _options.settings(sess_options))
+        self._session = _native.session_create(self._model, settings)
         self._inputs = _model.Inputs(self._model)
         self._output_names = tuple(output.name for output in self.get_outputs())
+        # Libraries read this from ONNX Runtime's sessions.
+        self._model_path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+        _config.save_if_asked(self._model, options)
+        if self._profile:
+            self._profile.keep()
+
+    def __getstate__(self) -> dict[str, Any]:
+        model = io.BytesIO()
+        _native.model_save(self._model, lambda _, data: model.write(data), _WHOLE)
+        sources = Sources(plugins=self._options._sources.plugins)
+        options = replace(self._options, optimized_model_filepath="", _sources=sources)
+        return {"model": model.getvalue(), "options": options, "attributes": vars(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._open(state["model"], state["options"], None)
+        vars(self).update(state["attributes"])
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        for name in InferenceSession.__slots__:
+            setattr(twin, name, getattr(self, name))
+        vars(twin).update(vars(self))
+        return twin
+
+    # ---- Running ----
 
     def run(
         self,
         output_names: Sequence[str] | None,
         input_feed: Mapping[str, object],
+        run_options: RunOptions | None = None,
         *,
         adapters: Adapters | None = None,
     ) -> list[Any]:
@@ -60,11 +122,32 @@ class InferenceSession(_model.Loaded):
         """
         names = _options.as_names(output_names) if output_names else self._output_names
         feeds = self._inputs.complete(input_feed)
-        if adapters is None:
+        if run_options is None and adapters is None:
             return _native.session_run(self._session, names, feeds, self._inputs.types)
-        return _native.session_run(
-            self._session, names, feeds, self._inputs.types, _apply.scaled(adapters)
-        )
+        with _run_options.for_one_run(_run_options.checked(run_options), adapters) as options:
+            return _native.session_run(self._session, names, feeds, self._inputs.types, options)
+
+    def run_async(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, object],
+        callback: _background.Callback,
+        user_data: object,
+        run_options: RunOptions | None = None,
+    ) -> None:
+        """Runs on another thread, which then calls `callback(results, user_data, error)`.
+
+        `error` is a message, or "" on success. Every input must be fed, and its array must not
+        change until then.
+        """
+        names, feeds = _options.as_names(output_names or ()), dict(input_feed)
+        options = _run_options.checked(run_options)
+        fed = self._inputs.complete(feeds)
+        if missing := [value.name for value in self.get_inputs() if value.name not in fed]:
+            raise invalid(f"the feeds lack the inputs {missing}")
+        _background.start(lambda: self.run(names, feeds, options), callback, user_data)
+
+    # ---- The model ----
 
     def get_inputs(self) -> list[NodeArg]:
         """The inputs that a run must feed."""
@@ -88,9 +171,23 @@ class InferenceSession(_model.Loaded):
         return list_values(self._model, pattern, shapes or {})
 
     def get_modelmeta(self) -> ModelMetadata:
-        """The model's producer and metadata entries."""
-        entries = dict(_native.model_metadata(self._model))
-        return ModelMetadata(_native.model_producer(self._model), entries)
+        """What the model's author wrote about it."""
+        about = _native.model_about(self._model)
+        return ModelMetadata(about[0], dict(_native.model_metadata(self._model)), *about[1:])
+
+    # ---- The session ----
+
+    def get_session_options(self) -> SessionOptions:
+        """A copy of those that it was made with."""
+        return _options.snapshot(self._options)
+
+    def end_profiling(self) -> str:
+        """Writes the record as Chrome's trace JSON and returns its path; "" if there is none."""
+        return self._profile.end() if self._profile else ""
+
+    def get_profiling_start_time_ns(self) -> int:
+        """Nanoseconds since 1970; 0 without `enable_profiling`."""
+        return self._profile.start_time if self._profile else 0
 
     def memory_usage(self) -> MemoryUsage:
         """The bytes that the session holds now."""
@@ -102,4 +199,23 @@ class InferenceSession(_model.Loaded):
 
     def get_providers(self) -> list[str]:
         """Where this session runs."""
-        return get_available_providers()
+        return _providers.get_available_providers()
+
+    def get_provider_options(self) -> dict[str, dict[str, str]]:
+        """The options that have an effect, by provider."""
+        return {name: {} for name in self.get_providers()}
+
+    def set_providers(
+        self, providers: Providers | None = None, provider_options: ProviderOptions | None = None
+    ) -> None:
+        """Takes the same as the constructor."""
+        _providers.check(providers, provider_options)
+
+    def set_ep_dynamic_options(self, options: Mapping[str, str]) -> None:
+        """Hints."""
+
+    def enable_fallback(self) -> None:
+        """A hint: the CPU has no provider to fall back on."""
+
+    def disable_fallback(self) -> None:
+        """Likewise."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -54,6 +54,39 @@ class _GuardedReader:
         return data
 
 
+class Weight:
+    """A supplied tensor. Models that get the same one share its packed forms."""
+
+    def __init__(self, value: object) -> None:
+        self._value = value
+        self.handle = _native.weight_create(value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Weight, (self._value,)
+
+
+class WeightSet:
+    """The tensors of a safetensors file."""
+
+    def __init__(self, source: bytes, is_path: bool, is_strict: bool) -> None:
+        self.handle = _native.weight_set_load(source, is_path)
+        self.is_strict = is_strict
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return WeightSet, (_native.weight_set_to_bytes(self.handle), False, self.is_strict)
+
+
+class Plugin:
+    """A library of operators. A pickle has its path."""
+
+    def __init__(self, path: bytes) -> None:
+        self.handle = _native.plugin_load(path)
+        self._path = os.path.abspath(path) if os.path.isfile(path) else path
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Plugin, (self._path,)
+
+
 @dataclass(frozen=True)
 class Sources:
     """Immutable, so that its identity can stand for its contents."""
@@ -61,9 +94,17 @@ class Sources:
     folder: str = ""
     reader: Reader | None = None
     files: tuple[tuple[bytes, memoryview], ...] = ()
-    weights: tuple[tuple[str, _native.Weight], ...] = ()
-    weight_sets: tuple[tuple[_native.WeightSet, bool], ...] = ()
-    plugins: tuple[_native.Plugin, ...] = ()
+    weights: tuple[tuple[str, Weight], ...] = ()
+    weight_sets: tuple[WeightSet, ...] = ()
+    plugins: tuple[Plugin, ...] = ()
+    dimensions: tuple[tuple[str, int, bool], ...] = ()  # a name or, if True, a denotation
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"files": [(name, bytes(data)) for name, data in self.files]}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        files = tuple((name, memoryview(data)) for name, data in state["files"])
+        vars(self).update(state, files=files)
 
     @property
     def are_fixed(self) -> bool:
@@ -72,8 +113,15 @@ class Sources:
 
     def load(self, source: bytes, *, is_path: bool) -> _native.Model:
         reader = None if self.reader is None else _GuardedReader(self.reader)
-        folder = os.fsencode(self.folder)
-        fields = (folder, reader, self.files, self.weights, self.weight_sets, self.plugins)
+        fields = (
+            os.fsencode(self.folder),
+            reader,
+            self.files,
+            tuple((name, weight.handle) for name, weight in self.weights),
+            tuple((tensors.handle, tensors.is_strict) for tensors in self.weight_sets),
+            tuple(plugin.handle for plugin in self.plugins),
+            self.dimensions,
+        )
         try:
             model = _native.model_load(source, is_path, fields)
         except OrlopError as error:

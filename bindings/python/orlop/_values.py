@@ -8,7 +8,7 @@ import numpy as np
 
 from orlop import _arrays
 from orlop._arrays import ELEMENT_TYPES, STRING
-from orlop._errors import InvalidArgumentError
+from orlop._errors import invalid
 
 # An `orlop_dtype`, a shape, and bytes, a list of strings or a list of packed items.
 Packed: TypeAlias = tuple[int, tuple[int, ...], Any]
@@ -29,7 +29,7 @@ def _encode(text: object) -> bytes:
         return text.encode(errors="surrogateescape")
     if isinstance(text, bytes):
         return text
-    raise InvalidArgumentError(f"expected strings, but got {type(text).__name__}")
+    raise invalid(f"expected strings, but got {type(text).__name__}")
 
 
 def holds_strings(value: object) -> bool:
@@ -46,7 +46,7 @@ def _pack_tensor(value: object, element_name: str) -> Packed:
 
 def _pack_map(value: object, key_name: str, value_type: str) -> Packed:
     if not isinstance(value, Mapping):
-        raise InvalidArgumentError(f"expected a dict, but got {type(value).__name__}")
+        raise invalid(f"expected a dict, but got {type(value).__name__}")
     return _MAP, (), [_pack_tensor(list(value), key_name), pack(list(value.values()), value_type)]
 
 
@@ -62,7 +62,7 @@ def pack(value: object, declared: str = "") -> Packed:
     if kind != "seq":
         return _pack_tensor(value, inner)
     if not isinstance(value, list | tuple):
-        raise InvalidArgumentError(f"expected a list, but got {type(value).__name__}")
+        raise invalid(f"expected a list, but got {type(value).__name__}")
     return _SEQUENCE, (), [pack(item, inner) for item in value]
 
 
