@@ -8,6 +8,7 @@ namespace Orlop.Interop;
 internal static unsafe partial class Native
 {
     private const string Library = "orlop";
+    private const UnmanagedType Utf8 = UnmanagedType.LPUTF8Str;
 
     private const int OutOfMemory = 5;
     private const int NotFinite = 7;
@@ -38,6 +39,35 @@ internal static unsafe partial class Native
 
     /// <summary>A copy of a borrowed string; empty for NULL.</summary>
     public static string Text(nint utf8) => Marshal.PtrToStringUTF8(utf8) ?? "";
+
+    /// <summary>A copy of an owned string, which is freed.</summary>
+    public static string TakeText(nint utf8)
+    {
+        try
+        {
+            return Text(utf8);
+        }
+        finally
+        {
+            orlop_free(utf8);
+        }
+    }
+
+    /// <summary>A copy of owned bytes, which are freed.</summary>
+    public static byte[] TakeBytes(nint bytes, nuint size)
+    {
+        try
+        {
+            return size <= (nuint)Array.MaxLength
+                ? new ReadOnlySpan<byte>((void*)bytes, (int)size).ToArray()
+                : throw Errors.InvalidArgument(
+                    $"{size} bytes are more than an array holds; write to a stream or a file");
+        }
+        finally
+        {
+            orlop_free(bytes);
+        }
+    }
 
     [DllImport(Library)]
     public static extern nint orlop_version();

@@ -1,0 +1,159 @@
+using System.Runtime.InteropServices;
+using Orlop.Interop;
+
+namespace Orlop;
+
+// What a model is given as it loads: weights, sizes and operators.
+public unsafe partial class SessionOptions
+{
+    private const string DataFolderKey = "session.model_external_initializers_file_folder_path";
+
+    private readonly DisposableList<SafeHandle> _owned = [];
+    private readonly Dictionary<string, TensorHandle> _initializers = [];
+    private readonly Dictionary<string, NativeBuffer> _dataFiles = [];
+    private readonly Dictionary<string, long> _namedSizes = [], _denotedSizes = [];
+    private readonly List<PluginHandle> _plugins = [];
+
+    /// <summary>
+    /// Supplies a weight with no copy, so that sessions share it. Its elements must not change.
+    /// </summary>
+    public void AddInitializer(string name, OrtValue ortValue) =>
+        Supply(name, ortValue, tensor => tensor.Retain());
+
+    /// <summary>Supplies a copy of each value for the initializer of its name.</summary>
+    public void AddExternalInitializers(
+        IReadOnlyCollection<string> names, IReadOnlyCollection<OrtValue> values)
+    {
+        if (names.Count != values.Count)
+        {
+            throw new ArgumentException($"there are {names.Count} names for {values.Count} values");
+        }
+        foreach ((string name, OrtValue value) in names.Zip(values))
+        {
+            Supply(name, value, tensor => tensor.Copy());
+        }
+    }
+
+    /// <summary>Gives a copy of the bytes as the data file that the model calls so.</summary>
+    public void AddExternalDataFile(string name, ReadOnlySpan<byte> bytes)
+    {
+        RequireNew(_dataFiles, name);
+        _dataFiles[name] = Own(NativeBuffer.Copy(bytes));
+    }
+
+    /// <summary>Reads a stream of any size as the data file that the model calls so.</summary>
+    public void AddExternalDataFile(string name, Stream stream)
+    {
+        RequireNew(_dataFiles, name);
+        _dataFiles[name] = Own(NativeBuffer.Read(stream));
+    }
+
+    /// <summary>Fixes each dimension with a denotation, such as "DATA_BATCH".</summary>
+    public void AddFreeDimensionOverride(string dimDenotation, long dimValue)
+    {
+        ThrowIfDisposed();
+        _denotedSizes[dimDenotation] = dimValue;
+    }
+
+    /// <summary>Fixes each dimension with a name, such as "batch".</summary>
+    public void AddFreeDimensionOverrideByName(string dimName, long dimValue)
+    {
+        ThrowIfDisposed();
+        _namedSizes[dimName] = dimValue;
+    }
+
+    /// <summary>
+    /// Loads a library of operators, written for ONNX Runtime or for Orlop. It is unloaded when
+    /// these options and all that was made with them are disposed of.
+    /// </summary>
+    public void RegisterCustomOpLibrary(string libraryPath)
+    {
+        ThrowIfDisposed();
+        ArgumentNullException.ThrowIfNull(libraryPath);
+        Native.Check(Native.orlop_plugin_load(libraryPath, out var plugin));
+        _plugins.Add(Own(plugin));
+    }
+
+    /// <summary>
+    /// The same, with a handle that also keeps the library loaded. Give it to
+    /// <see cref="NativeLibrary.Free"/> once, at any time: sessions have their own.
+    /// </summary>
+    public void RegisterCustomOpLibraryV2(string libraryPath, out IntPtr libraryHandle)
+    {
+        RegisterCustomOpLibrary(libraryPath);
+        libraryHandle = NativeLibrary.Load(libraryPath);
+    }
+
+    /// <summary>New native options for loading, which the caller owns.</summary>
+    internal LoadOptionsHandle ToLoadOptions()
+    {
+        ThrowIfDisposed();
+        Native.Check(Native.orlop_load_options_create(out var loading));
+        try
+        {
+            AddWeightsTo(loading);
+            FixSizesIn(loading);
+            _plugins.ForEach(
+                plugin => Native.Check(Native.orlop_load_options_add_plugin(loading, plugin)));
+            return loading;
+        }
+        catch
+        {
+            loading.Dispose();
+            throw;
+        }
+    }
+
+    private void AddWeightsTo(LoadOptionsHandle loading)
+    {
+        Native.Check(Native.orlop_load_options_set_data_folder(loading, ConfigEntry(DataFolderKey)));
+        foreach ((string name, TensorHandle tensor) in _initializers)
+        {
+            Native.Check(Native.orlop_load_options_add_initializer(loading, name, tensor));
+        }
+        foreach ((string name, NativeBuffer file) in _dataFiles)
+        {
+            Native.Check(Native.orlop_load_options_borrow_data_file(
+                loading, name, file.Pointer, file.Size, Loan.Release, file.Lend()));
+        }
+    }
+
+    private void FixSizesIn(LoadOptionsHandle loading)
+    {
+        foreach ((string name, long size) in _namedSizes)
+        {
+            Native.Check(Native.orlop_load_options_fix_dimension(loading, name, size));
+        }
+        foreach ((string name, long size) in _denotedSizes)
+        {
+            Native.Check(Native.orlop_load_options_fix_denoted_dimension(loading, name, size));
+        }
+    }
+
+    private void Supply(string name, OrtValue value, Func<TensorHandle, TensorHandle> take)
+    {
+        RequireNew(_initializers, name);
+        ArgumentNullException.ThrowIfNull(value);
+        if (!value.IsTensor)
+        {
+            throw Errors.InvalidArgument($"the initializer '{name}' must be a tensor");
+        }
+        _initializers[name] = Own(take(value.Tensor));
+    }
+
+    private void RequireNew<T>(Dictionary<string, T> added, string name)
+    {
+        ThrowIfDisposed();
+        if (added.ContainsKey(name))
+        {
+            throw Errors.InvalidArgument($"'{name}' has been added already");
+        }
+    }
+
+    private T Own<T>(T handle)
+        where T : SafeHandle
+    {
+        _owned.Add(handle);
+        return handle;
+    }
+}

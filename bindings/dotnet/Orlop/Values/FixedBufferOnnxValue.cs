@@ -1,0 +1,51 @@
+using System.Buffers;
+using Orlop.Interop;
+
+namespace Orlop;
+
+/// <summary>A tensor that stays pinned, to serve many runs as an input or an output.</summary>
+public sealed class FixedBufferOnnxValue : IDisposable
+{
+    // A tensor that could not be pinned was copied, and so must be given each result too.
+    private readonly TensorBase? _copied;
+
+    private FixedBufferOnnxValue(TensorHandle tensor, TensorBase? copied = null)
+    {
+        Value = OrtValue.Adopt(tensor);
+        _copied = copied;
+    }
+
+    internal OrtValue Value { get; }
+
+    /// <summary>Pins a dense, row-major tensor of numbers. Any other is copied.</summary>
+    public static FixedBufferOnnxValue CreateFromTensor<T>(Tensor<T> value)
+    {
+        ArgumentNullException.ThrowIfNull(value);
+        return new(value.ToTensorHandle(), value.IsPinnable ? null : value);
+    }
+
+    /// <summary>Pins memory, whose bytes are taken as elements of the given type.</summary>
+    public static unsafe FixedBufferOnnxValue CreateFromMemory<T>(
+        OrtMemoryInfo memoryInfo, Memory<T> memory, TensorElementType elementType, long[] shape,
+        long bytesSize)
+        where T : unmanaged
+    {
+        OrtMemoryInfo.RequireCpu(memoryInfo);
+        if (elementType == TensorElementType.String)
+        {
+            throw new ArgumentException("strings have no fixed buffer", nameof(elementType));
+        }
+        long size = Math.Min(bytesSize, (long)memory.Length * sizeof(T));
+        MemoryHandle pin = memory.Pin();
+        return new(TensorHandle.Borrow(elementType, shape, pin.Pointer, size, pin));
+    }
+
+    /// <summary>Unpins the memory.</summary>
+    public void Dispose() => Value.Dispose();
+
+    internal void Receive(TensorHandle result, string name)
+    {
+        Value.Receive(result, name);
+        _copied?.Receive(result, name);
+    }
+}
