@@ -14,7 +14,7 @@ SOLUTION := bindings/dotnet/Orlop.slnx
 C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h' '*.inc')
 TIDIED = $(filter-out $(if $(wildcard $(ORT_HEADERS)),,tests/compat/%),$(filter %.c,$(C_FILES)))
 
-.PHONY: build setup demo bench lint format docs install clean
+.PHONY: build setup demo bench lint format docs install wheel clean
 .PHONY: test test-compat test-dotnet test-large test-models
 
 build: setup
@@ -81,6 +81,10 @@ install:
 	  $(CMAKE_FLAGS)
 	cmake --build build/install
 	cmake --install build/install
+
+wheel:
+	@tools/setup.sh library python
+	tools/wheel.sh
 
 clean:
 	rm -rf build dist

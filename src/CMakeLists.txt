@@ -56,6 +56,9 @@ if(NOT ORLOP_MINIMAL OR SKBUILD)
   elseif(NOT ORLOP_MINIMAL)
     message(FATAL_ERROR "utf8proc or PCRE2 was not found. Install them (on Debian, libutf8proc-dev "
                         "and libpcre2-dev), or pass -DORLOP_MINIMAL=ON.")
+  else()
+    string(APPEND lacks " It lacks text operators and adapters' regular expressions, which need "
+                        "PCRE2 and utf8proc (on Debian, libpcre2-dev and libutf8proc-dev).")
   endif()
 endif()
 
@@ -70,12 +73,20 @@ if(NOT ORLOP_MINIMAL OR SKBUILD)
     target_include_directories(orlop_core SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
     list(APPEND dependencies $<BUILD_INTERFACE:${JANSSON_LIBRARY}> $<INSTALL_INTERFACE:jansson>)
   elseif(ORLOP_MINIMAL)
-    message(WARNING "Jansson was not found (on Debian, libjansson-dev), so this package will "
-                    "neither read nor write safetensors.")
+    string(APPEND lacks " It lacks checkpoints, safetensors and PEFT adapters, which need Jansson "
+                        "(on Debian, libjansson-dev).")
   else()
     message(FATAL_ERROR "Jansson was not found. Install it (on Debian, libjansson-dev), or build "
                         "without safetensors by passing -DORLOP_MINIMAL=ON.")
   endif()
+endif()
+
+# pip hides a build's warnings, so the package repeats this one when it is imported.
+if(lacks)
+  string(CONCAT warning "Orlop was built without some of its libraries.${lacks} Install those, and "
+                        "then Orlop again with pip's --force-reinstall --no-cache-dir.")
+  message(WARNING "${warning}")
+  set(orlop_build_warning "${warning}" PARENT_SCOPE)
 endif()
 
 # The vector kernels are compiled once for each instruction set.

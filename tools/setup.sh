@@ -2,9 +2,11 @@
 # Installs what is missing for each group named, and does nothing when nothing is.
 #
 #   library  a C compiler, CMake, Ninja and the libraries that Orlop links
+#   python   Python, with venv and its headers
 #   tests    cmocka, Python, .venv with tools/requirements.txt, and ONNX's PyTorch test suites
 #   data     Fashion-MNIST, unless DATA names another folder
 #   lint     clang-tidy
+#   ccache   for checks that build the same sources several times
 #
 # It uses apt-get on Debian and Ubuntu. Elsewhere it names what to install.
 # PYTHON chooses the interpreter that .venv is made from.
@@ -44,6 +46,12 @@ find_python() {
     if is_recent_python "$candidate"; then echo "$candidate"; return; fi
   done
   echo "${PYTHON:-python3}"
+}
+
+need_python() {
+  python=$(find_python)
+  need python3-venv "Python 3.11 or later, with venv" "$python" -c "import ensurepip"
+  need python3-dev "Python's headers" python_has_headers
 }
 
 install_packages() {
@@ -105,11 +113,10 @@ for group in $groups; do
       need libjpeg-dev "libjpeg-turbo, with its headers" pkg-config --exists libjpeg
       need libpng-dev "libpng, with its headers" pkg-config --exists libpng
       ;;
+    python) need_python ;;
     tests)
-      python=$(find_python)
       need libcmocka-dev "cmocka, with its headers" pkg-config --exists cmocka
-      need python3-venv "Python 3.11 or later, with venv" "$python" -c "import ensurepip"
-      need python3-dev "Python's headers" python_has_headers
+      need_python
       ;;
     data)
       if [ -d "${DATA:-$debian_data}" ]; then
@@ -124,7 +131,8 @@ for group in $groups; do
       fi
       ;;
     lint) need clang-tidy "clang-tidy" have clang-tidy ;;
-    *) fail "unknown group '$group'; choose among library, tests, data and lint" ;;
+    ccache) need ccache "ccache" have ccache ;;
+    *) fail "unknown group '$group'; choose among library, python, tests, data, lint and ccache" ;;
   esac
 done
 

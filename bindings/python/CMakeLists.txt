@@ -9,6 +9,8 @@ target_compile_definitions(orlop_python PRIVATE Py_LIMITED_API=0x030B0000)
 target_link_libraries(orlop_python PRIVATE orlop::orlop_static Python::Module)
 set_target_properties(orlop_python PROPERTIES
   OUTPUT_NAME _native PREFIX "" SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})
+set_property(SOURCE native/module.c
+  APPEND PROPERTY COMPILE_DEFINITIONS BUILD_WARNING="${orlop_build_warning}")
 if(NOT APPLE)
   # Keeps this copy of the library apart from any other in the process.
   target_link_options(orlop_python PRIVATE LINKER:--exclude-libs,ALL)

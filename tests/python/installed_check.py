@@ -1,45 +1,120 @@
-"""CI's check of `pip install .`. `write` needs onnx; `run` needs only what the install brought."""
+"""The checks of installs.sh, by name. `write` needs onnx; the rest, only what an install brings."""
 
+import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 
+MODELS = {
+    "line": """(float[batch, 2] x) => (float[batch, 1] y) <float[2, 1] w = {0, 0}> {
+        y = MatMul(x, w)
+    }""",
+    "text": """(string[n] x) => (bool[n] y) {
+        lower = StringNormalizer <case_change_action = "LOWER"> (x)
+        y = RegexFullMatch <pattern = "é+"> (lower)
+    }""",
+}
+X = np.eye(2, dtype=np.float32)
+Y = np.array([[3], [-2]], np.float32)
 
-def write(path):
+
+def write():
     import onnx.parser
 
-    model = onnx.parser.parse_model("""
-        <ir_version: 10, opset_import: ["" : 21]>
-        line (float[batch, 2] x) => (float[batch, 1] y) <float[2, 1] w = {0, 0}> {
-            y = MatMul(x, w)
-        }
-    """)
-    onnx.save(model, path)
+    for name, graph in MODELS.items():
+        text = f'<ir_version: 10, opset_import: ["" : 21]> {name} {graph}'
+        onnx.save(onnx.parser.parse_model(text), f"{name}.onnx")
 
 
-def run(path):
+def new_trainer(**options):
+    import orlop
+
+    return orlop.Trainer("line.onnx", loss="mse", optimizer="sgd", lr=0.5, **options)
+
+
+def predict(model, **options):
+    import orlop
+
+    return orlop.InferenceSession(model, **options).run(None, {"x": X})[0]
+
+
+def match_text():
+    import orlop
+
+    return orlop.InferenceSession("text.onnx").run(None, {"x": ["ÉÉ", "e"]})[0].tolist()
+
+
+def said_on_import():
+    command = [sys.executable, "-c", "import orlop"]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stderr
+
+
+def check_files_and_training():
     import orlop
 
     package = Path(orlop.__file__).parent
     assert package.is_relative_to(sys.prefix), f"{package} is not the installed package"
-    assert (package / "py.typed").exists() and (package / "_native.pyi").exists()
+    for source in Path("files.txt").read_text().split():
+        installed = package / Path(source).relative_to("bindings/python/orlop")
+        assert installed.is_file(), f"{installed} is missing"
 
-    x = np.eye(2, dtype=np.float32)
-    y = np.array([[3], [-2]], np.float32)
-    trainer = orlop.Trainer(path, loss="mse", optimizer="sgd", lr=0.5)
-    trainer.fit({"x": x}, y, epochs=15)
+    trainer = new_trainer()
+    trainer.fit({"x": X}, Y, epochs=30)
+    np.testing.assert_allclose(predict(trainer.export()), Y, rtol=1e-5)
+    print(f"orlop {orlop.__version__} trains and runs from {package}")
+
+
+def complete():
+    """All that needs Jansson, PCRE2 or utf8proc works."""
+    import orlop
+
+    check_files_and_training()
+    assert said_on_import() == ""
+    assert match_text() == [True, False]
+
+    trainer, resumed = new_trainer(), new_trainer()
+    trainer.fit({"x": X}, Y, epochs=3)
     trainer.properties["origin"] = "installed"
-    resumed = orlop.Trainer(path, loss="mse", optimizer="sgd", lr=0.5)
     resumed.load(trainer.save())
-    assert (resumed.step_count, dict(resumed.properties)) == (15, {"origin": "installed"})
-    for each in (trainer, resumed):
-        each.fit({"x": x}, y, epochs=30)
+    assert (resumed.step_count, dict(resumed.properties)) == (3, {"origin": "installed"})
     assert resumed.export() == trainer.export()
-    (predicted,) = orlop.InferenceSession(resumed.export()).run(None, {"x": x})
-    np.testing.assert_allclose(predicted, y, rtol=1e-5)
-    print(f"orlop {orlop.__version__} trains, resumes and runs from {package}")
+
+    tuned = new_trainer(lora=orlop.Lora(rank=1, alpha=1, targets=["w"]))
+    tuned.fit({"x": X}, Y, epochs=2)
+    adapter = orlop.Adapter(*tuned.adapter().to_bytes())
+    expected = tuned.evaluate({"x": X}, Y).predictions
+    assert expected.any()
+    np.testing.assert_allclose(predict("line.onnx", adapters=adapter), expected, rtol=1e-5)
+
+
+def self_contained():
+    """Those libraries come from the wheel, and not from the system."""
+    import orlop  # noqa: F401
+
+    mapped = Path("/proc/self/maps").read_text().split()
+    for library in ("libjansson", "libpcre2", "libutf8proc"):
+        files = {Path(each) for each in mapped if library in each}
+        assert files and all(each.is_relative_to(sys.prefix) for each in files), (library, files)
+
+
+def bare():
+    """Without those libraries, the package trains, and says what it lacks and how to get it."""
+    import orlop
+
+    check_files_and_training()
+    warning = said_on_import()
+    assert "libjansson-dev" in warning and "libpcre2-dev" in warning, warning
+    for call, cause in [(new_trainer().save, "Jansson"), (match_text, "StringNormalizer")]:
+        try:
+            call()
+        except orlop.UnsupportedError as error:
+            assert cause in str(error), error
+        else:
+            raise AssertionError(f"it worked without {cause}")
 
 
 if __name__ == "__main__":
-    {"write": write, "run": run}[sys.argv[1]](sys.argv[2])
+    checks = {each.__name__: each for each in (write, complete, self_contained, bare)}
+    for name in sys.argv[1:]:
+        checks[name]()

@@ -56,6 +56,10 @@ static PyObject *version(PyObject *module, PyObject *unused) {
   return text_of(orlop_version());
 }
 
+static PyObject *build_warning(PyObject *module, PyObject *unused) {
+  return text_of(BUILD_WARNING);
+}
+
 static PyObject *isa(PyObject *module, PyObject *unused) {
   const char *name;
   return succeeded(orlop_isa(&name)) ? text_of(name) : NULL;
@@ -73,6 +77,7 @@ static PyObject *rewrites(PyObject *module, PyObject *unused) {
 
 static PyMethodDef library_functions[] = {
     {"version", version, METH_NOARGS},
+    {"build_warning", build_warning, METH_NOARGS},
     {"isa", isa, METH_NOARGS},
     {"rewrites", rewrites, METH_NOARGS},
     {0},

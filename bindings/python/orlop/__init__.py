@@ -1,5 +1,7 @@
 """Runs and trains ONNX models."""
 
+import logging as _logging
+
 from orlop import _native, capi
 from orlop._adapter import Adapter
 from orlop._environment import (
@@ -100,6 +102,9 @@ __all__ = [
 ]
 
 __version__: str = _native.version()
+
+if _native.build_warning():
+    _logging.getLogger("orlop").warning("%s", _native.build_warning())
 
 
 def isa() -> str:

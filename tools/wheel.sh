@@ -1,0 +1,31 @@
+#!/bin/sh
+# Writes the Python package's sdist to dist/, and a wheel that is built from that sdist.
+# On Linux the wheel carries the libraries that it links, so it needs only the system's C library.
+#
+# PYTHON chooses the interpreter.
+set -eu
+cd "$(dirname "$0")/.."
+
+. tools/environments.sh
+
+tools=$cache/packaging
+set -- build
+if [ "$(uname)" = Linux ]; then set -- "$@" auditwheel patchelf; fi
+if ! has "$tools" "$@"; then
+  "${PYTHON:-python3}" -m venv --clear "$tools"
+  pip_install "$tools" "$@"
+fi
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+"$tools/bin/python" -m build --outdir "$scratch" .
+
+mkdir -p dist
+rm -f dist/orlop-*.whl dist/orlop-*.tar.gz
+mv "$scratch"/orlop-*.tar.gz dist
+if [ "$(uname)" = Linux ]; then
+  PATH="$tools/bin:$PATH" auditwheel repair --wheel-dir dist "$scratch"/orlop-*.whl
+else
+  mv "$scratch"/orlop-*.whl dist
+fi
+ls dist/orlop-*
