@@ -5,6 +5,8 @@ import sys
 import time
 from pathlib import Path
 
+from large_support import anonymous_memory, declaration, stack, weights
+
 import orlop
 
 
@@ -30,7 +32,22 @@ def train(path, x, labels, steps, rate, target, limit):
     return losses
 
 
+def infer_from_proto(x, count, head):
+    """Also gives the resident memory at the moment before the session is made."""
+    layers = weights(count)
+    model = stack(count, head)
+    for i, w in enumerate(layers):
+        tensor = model.graph.initializer.add()
+        tensor.CopyFrom(declaration(i))
+        tensor.raw_data = w.tobytes()
+    model.graph.output.add(name=f"m{count - 1}")
+    before = anonymous_memory("self")
+    session = orlop.InferenceSession(model, orlop.SessionOptions(memory_limit=300 * 10**6))
+    del model, tensor
+    return before, session.run(None, {"h0": x})
+
+
 if __name__ == "__main__":
     exchange = Path(sys.argv[2])
-    function = {"infer": infer, "train": train}[sys.argv[1]]
+    function = {"infer": infer, "infer_from_proto": infer_from_proto, "train": train}[sys.argv[1]]
     exchange.write_bytes(pickle.dumps(function(**pickle.loads(exchange.read_bytes()))))

@@ -95,6 +95,12 @@ def write_as_one_protobuf(path, layers, head):
             file.write(w.data)
 
 
+def anonymous_memory(process):
+    """0 for one that has ended."""
+    found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+    return int(found[1]) * 1024 if found else 0
+
+
 def watch(function, folder, **arguments):
     """The result of a function in large_jobs.py, and the most anonymous memory that was seen."""
     exchange = folder / "exchange.pickle"
@@ -103,8 +109,7 @@ def watch(function, folder, **arguments):
     most = 0
     with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(BUILD / "python")}) as job:
         while job.poll() is None:
-            if found := re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{job.pid}/status").read_text()):
-                most = max(most, int(found[1]) * 1024)
+            most = max(most, anonymous_memory(job.pid))
             time.sleep(0.005)
     assert job.returncode == 0 and most > 0
     return pickle.loads(exchange.read_bytes()), most

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from large_support import (
+    LAYER_BYTES,
     WIDTH,
     products,
     watch,
@@ -90,3 +91,15 @@ class TestOneProtobuf:
         (_, values), _ = watch("infer", path.parent, path=target, x=X, names=["y"], limit=300 * MB)
         assert_close(values[0], features @ head)
         assert target.stat().st_size < 2**31
+
+
+def test_a_model_proto_above_two_gigabytes(tmp_path):
+    count = 33
+    size = count * LAYER_BYTES
+    assert size > 2**31
+    (before, (y, last)), most = watch("infer_from_proto", tmp_path, x=X, count=count, head=HEAD)
+    print(f"{size // MB} MB of weights took {(most - before) // MB} MB beyond the proto")
+    expected = products(X, weights(count))[-1]
+    assert_close(last, expected)
+    assert_close(y, np.maximum(expected, 0) @ HEAD)
+    assert most - before < size + 300 * MB

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, TypeAlias, runtime_checkable
 from weakref import WeakValueDictionary
 
-from orlop import _native
+from orlop import _native, _proto
 from orlop._sources import NO_SOURCES, Sources
 
 
@@ -51,7 +51,8 @@ def load(source: ModelSource, sources: Sources = NO_SOURCES) -> _native.Model:
     if isinstance(source, bytes | bytearray | memoryview):
         return sources.load(bytes(source), is_path=False)
     if isinstance(source, ModelProto):
-        return sources.load(source.SerializeToString(), is_path=False)
+        rest, files = _proto.split(source, supplied={name for name, _ in sources.weights})
+        return replace(sources, files=(*sources.files, *files)).load(rest, is_path=False)
     raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {type(source).__name__}")
 
 
