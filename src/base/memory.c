@@ -6,8 +6,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/heap.h"
-
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif

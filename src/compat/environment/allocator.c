@@ -1,5 +1,5 @@
 /* Orlop's allocators hold no state, so they are static, and outlive whatever a client releases. */
-#include "base/heap.h"
+#include "base/memory.h"
 #include "compat/environment/memory_info.h"
 
 /* The version of the API from which an allocator has GetStats. */
