@@ -5,7 +5,7 @@
 #include "formats/ort_checkpoint.h"
 
 #define OL_ORT_IDENTIFIER "ODTC"
-#define OL_ORT_VERSION 2
+#define OL_ORT_CHECKPOINT_VERSION 2
 #define OL_ORT_DATA_SUFFIX ".data"
 #define OL_ORT_GROUP "group0"
 

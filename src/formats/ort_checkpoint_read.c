@@ -194,11 +194,11 @@ static ol_status read_root(reader *r, const char *path) {
   ol_flat_read_scalar(root, ROOT_VERSION, &version, sizeof version);
   OL_TRY(ol_flatbuffer_check(&r->buffer));
   if (version < 1) return ol_error(ORLOP_INVALID_DATA, "it is damaged: it states no version");
-  if (version > OL_ORT_VERSION) {
+  if (version > OL_ORT_CHECKPOINT_VERSION) {
     return ol_error(
         ORLOP_UNSUPPORTED,
         "it is in version %d of ONNX Runtime's checkpoint format, and Orlop reads up to %d",
-        (int)version, OL_ORT_VERSION);
+        (int)version, OL_ORT_CHECKPOINT_VERSION);
   }
   OL_TRY(read_module(r, ol_flat_read_table(root, ROOT_MODULE), path));
   ol_flat_vector groups = ol_flat_read_tables(root, ROOT_GROUPS);

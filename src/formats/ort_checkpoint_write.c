@@ -186,7 +186,7 @@ static void put_properties(writer *w, ol_flat_reference from) {
 /* ---- The whole ---- */
 
 static void put_checkpoint(writer *w) {
-  const int32_t version = OL_ORT_VERSION;
+  const int32_t version = OL_ORT_CHECKPOINT_VERSION;
   w->data_size = 0;
   ol_flat_field fields[] = {[ROOT_VERSION] = OL_FLAT_SCALAR(version),
                             [ROOT_MODULE] = OL_FLAT_REFERENCE,
