@@ -2,6 +2,7 @@
 #include "train/checkpoint/checkpoint.h"
 
 #include "api/arguments.h"
+#include "train/artifacts/artifacts.h"
 
 static ol_status check_request(const ol_trainer *trainer, unsigned flags) {
   if (trainer->artifacts) {
@@ -58,22 +59,29 @@ orlop_status *orlop_trainer_load_buffer(orlop_trainer *trainer, unsigned flags, 
   return status;
 }
 
+/* Those of a trainer of artifacts are its state's, since only that is saved. */
+static const ol_tensor_set *properties_of(const ol_trainer *t) {
+  return t->artifacts ? &t->artifacts->state->content.properties : &t->properties;
+}
+
 orlop_status *orlop_trainer_set_property(orlop_trainer *trainer, const char *name,
                                          const orlop_tensor *value) {
   OL_REQUIRE(trainer);
   OL_REQUIRE(name);
+  if (trainer->artifacts)
+    return orlop_ort_state_set_property(trainer->artifacts->state, name, value);
   return ol_set_property(&trainer->properties, name, value);
 }
 
 orlop_tensor *orlop_trainer_property(const orlop_trainer *trainer, const char *name) {
-  return trainer && name ? ol_tensor_set_find(&trainer->properties, name) : NULL;
+  return trainer && name ? ol_tensor_set_find(properties_of(trainer), name) : NULL;
 }
 
 size_t orlop_trainer_property_count(const orlop_trainer *trainer) {
-  return trainer ? trainer->properties.tensors.count : 0;
+  return trainer ? properties_of(trainer)->tensors.count : 0;
 }
 
 const char *orlop_trainer_property_name(const orlop_trainer *trainer, size_t index) {
   if (index >= orlop_trainer_property_count(trainer)) return NULL;
-  return trainer->properties.tensors.items[index].name;
+  return properties_of(trainer)->tensors.items[index].name;
 }

@@ -36,11 +36,23 @@ static size_t training_size(const ol_trainer *t) {
   return size;
 }
 
+/* The eval graph's weights are the training graph's, which are counted already. */
+static void add_evaluator(const ol_trainer *evaluator, orlop_memory_usage *usage) {
+  orlop_memory_usage more;
+  ol_account_usage(evaluator->engine.account, &more);
+  usage->copies += more.copies;
+  usage->shared_copies += more.shared_copies;
+  usage->workspaces += more.workspaces;
+  usage->programs += more.programs;
+}
+
 orlop_status *orlop_trainer_memory_usage(const orlop_trainer *trainer, orlop_memory_usage *usage) {
   OL_REQUIRE(trainer);
   orlop_memory_usage whole;
   OL_READ_SIZED(usage, whole, training);
   ol_account_usage(trainer->engine.account, &whole);
+  const ol_artifacts *artifacts = trainer->artifacts;
+  if (artifacts && artifacts->evaluator) add_evaluator(artifacts->evaluator, &whole);
   whole.training = training_size(trainer);
   memcpy(usage, &whole, OL_MIN(whole.size, sizeof whole));
   return NULL;

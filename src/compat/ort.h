@@ -34,6 +34,9 @@ OL_NEVER_NULL OL_PRINTF(2) ol_status ol_ort_error(OrtErrorCode code, const char 
  * memory. Returns `status`, which may be NULL. */
 ol_status ol_ort_report_as(OrtErrorCode code, ol_status status);
 
+/* For where ONNX Runtime throws an exception, which hides any code that the error had. */
+ol_status ol_ort_thrown(ol_status status);
+
 /* The code that was given, or else the nearest to Orlop's. */
 OrtErrorCode ol_ort_code(const orlop_status *status);
 

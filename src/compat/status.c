@@ -8,6 +8,11 @@ ol_status ol_ort_report_as(OrtErrorCode code, ol_status status) {
   return status;
 }
 
+ol_status ol_ort_thrown(ol_status status) {
+  if (status && status->foreign_code) status->foreign_code = 0;
+  return ol_ort_report_as(ORT_RUNTIME_EXCEPTION, status);
+}
+
 static orlop_code nearest_own_code(OrtErrorCode code) {
   switch (code) {
     case ORT_INVALID_ARGUMENT:

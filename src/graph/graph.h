@@ -130,6 +130,14 @@ static inline bool ol_value_defined(const ol_value *value) {
   return value->producer || value->constant || value->is_input;
 }
 
+/* SIZE_MAX if the list lacks it. */
+static inline size_t ol_place_in(const ol_value_list *list, const ol_value *value) {
+  for (size_t i = 0; i < list->count; i++) {
+    if (list->items[i] == value) return i;
+  }
+  return SIZE_MAX;
+}
+
 /* What may be fed for a value. An input with an initializer has that tensor's type, but may be
  * declared with dynamic dimensions. An edit that drops the declaration drops those too. */
 static inline const ol_value *ol_value_as_input(const ol_value *value) {

@@ -32,6 +32,10 @@ struct orlop_model {
 
   OL_LIST(orlop_plugin *) plugins; /* references; see graph/plugin.h */
 
+  /* Initializers whose elements will change, so that only their types may be relied on before a
+   * program is made. A copy of the model has none. */
+  ol_value_list changing;
+
   /* Set by ol_model_finish. */
   OL_LIST(ol_node *) nodes;
   ol_value_list required_inputs; /* the inputs that have no initializer */

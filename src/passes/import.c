@@ -297,6 +297,10 @@ ol_value **ol_emit_declared_inputs(ol_builder *b, const ol_model *model) {
     ol_builder_fail(b, ol_type_check_size(&input->type));
     mapped[input->id] = ol_emit_input(b, input->name, &input->type);
   }
+  for (size_t i = 0; i < model->changing.count; i++) {
+    const ol_value *weight = model->changing.items[i];
+    mapped[weight->id] = ol_emit_input(b, weight->name, &weight->type);
+  }
   return b->status ? NULL : mapped;
 }
 

@@ -99,6 +99,11 @@ static ol_status list_outputs(ol_pass *pass) {
   return NULL;
 }
 
+static uint64_t seed_of_batch(const ol_trainer *t) {
+  if (t->artifacts && t->artifacts->owner) t = t->artifacts->owner;
+  return ol_random_bits(t->seed, t->batches);
+}
+
 /* Passes the pass's program to `use`, whose context is the pass. */
 static ol_status with_program(ol_pass *pass, const ol_batch *batch,
                               ol_status (*use)(ol_program *program, void *context)) {
@@ -106,7 +111,7 @@ static ol_status with_program(ol_pass *pass, const ol_batch *batch,
   ol_trainer *t = pass->trainer;
   unsigned mode = pass->gradients ? t->mode : 0;
   pass->updates_statistics = (mode & updating) == updating;
-  pass->seed = ol_random_bits(t->seed, t->batches);
+  pass->seed = seed_of_batch(t);
 
   const ol_value_list *stopped = &t->selection.stopped;
   ol_recipe recipe = {.stopped = {stopped->items, pass->gradients ? stopped->count : 0},
@@ -262,9 +267,8 @@ ol_status ol_run_trained(ol_trainer *t, const ol_batch *batch, const char *const
   ol_status status = make_request(t, batch, /*mode=*/0, &arena, &request);
   if (!status) status = ol_find_results(t->engine.model, names, count, &arena, &request.wanted);
   if (!status) {
-    uint64_t seed = ol_random_bits(t->seed, t->batches);
     uint64_t start = ol_profile_clock(t->engine.profile);
-    status = ol_run_graph(&t->engine, &t->programs, &request, outputs, seed);
+    status = ol_run_graph(&t->engine, &t->programs, &request, outputs, seed_of_batch(t));
     ol_profile_record(t->engine.profile, &ol_whole_run, start);
   }
   ol_arena_release(&arena);

@@ -43,13 +43,21 @@ static void add_external_terms(ol_builder *b, const ol_pass *pass, ol_value *con
   }
 }
 
+/* ONNX Runtime copies a value of the right size whatever its shape. Its generator also leaves some
+ * gradients broadcast, such as those of Where's operands. */
+static ol_value *fit_to(ol_builder *b, ol_value *value, ol_value *state) {
+  bool has_size =
+      ol_type_concrete(&value->type) && ol_type_count(&value->type) == ol_type_count(&state->type);
+  return has_size ? ol_reshape_like(b, value, state) : ol_sum_like(b, value, state);
+}
+
 /* For a graph that computes, for each of `state`, one of `written`. */
-static void add_written(ol_builder *b, const ol_value_list *written, ol_value *const *mapped,
-                        ol_value *const *state) {
+static void add_written(ol_builder *b, const char *role, const ol_value_list *written,
+                        ol_value *const *mapped, ol_value *const *state) {
   for (size_t i = 0; !b->status && i < written->count; i++) {
     ol_value *value = ol_cast(b, mapped[written->items[i]->id], ORLOP_FLOAT32);
-    bool has_shape = ol_shapes_equal(&value->type, &state[i]->type);
-    ol_program_add_output(b, has_shape ? value : ol_reshape_like(b, value, state[i]));
+    ol_program_add_output(b, fit_to(b, value, state[i]));
+    b->status = OL_ANNOTATE(b->status, "the %s of '%s'", role, state[i]->name);
   }
 }
 
@@ -74,8 +82,8 @@ void ol_extend_pass(ol_builder *b, const void *context, ol_value *const *mapped)
   if (t->artifacts && !t->artifacts->graph.is_forward_only) {
     const ol_artifact_graph *graph = &t->artifacts->graph;
     if (pass->updates_statistics)
-      add_written(b, &graph->next_statistics, mapped, state + t->weights.count);
-    add_written(b, &graph->gradients, mapped, state);
+      add_written(b, "next value", &graph->next_statistics, mapped, state + t->weights.count);
+    add_written(b, "gradient", &graph->gradients, mapped, state);
     return;
   }
   if (pass->updates_statistics)

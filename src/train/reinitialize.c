@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "ops/common.h"
+#include "train/artifacts/artifacts.h"
 #include "train/distributions.h"
-#include "train/trainer.h"
 
 /* Returns how many matched. */
 static size_t draw_matches(const ol_distribution *distributions, const char *pattern, uint64_t seed,
@@ -27,6 +27,7 @@ static void zero_matches(const char *pattern, const ol_value_list *values, ol_st
 }
 
 ol_status ol_trainer_reinitialize(ol_trainer *t, const char *pattern, uint64_t seed) {
+  OL_TRY(ol_check_has_elements(t));
   const ol_selection *s = &t->selection;
   ol_arena scratch = {0};
   ol_distribution *distributions = ol_find_distributions(t->engine.model, &scratch);

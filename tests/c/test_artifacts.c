@@ -158,6 +158,107 @@ static void a_nan_changes_nothing_unless_it_is_allowed(void **context) {
   orlop_ort_state_release(state);
 }
 
+static orlop_answer give_batch(void *user, const uint64_t *samples, size_t count,
+                               orlop_batch *batch) {
+  const fixture *f = user;
+  assert_ok(orlop_batch_set_input(batch, "x", orlop_batch_input(f->batch, "x")));
+  assert_ok(orlop_batch_set_input(batch, "labels", orlop_batch_input(f->batch, "labels")));
+  return ORLOP_CONTINUE;
+}
+
+static orlop_answer keep_loss(void *user, const orlop_progress *progress) {
+  *(double *)user = progress->loss;
+  return ORLOP_CONTINUE;
+}
+
+static void the_loop_trains_and_evaluates(void **context) {
+  orlop_ort_state *state = load_state(FOLDER "checkpoint");
+  orlop_trainer *trainer;
+  assert_ok(create(*context, state, &trainer));
+  double loss = 0;
+  orlop_fit fit = {sizeof fit,
+                   .epochs = 1,
+                   .training_samples = 2 * OL_COUNT(losses),
+                   .evaluation_samples = 2,
+                   .batch_size = 2,
+                   .next_training_batch = give_batch,
+                   .next_training_batch_user = *context,
+                   .next_evaluation_batch = give_batch,
+                   .next_evaluation_batch_user = *context,
+                   .after_evaluation = keep_loss,
+                   .after_evaluation_user = &loss};
+  assert_ok(orlop_trainer_fit(trainer, &fit));
+  assert_float_equal(loss, evaluated_loss, 1e-5);
+  assert_error(orlop_trainer_forward(trainer, ((fixture *)*context)->batch, NULL, NULL),
+               ORLOP_INVALID_ARGUMENT, "no external term");
+  assert_error(orlop_trainer_adapter(trainer, &(orlop_adapter *){NULL}), ORLOP_INVALID_ARGUMENT,
+               "adapter");
+  orlop_trainer_release(trainer);
+  orlop_ort_state_release(state);
+}
+
+static void memory_is_counted_for_both_graphs(void **context) {
+  const fixture *f = *context;
+  orlop_ort_state *state = load_state(FOLDER "checkpoint");
+  orlop_trainer *trainer;
+  assert_ok(create(f, state, &trainer));
+  orlop_memory_usage usage = {sizeof usage};
+  assert_ok(orlop_trainer_evaluate(trainer, f->batch, NULL, NULL));
+  assert_ok(orlop_trainer_memory_usage(trainer, &usage));
+  assert_true(usage.programs > 0 && usage.workspaces > 0);
+  orlop_trainer_trim(trainer);
+  assert_ok(orlop_trainer_memory_usage(trainer, &usage));
+  assert_int_equal(usage.programs + usage.workspaces, 0);
+
+  orlop_memory_plan plan = {sizeof plan};
+  assert_ok(orlop_trainer_plan_memory(trainer, f->batch, &plan));
+  assert_int_equal(plan.weights + plan.gradients + plan.optimizer, usage.training);
+  check_step(f, trainer, 0);
+  orlop_trainer_release(trainer);
+  orlop_ort_state_release(state);
+}
+
+static void check_filled(const orlop_ort_state *state, const char *name, float x) {
+  orlop_tensor *tensor;
+  assert_ok(orlop_ort_state_read_parameter(state, name, &tensor));
+  assert_floats(tensor, x, x, x, x, x, x);
+}
+
+static void new_weights_suit_their_layers(void **context) {
+  orlop_ort_state *state = load_state(FOLDER "checkpoint"),
+                  *nominal = load_state(FOLDER "nominal_checkpoint");
+  orlop_trainer *trainer;
+  assert_ok(create(*context, state, &trainer));
+  assert_ok(orlop_trainer_reinitialize(trainer, "*", 1));
+  orlop_trainer_release(trainer);
+  check_filled(state, "first.scale", 1);
+  check_filled(state, "first.shift", 0);
+  check_filled(state, "second.mean", 0);
+  check_filled(state, "second.variance", 1);
+
+  assert_ok(create(*context, nominal, &trainer));
+  assert_error(orlop_trainer_reinitialize(trainer, "*", 1), ORLOP_INVALID_ARGUMENT, "nominal");
+  orlop_trainer_release(trainer);
+  orlop_ort_state_release(nominal);
+  orlop_ort_state_release(state);
+}
+
+static void a_trainers_properties_are_its_states(void **context) {
+  orlop_ort_state *state = load_state(FOLDER "checkpoint");
+  orlop_trainer *trainer;
+  assert_ok(create(*context, state, &trainer));
+  orlop_tensor *best = tensor_of(ORLOP_FLOAT32, DIMS(1), FLOATS(0.25f));
+  assert_ok(orlop_trainer_set_property(trainer, "best", best));
+  orlop_tensor_release(best);
+  assert_non_null(orlop_ort_state_property(state, "best"));
+  assert_ptr_equal(orlop_trainer_property(trainer, "best"),
+                   orlop_ort_state_property(state, "best"));
+  assert_int_equal(orlop_trainer_property_count(trainer), 1);
+  assert_string_equal(orlop_trainer_property_name(trainer, 0), "best");
+  orlop_trainer_release(trainer);
+  orlop_ort_state_release(state);
+}
+
 static orlop_status *fill_and_train(const fixture *f, orlop_ort_state *state, const float *flat,
                                     size_t count) {
   orlop_trainer *trainer;
@@ -243,6 +344,10 @@ int main(void) {
       cmocka_unit_test(goes_from_bytes_to_bytes),
       cmocka_unit_test(a_state_can_be_made_by_hand),
       cmocka_unit_test(a_nan_changes_nothing_unless_it_is_allowed),
+      cmocka_unit_test(the_loop_trains_and_evaluates),
+      cmocka_unit_test(memory_is_counted_for_both_graphs),
+      cmocka_unit_test(new_weights_suit_their_layers),
+      cmocka_unit_test(a_trainers_properties_are_its_states),
       cmocka_unit_test(memory_may_run_out_anywhere),
       cmocka_unit_test(memory_may_run_out_behind_the_table),
   };

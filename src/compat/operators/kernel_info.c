@@ -106,9 +106,9 @@ static ol_status KernelInfo_GetOutputTypeInfo(const OrtKernelInfo *info, size_t 
   return give_type(&info->out[index], type);
 }
 
-/* The elements of an initializer that is no input, or of a Constant node. Otherwise NULL. */
-static ol_tensor *constant_of(const ol_value *value) {
-  if (!value || value->is_input) return NULL;
+/* The elements of an initializer that nothing replaces, or of a Constant node. Otherwise NULL. */
+static ol_tensor *constant_of(const ol_model *model, const ol_value *value) {
+  if (!value || value->is_input || ol_place_in(&model->changing, value) != SIZE_MAX) return NULL;
   const ol_node *node = value->producer;
   if (!node) return value->constant;
   if (*node->domain || strcmp(node->op_type, "Constant") != 0) return NULL;
@@ -132,7 +132,7 @@ static ol_status KernelInfoGetConstantInput_tensor(const OrtKernelInfo *info, si
   OL_REQUIRE_RESULT(value);
   OL_REQUIRE(info);
   if (index >= info->input_count) return NULL;
-  ol_tensor *tensor = constant_of(info->node->in[index]);
+  ol_tensor *tensor = constant_of(info->model, info->node->in[index]);
   if (!tensor) return NULL;
   if (!info->constants[index]) OL_TRY(keep_constant(tensor, &info->constants[index]));
   *value = info->constants[index];

@@ -32,8 +32,7 @@ static ol_status call_create(void *context) {
     return NULL;
   }
   ol_status status = op->CreateKernelV2(op, api, info, &info->kernel);
-  if (status) status->foreign_code = 0; /* ONNX Runtime has one code for all of these */
-  return ol_ort_report_as(ORT_RUNTIME_EXCEPTION, status);
+  return ol_ort_thrown(status);
 }
 
 static ol_status call_destroy(void *context) {
@@ -63,8 +62,8 @@ static ol_status create_kernel(ol_ort_kernels *kernels, const ol_ort_overload *o
   kernel_key *key = ol_arena_copy(arena, &(kernel_key){node, overload}, 1, sizeof *key);
   OrtKernelInfo *info = *kernel = OL_NEW(arena, OrtKernelInfo, 1);
   if (!key || !info) return ol_out_of_memory();
-  *info =
-      (OrtKernelInfo){kernels->plugin->cleanup.context, overload, node, .input_count = input_count};
+  *info = (OrtKernelInfo){kernels->plugin->cleanup.context, overload, kernels->model, node,
+                          .input_count = input_count};
   info->in = OL_NEW(arena, ol_value, input_count);
   info->out = OL_NEW(arena, ol_value, node->output_count);
   info->constants = ol_arena_alloc(arena, input_count, sizeof *info->constants);

@@ -11,6 +11,7 @@
 struct OrtKernelInfo {
   const ol_ort_host *host;
   const ol_ort_overload *overload;
+  const ol_model *model;
   const ol_node *node;          /* the model's */
   ol_value *in, *out;           /* with the types that are known; the name of one left out is "" */
   OrtValue *_Atomic *constants; /* for each input: NULL until it is asked for */

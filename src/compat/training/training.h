@@ -58,14 +58,10 @@ enum {
 extern const ol_ort_entry ol_ort_state_slots[], ol_ort_training_session_slots[],
     ol_ort_step_slots[];
 
-/* ONNX Runtime's trainer reports most errors in one of two ways, whatever their cause. */
+/* ONNX Runtime's trainer reports most errors like this or as ol_ort_thrown, whatever their cause.
+ */
 static inline ol_status ol_ort_failed(ol_status status) {
   return ol_ort_report_as(ORT_FAIL, status);
-}
-
-static inline ol_status ol_ort_thrown(ol_status status) {
-  if (status && status->foreign_code) status->foreign_code = 0;
-  return ol_ort_report_as(ORT_RUNTIME_EXCEPTION, status);
 }
 
 ol_status ol_ort_save_state(const orlop_ort_state *state, const char *path, bool with_optimizer);

@@ -59,6 +59,7 @@ static ol_status join_state(ol_trainer *t, const orlop_session_options *options)
     ol_value *value = a->graph.parameters.items[i];
     ol_value_set_constant(value, ol_ort_state_find(state, value->name));
   }
+  a->graph.model->changing = a->graph.parameters;
   ol_selection *s = &t->selection;
   s->parameters = a->graph.weights;
   s->statistics = a->graph.statistics;
@@ -93,7 +94,7 @@ static ol_status open_eval_graph(ol_trainer *t, const ol_model *evaluation,
                                  const orlop_session_options *options) {
   ol_artifacts *a = t->artifacts;
   OL_TRY(create_empty(a->state, &a->evaluator));
-  a->evaluator->artifacts->is_evaluator = true;
+  a->evaluator->artifacts->owner = t;
   OL_TRY(ol_adopt_eval_graph(a->state, evaluation, &a->evaluator->artifacts->graph));
   orlop_session_options with_same_threads = options ? *options : (orlop_session_options){0};
   with_same_threads.pool = t->engine.pool;
@@ -154,7 +155,7 @@ ol_status ol_set_optimizer_graph(ol_trainer *t, const ol_model *optimizer) {
 
 ol_status ol_find_evaluator(const ol_trainer *t, ol_trainer **evaluator) {
   const ol_artifacts *a = t->artifacts;
-  *evaluator = a && !a->is_evaluator ? a->evaluator : (ol_trainer *)t;
+  *evaluator = a && !a->owner ? a->evaluator : (ol_trainer *)t;
   if (!*evaluator) return OL_BAD_INPUT("that needs the eval graph, which was not given");
   return ol_check_has_elements(t);
 }

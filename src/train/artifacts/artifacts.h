@@ -11,8 +11,8 @@ typedef struct ol_artifacts {
   ol_ort_state *state; /* a reference */
   ol_trainer *next;    /* on that state */
   ol_artifact_graph graph;
-  bool is_evaluator;
-  ol_trainer *evaluator; /* owned; may be NULL */
+  ol_trainer *evaluator;   /* owned; may be NULL */
+  const ol_trainer *owner; /* of an evaluator; otherwise NULL */
   bool has_optimizer, has_scheduler;
   int64_t warmup_steps, total_steps;
 } ol_artifacts;

@@ -60,13 +60,7 @@ static ol_status give_shape(ol_ort_state *state, const ol_value *input) {
   if (!ol_type_concrete(&input->type) || !ol_dtype_valid(input->type.dtype))
     return OL_BAD_INPUT("neither the checkpoint nor the graph has the shape of '%s'", input->name);
   OL_TRY(ol_type_check_size(&input->type));
-  ol_tensor *zeros;
-  OL_TRY(ol_tensor_from_data(&input->type, NULL, &zeros));
-  zeros->read_only = true;
-  ol_tensor_set_replace(&state->content.trainable, input->name, zeros);
-  ol_tensor_set_replace(&state->content.frozen, input->name, zeros);
-  ol_tensor_release(zeros);
-  return NULL;
+  return ol_ort_state_give_type(state, input->name, &input->type);
 }
 
 static ol_status make_initializer(ol_artifact_graph *g, ol_value *value, ol_tensor *tensor) {
@@ -159,29 +153,33 @@ static void hide_gradient_outputs(ol_graph *graph) {
   graph->outputs.count = kept;
 }
 
-static bool is_listed(const ol_value_list *list, const ol_value *value) {
-  for (size_t i = 0; i < list->count; i++) {
-    if (list->items[i] == value) return true;
+/* A node that shares a statistic with an earlier one goes on from what that left. */
+static ol_status take_statistic(ol_artifact_graph *g, ol_value **input, ol_value *next) {
+  size_t place = ol_place_in(&g->statistics, *input);
+  if (place == SIZE_MAX) {
+    OL_TRY(push(g, &g->statistics, *input));
+    return g->is_forward_only ? NULL : push(g, &g->next_statistics, next);
   }
-  return false;
+  if (g->is_forward_only) return NULL;
+  *input = g->next_statistics.items[place];
+  g->next_statistics.items[place] = next;
+  return NULL;
 }
 
-/* ONNX Runtime lets these nodes write their next running statistics over the ones that they read.
- */
+/* ONNX Runtime lets these nodes write their next running statistics over those that they read. */
 static ol_status take_statistics(const ol_ort_state *state, ol_artifact_graph *g) {
   enum { FIRST_INPUT = 3, FIRST_OUTPUT = 1 };
-  for (const ol_node *node = g->model->graph->first; node; node = node->next) {
+  for (ol_node *node = g->model->graph->first; node; node = node->next) {
     if (!ol_is_ort_node(node, "BatchNormInternal") && !ol_node_is(node, "BatchNormalization"))
       continue;
     for (size_t i = 0; i < 2 && FIRST_INPUT + i < node->input_count; i++) {
-      ol_value *statistic = node->in[FIRST_INPUT + i];
+      const ol_value *statistic = node->in[FIRST_INPUT + i];
       ol_value *next = FIRST_OUTPUT + i < node->output_count ? node->out[FIRST_OUTPUT + i] : NULL;
       if (!next && !g->is_forward_only) continue;
       if (!statistic || statistic->type.dtype != ORLOP_FLOAT32) continue;
       if (!ol_tensor_set_find(&state->content.frozen, statistic->name)) continue;
-      if (!is_listed(&g->parameters, statistic) || is_listed(&g->statistics, statistic)) continue;
-      OL_TRY(push(g, &g->statistics, statistic));
-      if (!g->is_forward_only) OL_TRY(push(g, &g->next_statistics, next));
+      if (ol_place_in(&g->parameters, statistic) == SIZE_MAX) continue;
+      OL_TRY(take_statistic(g, &node->in[FIRST_INPUT + i], next));
     }
   }
   return NULL;

@@ -69,7 +69,6 @@ static ol_status read_content(const char *path, ol_bytes bytes, ol_ort_checkpoin
   *content = (ol_ort_checkpoint){0};
   OL_TRY(path ? read_path(path, content) : read_bytes(bytes, content));
   if (!content->has_optimizer) content->initial_rate = DEFAULT_RATE;
-  if (content->step < 0) return ol_error(ORLOP_INVALID_DATA, "the checkpoint's step is negative");
   ol_tensor_set *const sets[] = {&content->trainable, &content->frozen, &content->moments[0],
                                  &content->moments[1], &content->properties};
   for (size_t i = 0; i < OL_COUNT(sets); i++) OL_TRY(copy_out_of_file(sets[i]));
@@ -126,6 +125,24 @@ ol_status ol_ort_state_parameter(const ol_ort_state *state, const char *name, ol
   OL_TRY(ol_ort_state_check_complete(state));
   *tensor = ol_ort_state_find(state, name);
   return *tensor ? NULL : OL_BAD_INPUT("the checkpoint has no parameter '%s'", name);
+}
+
+ol_status ol_ort_state_give_type(ol_ort_state *state, const char *name, const ol_type *type) {
+  const ol_type *old = &ol_ort_state_find(state, name)->type;
+  if (old->dtype == type->dtype && ol_shapes_equal(old, type)) return NULL;
+  ol_tensor *zeros;
+  OL_TRY(ol_tensor_from_data(type, NULL, &zeros));
+  zeros->read_only = true;
+  ol_tensor_set_replace(&state->content.trainable, name, zeros);
+  ol_tensor_set_replace(&state->content.frozen, name, zeros);
+  ol_tensor_release(zeros);
+
+  /* Those of an earlier trainer have its shapes. */
+  for (size_t i = 0; i < OL_COUNT(state->moments); i++) {
+    if (state->moments[i].buffer) ol_tensor_set_clear(&state->content.moments[i]);
+    ol_store_release(&state->moments[i]);
+  }
+  return NULL;
 }
 
 static bool lie_in(const ol_store *home, const ol_tensor_set *set, const ol_value_list *values) {

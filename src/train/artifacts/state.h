@@ -39,6 +39,9 @@ ol_status ol_ort_state_parameter(const ol_ort_state *state, const char *name, ol
 
 ol_status ol_ort_state_check_complete(const ol_ort_state *state);
 
+/* For a nominal state that has no trainer. The parameter becomes zeros, unless it has that type. */
+ol_status ol_ort_state_give_type(ol_ort_state *state, const char *name, const ol_type *type);
+
 /* Moves the tensors of `set` that `values` name into `home`, unless they lie there in that order.
  * An empty set gets zeros. They cannot leave a home that trainers use. */
 ol_status ol_ort_state_house(ol_tensor_set *set, const ol_value_list *values, bool is_in_use,

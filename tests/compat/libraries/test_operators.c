@@ -73,6 +73,21 @@ static OrtStatus *add_runs(kernel *self, OrtKernelContext *context) {
   return NULL;
 }
 
+/* Its input, which it reads only once if that is a constant. */
+static OrtStatus *note_constant(kernel *self) {
+  int is_constant;
+  const OrtValue *constant;
+  MUST(KernelInfoGetConstantInput_tensor(self->info, 0, &is_constant, &constant));
+  self->own = is_constant ? (void *)constant : NULL;
+  return NULL;
+}
+
+static OrtStatus *remember(kernel *self, OrtKernelContext *context) {
+  tensor x = self->own ? view(self->own) : input(context, 0), y = output_like(context, 0, x);
+  for (size_t i = 0; i < x.count; i++) set(y, i, get(x, i));
+  return NULL;
+}
+
 /* Tells which definition was chosen. */
 static OrtStatus *identify(kernel *self, OrtKernelContext *context) {
   const definition *d = self->definition;
@@ -175,6 +190,7 @@ static definition definitions[] = {
      .in = ONE(FLOAT),
      .out = ONE(FLOAT),
      .compute = flatten},
+    {{0}, "Remember", NULL, ONE(FLOAT), ONE(FLOAT), .create = note_constant, .compute = remember},
     {{0}, "OnGpu", "CUDAExecutionProvider", ONE(FLOAT), ONE(FLOAT), .compute = copy_each},
 };
 
