@@ -28,7 +28,9 @@ has "$models" "$@" || pip_install "$models" "$@"
 # skl2onnx 1.20 imports classes that scikit-learn 1.10 has dropped.
 has "$models" scikit-learn skl2onnx || pip_install "$models" "scikit-learn<1.10" skl2onnx
 
-# Only its model files are used, so its audio libraries are not needed.
+has "$models" piper-tts || pip_install "$models" piper-tts
+
+# The tests give it samples and not files, so its audio libraries are not needed.
 has "$models" silero-vad || pip_install "$models" --no-deps silero-vad
 
 if $bench && ! install_ort_trainer; then echo "The benchmark will run without it." >&2; fi
