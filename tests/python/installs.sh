@@ -37,6 +37,11 @@ wheel/bin/python installed_check.py complete self_contained
 "$python" -m mypy --strict --python-executable wheel/bin/python typed_program.py
 wheel/bin/python typed_program.py
 
+# The stub's capitalized names are types, which the extension does not have.
+printf '%s\n' 'orlop\._native\.[A-Z]\w*' > only_types.txt
+PYTHONPATH=$(echo "$scratch"/wheel/lib/python*/site-packages) \
+  "$python" -m mypy.stubtest --allowlist only_types.txt orlop._native
+
 install git "git+file://$root"
 git/bin/python installed_check.py complete
 
