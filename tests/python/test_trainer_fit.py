@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import orlop
+from harness import const, graph, node
 from trainer_support import LABELS, X, classifier, classifier_gradients
 
 BATCHES = [({"x": X[:4]}, LABELS[:4]), ({"x": X[4:]}, LABELS[4:])]
@@ -29,6 +30,13 @@ SOURCES = {
     "callable": {"data": fetch, "samples": 6},
     "callable stream": {"data": fetch_until_the_end},
     "iterable": {"data": BATCHES},
+    "generator function": {"data": lambda: (each for each in BATCHES)},
+    "bare arrays": {"data": X, "labels": LABELS},
+    "bare lists": {"data": X.tolist(), "labels": LABELS.tolist()},
+    "bare pair": {"data": (X, LABELS)},
+    "bare pairs": {"data": [(X[:4], LABELS[:4]), [X[4:], LABELS[4:]]]},
+    "tuple of bare pairs": {"data": ((X[:4], LABELS[:4]), (X[4:], LABELS[4:]))},
+    "dicts with labels": {"data": [feeds | {"labels": labels} for feeds, labels in BATCHES]},
 }
 
 
@@ -52,6 +60,35 @@ def test_the_loop_takes_the_steps_of_one_written_by_hand(source):
     in_parts.fit(epochs=2, **settings)
     in_parts.fit(**settings)
     assert whole.export() == in_parts.export() == by_hand.export()
+
+
+def test_arrays_without_names_go_by_the_order_of_the_inputs():
+    nodes = [node("Sub", "a b", "d"), node("MatMul", "d w", "y")]
+    model = graph(nodes, {"a": X, "b": X, "w": const("f32[5,4]")}, dynamic=True).model
+    named = orlop.Trainer(model)
+    named.step({"a": X, "b": X * X}, LABELS)
+    for arguments in [([(X, X * X, LABELS)],), ((X, X * X, LABELS),), ([X, X * X], LABELS)]:
+        trainer = orlop.Trainer(model)
+        trainer.fit(*arguments, shuffle=False)
+        assert trainer.export() == named.export()
+    with pytest.raises(ValueError, match=r"inputs \['a', 'b'\]"):
+        named.fit(X, LABELS)
+
+
+def test_a_step_takes_the_array_for_the_only_input():
+    bare, named = orlop.Trainer(classifier()), orlop.Trainer(classifier())
+    assert bare.step(X, LABELS) == named.step({"x": X}, LABELS)
+    assert bare.evaluate(X, LABELS).loss == named.evaluate({"x": X}, LABELS).loss
+
+
+def test_without_labels_an_array_is_a_batch():
+    named = orlop.Trainer(classifier(), "model", output="y")
+    for x in X[:4], X[4:]:
+        named.step({"x": x})
+    for data in [X, [X[:4], X[4:]], ([x] for x in (X[:4], X[4:]))]:
+        trainer = orlop.Trainer(classifier(), "model", output="y")
+        trainer.fit(data, batch_size=4, shuffle=False)
+        assert trainer.export() == named.export()
 
 
 def test_a_list_of_rows_may_end_in_a_batch_of_one():
@@ -92,8 +129,9 @@ def test_shuffling_keeps_each_sample_with_its_label():
         {"validation": ({"x": X}, LABELS), "validation_batch_size": 4},
         {"validation": fetch, "validation_samples": 6},
         {"validation": BATCHES},
+        {"validation": (X, LABELS)},
     ],
-    ids=["arrays", "callable", "iterable"],
+    ids=["arrays", "callable", "iterable", "bare arrays"],
 )
 def test_the_periods(validation):
     trainer = orlop.Trainer(classifier(), lr=0.1)
@@ -194,7 +232,11 @@ def test_the_position_can_be_set():
         ({"data": BATCHES, "epochs": 0}, ValueError, "at least 1"),
         ({"data": BATCHES, "batch_size": -1}, ValueError, "at least 1"),
         ({"data": iter(BATCHES), "epochs": 2}, ValueError, "only once"),
-        ({"data": [(X, LABELS)]}, TypeError, "dict of feeds"),
+        ({"data": [(X, LABELS)], "labels": LABELS}, ValueError, "bring their own"),
+        ({"data": [(X, X, LABELS)]}, TypeError, r"inputs \['x'\] and then the labels .* not 3"),
+        ({"data": [3]}, TypeError, "dict of feeds"),
+        ({"data": X}, TypeError, r"then the labels \['y'\], not 1"),
+        ({"data": BATCHES, "progress": "loud"}, ValueError, "'bar' or 'lines'"),
         ({"data": [({"x": X * np.nan}, LABELS)]}, ArithmeticError, "NaN"),
         ({"data": [({"x": X}, {object()})]}, ValueError, "expected"),
         ({"data": fetch}, IndexError, "out of bounds"),
@@ -211,6 +253,7 @@ def test_the_loop_leaks_no_python_objects():
 
     def blocks_after(epochs):
         trainer.fit({"x": X}, LABELS, epochs=epochs, validation=BATCHES, **callbacks)
+        trainer.fit({"x": X}, LABELS)  # the trainer keeps the latest history
         gc.collect()
         return sys.getallocatedblocks()
 

@@ -14,7 +14,8 @@ options = orlop.SessionOptions()
 options.intra_op_num_threads = 1
 trainer = orlop.Trainer(Path("line.onnx"), loss="mse", lr=0.1, sess_options=options)
 assert_type(trainer.step({"x": x}, y), float)
-history = trainer.fit({"x": x}, y, epochs=2, validation=({"x": x}, y))
+history = trainer.fit(x, y, epochs=2, validation=({"x": x}, y))
+assert_type(trainer.fit([(x, y)], progress=False).loss, list[float])
 assert_type(history[-1].loss, float)
 model = assert_type(trainer.export(), bytes)
 

@@ -155,6 +155,10 @@ extern PyMethodDef apply_functions[];
 
 extern PyMethodDef memory_functions[];
 
+/* ---- metrics.c ---- */
+
+extern PyMethodDef metrics_functions[];
+
 /* ---- session.c ---- */
 
 extern PyMethodDef session_functions[];

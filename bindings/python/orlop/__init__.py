@@ -27,8 +27,9 @@ from orlop._errors import (
     PluginError,
     UnsupportedError,
 )
-from orlop._fit import STOP, Progress
+from orlop._fit import STOP
 from orlop._grad import grad, value_and_grad
+from orlop._history import History, Progress
 from orlop._install import install_as_onnxruntime
 from orlop._lora import Lora
 from orlop._loss import Loss
@@ -54,6 +55,7 @@ __all__ = [
     "ExternalData",
     "FileError",
     "GraphOptimizationLevel",
+    "History",
     "InferenceSession",
     "InvalidArgumentError",
     "InvalidDataError",

@@ -17,6 +17,7 @@ Profile = NewType("Profile", object)
 RunOptions = NewType("RunOptions", object)
 Session = NewType("Session", object)
 Options = NewType("Options", object)
+Metrics = NewType("Metrics", object)
 Trainer = NewType("Trainer", object)
 
 # Name, type and shape.
@@ -163,6 +164,10 @@ def trainer_set_gradient(trainer: Trainer, name: str, value: ArrayLike, /) -> No
 def trainer_reinitialize(trainer: Trainer, pattern: str, seed: int, /) -> None: ...
 def trainer_read_flat(trainer: Trainer, which: int, /) -> Array: ...
 def trainer_write_flat(trainer: Trainer, which: int, elements: Array, /) -> None: ...
+def metrics_open(folder: bytes, /) -> Metrics: ...
+def metrics_write(
+    metrics: Metrics, series: str, step: int, names: tuple[str, ...], doubles: bytes, /
+) -> None: ...
 def trainer_fit(
     trainer: Trainer,
     steps_and_epochs: tuple[int, int],

@@ -4,17 +4,31 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from math import inf
 from typing import Any, NamedTuple
 
-from orlop import _batches, _fit, _lora, _loss, _model, _native, _options, _trainer_options
+from orlop import (
+    _bar,
+    _batches,
+    _data,
+    _fit,
+    _lora,
+    _loss,
+    _model,
+    _native,
+    _options,
+    _trainer_options,
+)
 from orlop._batches import Arrays, Feeds
+from orlop._data import Inputs
 from orlop._errors import InvalidArgumentError
-from orlop._fit import Progress
+from orlop._history import History
 from orlop._lora import Loras
 from orlop._loss import Losses
 from orlop._memory import MemoryUsage
-from orlop._model import ModelSource
+from orlop._model import FilePath, ModelSource
 from orlop._options import SessionOptions
 from orlop._state import TrainerState
 from orlop._trainer_options import Hyperparameters, Patterns, Ties
@@ -157,9 +171,12 @@ class Trainer(TrainerState):
         settings = _options.settings(sess_options, threads)
         super().__init__(_native.trainer_create(source, options, settings))
         self._inputs = _model.Inputs(source)
+        self._history = History()
         self._output_names = tuple(name for name, _, _ in _native.model_outputs(source))
         self._label_names = tuple(_native.trainer_label_names(self._trainer))
         self._prediction_names = tuple(_native.trainer_prediction_names(self._trainer))
+        input_names = [name for name, _, _ in _native.model_inputs(source)]
+        self._layout = _data.Layout(input_names, self._label_names)
         named = zip(self._prediction_names, terms, strict=True)
         self._external_names = [name for name, term in named if term.kind == "external"]
         for note in self.notes:
@@ -222,6 +239,11 @@ class Trainer(TrainerState):
             _native.trainer_set_position(self._trainer, *position)
 
     @property
+    def history(self) -> History:
+        """That of the latest `fit`, even if it is still running or was interrupted."""
+        return self._history
+
+    @property
     def mode(self) -> Mode:
         """At first all true, or with `lora` only `dropout`. Evaluation runs with all false."""
         with self._lock:
@@ -244,30 +266,31 @@ class Trainer(TrainerState):
                     flags = flags | flag if wish else flags & ~flag
             _native.trainer_set_mode(self._trainer, flags)
 
-    def _batch(self, feeds: Feeds, labels: Arrays) -> _native.Batch:
+    def _batch(self, feeds: Inputs, labels: Arrays) -> _native.Batch:
         ordered = _batches.in_order(labels, self._label_names, "labels")
-        return self._inputs.complete(feeds), ordered, self._inputs.types
+        return self._inputs.complete(self._layout.named(feeds)), ordered, self._inputs.types
 
     def _call(
-        self, call: _native.BatchCall, feeds: Feeds, labels: Arrays, predicts: bool
+        self, call: _native.BatchCall, feeds: Inputs, labels: Arrays, predicts: bool
     ) -> Evaluation:
         batch = self._batch(feeds, labels)
         with self._lock:
             loss, predictions = _native.trainer_call(self._trainer, call, batch, predicts)
         return Evaluation(loss, _batches.one_or_all(predictions))
 
-    def step(self, feeds: Feeds, labels: Arrays = None) -> float:
+    def step(self, feeds: Inputs, labels: Arrays = None) -> float:
         """Trains on one batch, and returns its loss before the update. Failure changes nothing.
 
-        `labels` is one array, or one for each of `label_names`, as a tuple or a dict.
+        `feeds` is a dict, or the array for a model's only input. `labels` is one array, or one for
+        each of `label_names`, as a tuple or a dict.
         """
         return self._call("step", feeds, labels, predicts=False).loss
 
-    def accumulate(self, feeds: Feeds, labels: Arrays = None) -> float:
+    def accumulate(self, feeds: Inputs, labels: Arrays = None) -> float:
         """Adds one batch's gradients to those so far, and returns its loss."""
         return self._call("accumulate", feeds, labels, predicts=False).loss
 
-    def forward(self, feeds: Feeds, labels: Arrays = None) -> Evaluation:
+    def forward(self, feeds: Inputs, labels: Arrays = None) -> Evaluation:
         """The first half of `accumulate`, for a loss with "external" terms, which count as 0.
 
         The arrays are read again by `backward`, so do not change them until then.
@@ -292,7 +315,7 @@ class Trainer(TrainerState):
         with self._lock:
             _native.trainer_reset_gradients(self._trainer)
 
-    def evaluate(self, feeds: Feeds, labels: Arrays = None) -> Evaluation:
+    def evaluate(self, feeds: Inputs, labels: Arrays = None) -> Evaluation:
         """Runs one batch in evaluation mode with the current weights."""
         return self._call("evaluate", feeds, labels, predicts=True)
 
@@ -312,7 +335,7 @@ class Trainer(TrainerState):
         with self._lock:
             _native.trainer_trim(self._trainer)
 
-    def plan_memory(self, feeds: Feeds, labels: Arrays = None) -> MemoryPlan:
+    def plan_memory(self, feeds: Inputs, labels: Arrays = None) -> MemoryPlan:
         """What a step on this batch would need."""
         batch = self._batch(feeds, labels)
         with self._lock:
@@ -320,7 +343,7 @@ class Trainer(TrainerState):
 
     def fit(
         self,
-        data: _fit.Data,
+        data: _data.Data,
         labels: Arrays = None,
         *,
         epochs: int | None = None,
@@ -329,7 +352,7 @@ class Trainer(TrainerState):
         shuffle: bool | None = None,
         drop_last: bool = False,
         samples: int | None = None,
-        validation: _fit.Data | None = None,
+        validation: _data.Data | None = None,
         validation_samples: int | None = None,
         validation_batch_size: int | None = None,
         evaluation_period: int | None = None,
@@ -338,55 +361,65 @@ class Trainer(TrainerState):
         display: _fit.Callback | None = None,
         after_evaluation: _fit.Callback | None = None,
         after_epoch: _fit.Callback | None = None,
-    ) -> list[Progress]:
+        progress: _bar.Style = None,
+        log_dir: FilePath | None = None,
+    ) -> History:
         """Runs the training loop, and returns the progress after each evaluation and each epoch.
 
         Callbacks may use the trainer. One that returns `orlop.STOP` ends the loop, as does an
         exception, which is raised here. The next call goes on from `position`.
 
         Args:
-            data: Feeds with a leading sample axis; a callable from sample numbers to a batch, which
-                is `(feeds, labels)`; or an iterable of batches.
-            labels: Those of all samples, if `data` is feeds.
+            data: An array or feeds with a leading sample axis; a callable from sample numbers to a
+                batch; an iterable of batches, or a function without parameters that returns one.
+                A batch is `(x, y)` or `(feeds, labels)`.
+            labels: Those of all samples, if `data` is an array or feeds.
             epochs: Stops at this many in all, earlier calls included. With no limit, does one.
             steps: Stops at this many updates in all.
             shuffle: By default, true unless the data is a stream.
             samples: How many a callable has. Without this it is a stream, which ends with None.
-            validation: `(feeds, labels)`, a callable or an iterable.
+            validation: `(x, y)`, `(feeds, labels)`, a callable or an iterable.
             evaluation_period: In updates; by default, each epoch.
             display_period: In updates; by default, each batch.
             after_forward: Gets the progress, feeds, labels and predictions of every batch.
+            progress: By default, a bar on a terminal or in a notebook, unless `display` is given.
+                True also gives plain lines elsewhere; "bar", "lines" and False say what to show.
+            log_dir: A folder for the losses and the rate, as JSON Lines and for TensorBoard.
         """
-        if labels is not None and not isinstance(data, Mapping):
-            raise InvalidArgumentError("labels go with a dict of feeds; batches bring their own")
-        count = _fit.count_or_zero
-        loop = _fit.Loop(self._label_names, self._batch)
-        training, samples = loop.source(
-            data if labels is None else (data, labels), count("samples", samples)
-        )
-        evaluation, validation_samples = None, count("validation_samples", validation_samples)
+        count, layout = _fit.count_or_zero, self._layout
+        if labels is not None:
+            data = layout.with_labels(data, labels)
+        training = _data.source_of(data, count("samples", samples), layout)
+        held_out, validation_samples = None, count("validation_samples", validation_samples)
         if validation is not None:
-            evaluation, validation_samples = loop.source(validation, validation_samples)
+            held_out = _data.source_of(validation, validation_samples, layout)
+        shown = _bar.choose(False if progress is None and display else progress)
         with self._lock:
             if epochs is None and steps is None:
                 epochs = self.position.epoch + 1
-            _native.trainer_fit(
-                self._trainer,
-                (count("steps", steps), count("epochs", epochs)),
-                (training, samples, count("batch_size", batch_size)),
-                (
-                    evaluation,
-                    validation_samples,
-                    count("validation_batch_size", validation_batch_size),
-                ),
-                (samples > 0 if shuffle is None else shuffle, drop_last),
-                (
-                    count("evaluation_period", evaluation_period),
-                    count("display_period", display_period),
-                ),
-                None if after_forward is None else loop.after_forward(after_forward),
-                None if display is None else loop.display(display),
-                loop.recorded(after_evaluation),
-                loop.recorded(after_epoch),
-            )
+            screen = shown and _bar.Display(*shown, (epochs, steps), training.share_of_epoch)
+            is_done = self.position.epoch >= (epochs or inf) or self.step_count >= (steps or inf)
+            if screen and is_done:
+                screen.nothing_to_do()
+            with closing(_fit.Loop(self._batch, screen, log_dir)) as loop:
+                self._history = loop.history
+                _native.trainer_fit(
+                    self._trainer,
+                    (count("steps", steps), count("epochs", epochs)),
+                    (loop.batches(training), training.samples, count("batch_size", batch_size)),
+                    (
+                        loop.batches(held_out, validates=True) if held_out else None,
+                        held_out.samples if held_out else validation_samples,
+                        count("validation_batch_size", validation_batch_size),
+                    ),
+                    (training.samples > 0 if shuffle is None else shuffle, drop_last),
+                    (
+                        count("evaluation_period", evaluation_period),
+                        count("display_period", display_period),
+                    ),
+                    None if after_forward is None else loop.after_forward(after_forward),
+                    loop.display(display),
+                    loop.after_evaluation(after_evaluation),
+                    loop.after_epoch(after_epoch),
+                )
         return loop.history
