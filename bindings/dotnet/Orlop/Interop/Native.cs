@@ -37,6 +37,19 @@ internal static unsafe partial class Native
         };
     }
 
+    /// <summary>The same for a call whose errors ONNX Runtime reports under one code.</summary>
+    public static void Check(nint status, ErrorCode code)
+    {
+        try
+        {
+            Check(status);
+        }
+        catch (OnnxRuntimeException error) when (error.Code != code)
+        {
+            throw error.As(code);
+        }
+    }
+
     /// <summary>A copy of a borrowed string; empty for NULL.</summary>
     public static string Text(nint utf8) => Marshal.PtrToStringUTF8(utf8) ?? "";
 

@@ -104,6 +104,15 @@ public unsafe partial class SessionOptions
         }
     }
 
+    /// <summary>For a graph that has these operators, but not this model's weights.</summary>
+    internal SessionOptions OnlyPlugins()
+    {
+        ThrowIfDisposed();
+        var borrower = new SessionOptions();
+        borrower._plugins.AddRange(_plugins);
+        return borrower;
+    }
+
     private void AddWeightsTo(LoadOptionsHandle loading)
     {
         Native.Check(Native.orlop_load_options_set_data_folder(loading, ConfigEntry(DataFolderKey)));

@@ -1,0 +1,72 @@
+using Orlop.Interop;
+using static Orlop.Interop.Native;
+
+namespace Orlop;
+
+public unsafe partial class TrainingSession
+{
+    /// <summary>ORLOP_FLAT_ORT_STATE: all parameters, in the training graph's order.</summary>
+    private const FlatKind WholeState = (FlatKind)4;
+
+    /// <summary>A copy of the parameters, as one vector of floats.</summary>
+    public OrtValue ToBuffer(bool onlyTrainable) => Artifacts.Use(trainer =>
+    {
+        FlatKind which = onlyTrainable ? FlatKind.Parameters : WholeState;
+        nuint count = orlop_trainer_flat_count(trainer, which);
+        using var buffer = TensorHandle.Create(TensorElementType.Float, [(long)count]);
+        void* elements = (void*)orlop_tensor_mutable_data(buffer);
+        Check(orlop_trainer_read_flat(trainer, which, elements, count));
+        return OrtValue.Adopt(buffer.Retain());
+    });
+
+    /// <summary>Replaces what <see cref="ToBuffer"/> copies, in a nominal checkpoint too.</summary>
+    public void FromBuffer(OrtValue ortValue, bool onlyTrainable) => Artifacts.Do(trainer =>
+    {
+        ArgumentNullException.ThrowIfNull(ortValue);
+        FlatKind which = onlyTrainable ? FlatKind.Parameters : WholeState;
+        nuint count = orlop_trainer_flat_count(trainer, which);
+        using TensorHandle buffer = ortValue.Tensor.Retain();
+        if (buffer.ElementType != TensorElementType.Float || buffer.Count != (long)count)
+        {
+            throw new ArgumentException(
+                $"the buffer is {buffer}, but must have {count} floats", nameof(ortValue));
+        }
+        Check(orlop_trainer_write_flat(trainer, which, (void*)orlop_tensor_data(buffer), count));
+    });
+
+    /// <summary>
+    /// Writes what these outputs need of the eval graph, with the current parameters.
+    /// </summary>
+    public void ExportModelForInferencing(
+        string inferenceModelPath, IReadOnlyCollection<string> graphOutputNames)
+    {
+        RequireNames(graphOutputNames);
+        Artifacts.Do(
+            trainer => Exporter.ToFile(trainer, graphOutputNames, inferenceModelPath, null));
+    }
+
+    /// <summary>Returns the bytes of that model.</summary>
+    public byte[] ExportModelForInferencing(IReadOnlyCollection<string> graphOutputNames)
+    {
+        RequireNames(graphOutputNames);
+        return Artifacts.Use(trainer => Exporter.ToBytes(trainer, graphOutputNames));
+    }
+
+    /// <summary>Writes that model to a stream. Above 2 GB, only Orlop can read it.</summary>
+    public void ExportModelForInferencing(
+        Stream inferenceModel, IReadOnlyCollection<string> graphOutputNames)
+    {
+        RequireNames(graphOutputNames);
+        Artifacts.Do(trainer => Exporter.ToStreams(
+            trainer, graphOutputNames, inferenceModel, null, ExternalData.Never));
+    }
+
+    private static void RequireNames(IReadOnlyCollection<string> graphOutputNames)
+    {
+        ArgumentNullException.ThrowIfNull(graphOutputNames);
+        if (graphOutputNames.Count == 0 || graphOutputNames.Any(string.IsNullOrEmpty))
+        {
+            throw Errors.InvalidArgument("an export needs outputs, each with a name");
+        }
+    }
+}
