@@ -1,0 +1,53 @@
+using System.Text.Json;
+
+namespace Orlop.Tests;
+
+/// <summary>The network of fixtures_training.py, its data, and NumPy's results.</summary>
+internal static class Network
+{
+    public static string Model => PathOf("network.onnx");
+
+    public static string PathOf(string name) => Runner.Fixture($"training/{name}");
+
+    public static float[] Expected(string name) =>
+        JsonSerializer.Deserialize<Dictionary<string, float[]>>(
+            File.ReadAllText(PathOf("expected.json")))![name];
+
+    public static long[] Labels() => Array.ConvertAll(Expected("labels"), label => (long)label);
+
+    public static Batch Inputs() => new Batch().SetInput("x", Expected("x"), 10, 4);
+
+    public static Batch Labelled() => Inputs().AddLabels(Labels());
+
+    public static Batch WithTargets() => Inputs().AddLabels(Expected("targets"), 10, 3);
+
+    public static TrainerOptions Sgd(params Loss[] losses)
+    {
+        var options = new TrainerOptions { Optimizer = OptimizerKind.Sgd, LearningRate = 0.1 };
+        Array.ForEach(losses, options.Losses.Add);
+        return options;
+    }
+
+    public static float[] Flat(this Trainer trainer, FlatKind which = FlatKind.Parameters)
+    {
+        var elements = new float[trainer.GetFlatLength(which)];
+        trainer.ReadFlat(elements, which);
+        return elements;
+    }
+
+    /// <summary>The elements of a value, which is disposed of.</summary>
+    public static float[] Take(OrtValue value)
+    {
+        using (value)
+        {
+            return value.GetTensorDataAsSpan<float>().ToArray();
+        }
+    }
+
+    public static float[] Compute(this Trainer trainer, string name)
+    {
+        using Batch batch = Inputs();
+        using var values = trainer.Run(batch, name);
+        return Take(values.Single());
+    }
+}

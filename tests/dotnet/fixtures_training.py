@@ -1,0 +1,160 @@
+"""A small network with what float64 NumPy makes of training it, and ONNX Runtime's artifacts."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import onnx
+from dotnet_support import ROOT
+from onnx import TensorProto, helper, numpy_helper
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.standard_normal((10, 4)).astype(np.float32)
+LABELS = RANDOM.integers(0, 3, 10)
+TARGETS = RANDOM.standard_normal((10, 3)).astype(np.float32)
+SHAPES = {"fc1.weight": (6, 4), "fc1.bias": (6,), "fc2.weight": (3, 6), "fc2.bias": (3,)}
+WEIGHTS = {
+    name: (RANDOM.standard_normal(shape) / 2).astype(np.float32) for name, shape in SHAPES.items()
+}
+ALL = slice(None)
+
+
+def model_of(nodes, inputs, outputs, weights):
+    def declared(shapes):
+        return [helper.make_tensor_value_info(n, TensorProto.FLOAT, s) for n, s in shapes.items()]
+
+    initializers = [numpy_helper.from_array(value, name) for name, value in weights.items()]
+    graph = helper.make_graph(nodes, "graph", declared(inputs), declared(outputs), initializers)
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
+
+
+def linear(name, source, result):
+    inputs = [source, f"{name}.weight", f"{name}.bias"]
+    return helper.make_node("Gemm", inputs, [result], name=f"/{name}/Gemm", transB=1)
+
+
+def network():
+    relu = helper.make_node("Relu", ["sum"], ["hidden"])
+    nodes = [linear("fc1", "x", "sum"), relu, linear("fc2", "hidden", "logits")]
+    return model_of(nodes, {"x": ["n", 4]}, {"logits": ["n", 3]}, WEIGHTS)
+
+
+def squared_error():
+    nodes = [
+        helper.make_node("Sub", ["logits", "targets"], ["error"]),
+        helper.make_node("Mul", ["error", "error"], ["squares"]),
+    ]
+    return model_of(nodes, {"logits": ["n", 3], "targets": ["n", 3]}, {"squares": ["n", 3]}, {})
+
+
+def twins():
+    """Two equal matrices in a row, and then BatchNorm and Dropout."""
+    statistics = {name: np.ones(4, np.float32) for name in ("scale", "shift", "mean", "variance")}
+    square = WEIGHTS["fc1.weight"][:4]
+    nodes = [
+        helper.make_node("MatMul", ["x", "first"], ["a"]),
+        helper.make_node("MatMul", ["a", "second"], ["b"]),
+        helper.make_node("BatchNormalization", ["b", *statistics], ["c"]),
+        helper.make_node("Dropout", ["c"], ["y"]),
+    ]
+    weights = {"first": square, "second": square} | statistics
+    return model_of(nodes, {"x": ["n", 4]}, {"y": ["n", 4]}, weights)
+
+
+def forward(w, x):
+    hidden = np.maximum(x @ w["fc1.weight"].T + w["fc1.bias"], 0)
+    return hidden, hidden @ w["fc2.weight"].T + w["fc2.bias"]
+
+
+def cross_entropy(logits, rows, smoothing=0.0):
+    """Like each loss here, returns its value and its gradient by the logits."""
+    shares = np.exp(logits) / np.exp(logits).sum(1, keepdims=True)
+    wanted = np.eye(3)[LABELS[rows]] * (1 - smoothing) + smoothing / 3
+    return -(wanted * np.log(shares)).sum(1).mean(), (shares - wanted) / len(logits)
+
+
+def mse(logits, rows):
+    error = logits - TARGETS[rows]
+    return (error**2).mean(), 2 * error / error.size
+
+
+def mixed(logits, rows):
+    (a, da), (b, db) = cross_entropy(logits, rows, smoothing=0.1), mse(logits, rows)
+    return a + b / 2, da + db / 2
+
+
+def loss_and_gradients(w, loss, rows):
+    hidden, logits = forward(w, X[rows])
+    value, d_logits = loss(logits, rows)
+    d_sum = d_logits @ w["fc2.weight"] * (hidden > 0)
+    gradients = (d_sum.T @ X[rows], d_sum.sum(0), d_logits.T @ hidden, d_logits.sum(0))
+    return value, dict(zip(SHAPES, gradients, strict=True))
+
+
+def sgd(w, gradients, step, state):
+    return {name: w[name] - 0.1 * g for name, g in gradients.items()}
+
+
+def adamw(w, gradients, step, state):
+    updated = {}
+    for name, g in gradients.items():
+        m, v = state.get(name, (0, 0))
+        m, v = state[name] = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g * g
+        change = m / (1 - 0.9**step) / (np.sqrt(v / (1 - 0.999**step)) + 1e-8)
+        updated[name] = w[name] * (1 - 1e-3 * 0.01) - 1e-3 * change
+    return updated
+
+
+def elaborate(w, gradients, step, state):
+    """Nesterov, clipping and a step schedule, with fc1.bias frozen and fc2 at half the rate."""
+    del gradients["fc1.bias"]
+    norm = np.sqrt(sum((g * g).sum() for g in gradients.values()))
+    updated = dict(w)
+    for name, unclipped in gradients.items():
+        g = unclipped * min(1, 0.5 / (norm + 1e-6)) + 0.01 * w[name]
+        state[name] = 0.9 * state.get(name, 0) + g
+        rate = 0.1 * 0.5 ** ((step - 1) // 2) * (0.5 if name.startswith("fc2") else 1)
+        updated[name] = w[name] - rate * (g + 0.9 * state[name])
+    return updated
+
+
+def flat(tensors):
+    return np.concatenate([tensor.ravel() for tensor in tensors.values()])
+
+
+def train(name, loss, update, batches):
+    w, state, losses = {key: value.astype(np.float64) for key, value in WEIGHTS.items()}, {}, []
+    for step, rows in enumerate(batches, 1):
+        value, gradients = loss_and_gradients(w, loss, rows)
+        losses.append(value)
+        last_gradients = flat(gradients)
+        w = update(w, gradients, step, state)
+    hidden, logits = forward(w, X)
+    results = {"losses": losses, "gradients": last_gradients, "weights": flat(w)}
+    results |= {"hidden": hidden, "logits": logits, "evaluated": loss(logits, ALL)[0]}
+    return {f"{name}.{key}": value for key, value in results.items()}
+
+
+def expected_values():
+    epoch = [slice(0, 4), slice(4, 8), slice(8, 10)]
+    values = {"x": X, "labels": LABELS, "targets": TARGETS}
+    values |= train("adamw", cross_entropy, adamw, [ALL] * 3)
+    values |= train("elaborate", mixed, elaborate, [ALL] * 4)
+    values |= train("mse", mse, sgd, [ALL] * 2)
+    values |= train("fit", cross_entropy, sgd, epoch * 2)
+    square = WEIGHTS["fc1.weight"][:4].astype(np.float64)
+    values["twins.mean"] = 0.9 + 0.1 * (X @ square @ square).mean(0)
+    return {name: np.ravel(value).tolist() for name, value in values.items()}
+
+
+def write(folder):
+    folder = folder / "training"
+    shutil.copytree(ROOT / "tests/data/artifacts", folder / "cnn")
+    shared = Path(os.environ.get("ORLOP_ORT_ARTIFACTS", ROOT.parent / "shared/compat/artifacts"))
+    if shared.is_dir():
+        shutil.copytree(shared / "ort-mlp", folder / "ort-mlp", copy_function=shutil.copyfile)
+    for make in (network, squared_error, twins):
+        onnx.save(make(), folder / f"{make.__name__}.onnx")
+    (folder / "expected.json").write_text(json.dumps(expected_values()))
