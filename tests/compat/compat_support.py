@@ -71,8 +71,8 @@ class Client:
         self.path = compile_with_headers(source, folder / source.stem, *linking)
 
     def on_real(self, *arguments, cwd=None):
-        options = {"LD_LIBRARY_PATH": REAL, "ASAN_OPTIONS": "detect_leaks=0"}
-        return self._lines(arguments, cwd, EXPECT_ORLOP="no", **options)
+        lenient = {"ASAN_OPTIONS": "detect_leaks=0", "TSAN_OPTIONS": "report_bugs=0"}
+        return self._lines(arguments, cwd, EXPECT_ORLOP="no", LD_LIBRARY_PATH=REAL, **lenient)
 
     def on_ours(self, *arguments, cwd=None):
         return self._lines(arguments, cwd, EXPECT_ORLOP="yes", LD_LIBRARY_PATH=OURS)

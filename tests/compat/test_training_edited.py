@@ -1,6 +1,7 @@
 """Training graphs of unusual forms, written by hand. NumPy says what they must give."""
 
 import ctypes as c
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -288,6 +289,18 @@ def test_many_threads_may_evaluate_at_once():
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda batch: session.evaluate(*batch), batches))
     np.testing.assert_equal(results, [session.evaluate(*batch) for batch in batches])
+
+
+def test_a_profile_is_written_when_the_session_ends(tmp_path):
+    options = api_for(19).result("CreateSessionOptions")
+    api_for(19).EnableProfiling(options, tmp_path / "training")
+    session = open_session([TOTAL], {"x": X}, {"w": X}, {"w": "x"}, options=options)
+    session.train(X)
+    session.update()
+    session.release()
+    [file] = tmp_path.glob("training_*.json")
+    names = {event["name"] for event in json.loads(file.read_text())}
+    assert {"ReduceSum_y_kernel_time", "optimizer_step"} <= names
 
 
 def test_a_custom_kernel_is_not_told_that_a_parameter_is_constant(custom_op_library):

@@ -35,6 +35,7 @@ API_SLOTS = {
     "GetErrorMessage": 2,
     "CreateEnv": 3,
     "CreateSessionOptions": 10,
+    "EnableProfiling": 14,
     "CreateTensorWithDataAsOrtValue": 49,
     "GetTensorMutableData": 51,
     "GetTensorElementType": 60,

@@ -3,9 +3,14 @@
 #include "base/memory.h"
 #include "base/stamp.h"
 #include "base/text.h"
+#include "compat/sessions/option_fields.h"
 
-ol_status ol_ort_profile_start(ol_ort_profile *profile, const char *prefix) {
+ol_status ol_ort_profile_start(ol_ort_profile *profile, const ol_ort_setup *setup) {
+  const char *prefix = setup->options ? setup->options->profile_prefix : NULL;
+  if (!prefix) return NULL;
+  profile->logger = ol_ort_logger_retain(setup->logger);
   OL_TRY(orlop_profile_create(&profile->record));
+  OL_TRY(orlop_session_options_set_profile(setup->running, profile->record));
   ol_text path = {0};
   ol_text_add(&path, "%s_%s.json", prefix,
               ol_time_stamp(orlop_profile_start_time(profile->record)).text);
@@ -25,7 +30,12 @@ ol_status ol_ort_profile_end(ol_ort_profile *profile, const char **path) {
   return NULL;
 }
 
-void ol_ort_profile_release(ol_ort_profile *profile) {
+void ol_ort_profile_release(ol_ort_profile *profile, bool was_used) {
+  const char *path;
+  ol_status unwritten = was_used ? ol_ort_profile_end(profile, &path) : NULL;
+  if (unwritten) ol_ort_log(profile->logger, ORT_LOG_ERROR, "%s", unwritten->message);
+  ol_status_free(unwritten);
+  ol_ort_logger_release(profile->logger);
   orlop_profile_release(profile->record);
   ol_free(profile->path);
 }

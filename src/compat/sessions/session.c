@@ -14,11 +14,7 @@
 static void ReleaseSession(OrtSession *session) {
   if (!session) return;
   ol_queue_destroy(session->async_runs);
-  const char *path;
-  ol_status unwritten = session->session ? ol_ort_profile_end(&session->profile, &path) : NULL;
-  if (unwritten) ol_ort_log(session->logger, ORT_LOG_ERROR, "%s", unwritten->message);
-  ol_status_free(unwritten);
-  ol_ort_profile_release(&session->profile);
+  ol_ort_profile_release(&session->profile, /*was_used=*/session->session != NULL);
   orlop_session_release(session->session);
   orlop_model_release(session->model);
   ol_ort_logger_release(session->logger);
@@ -81,10 +77,7 @@ static ol_status open_session(OrtSession *session, ol_ort_setup *setup, const ch
   const OrtSessionOptions *options = setup->options;
   session->logger = ol_ort_logger_retain(setup->logger);
   if (options) OL_TRY(check_config(options));
-  if (options && options->profile_prefix) {
-    OL_TRY(ol_ort_profile_start(&session->profile, options->profile_prefix));
-    OL_TRY(orlop_session_options_set_profile(setup->running, session->profile.record));
-  }
+  OL_TRY(ol_ort_profile_start(&session->profile, setup));
   OL_TRY(ol_ort_check_load_cancelled(options));
   OL_TRY(ol_ort_load_model(setup, path, bytes, &session->model));
   OL_TRY(ol_ort_check_load_cancelled(options));

@@ -18,6 +18,7 @@ static ol_status create_trainer(const OrtEnv *env, const OrtSessionOptions *opti
   orlop_model *models[GRAPHS] = {0};
   ol_ort_setup setup;
   ol_status status = ol_ort_setup_init(&setup, env, options);
+  if (!status) status = ol_ort_profile_start(&session->profile, &setup);
   for (size_t i = 0; !status && i < GRAPHS; i++) {
     const source *from = &sources[i];
     if (from->path || (from->bytes.data && from->bytes.size))
@@ -35,7 +36,9 @@ static ol_status create_trainer(const OrtEnv *env, const OrtSessionOptions *opti
 }
 
 static void ReleaseTrainingSession(OrtTrainingSession *session) {
-  if (session) orlop_trainer_release(session->trainer);
+  if (!session) return;
+  ol_ort_profile_release(&session->profile, /*was_used=*/session->trainer != NULL);
+  orlop_trainer_release(session->trainer);
   ol_free(session);
 }
 

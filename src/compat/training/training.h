@@ -2,7 +2,7 @@
 #ifndef OL_COMPAT_TRAINING_H
 #define OL_COMPAT_TRAINING_H
 
-#include "compat/ort.h"
+#include "compat/sessions/profile.h"
 
 /* No path starts like this, as it is not UTF-8. */
 #define OL_ORT_STATE_TAG "\xff\xfestate"
@@ -16,6 +16,7 @@ typedef struct {
   orlop_trainer *trainer;
   orlop_ort_state *state; /* borrowed from the trainer */
   uint64_t seedings;      /* how many calls of SetSeed it has followed */
+  ol_ort_profile profile;
 } OrtTrainingSession;
 
 enum {
