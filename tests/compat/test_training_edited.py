@@ -117,6 +117,18 @@ def test_a_gradient_gets_its_weights_shape(shape, expected):
     np.testing.assert_equal(session.state.parameter("w"), -2 * RATE * expected)
 
 
+def test_a_gradient_is_summed_over_a_batch_of_any_size():
+    w = np.zeros(3, np.float32)
+    graph = onnx.load_from_string(training_graph([TOTAL], {"x": X, "w": w}, {"w": "x"}))
+    graph.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
+    session = Session(make_state({"w": w}), graph.SerializeToString(), None, SGD)
+    session.set_rate(1.0)
+    for size in (1, 4, 0):
+        session.train(floats(size, 3))
+    session.update()
+    np.testing.assert_equal(session.read(True), -floats(3) - floats(4, 3).sum(0))
+
+
 def test_a_gradient_that_cannot_fit_is_refused():
     session = open_session([TOTAL], {"x": X}, {"w": floats(4)}, {"w": "x"})
     with pytest.raises(OrtError, match="gradient of 'w'"):

@@ -5,9 +5,9 @@ import onnx
 import pytest
 
 import orlop
-from harness import array, assert_close, op
+from harness import assert_close
 from layered_models import BEYOND_THE_PEER, MODELS
-from training_jobs import generation_job, job_of, on_peer
+from training_jobs import generation_job, on_peer
 from training_peer import unpack
 
 CASES = MODELS + BEYOND_THE_PEER
@@ -72,44 +72,3 @@ def test_generated_graph_that_the_peer_gets_wrong(case, generated):
     check_graphs(job, [fixed, dynamic], expected)
     if "error" not in fixed:
         assert not np.allclose(unpack(fixed["values"])[-1], expected[-1], atol=1e-3)
-
-
-def alone(op_type, *inputs, **attributes):
-    case = op(op_type, *inputs, domain="com.microsoft", opset=17, **attributes)
-    for output in case.model.graph.output:
-        output.type.tensor_type.elem_type = onnx.TensorProto.FLOAT
-    return case
-
-
-VECTOR, POSITIVE, ROWS, STATE = "f32[3]", "f32[3]:1..2", "f32[2,4,3]", "f32[1,4,2]"
-LSTM = [ROWS, "f32[1,8,3]", "f32[1,8,2]", "f32[1,16]", None, STATE, STATE, "f32[1,6]"]
-GRU = [ROWS, "f32[1,6,3]", "f32[1,6,2]", "f32[1,12]", None, STATE]
-BATCH = ["f32[4,3,5]", VECTOR, VECTOR, VECTOR, POSITIVE]
-INVERSE = array("f32[2,4,1]:1..2")
-
-# What generated graphs keep to themselves, or never hold.
-ALONE = [
-    alone("BatchNormInternal", *BATCH, outputs=5, momentum=0.7),
-    alone("BatchNormInternal", *BATCH, training_mode=0),
-    alone("LayerNormalizationGrad", ROWS, ROWS, VECTOR, "f32[2,4,1]", INVERSE, outputs=3),
-    alone("SimplifiedLayerNormalizationGrad", ROWS, ROWS, VECTOR, INVERSE, outputs=2),
-    alone("InvertibleLayerNormalizationGrad", ROWS, ROWS, POSITIVE, VECTOR, INVERSE, outputs=3),
-    alone("LSTMTraining", *LSTM, outputs=5, hidden_size=2),
-    alone("GRUTraining", *GRU, outputs=3, hidden_size=2),
-    alone("GRUTraining", *GRU, outputs=3, hidden_size=2, linear_before_reset=1),
-]
-
-
-@pytest.fixture(scope="module")
-def results_alone(tmp_path_factory):
-    jobs = [job_of(case.model, case.feeds) for case in ALONE]
-    return on_peer(jobs, tmp_path_factory.mktemp("alone"))
-
-
-@pytest.mark.parametrize(
-    "index", range(len(ALONE)), ids=[case.model.graph.node[0].op_type for case in ALONE]
-)
-def test_operator(index, results_alone):
-    case, result = ALONE[index], results_alone[index]
-    assert "error" not in result, result["error"]
-    assert_close(orlop.InferenceSession(case.model).run(None, case.feeds), unpack(result["values"]))

@@ -5,6 +5,7 @@ import pytest
 import orlop
 from differentiated_models import MODELS, OWN_LOSSES, after
 from harness import assert_close
+from lone_layers import LONE_LAYERS
 from ort_training_rows import ROWS
 from training_jobs import generation_job, job_of, on_peer
 from training_peer import unpack
@@ -16,7 +17,7 @@ def peer_has_kernel(case):
     return op_type != "DivGrad" and not (op_type == "ReluGrad" and wide)
 
 
-ALONE = [row.case for row in ROWS if peer_has_kernel(row.case)]
+ALONE = [row.case for row in ROWS if peer_has_kernel(row.case)] + LONE_LAYERS
 
 
 @pytest.fixture(scope="module")
