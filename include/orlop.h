@@ -1361,8 +1361,9 @@ ORLOP_API orlop_status *orlop_trainer_adapter(const orlop_trainer *trainer,
  * the format. */
 
 typedef enum orlop_checkpoint_flag {
-  ORLOP_CHECKPOINT_FROZEN = 1,      /* saving: also the weights that do not train */
-  ORLOP_CHECKPOINT_WEIGHTS_ONLY = 2 /* either way: only weights, statistics and properties */
+  ORLOP_CHECKPOINT_FROZEN = 1,       /* saving: also the weights that do not train */
+  ORLOP_CHECKPOINT_WEIGHTS_ONLY = 2, /* either way: only weights, statistics and properties */
+  ORLOP_CHECKPOINT_NOMINAL = 4 /* orlop_ort_state_save alone: not even the weights' elements */
 } orlop_checkpoint_flag;
 
 /* `flags` is a sum of those. A save that fails leaves what was at `path` whole. *bytes is owned:
@@ -1489,8 +1490,8 @@ ORLOP_API orlop_status *orlop_metrics_write(orlop_metrics *metrics, const char *
 ORLOP_API void orlop_metrics_release(orlop_metrics *metrics);
 
 /* ==== ONNX Runtime's training artifacts =======================================================
- * They are a checkpoint and three graphs: for training, with the backward pass written out, for
- * evaluation, and for the optimizer. See docs/artifacts.md.
+ * They are a checkpoint and three graphs: for training, for evaluation, and for the optimizer. The
+ * first has its backward pass written out, or is marked to have it derived. See docs/artifacts.md.
  * Thread safety: one thread at a time for a state and all of its trainers together. */
 
 /* What such a checkpoint holds: parameters, the optimizer's state, and properties. */
@@ -1505,9 +1506,9 @@ ORLOP_API orlop_status *orlop_ort_state_load(const char *path, orlop_ort_state *
 ORLOP_API orlop_status *orlop_ort_state_load_buffer(const void *bytes, size_t size,
                                                     orlop_ort_state **state);
 
-/* Writes version 2. `flags` is 0 or ORLOP_CHECKPOINT_WEIGHTS_ONLY. The parameters go to PATH.data
- * if they came from such a file, or would not fit in 2 GB. *bytes is owned: free it with
- * orlop_free. */
+/* Writes version 2. `flags` is 0, ORLOP_CHECKPOINT_WEIGHTS_ONLY or ORLOP_CHECKPOINT_NOMINAL. The
+ * parameters go to PATH.data if they came from such a file, or would not fit in 2 GB. *bytes is
+ * owned: free it with orlop_free. */
 ORLOP_API orlop_status *orlop_ort_state_save(const orlop_ort_state *state, unsigned flags,
                                              const char *path);
 ORLOP_API orlop_status *orlop_ort_state_save_buffer(const orlop_ort_state *state, unsigned flags,

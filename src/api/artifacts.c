@@ -23,15 +23,17 @@ orlop_status *orlop_ort_state_load_buffer(const void *bytes, size_t size, orlop_
 }
 
 static ol_status check_flags(unsigned flags) {
-  if (!(flags & ~(unsigned)ORLOP_CHECKPOINT_WEIGHTS_ONLY)) return NULL;
-  return OL_BAD_INPUT("the flags are %u, but must be 0 or ORLOP_CHECKPOINT_WEIGHTS_ONLY", flags);
+  if (!(flags & ~(unsigned)(ORLOP_CHECKPOINT_WEIGHTS_ONLY | ORLOP_CHECKPOINT_NOMINAL))) return NULL;
+  return OL_BAD_INPUT(
+      "the flags are %u, but must be 0, ORLOP_CHECKPOINT_WEIGHTS_ONLY or ORLOP_CHECKPOINT_NOMINAL",
+      flags);
 }
 
 orlop_status *orlop_ort_state_save(const orlop_ort_state *state, unsigned flags, const char *path) {
   OL_REQUIRE(state);
   OL_REQUIRE(path);
   OL_TRY(check_flags(flags));
-  return ol_ort_state_save(state, /*with_optimizer=*/!flags, path);
+  return ol_ort_state_save(state, flags, path);
 }
 
 orlop_status *orlop_ort_state_save_buffer(const orlop_ort_state *state, unsigned flags,
@@ -41,7 +43,7 @@ orlop_status *orlop_ort_state_save_buffer(const orlop_ort_state *state, unsigned
   OL_REQUIRE(size);
   OL_REQUIRE(state);
   OL_TRY(check_flags(flags));
-  return ol_ort_state_write(state, /*with_optimizer=*/!flags, bytes, size);
+  return ol_ort_state_write(state, flags, bytes, size);
 }
 
 void orlop_ort_state_release(orlop_ort_state *state) {

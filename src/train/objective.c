@@ -143,14 +143,15 @@ static ol_value *emit_labels(ol_builder *b, const char *name, const ol_tensor *l
   return ol_emit_input(b, name, &type);
 }
 
-static ol_value *mean_of(ol_builder *b, ol_value *x, const char *name) {
+static ol_value *reduced(ol_builder *b, const ol_term *term, ol_value *x, const char *name) {
   if (!b->status && !ol_dtype_in(x->type.dtype, OL_TRAINED_TYPES)) {
     return ol_builder_fail(b, OL_BAD_INPUT("'%s' is %s, but a loss must be a float", name,
                                            ol_dtype_name(x->type.dtype)));
   }
   x = ol_cast(b, x, ORLOP_FLOAT32);
   if (x->type.rank == 0) return x;
-  return ol_emit(b, &ol_op_reduce_mean, OL_IN(x), OL_ATTRS(OL_INT("keepdims", 0)));
+  const ol_op *reduction = term->is_summed ? &ol_op_reduce_sum : &ol_op_reduce_mean;
+  return ol_emit(b, reduction, OL_IN(x), OL_ATTRS(OL_INT("keepdims", 0)));
 }
 
 /* Each input is cast to the type that the graph declares. */
@@ -173,7 +174,7 @@ static ol_value *emit_graph(ol_builder *b, const ol_term *term, ol_tensor *const
   }
   ol_value *output = model->graph->outputs.items[0];
   ol_import(b, model, model->graph, OL_IN(output), &(ol_import_options){0}, own);
-  return b->status ? &b->placeholder : mean_of(b, own[output->id], output->name);
+  return b->status ? &b->placeholder : reduced(b, term, own[output->id], output->name);
 }
 
 /* Takes the labels that it needs from *labels. */
@@ -181,7 +182,7 @@ static ol_value *emit_term(ol_builder *b, const ol_term *term, ol_tensor *const 
                            ol_value *const *mapped) {
   ol_value *prediction = mapped[term->prediction->id];
   if (term->loss.source == OL_FROM_GRAPH) return emit_graph(b, term, labels, mapped);
-  if (term->loss.source == OL_IN_MODEL) return mean_of(b, prediction, term->prediction->name);
+  if (term->loss.source == OL_IN_MODEL) return reduced(b, term, prediction, term->prediction->name);
   ol_value *targets = emit_labels(b, "labels", *(*labels)++);
   if (term->logits) prediction = ol_reshape_like(b, mapped[term->logits->id], prediction);
   if (term->is_probability) prediction = ol_emit_logits(b, term->loss.built_in.kind, prediction);

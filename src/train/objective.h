@@ -8,8 +8,9 @@
 typedef struct {
   orlop_loss loss; /* with references of its own, and no `output` */
   ol_value *prediction;
-  ol_value *logits;        /* what a built-in loss reads in its place, or NULL */
-  bool is_probability;     /* whether such a loss has to work the logits out from the prediction */
+  ol_value *logits;    /* what a built-in loss reads in its place, or NULL */
+  bool is_probability; /* whether such a loss has to work the logits out from the prediction */
+  bool is_summed;      /* whether a loss in the model is its elements' sum, and not their mean */
   ol_value **graph_inputs; /* for each input of a loss graph: what it reads, or NULL for labels */
 } ol_term;
 

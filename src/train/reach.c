@@ -21,6 +21,7 @@ typedef struct {
 static void emit_state(ol_builder *b, const ol_value_list *initializers, ol_value **mapped) {
   for (size_t i = 0; i < initializers->count; i++) {
     ol_given given = ol_given_state(initializers->items[i], NULL);
+    mapped[given.value->id] = NULL; /* the parameters of artifacts are declared as inputs too */
     ol_emit_given(b, &given, mapped);
   }
 }

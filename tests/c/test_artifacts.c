@@ -1,5 +1,6 @@
 /* ONNX Runtime's artifacts through Orlop's own API. Its release 1.19.2 made the files, for the CNN
- * of tests/compat/training_networks.py, and gave the losses. */
+ * of tests/compat/training_networks.py, and gave the losses. The tests run again with the
+ * forward-only graphs that Orlop's generator made for it, which every release must open. */
 #include "compat/environment/env.h"
 #include "compat/training/training.h"
 #include "compat/values/value.h"
@@ -7,6 +8,7 @@
 #include "training.h"
 
 #define FOLDER OL_TEST_DATA "/artifacts/"
+#define FORWARD_ONLY OL_TEST_DATA "/forward_only_v1/"
 
 enum { TRAINING, EVALUATION, OPTIMIZER, GRAPHS };
 
@@ -32,6 +34,19 @@ static int load_graphs(void **state) {
   assert_ok(orlop_batch_set_input(f->batch, "labels", labels));
   orlop_tensor_release(x);
   orlop_tensor_release(labels);
+  return 0;
+}
+
+static int load_forward_only_graphs(void **state) {
+  const char *const own[GRAPHS] = {FORWARD_ONLY "training_model.onnx",
+                                   FORWARD_ONLY "eval_model.onnx",
+                                   FORWARD_ONLY "optimizer_model.onnx"};
+  load_graphs(state);
+  fixture *f = *state;
+  for (size_t i = 0; i < GRAPHS; i++) {
+    orlop_model_release(f->models[i]);
+    assert_ok(orlop_model_load(own[i], &f->models[i]));
+  }
   return 0;
 }
 
@@ -259,6 +274,44 @@ static void a_trainers_properties_are_its_states(void **context) {
   orlop_ort_state_release(state);
 }
 
+static void a_nominal_checkpoint_can_be_saved(void **context) {
+  orlop_ort_state *state = load_state(FORWARD_ONLY "checkpoint"), *nominal;
+  orlop_trainer *trainer;
+  assert_ok(create(*context, state, &trainer));
+  for (size_t i = 0; i < OL_COUNT(losses); i++) check_step(*context, trainer, i);
+  orlop_trainer_release(trainer);
+
+  void *bytes;
+  size_t size;
+  assert_ok(orlop_ort_state_save_buffer(state, ORLOP_CHECKPOINT_NOMINAL, &bytes, &size));
+  assert_ok(orlop_ort_state_load_buffer(bytes, size, &nominal));
+  assert_true(orlop_ort_state_is_nominal(nominal) && !orlop_ort_state_is_nominal(state));
+  assert_int_equal(orlop_ort_state_parameter_count(nominal),
+                   orlop_ort_state_parameter_count(state));
+  assert_ok(create(*context, nominal, &trainer));
+  assert_int_equal(orlop_trainer_step_count(trainer), 0);
+  orlop_trainer_release(trainer);
+  orlop_free(bytes);
+  orlop_ort_state_release(nominal);
+  orlop_ort_state_release(state);
+}
+
+static void a_parameter_with_no_gradient_is_refused(void **context) {
+  orlop_ort_state *source = load_state(FOLDER "checkpoint"), *state;
+  assert_ok(orlop_ort_state_create(&state));
+  for (size_t i = 0; i < orlop_ort_state_parameter_count(source); i++) {
+    const char *name = orlop_ort_state_parameter(source, i, NULL);
+    orlop_tensor *tensor;
+    assert_ok(orlop_ort_state_read_parameter(source, name, &tensor));
+    assert_ok(orlop_ort_state_add_parameter(state, name, tensor, /*is_trainable=*/1));
+    orlop_tensor_release(tensor);
+  }
+  orlop_trainer *trainer;
+  assert_error(create(*context, state, &trainer), ORLOP_INVALID_ARGUMENT, "'first.mean'");
+  orlop_ort_state_release(state);
+  orlop_ort_state_release(source);
+}
+
 static orlop_status *fill_and_train(const fixture *f, orlop_ort_state *state, const float *flat,
                                     size_t count) {
   orlop_trainer *trainer;
@@ -348,8 +401,12 @@ int main(void) {
       cmocka_unit_test(memory_is_counted_for_both_graphs),
       cmocka_unit_test(new_weights_suit_their_layers),
       cmocka_unit_test(a_trainers_properties_are_its_states),
+      cmocka_unit_test(a_nominal_checkpoint_can_be_saved),
+      cmocka_unit_test(a_parameter_with_no_gradient_is_refused),
       cmocka_unit_test(memory_may_run_out_anywhere),
-      cmocka_unit_test(memory_may_run_out_behind_the_table),
   };
-  return cmocka_run_group_tests(tests, load_graphs, release_graphs);
+  const struct CMUnitTest table_tests[] = {cmocka_unit_test(memory_may_run_out_behind_the_table)};
+  return cmocka_run_group_tests(tests, load_graphs, release_graphs) +
+         cmocka_run_group_tests(tests, load_forward_only_graphs, release_graphs) +
+         cmocka_run_group_tests(table_tests, load_graphs, release_graphs);
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "ops/common.h"
+#include "train/artifacts/derived.h"
 #include "train/artifacts/optimizer_graph.h"
 
 static ol_status create_empty(ol_ort_state *state, ol_trainer **trainer) {
@@ -34,16 +35,18 @@ static ol_status want(ol_objective *objective, const ol_value_list *values) {
   return NULL;
 }
 
-/* The first output is the loss, and the others are only reported. */
-static ol_status set_objective(ol_trainer *t, size_t most_terms) {
+/* The first output is the loss, and the others are only reported. Where gradients are derived, they
+ * are those of its sum, as in ONNX Runtime, and its type need not be declared. */
+static ol_status set_objective(ol_trainer *t, size_t most_terms, bool is_derived) {
   const ol_artifact_graph *graph = &t->artifacts->graph;
   ol_value_list outputs = graph->model->graph->outputs;
   outputs.count = OL_MIN(outputs.count, most_terms);
   ol_objective *objective = &t->objective;
   for (size_t i = 0; i < outputs.count; i++) {
     ol_value *output = outputs.items[i];
-    bool is_loss = i == 0 && ol_dtype_in(output->type.dtype, OL_TRAINED_TYPES);
-    ol_term term = {{is_loss ? OL_IN_MODEL : OL_REPORTED, .weight = 1}, output};
+    bool is_loss = i == 0 && (is_derived || ol_dtype_in(output->type.dtype, OL_TRAINED_TYPES));
+    ol_term term = {
+        {is_loss ? OL_IN_MODEL : OL_REPORTED, .weight = 1}, output, .is_summed = is_derived};
     if (!OL_PUSH(&objective->arena, objective->terms, term)) return ol_out_of_memory();
   }
   OL_TRY(want(objective, &outputs));
@@ -84,7 +87,8 @@ static ol_status open_training_graph(ol_trainer *t, const ol_model *training,
   OL_TRY(ol_ort_state_house(&content->trainable, &graph->weights, is_in_use, &state->weights));
   OL_TRY(ol_ort_state_house(&content->frozen, &graph->statistics, is_in_use, &state->statistics));
   OL_TRY(join_state(t, options));
-  OL_TRY(set_objective(t, SIZE_MAX));
+  OL_TRY(set_objective(t, SIZE_MAX, graph->is_forward_only));
+  if (graph->is_forward_only) OL_TRY(ol_check_derivable(t));
   OL_TRY(ol_store_init(&t->next_statistics, &graph->statistics));
   t->gradients.state = OL_GRADIENTS_SPENT; /* an update before any batch is one by zeros */
   return ol_store_init(&t->gradients.sums, &graph->weights);
@@ -99,7 +103,7 @@ static ol_status open_eval_graph(ol_trainer *t, const ol_model *evaluation,
   orlop_session_options with_same_threads = options ? *options : (orlop_session_options){0};
   with_same_threads.pool = t->engine.pool;
   OL_TRY(join_state(a->evaluator, &with_same_threads));
-  return set_objective(a->evaluator, t->objective.terms.count);
+  return set_objective(a->evaluator, t->objective.terms.count, a->graph.is_forward_only);
 }
 
 static ol_status open_graphs(ol_trainer *t, const ol_model *training, const ol_model *evaluation,

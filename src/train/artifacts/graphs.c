@@ -243,7 +243,9 @@ static ol_status take_eval_value(const ol_ort_state *state, ol_artifact_graph *g
 
 ol_status ol_adopt_eval_graph(const ol_ort_state *state, const ol_model *written,
                               ol_artifact_graph *adopted) {
-  if (has_accumulator(written)) return OL_BAD_INPUT("it is a training graph");
+  bool is_marked = false;
+  OL_TRY(find_mark(written, &is_marked));
+  if (is_marked || has_accumulator(written)) return OL_BAD_INPUT("it is a training graph");
   OL_TRY(copy_runnable(written, adopted));
   ol_graph *graph = adopted->model->graph;
   for (size_t i = 0; i < graph->inputs.count; i++)

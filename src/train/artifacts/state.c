@@ -86,15 +86,16 @@ ol_status ol_ort_state_load(const char *path, ol_bytes bytes, ol_ort_state **sta
 }
 
 /* It borrows all that it holds. */
-static ol_ort_checkpoint to_save(const ol_ort_state *state, bool with_optimizer) {
+static ol_ort_checkpoint to_save(const ol_ort_state *state, unsigned flags) {
   ol_ort_checkpoint saved = state->content;
-  saved.has_optimizer = saved.has_optimizer && with_optimizer;
+  saved.has_optimizer = saved.has_optimizer && !flags;
+  saved.is_nominal = saved.is_nominal || flags & ORLOP_CHECKPOINT_NOMINAL;
   if (!saved.has_optimizer || saved.is_nominal) memset(saved.moments, 0, sizeof saved.moments);
   return saved;
 }
 
-ol_status ol_ort_state_save(const ol_ort_state *state, bool with_optimizer, const char *path) {
-  ol_ort_checkpoint saved = to_save(state, with_optimizer);
+ol_status ol_ort_state_save(const ol_ort_state *state, unsigned flags, const char *path) {
+  ol_ort_checkpoint saved = to_save(state, flags);
   ol_arena scratch = {0};
   if (ol_path_is_folder(path)) path = file_in(&scratch, path);
   ol_status status = path ? ol_ort_checkpoint_save(&saved, path) : ol_out_of_memory();
@@ -102,9 +103,9 @@ ol_status ol_ort_state_save(const ol_ort_state *state, bool with_optimizer, cons
   return status;
 }
 
-ol_status ol_ort_state_write(const ol_ort_state *state, bool with_optimizer, void **bytes,
+ol_status ol_ort_state_write(const ol_ort_state *state, unsigned flags, void **bytes,
                              size_t *size) {
-  ol_ort_checkpoint saved = to_save(state, with_optimizer);
+  ol_ort_checkpoint saved = to_save(state, flags);
   saved.has_external_data = false;
   return ol_ort_checkpoint_write(&saved, bytes, size);
 }

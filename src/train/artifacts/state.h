@@ -24,9 +24,9 @@ ol_status ol_ort_state_create(ol_ort_state **state);
 /* From `path`, or if that is NULL, from `bytes`. */
 ol_status ol_ort_state_load(const char *path, ol_bytes bytes, ol_ort_state **state);
 
-ol_status ol_ort_state_save(const ol_ort_state *state, bool with_optimizer, const char *path);
-ol_status ol_ort_state_write(const ol_ort_state *state, bool with_optimizer, void **bytes,
-                             size_t *size);
+/* `flags` are those of orlop_ort_state_save. */
+ol_status ol_ort_state_save(const ol_ort_state *state, unsigned flags, const char *path);
+ol_status ol_ort_state_write(const ol_ort_state *state, unsigned flags, void **bytes, size_t *size);
 
 ol_ort_state *ol_ort_state_retain(ol_ort_state *state);
 void ol_ort_state_release(ol_ort_state *state);
