@@ -181,7 +181,10 @@ int handle_signals(void *unused);
 /* ---- Training. The class Trainer keeps other threads out during each call. ---- */
 
 extern PyMethodDef trainer_option_functions[], trainer_functions[], step_functions[],
-    parameter_functions[], fit_functions[], checkpoint_functions[];
+    parameter_functions[], fit_functions[], checkpoint_functions[], artifact_functions[];
+
+/* Takes the caller's reference, on failure too. */
+PyObject *trainer_capsule(orlop_trainer *trainer);
 
 /* "O&" converters to an orlop_trainer_options pointer, an orlop_trainer pointer and a uint64_t. */
 int convert_trainer_options(PyObject *capsule, void *result);

@@ -30,6 +30,12 @@ static void trainer_destroy(PyObject *capsule) {
   orlop_trainer_release(PyCapsule_GetPointer(capsule, TRAINER_CAPSULE));
 }
 
+PyObject *trainer_capsule(orlop_trainer *trainer) {
+  PyObject *capsule = PyCapsule_New(trainer, TRAINER_CAPSULE, trainer_destroy);
+  if (!capsule) orlop_trainer_release(trainer);
+  return capsule;
+}
+
 static PyObject *trainer_create(PyObject *module, PyObject *args) {
   const orlop_model *model;
   const orlop_trainer_options *options;
@@ -41,10 +47,7 @@ static PyObject *trainer_create(PyObject *module, PyObject *args) {
   orlop_status *status;
   WITHOUT_GIL(status, orlop_trainer_create(model, options, session_options, &trainer));
   orlop_session_options_release(session_options);
-  if (!succeeded(status)) return NULL;
-  PyObject *capsule = PyCapsule_New(trainer, TRAINER_CAPSULE, trainer_destroy);
-  if (!capsule) orlop_trainer_release(trainer);
-  return capsule;
+  return succeeded(status) ? trainer_capsule(trainer) : NULL;
 }
 
 static PyObject *trainer_notes(PyObject *module, PyObject *capsule) {

@@ -47,6 +47,11 @@ class OrtValue:
         dtype = ELEMENT_TYPES[element_type].dtype if isinstance(element_type, int) else element_type
         return cls(np.zeros(shape, dtype))
 
+    @property
+    def _ortvalue(self) -> OrtValue:
+        """Scripts for ONNX Runtime's training have to unwrap a value by this name."""
+        return self
+
     def numpy(self) -> Array:
         """The array itself."""
         return self._array
