@@ -15,7 +15,7 @@ public sealed class AdapterOptions
     /// <summary>Picks one network of a file that adapts several, such as "lora_unet".</summary>
     public string? Part { get; set; }
 
-    /// <summary>The model's initializer or node for each module that is not found unaided.</summary>
+    /// <summary>The model's initializer or node for modules that are not found unaided.</summary>
     public IDictionary<string, string> Targets { get; } = new Dictionary<string, string>();
 
     internal unsafe AdapterOptionsHandle ToNative()

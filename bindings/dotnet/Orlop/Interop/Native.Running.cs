@@ -60,6 +60,10 @@ internal static unsafe partial class Native
     public static extern void orlop_session_release(nint session);
 
     [DllImport(Library)]
+    public static extern nint orlop_session_memory_usage(
+        SessionHandle session, ref MemoryUsage usage);
+
+    [DllImport(Library)]
     public static extern void orlop_session_trim(SessionHandle session);
 
     [DllImport(Library)]

@@ -11,7 +11,7 @@ public enum OrtLoggingLevel
     ORT_LOGGING_LEVEL_FATAL,
 }
 
-/// <summary>The same levels under their older names, for <see cref="OrtEnv.SetLogLevel"/>.</summary>
+/// <summary>The same levels by their older names, for <see cref="OrtEnv.SetLogLevel"/>.</summary>
 public enum LogLevel
 {
     Verbose,

@@ -74,6 +74,10 @@ public sealed class OrtEnv : IDisposable
     /// <summary>The execution providers that a session can use.</summary>
     public string[] GetAvailableProviders() => [SessionOptions.CpuProvider];
 
+    /// <summary>A hint: sessions draw on one heap anyway.</summary>
+    public void CreateAndRegisterAllocator(OrtMemoryInfo memInfo, OrtArenaCfg arenaCfg) =>
+        OrtMemoryInfo.RequireCpu(memInfo);
+
     /// <summary>A hint: there is no telemetry.</summary>
     public void EnableTelemetryEvents()
     {

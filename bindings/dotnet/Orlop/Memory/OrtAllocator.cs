@@ -1,8 +1,14 @@
 namespace Orlop;
 
 /// <summary>Stands for the CPU's heap.</summary>
-public sealed partial class OrtAllocator : IDisposable
+public sealed class OrtAllocator : IDisposable
 {
+    /// <summary>Fails for any memory but the CPU's. It does not need the session.</summary>
+    public OrtAllocator(InferenceSession session, OrtMemoryInfo memInfo)
+        : this(memInfo)
+    {
+    }
+
     private OrtAllocator(OrtMemoryInfo memInfo)
     {
         OrtMemoryInfo.RequireCpu(memInfo);
@@ -14,6 +20,9 @@ public sealed partial class OrtAllocator : IDisposable
 
     /// <summary>The kind of memory that it gives.</summary>
     public OrtMemoryInfo Info { get; }
+
+    /// <summary>Gives native memory that is filled with zeros.</summary>
+    public OrtMemoryAllocation Allocate(uint size) => new(Info, size);
 
     /// <summary>There is nothing to free, and what it gave stays valid.</summary>
     public void Dispose()

@@ -81,7 +81,8 @@ public unsafe partial class SessionOptions
     public void RegisterCustomOpLibraryV2(string libraryPath, out IntPtr libraryHandle)
     {
         RegisterCustomOpLibrary(libraryPath);
-        libraryHandle = NativeLibrary.Load(libraryPath);
+        libraryHandle = NativeLibrary.Load(
+            File.Exists(libraryPath) ? Path.GetFullPath(libraryPath) : libraryPath);
     }
 
     /// <summary>New native options for loading, which the caller owns.</summary>
@@ -115,7 +116,8 @@ public unsafe partial class SessionOptions
 
     private void AddWeightsTo(LoadOptionsHandle loading)
     {
-        Native.Check(Native.orlop_load_options_set_data_folder(loading, ConfigEntry(DataFolderKey)));
+        string? folder = ConfigEntry(DataFolderKey);
+        Native.Check(Native.orlop_load_options_set_data_folder(loading, folder));
         foreach ((string name, TensorHandle tensor) in _initializers)
         {
             Native.Check(Native.orlop_load_options_add_initializer(loading, name, tensor));

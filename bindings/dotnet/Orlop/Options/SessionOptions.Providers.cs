@@ -43,7 +43,7 @@ public partial class SessionOptions
     /// <inheritdoc cref="AppendExecutionProvider_CUDA(int)"/>
     public void AppendExecutionProvider_Tensorrt(int deviceId = 0) => throw NoProvider("TensorRT");
 
-    /// <summary>Chooses a provider by name. Any but "CPU" fails, and its options are hints.</summary>
+    /// <summary>Chooses a provider by name. Any but "CPU" fails. Options are hints.</summary>
     public void AppendExecutionProvider(
         string providerName, Dictionary<string, string>? providerOptions = null)
     {

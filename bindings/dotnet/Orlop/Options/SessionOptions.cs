@@ -21,7 +21,7 @@ public enum ExecutionMode
 }
 #pragma warning restore CS1591
 
-/// <summary>How a model is loaded and run. What is made with them does not need them after.</summary>
+/// <summary>How a model is loaded and run. They may be disposed of once it is loaded.</summary>
 public partial class SessionOptions : IDisposable
 {
     private const int MostThreads = 1024;
@@ -36,7 +36,7 @@ public partial class SessionOptions : IDisposable
     public GraphOptimizationLevel GraphOptimizationLevel { get; set; } =
         GraphOptimizationLevel.ORT_ENABLE_ALL;
 
-    /// <summary>The most bytes for packed weights and workspaces together; 0 for no limit.</summary>
+    /// <summary>The most bytes for packed weights and workspaces; 0 for no limit.</summary>
     public long MemoryLimit { get; set; }
 
     /// <summary>Whether an inference session records how long each operator takes.</summary>
@@ -51,7 +51,7 @@ public partial class SessionOptions : IDisposable
     /// <summary>The name on the session's messages.</summary>
     public string LogId { get; set; } = "";
 
-    /// <summary>The least grave messages to log. Until it is set, the environment decides.</summary>
+    /// <summary>The least grave messages to log. Until it is set, the OrtEnv decides.</summary>
     public OrtLoggingLevel LogSeverityLevel
     {
         get => OwnLogLevel ?? OrtLoggingLevel.ORT_LOGGING_LEVEL_WARNING;

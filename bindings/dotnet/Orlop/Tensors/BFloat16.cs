@@ -14,7 +14,7 @@ public readonly struct BFloat16 : IComparable, IComparable<BFloat16>, IEquatable
     public static BFloat16 NegativeZero => new(0x8000);
     public static BFloat16 One => new(0x3F80);
     public static BFloat16 Pi => new(0x4049);
-    public static BFloat16 Epsilon => new(0x0001);
+    public static BFloat16 Epsilon => new(0x0080); // The least normal, as in ONNX Runtime.
     public static BFloat16 MinValue => new(0xFF7F);
     public static BFloat16 MaxValue => new(0x7F7F);
     public static BFloat16 PositiveInfinity => new(0x7F80);

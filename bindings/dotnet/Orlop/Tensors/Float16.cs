@@ -14,7 +14,7 @@ public readonly struct Float16 : IComparable, IComparable<Float16>, IEquatable<F
     public static Float16 NegativeZero => new(0x8000);
     public static Float16 One => new(0x3C00);
     public static Float16 Pi => new(0x4248);
-    public static Float16 Epsilon => new(0x0001);
+    public static Float16 Epsilon => new(0x0400); // The least normal, as in ONNX Runtime.
     public static Float16 MinValue => new(0xFBFF);
     public static Float16 MaxValue => new(0x7BFF);
     public static Float16 PositiveInfinity => new(0x7C00);

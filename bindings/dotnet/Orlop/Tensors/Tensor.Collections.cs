@@ -119,7 +119,7 @@ public abstract partial class Tensor<T> : IList, IList<T>, IReadOnlyList<T>
         ArgumentNullException.ThrowIfNull(array);
         if (array.Rank != 1 || array.Length - index < Length)
         {
-            throw new ArgumentException($"it must be a vector with room for {Length}", nameof(array));
+            throw new ArgumentException($"it is no vector with room for {Length}", nameof(array));
         }
     }
 

@@ -35,6 +35,12 @@ public abstract partial class Tensor<T> : TensorBase
         Length = stride;
     }
 
+    /// <summary>Describes a tensor with the array's shape.</summary>
+    protected Tensor(Array fromArray, bool reverseStride)
+        : this(ArrayTensorExtensions.DimensionsOf(fromArray).AsSpan(), reverseStride)
+    {
+    }
+
     /// <summary>The number of elements.</summary>
     public long Length { get; }
 

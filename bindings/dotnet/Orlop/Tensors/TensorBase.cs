@@ -33,7 +33,7 @@ public class TensorElementTypeInfo(Type type, int typeSize)
 }
 
 /// <summary>A tensor of any element type.</summary>
-public abstract class TensorBase
+public abstract class TensorBase : IOutput
 {
     private readonly Type _elementType;
 
@@ -55,6 +55,8 @@ public abstract class TensorBase
 
     /// <summary>An owned tensor, over the same elements where their layout allows.</summary>
     internal abstract TensorHandle ToTensorHandle();
+
+    void IOutput.Receive(TensorHandle result, string name) => Receive(result, name);
 
     /// <summary>Takes the elements of the output called <paramref name="name"/>.</summary>
     internal abstract void Receive(TensorHandle result, string name);

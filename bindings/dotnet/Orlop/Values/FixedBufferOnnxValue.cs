@@ -4,18 +4,18 @@ using Orlop.Interop;
 namespace Orlop;
 
 /// <summary>A tensor that stays pinned, to serve many runs as an input or an output.</summary>
-public sealed class FixedBufferOnnxValue : IDisposable
+public sealed class FixedBufferOnnxValue : IDisposable, IOutput
 {
-    // A tensor that could not be pinned was copied, and so must be given each result too.
-    private readonly TensorBase? _copied;
-
     private FixedBufferOnnxValue(TensorHandle tensor, TensorBase? copied = null)
     {
         Value = OrtValue.Adopt(tensor);
-        _copied = copied;
+        Copied = copied;
     }
 
     internal OrtValue Value { get; }
+
+    /// <summary>A tensor that could not be pinned, and so must be given each result too.</summary>
+    internal TensorBase? Copied { get; }
 
     /// <summary>Pins a dense, row-major tensor of numbers. Any other is copied.</summary>
     public static FixedBufferOnnxValue CreateFromTensor<T>(Tensor<T> value)
@@ -43,9 +43,11 @@ public sealed class FixedBufferOnnxValue : IDisposable
     /// <summary>Unpins the memory.</summary>
     public void Dispose() => Value.Dispose();
 
+    void IOutput.Receive(TensorHandle result, string name) => Receive(result, name);
+
     internal void Receive(TensorHandle result, string name)
     {
         Value.Receive(result, name);
-        _copied?.Receive(result, name);
+        Copied?.Receive(result, name);
     }
 }

@@ -3,7 +3,7 @@ using Orlop.Interop;
 namespace Orlop;
 
 /// <summary>A name, and a managed tensor, sequence or map.</summary>
-public class NamedOnnxValue
+public class NamedOnnxValue : IOutput
 {
     // Only the method that made a map knows the types of its keys and values.
     private readonly Func<object?, TensorHandle?>? _convertMap;
@@ -70,17 +70,16 @@ public class NamedOnnxValue
             return TensorHandle.FromItems(items);
         }
         return _convertMap?.Invoke(value) ?? throw Errors.InvalidArgument(
-            $"'{Name}' holds {value?.GetType().Name ?? "null"}, which is no tensor, sequence or map");
+            $"'{Name}' holds {value?.GetType().Name ?? "null"}, not a tensor, sequence or map");
     }
 
-    /// <summary>Takes the content of the output of its name.</summary>
-    internal void Receive(TensorHandle result)
+    void IOutput.Receive(TensorHandle result, string name)
     {
         if (Read() is not TensorBase tensor)
         {
-            throw Errors.InvalidArgument($"the preallocated output '{Name}' must be a tensor");
+            throw Errors.InvalidArgument($"the preallocated output '{name}' must be a tensor");
         }
-        tensor.Receive(result, Name);
+        tensor.Receive(result, name);
     }
 
     private protected virtual object? Read() => _value;

@@ -6,7 +6,7 @@ namespace Orlop;
 /// A tensor, sequence or map that the native library can read. It needs no session, so a result may
 /// be fed again, or kept. Its spans are valid until it is disposed of or collected.
 /// </summary>
-public sealed unsafe partial class OrtValue : IDisposable
+public sealed unsafe partial class OrtValue : IDisposable, IOutput
 {
     private readonly object _gate = new();
     private TensorHandle _tensor;
@@ -42,6 +42,9 @@ public sealed unsafe partial class OrtValue : IDisposable
         }
     }
 
+    /// <summary>Whether it has elements that can be written in place.</summary>
+    internal bool HasBuffer => Native.orlop_tensor_data(Stored) != 0;
+
     // It has the right type and shape, but perhaps not the strings that were set last.
     private TensorHandle Stored
     {
@@ -57,7 +60,7 @@ public sealed unsafe partial class OrtValue : IDisposable
         where T : unmanaged =>
         CreateTensorValueFromMemory<T>(OrtMemoryInfo.DefaultInstance, data, shape);
 
-    /// <summary>Makes a tensor over the memory, which is pinned for as long as it is used.</summary>
+    /// <summary>Makes a tensor over the memory, which is pinned while it is used.</summary>
     public static OrtValue CreateTensorValueFromMemory<T>(
         OrtMemoryInfo memoryInfo, Memory<T> memory, long[] shape)
         where T : unmanaged
@@ -140,7 +143,11 @@ public sealed unsafe partial class OrtValue : IDisposable
     /// <summary>Takes over the reference.</summary>
     internal static OrtValue Adopt(TensorHandle tensor) => new(tensor);
 
-    /// <summary>Takes the content of the output called <paramref name="name"/>.</summary>
+    /// <summary>Another value over the same elements, with a life of its own.</summary>
+    internal OrtValue Share() => new((HasBuffer ? Writable() : Tensor).Retain());
+
+    void IOutput.Receive(TensorHandle result, string name) => Receive(result, name);
+
     internal void Receive(TensorHandle result, string name)
     {
         lock (_gate)
@@ -196,6 +203,6 @@ public sealed unsafe partial class OrtValue : IDisposable
             : type == ElementTypes.Of<T>();
         return fits
             ? tensor
-            : throw Errors.InvalidArgument($"{tensor} cannot be read as a span of {typeof(T).Name}");
+            : throw Errors.InvalidArgument($"{tensor} gives no span of {typeof(T).Name}");
     }
 }

@@ -1,0 +1,42 @@
+using System.Text.Json;
+
+namespace Orlop.Tests.Inference;
+
+/// <summary>The files of fixtures_inference.py, and its small network above all.</summary>
+internal static class Network
+{
+    public static string Model => File("network.onnx");
+
+    public static string File(string name) => Runner.Fixture(Path.Combine("inference", name));
+
+    public static float[] Expected(string name)
+    {
+        using var values = JsonDocument.Parse(System.IO.File.ReadAllText(File("expected.json")));
+        JsonElement numbers = values.RootElement.GetProperty(name);
+        return [.. numbers.EnumerateArray().Select(number => number.GetSingle())];
+    }
+
+    public static DenseTensor<float> X() => new(Expected("x"), [2, 4]);
+
+    public static OrtValue XValue() => OrtValue.CreateTensorValueFromMemory(Expected("x"), [2, 4]);
+
+    public static NamedOnnxValue[] Feed() => [NamedOnnxValue.CreateFromTensor("x", X())];
+
+    public static void Check(string expected, InferenceSession session, RunOptions? options = null)
+    {
+        using var results = session.Run(Feed(), ["y"], options);
+        Assert.Near(Expected(expected), results.Single().AsEnumerable<float>().ToArray());
+    }
+
+    public static void Fails(ErrorCode code, Action action, string partOfMessage = "") =>
+        Assert.Equal(code, Assert.Throws<OnnxRuntimeException>(action, partOfMessage).Code);
+
+    public static void CollectGarbage()
+    {
+        for (int i = 0; i < 3; i++)
+        {
+            GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
+            GC.WaitForPendingFinalizers();
+        }
+    }
+}
