@@ -11,6 +11,7 @@ internal sealed unsafe class ArtifactTrainer : IDisposable
 {
     private readonly TrainerHandle _handle;
     private readonly object _gate;
+    private readonly Profiler? _profiler;
     private readonly nint _state; // borrowed from the trainer
     private TrainingUtils.Seeding? _seeding;
 
@@ -23,6 +24,7 @@ internal sealed unsafe class ArtifactTrainer : IDisposable
         (_gate, _state) = (state.Gate, state.DangerousGetHandle());
         try
         {
+            options?.RefuseWhatCannotBeDone();
             using SessionOptionsHandle running = options?.ToSessionOptions() ?? new();
             using ModelHandle training = loadTraining();
             using ModelHandle evaluation = loadEvaluation();
@@ -30,6 +32,10 @@ internal sealed unsafe class ArtifactTrainer : IDisposable
             if (training.IsInvalid)
             {
                 throw Errors.Fail("no training graph was given");
+            }
+            if (options is { EnableProfiling: true })
+            {
+                _profiler = new Profiler(options.ProfileOutputPathPrefix, running);
             }
             HasOptimizer = !optimizer.IsInvalid;
             lock (_gate)
@@ -111,6 +117,7 @@ internal sealed unsafe class ArtifactTrainer : IDisposable
         {
             _handle.Dispose();
         }
+        _profiler?.EndAndDispose();
     }
 
     private static Batch Feed(Signature graph, IEnumerable<OrtValue> inputs)

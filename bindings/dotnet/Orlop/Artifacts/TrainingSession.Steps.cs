@@ -137,7 +137,8 @@ public partial class TrainingSession
         for (int i = 0; i < outputs.Length; i++)
         {
             using TensorHandle result = results.Retain(i);
-            outputs[i].Receive(result, graph.Outputs[i]);
+            Artifacts.Do(
+                _ => outputs[i].Receive(result, graph.Outputs[i]), ErrorCode.RuntimeException);
         }
     }
 }

@@ -174,18 +174,8 @@ public partial class InferenceSession : IDisposable
             return;
         }
         _isDisposed = true;
-        try
-        {
-            _profiler?.End();
-        }
-        catch (OnnxRuntimeException error)
-        {
-            OrtEnv.Warn(error.Message);
-        }
-        finally
-        {
-            ReleaseHandles();
-        }
+        _profiler?.EndAndDispose();
+        ReleaseHandles();
     }
 
     private void ReleaseHandles()

@@ -43,5 +43,19 @@ internal sealed class Profiler : IDisposable
         }
     }
 
+    /// <summary>For an owner's Dispose, which must not throw.</summary>
+    public void EndAndDispose()
+    {
+        try
+        {
+            End();
+        }
+        catch (OnnxRuntimeException error)
+        {
+            OrtEnv.Warn(error.Message);
+        }
+        Dispose();
+    }
+
     public void Dispose() => _profile.Dispose();
 }

@@ -125,6 +125,17 @@ internal static unsafe partial class Native
     public static extern nint orlop_trainer_set_rate(TrainerHandle trainer, double rate);
 
     [DllImport(Library)]
+    public static extern nint orlop_trainer_plan_memory(
+        TrainerHandle trainer, BatchHandle batch, ref MemoryPlan plan);
+
+    [DllImport(Library)]
+    public static extern nint orlop_trainer_memory_usage(
+        TrainerHandle trainer, ref MemoryUsage usage);
+
+    [DllImport(Library)]
+    public static extern void orlop_trainer_trim(TrainerHandle trainer);
+
+    [DllImport(Library)]
     public static extern nint orlop_session_options_set_interrupt(
         SessionOptionsHandle options, delegate* unmanaged<nint, int> ask, nint user);
 

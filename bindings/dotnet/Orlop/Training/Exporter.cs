@@ -17,7 +17,8 @@ internal static unsafe class Exporter
     }
 
     public static void ToFile(
-        TrainerHandle trainer, IEnumerable<string>? outputNames, string path, ExternalData? external)
+        TrainerHandle trainer, IEnumerable<string>? outputNames, string path,
+        ExternalData? external)
     {
         ArgumentNullException.ThrowIfNull(path);
         using var names = new Utf8Array(outputNames ?? []);

@@ -5,7 +5,7 @@ namespace Orlop;
 
 public sealed partial class Trainer
 {
-    /// <summary>What the library polls between operators. It is pinned, so it never moves.</summary>
+    /// <summary>The library polls this between operators, so it must never move.</summary>
     private readonly int[] _isCancelled = GC.AllocateArray<int>(1, pinned: true);
     private CancellationToken _cancellation;
     private volatile FitLoop? _loop;
@@ -28,7 +28,7 @@ public sealed partial class Trainer
         {
             if (value.Epoch < 0 || value.Offset < 0)
             {
-                throw new ArgumentOutOfRangeException(nameof(value), "It must not be negative.");
+                throw new ArgumentOutOfRangeException(nameof(value), "it must not be negative");
             }
             Call(() => orlop_trainer_set_position(_handle, value.Epoch, value.Offset));
         }
@@ -39,7 +39,7 @@ public sealed partial class Trainer
     /// here. However the loop ends, the next call goes on from <see cref="Position"/>.
     /// </summary>
     /// <returns>The progress after each evaluation and after each epoch.</returns>
-    /// <exception cref="OperationCanceledException">The unfinished step changed nothing.</exception>
+    /// <exception cref="OperationCanceledException">A step is whole or not taken.</exception>
     public IReadOnlyList<TrainingProgress> Fit(
         TrainingData data, FitOptions? options = null, CancellationToken cancellation = default)
     {
@@ -48,9 +48,10 @@ public sealed partial class Trainer
         {
             if (_loop is not null)
             {
-                throw new InvalidOperationException("A callback of Fit cannot call Fit.");
+                throw new InvalidOperationException("a callback of Fit cannot call Fit");
             }
-            using var loop = new FitLoop(data, options ?? new(), PredictionNames.Count, cancellation);
+            options ??= new();
+            using var loop = new FitLoop(data, options, PredictionNames.Count, cancellation);
             (_loop, _cancellation) = (loop, cancellation);
             try
             {
@@ -67,8 +68,8 @@ public sealed partial class Trainer
     }
 
     /// <summary>
-    /// Has the <see cref="Fit"/> that is under way, if any, return before its next batch. A callback
-    /// or any other thread may call this.
+    /// Has the <see cref="Fit"/> that is under way, if any, return before its next batch. A
+    /// callback or any other thread may call this.
     /// </summary>
     public void StopFit() => _loop?.Stop();
 

@@ -9,7 +9,7 @@ public sealed partial class Trainer
     public IReadOnlyList<string> PropertyNames =>
         Read(() => _handle.Texts(orlop_trainer_property_count, orlop_trainer_property_name));
 
-    /// <summary>A long, a float, a double, a string or an <see cref="OrtValue"/>; or null.</summary>
+    /// <summary>A long, float, double, string or <see cref="OrtValue"/>; null if absent.</summary>
     public object? GetProperty(string name)
     {
         ArgumentNullException.ThrowIfNull(name);

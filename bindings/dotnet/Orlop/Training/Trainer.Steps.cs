@@ -54,6 +54,9 @@ public sealed unsafe partial class Trainer
     /// <summary>Sets the gradients to zero.</summary>
     public void ResetGradients() => Call(() => orlop_trainer_reset_gradients(_handle));
 
+    /// <summary>Has the next batch replace the gradients, which stay until then.</summary>
+    public void ResetGradientsLazily() => Call(() => orlop_trainer_reset_gradients_lazily(_handle));
+
     /// <summary>Computes any values by name, in evaluation mode with the current weights.</summary>
     /// <param name="batch">The inputs. It needs no labels.</param>
     /// <param name="valueNames">With none, the model's outputs.</param>

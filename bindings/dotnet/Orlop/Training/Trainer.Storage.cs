@@ -102,7 +102,8 @@ public sealed unsafe partial class Trainer
         {
             fixed (byte* bytes = checkpoint)
             {
-                Check(orlop_trainer_load_buffer(_handle, contents, bytes, (nuint)checkpoint.Length));
+                nuint size = (nuint)checkpoint.Length;
+                Check(orlop_trainer_load_buffer(_handle, contents, bytes, size));
             }
         }
     }

@@ -44,7 +44,7 @@ public sealed unsafe partial class Trainer
         }
     }
 
-    /// <summary>Replaces a trained weight or a running statistic with floats of its shape.</summary>
+    /// <summary>Replaces a trained weight or a statistic with floats of its shape.</summary>
     public void SetParameter(string name, OrtValue value)
     {
         ArgumentNullException.ThrowIfNull(value);

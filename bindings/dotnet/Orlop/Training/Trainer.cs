@@ -33,9 +33,10 @@ public sealed partial class Trainer : IDisposable
 {
     /// <summary>Also the lock, which so keeps borrowed pointers valid.</summary>
     private readonly TrainerHandle _handle;
+    private readonly Profiler? _profiler;
 
     /// <summary>Prepares to train a model.</summary>
-    /// <param name="modelPath">A .onnx file, which is mapped and must not be changed in place.</param>
+    /// <param name="modelPath">A .onnx file. It is mapped, so do not change it in place.</param>
     /// <param name="options">What to train, and how.</param>
     /// <param name="sessionOptions">Threads, custom operators, and weights from elsewhere.</param>
     public Trainer(
@@ -44,7 +45,7 @@ public sealed partial class Trainer : IDisposable
     {
     }
 
-    /// <summary>Prepares to train a model from its bytes, which are not needed afterwards.</summary>
+    /// <summary>The same from bytes, which are not needed afterwards.</summary>
     public Trainer(
         ReadOnlySpan<byte> model,
         TrainerOptions? options = null,
@@ -53,7 +54,7 @@ public sealed partial class Trainer : IDisposable
     {
     }
 
-    /// <summary>Prepares to train the model in the rest of a stream, which may exceed 2 GB.</summary>
+    /// <summary>The same from the rest of a stream, which may exceed 2 GB.</summary>
     public Trainer(
         Stream model, TrainerOptions? options = null, SessionOptions? sessionOptions = null)
         : this(Models.Load(model, sessionOptions), options, sessionOptions)
@@ -66,10 +67,15 @@ public sealed partial class Trainer : IDisposable
     {
         using (model)
         {
+            sessionOptions?.RefuseWhatCannotBeDone();
             using TrainerOptionsHandle training = (options ?? new()).ToNative(sessionOptions);
             using SessionOptionsHandle running = sessionOptions?.ToSessionOptions() ?? Defaults();
             nint flag = Marshal.UnsafeAddrOfPinnedArrayElement(_isCancelled, 0);
             Check(orlop_session_options_set_interrupt(running, &ReadFlag, flag));
+            if (sessionOptions is { EnableProfiling: true })
+            {
+                _profiler = new Profiler(sessionOptions.ProfileOutputPathPrefix, running);
+            }
             Check(orlop_trainer_create(model, training, running, out _handle));
         }
         InputNames = _handle.InputNames(TrainerGraph.Training);
@@ -78,6 +84,12 @@ public sealed partial class Trainer : IDisposable
         PredictionNames = _handle.Texts(orlop_trainer_prediction_count, orlop_trainer_prediction);
         ParameterNames = _handle.Names(orlop_trainer_parameter_count, orlop_trainer_parameter);
         StatisticNames = _handle.Names(orlop_trainer_statistic_count, orlop_trainer_statistic);
+        foreach (string note in Notes)
+        {
+            OrtEnv.Log(
+                OrtLoggingLevel.ORT_LOGGING_LEVEL_WARNING, note, sessionOptions?.OwnLogLevel,
+                sessionOptions?.LogId, nameof(Trainer));
+        }
     }
 
     /// <summary>The inputs that a batch must have.</summary>
@@ -94,7 +106,7 @@ public sealed partial class Trainer : IDisposable
     /// <summary>The value that each term of the loss reads.</summary>
     public IReadOnlyList<string> PredictionNames { get; }
 
-    /// <summary>What the trainer found or decided that you should know, a sentence each.</summary>
+    /// <summary>What the trainer found or decided that you should know. Also logged.</summary>
     public IReadOnlyList<string> Notes =>
         Read(() => _handle.Texts(orlop_trainer_note_count, orlop_trainer_note));
 
@@ -146,7 +158,15 @@ public sealed partial class Trainer : IDisposable
     public void AllowNotFinite(bool allow) =>
         Call(() => orlop_trainer_allow_not_finite(_handle, allow));
 
-    /// <summary>Frees the trainer and stops its threads. A loop that is under way ends first.</summary>
+    /// <summary>Writes the profile that the session options asked for, and ends it.</summary>
+    /// <returns>Its path; empty if there is no profile, or it was written before.</returns>
+    public string EndProfiling()
+    {
+        Errors.ThrowIfDisposed(_handle.IsClosed, this);
+        return _profiler?.End() ?? "";
+    }
+
+    /// <summary>Stops a loop that is under way, frees the trainer, and ends its profile.</summary>
     public void Dispose()
     {
         StopFit();
@@ -154,6 +174,7 @@ public sealed partial class Trainer : IDisposable
         {
             _handle.Dispose();
         }
+        _profiler?.EndAndDispose();
     }
 
     private static string CheckTraining(

@@ -51,7 +51,7 @@ internal sealed unsafe class FitLoop(
     /// <summary>The library takes 0 for a count that is not given.</summary>
     private static ulong Count(long? value, string name) =>
         value < 1
-            ? throw new ArgumentOutOfRangeException(name, value, "It must be at least 1.")
+            ? throw new ArgumentOutOfRangeException(name, value, "it must be at least 1")
             : (ulong)(value ?? 0);
 
     private NativeFit Describe(nint self, long epoch) => new()

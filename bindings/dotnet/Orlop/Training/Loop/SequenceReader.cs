@@ -30,7 +30,7 @@ internal sealed class SequenceReader(IEnumerable<Batch> batches) : IBatchReader
 
     public void Dispose() => _rest?.Dispose();
 
-    /// <summary>Passes what an earlier loop took of this epoch, counted as the library does.</summary>
+    /// <summary>Passes what an earlier loop took of this epoch, as the library counts.</summary>
     private static void Skip(IEnumerator<Batch> rest, long offset, int batchSize)
     {
         while (offset > 0 && rest.MoveNext())

@@ -35,7 +35,7 @@ public sealed class TrainingData
         ArgumentNullException.ThrowIfNull(fill);
         return sampleCount > 0
             ? new(sampleCount, () => new CallbackReader(fill))
-            : throw new ArgumentOutOfRangeException(nameof(sampleCount), "It must be at least 1.");
+            : throw new ArgumentOutOfRangeException(nameof(sampleCount), "it must be at least 1");
     }
 
     /// <summary>A stream, which the callback ends. Its batches may have any size.</summary>

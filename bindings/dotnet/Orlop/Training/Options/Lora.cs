@@ -21,7 +21,7 @@ public sealed class Lora
     {
         if (Rank < 1 || Alpha == 0)
         {
-            throw new ArgumentException("The rank and the alpha of a Lora must be above 0.");
+            throw new ArgumentException("the rank and the alpha of a Lora must be above 0");
         }
         string targets = Targets.Count == 0 ? "all-linear" : string.Join(',', Targets);
         Native.Check(

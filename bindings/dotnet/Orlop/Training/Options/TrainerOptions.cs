@@ -20,9 +20,9 @@ public enum ScheduleKind
 }
 
 /// <summary>
-/// What a <see cref="Trainer"/> trains, and how. The defaults are cross-entropy on the first output,
-/// AdamW at a constant 0.001, and every weight. In a pattern, <c>*</c> stands for any characters
-/// and <c>?</c> for one, and a pattern that matches nothing is an error.
+/// What a <see cref="Trainer"/> trains, and how. The defaults are cross-entropy on the first
+/// output, AdamW at a constant 0.001, and every weight. In a pattern, <c>*</c> stands for any
+/// characters and <c>?</c> for one, and a pattern that matches nothing is an error.
 /// </summary>
 public sealed class TrainerOptions : OptimizerSettings
 {
@@ -117,8 +117,10 @@ public sealed class TrainerOptions : OptimizerSettings
 
     private void SetOptimizer(TrainerOptionsHandle options)
     {
-        Check(orlop_trainer_options_set_optimizer(options, Optimizer.ToString().ToLowerInvariant()));
-        Check(orlop_trainer_options_set_schedule(options, Schedule.ToString().ToLowerInvariant()));
+        static string Name(Enum kind) => kind.ToString().ToLowerInvariant();
+
+        Check(orlop_trainer_options_set_optimizer(options, Name(Optimizer)));
+        Check(orlop_trainer_options_set_schedule(options, Name(Schedule)));
         (string, double?)[] numbers =
         [
             .. OptimizerNumbers(),
