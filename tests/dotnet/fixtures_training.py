@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from onnx import TensorProto, helper, numpy_helper, parser
+
 from dotnet_support import ROOT
-from onnx import TensorProto, helper, numpy_helper
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.standard_normal((10, 4)).astype(np.float32)
@@ -61,6 +62,37 @@ def twins():
     ]
     weights = {"first": square, "second": square} | statistics
     return model_of(nodes, {"x": ["n", 4]}, {"y": ["n", 4]}, weights)
+
+
+def from_text():
+    """The network, for inputs that are written out as strings."""
+    model = network()
+    model.graph.node.insert(0, helper.make_node("Cast", ["text"], ["x"], to=TensorProto.FLOAT))
+    model.graph.input[0].CopyFrom(
+        helper.make_tensor_value_info("text", TensorProto.STRING, ["n", 4])
+    )
+    return model
+
+
+def endless():
+    """A step on it never ends."""
+    return parser.parse_model("""
+        <ir_version: 10, opset_import: ["" : 21]>
+        endless (float[n, 4] x) => (float[n, 4] y) <float[4] w = {1, 2, 3, 4}, bool always = {1}> {
+            last = Loop("", always, x) <body = turn (int64 i, bool go, float[n, 4] a)
+                => (bool again, float[n, 4] b) { again = Identity(go) b = Neg(a) }>
+            y = Mul(last, w)
+        }""")
+
+
+def with_dropout(training_graph):
+    """Puts a Dropout between the input and its readers."""
+    model = onnx.load(training_graph)
+    for node in model.graph.node:
+        node.input[:] = ["dropped" if name == "x" else name for name in node.input]
+    model.graph.node.insert(0, helper.make_node("Dropout", ["x", "", "drops"], ["dropped"]))
+    model.graph.initializer.append(numpy_helper.from_array(np.array(True), "drops"))
+    return model
 
 
 def forward(w, x):
@@ -152,9 +184,13 @@ def expected_values():
 def write(folder):
     folder = folder / "training"
     shutil.copytree(ROOT / "tests/data/artifacts", folder / "cnn")
+    onnx.save(with_dropout(folder / "cnn/training_model.onnx"), folder / "cnn/dropout.onnx")
+    expected = expected_values()
     shared = Path(os.environ.get("ORLOP_ORT_ARTIFACTS", ROOT.parent / "shared/compat/artifacts"))
     if shared.is_dir():
         shutil.copytree(shared / "ort-mlp", folder / "ort-mlp", copy_function=shutil.copyfile)
-    for make in (network, squared_error, twins):
+        pixels = (shared / "ort-mlp/input-0.in").read_text().split("\n", 1)[1]
+        expected["ort-mlp.pixels"] = json.loads(pixels)
+    for make in (network, squared_error, twins, from_text, endless):
         onnx.save(make(), folder / f"{make.__name__}.onnx")
-    (folder / "expected.json").write_text(json.dumps(expected_values()))
+    (folder / "expected.json").write_text(json.dumps(expected))

@@ -16,9 +16,12 @@ from large_support import (
     write_with_data_file,
 )
 
+from dotnet_support import build, dotnet
+
 MB = 10**6
 X = np.random.default_rng(1).standard_normal((2, WIDTH), np.float32)
 HEAD = np.random.default_rng(2).standard_normal((WIDTH, 10), np.float32) / 64
+LABELS, RATE = np.array([3, 7]), 1e-3
 
 
 def generated(write, count):
@@ -30,6 +33,18 @@ def generated(write, count):
 
 def assert_close(actual, expected):
     np.testing.assert_allclose(actual, expected, atol=1e-4 * np.abs(expected).max())
+
+
+def train_head(product):
+    """The losses of three steps of SGD, and the output after them."""
+    features, head = np.maximum(product, 0).astype(np.float64), HEAD.astype(np.float64)
+    losses = []
+    for _ in range(3):
+        shares = np.exp(features @ head)
+        shares /= shares.sum(1, keepdims=True)
+        losses.append(-np.log(shares[[0, 1], LABELS]).mean())
+        head -= RATE * features.T @ (shares - np.eye(10)[LABELS]) / len(LABELS)
+    return losses, features @ head
 
 
 class TestTenGigabytes:
@@ -74,22 +89,16 @@ class TestOneProtobuf:
 
     def test_training_a_head_and_exporting(self, model):
         path, expected = model
-        labels, rate, target = np.array([3, 7]), 1e-3, path.with_name("trained.onnx")
-        features, head = np.maximum(expected[-1], 0).astype(np.float64), HEAD.astype(np.float64)
-        expected_losses = []
-        for _ in range(3):
-            shares = np.exp(features @ head)
-            shares /= shares.sum(1, keepdims=True)
-            expected_losses.append(-np.log(shares[[0, 1], labels]).mean())
-            head -= rate * features.T @ (shares - np.eye(10)[labels]) / len(labels)
+        target = path.with_name("trained.onnx")
+        expected_losses, y = train_head(expected[-1])
 
-        arguments = {"labels": labels, "steps": 3, "rate": rate, "limit": 300 * MB}
+        arguments = {"labels": LABELS, "steps": 3, "rate": RATE, "limit": 300 * MB}
         losses, most = watch("train", path.parent, path=path, x=X, target=target, **arguments)
         np.testing.assert_allclose(losses, expected_losses, rtol=1e-3)
         assert most < 500 * MB
 
         (_, values), _ = watch("infer", path.parent, path=target, x=X, names=["y"], limit=300 * MB)
-        assert_close(values[0], features @ head)
+        assert_close(values[0], y)
         assert target.stat().st_size < 2**31
 
 
@@ -103,3 +112,13 @@ def test_a_model_proto_above_two_gigabytes(tmp_path):
     assert_close(last, expected)
     assert_close(y, np.maximum(expected, 0) @ HEAD)
     assert most - before < size + 300 * MB
+
+    def test_streams_in_csharp(self, model):
+        path, expected = model
+        target = path.with_name("streamed.onnx")
+        X.tofile(path.with_name("large_input"))
+        assert "1 passed" in dotnet(build("Orlop.Tests"), path.parent, "LargeStreamTests")
+        assert target.stat().st_size > 2**31
+
+        (_, values), _ = watch("infer", path.parent, path=target, x=X, names=["y"], limit=300 * MB)
+        assert_close(values[0], train_head(expected[-1])[1])

@@ -2,8 +2,18 @@ namespace Orlop.Tests;
 
 internal sealed class AssertionException(string message) : Exception(message);
 
+internal sealed class SkipException(string reason) : Exception(reason);
+
 internal static class Assert
 {
+    public static void SkipUnless(bool condition, string reason)
+    {
+        if (!condition)
+        {
+            throw new SkipException(reason);
+        }
+    }
+
     public static void True(bool condition, string message = "the condition is false")
     {
         if (!condition)

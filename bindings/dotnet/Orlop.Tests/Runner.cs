@@ -25,6 +25,10 @@ internal static class Runner
                 await RunInEmptyFolder(test);
                 passed++;
             }
+            catch (SkipException skip)
+            {
+                Console.WriteLine($"SKIPPED {NameOf(test)}: {skip.Message}");
+            }
             catch (Exception error)
             {
                 Console.WriteLine($"FAILED {NameOf(test)}: {error}");

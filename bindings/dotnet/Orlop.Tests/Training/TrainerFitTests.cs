@@ -1,3 +1,4 @@
+using System.Globalization;
 using System.Runtime.CompilerServices;
 using static Orlop.Tests.Network;
 
@@ -65,7 +66,7 @@ internal static class TrainerFitTests
                 history.Select(progress => (progress.Step, progress.IsEvaluation)));
             Assert.Near(Expected("fit.evaluated")[0], history[2].Loss);
             Assert.Near(0.4 * losses[3] + 0.4 * losses[4] + 0.2 * losses[5], history[3].Loss);
-            Assert.Equal((2L, 10L, 0.1), (history[3].Epoch, history[3].Samples, history[3].LearningRate));
+            Assert.True(history[3] is { Epoch: 2, Samples: 10, LearningRate: 0.1 });
         }
     }
 
@@ -160,7 +161,8 @@ internal static class TrainerFitTests
         using Batch uneven = Inputs().AddLabels(new long[9]);
         Assert.Throws<ArgumentException>(() => TrainingData.FromSamples(uneven), "[10, 9]");
         Assert.Throws<ArgumentOutOfRangeException>(() => trainer.Fit(data, new() { Epochs = 0 }));
-        Assert.Throws<OnnxRuntimeException>(() => trainer.Fit(TrainingData.FromBatches([])), "no batch");
+        Assert.Throws<OnnxRuntimeException>(
+            () => trainer.Fit(TrainingData.FromBatches([])), "no batch");
         Assert.Throws<InvalidOperationException>(
             () => trainer.Fit(data, new() { Display = _ => trainer.Fit(data) }));
 
@@ -169,16 +171,31 @@ internal static class TrainerFitTests
     }
 
     [Test]
-    public static async Task AnotherThreadCancels()
+    public static void StringsAreCutIntoBatches()
     {
-        using var trainer = new Trainer(Model);
+        string[] text = [.. Expected("x").Select(x => x.ToString(CultureInfo.InvariantCulture))];
+        using var value = OrtValue.CreateFromStringTensor(new DenseTensor<string>(text, [10, 4]));
+        using Batch samples = new Batch().SetInput("text", value).AddLabels(Labels());
+        using var trainer = new Trainer(PathOf("from_text.onnx"), Sgd());
+        trainer.Fit(TrainingData.FromSamples(samples), InOrder());
+        Assert.Near(Expected("fit.weights"), trainer.Flat());
+    }
+
+    [Test]
+    public static void AStepIsCancelledInTheMiddle()
+    {
+        var trainer = new Trainer(PathOf("endless.onnx"));
         using var source = new CancellationTokenSource();
-        var started = new TaskCompletionSource(TaskCreationOptions.RunContinuationsAsynchronously);
-        var endless = new FitOptions { Epochs = long.MaxValue, Display = _ => started.TrySetResult() };
-        Task loop = Task.Run(() => trainer.Fit(Sources()[0], endless, source.Token));
-        await started.Task;
-        source.Cancel();
-        Assert.Throws<OperationCanceledException>(() => loop.GetAwaiter().GetResult());
+        var data = TrainingData.FromCallback((samples, batch) =>
+        {
+            source.CancelAfter(50);
+            return Fill(samples, batch);
+        });
+        Task loop = Task.Run(() => trainer.Fit(data, cancellation: source.Token));
+        Assert.Throws<OperationCanceledException>(
+            () => loop.WaitAsync(TimeSpan.FromMinutes(1)).GetAwaiter().GetResult());
+        Assert.Sequence([1, 2, 3, 4], trainer.Flat());
+        trainer.Dispose();
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]

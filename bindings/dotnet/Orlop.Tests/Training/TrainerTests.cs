@@ -86,7 +86,8 @@ internal static class TrainerTests
             TotalSteps = 5,
         };
         using Batch batch = Labelled();
-        (ScheduleKind, double)[] shares = [(ScheduleKind.Linear, 2 / 3.0), (ScheduleKind.Cosine, 0.75)];
+        (ScheduleKind, double)[] shares =
+            [(ScheduleKind.Linear, 2 / 3.0), (ScheduleKind.Cosine, 0.75)];
         foreach ((ScheduleKind schedule, double share) in shares)
         {
             adam.Schedule = schedule;
@@ -121,7 +122,8 @@ internal static class TrainerTests
         for (int step = 0; step < 2; step++)
         {
             trainer.Forward(batch, out var predictions);
-            float[] slopes = [.. Take(predictions[0]).Zip(Expected("targets"), (y, t) => (y - t) / 15)];
+            float[] slopes =
+                [.. Take(predictions[0]).Zip(Expected("targets"), (y, t) => (y - t) / 15)];
             using var gradient = OrtValue.CreateTensorValueFromMemory(slopes, [10, 3]);
             trainer.Backward(gradient);
             trainer.Update();
@@ -140,6 +142,10 @@ internal static class TrainerTests
         float[] once = Take(trainer.GetGradient("fc2.bias"));
         trainer.Accumulate(batch);
         Assert.Near([.. once.Select(g => 2 * g)], Take(trainer.GetGradient("fc2.bias")));
+
+        trainer.ResetGradientsLazily();
+        trainer.Accumulate(batch);
+        Assert.Sequence(once, Take(trainer.GetGradient("fc2.bias")));
 
         using var values = OrtValue.CreateTensorValueFromMemory<float>([1, 2, 3], [3]);
         trainer.SetParameter("fc2.bias", values);
@@ -202,6 +208,33 @@ internal static class TrainerTests
     }
 
     [Test]
+    public static void MemoryIsPlannedCountedAndGivenBack()
+    {
+        const long WeightBytes = 51 * sizeof(float);
+        using var trainer = new Trainer(Model);
+        using Batch batch = Labelled();
+        MemoryPlan plan = trainer.PlanMemory(batch);
+        Assert.True(plan is { Weights: >= WeightBytes, Activations: > 0, IsPartial: false });
+        Assert.Equal((plan.Weights, 2 * plan.Weights), (plan.Gradients, plan.Optimizer));
+
+        trainer.Step(batch);
+        Assert.True(trainer.GetMemoryUsage() is { Workspaces: > 0, Training: >= 4 * WeightBytes });
+        trainer.Trim();
+        Assert.True(trainer.GetMemoryUsage() is { Workspaces: 0, Training: >= 4 * WeightBytes });
+    }
+
+    [Test]
+    public static void AProfileRecordsTheSteps()
+    {
+        using var options = new SessionOptions { EnableProfiling = true };
+        using var trainer = new Trainer(Model, null, options);
+        using Batch batch = Labelled();
+        trainer.Step(batch);
+        Assert.True(File.ReadAllText(trainer.EndProfiling()).Contains("optimizer_step"));
+        Assert.Equal("", trainer.EndProfiling());
+    }
+
+    [Test]
     public static void BadInputIsRefusedAndChangesNothing()
     {
         static void Refuses(TrainerOptions options, string message) =>
@@ -219,7 +252,7 @@ internal static class TrainerTests
         var trainer = new Trainer(Model);
         float[] before = trainer.Flat();
         using Batch unlabelled = Inputs();
-        using Batch nans = Labelled().SetInput("x", [.. Expected("x").Select(_ => float.NaN)], 10, 4);
+        using Batch nans = Labelled().SetInput("x", [.. Enumerable.Repeat(float.NaN, 40)], 10, 4);
         Assert.Throws<OnnxRuntimeException>(() => trainer.Step(unlabelled), "labels");
         Assert.Throws<NotFiniteException>(() => trainer.Step(nans));
         Assert.Throws<OnnxRuntimeException>(() => trainer.WriteFlat(new float[3]), "51");
