@@ -147,13 +147,14 @@ static void binding(char **arguments) {
   SHOW(RunWithBinding(session, NULL, bound));
   MUST(BindOutput(bound, "y", y));
   api->ReleaseValue(y);
-  for (int i = 0; i < 3; i++, input[0]++) {
+  for (int i = 0; i < 3; i++) {
     if (i == 1) MUST(BindOutputToDevice(bound, "y", cpu));
     MUST(SynchronizeBoundInputs(bound));
     MUST(RunWithBinding(session, NULL, bound));
     MUST(SynchronizeBoundOutputs(bound));
     printf("%g\n", output[2]);
     print_bound(bound);
+    input[0]++;
   }
   SHOW(BindOutputToDevice(bound, "unknown", cpu));
   SHOW(RunWithBinding(session, NULL, bound));
