@@ -192,7 +192,10 @@ def test_custom_operators(tmp_path, plugins, plugged):
 def test_mistakes_show_before_anything_is_written(tmp_path):
     inputs = {"x": X, "w": const("f32[5,4]"), "b": const("f32[4]")}
     nodes = [node("MatMul", "x w", "h"), node("Hardmax", "h", "top"), node("Add", "top b", "y")]
+    old = classifier()
+    old.opset_import[0].version = 11
     mistakes = {
+        "needs opset 12": {"model": old},
         r"\['weight'\], which the model does not have": {"trainable": ["weight"]},
         "'x' is no initializer": {"trainable": ["x"]},
         "both": {"frozen_params": ["w"]},

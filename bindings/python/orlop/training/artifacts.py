@@ -16,7 +16,7 @@ from orlop._errors import as_runtime_error, invalid, unsupported
 from orlop._model import FilePath
 from orlop._options import as_names
 from orlop.training import onnxblock
-from orlop.training.onnxblock import Block, _training_graphs, model_accessor
+from orlop.training.onnxblock import Block, _graphs, _training_graphs, model_accessor
 from orlop.training.onnxblock.checkpoint_utils import Parameters
 
 __all__ = ["LossType", "OptimType", "generate_artifacts"]
@@ -84,8 +84,7 @@ def _training_block(trainable: tuple[str, ...], frozen: tuple[str, ...]) -> _Wit
 def _optimizer_graph(
     block: Block, parameters: Parameters, like: onnx.ModelProto
 ) -> onnx.ModelProto:
-    versions = (opset.version for opset in like.opset_import if opset.domain in ("", "ai.onnx"))
-    with onnxblock.empty_base(next(versions, None)) as accessor:
+    with onnxblock.empty_base(_graphs.opset_of(like)) as accessor:
         block(parameters)
     return accessor.model
 

@@ -43,6 +43,11 @@ def value_names(model: ModelProto) -> set[str]:
     return names - {""}
 
 
+def opset_of(model: ModelProto) -> int | None:
+    """The version of the standard's operators. Of several imports, the newest counts."""
+    return max((x.version for x in model.opset_import if x.domain in ("", "ai.onnx")), default=None)
+
+
 def as_input(tensor: TensorProto) -> ValueInfoProto:
     return helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from onnx import TensorProto, helper
 
-from orlop._errors import invalid
+from orlop._errors import invalid, unsupported
 from orlop.training.onnxblock import _graphs
 from orlop.training.onnxblock.blocks import Block
 from orlop.training.onnxblock.model_accessor import add_constant, add_input, add_node
@@ -17,6 +17,7 @@ from orlop.training.onnxblock.model_accessor import add_constant, add_input, add
 __all__ = ["BCEWithLogitsLoss", "CrossEntropyLoss", "L1Loss", "MSELoss"]
 
 _REDUCTIONS = {"mean": "ReduceMean", "sum": "ReduceSum", "none": None}
+_FIRST_OPSET_WITH_ENTROPY = 12
 
 
 class _Loss(Block):
@@ -102,6 +103,12 @@ class CrossEntropyLoss(_Loss):
         self._ignore_index = ignore_index
 
     def build(self, scores_input_name: str, labels_name: str = "labels") -> str:
+        opset = _graphs.opset_of(self.base)
+        if opset is not None and opset < _FIRST_OPSET_WITH_ENTROPY:
+            raise unsupported(
+                f"CrossEntropyLoss needs opset {_FIRST_OPSET_WITH_ENTROPY}, but the model has "
+                f"{opset}; use onnx.version_converter, or orlop.Trainer, which takes any"
+            )
         if labels_name not in _graphs.value_names(self.base):
             labels = add_input(scores_input_name, labels_name).type.tensor_type
             labels.elem_type = TensorProto.INT64
