@@ -35,12 +35,18 @@ public unsafe partial class TrainingSession
     });
 
     /// <summary>
-    /// Writes what these outputs need of the eval graph, with the current parameters.
+    /// Writes what these outputs need of the eval graph or the plain model, with the current
+    /// parameters.
     /// </summary>
     public void ExportModelForInferencing(
         string inferenceModelPath, IReadOnlyCollection<string> graphOutputNames)
     {
         RequireNames(graphOutputNames);
+        if (_parameters is not null)
+        {
+            Trainer.Export(inferenceModelPath, graphOutputNames);
+            return;
+        }
         Artifacts.Do(
             trainer => Exporter.ToFile(trainer, graphOutputNames, inferenceModelPath, null));
     }
@@ -49,7 +55,9 @@ public unsafe partial class TrainingSession
     public byte[] ExportModelForInferencing(IReadOnlyCollection<string> graphOutputNames)
     {
         RequireNames(graphOutputNames);
-        return Artifacts.Use(trainer => Exporter.ToBytes(trainer, graphOutputNames));
+        return _parameters is not null
+            ? Trainer.Export(graphOutputNames)
+            : Artifacts.Use(trainer => Exporter.ToBytes(trainer, graphOutputNames));
     }
 
     /// <summary>Writes that model to a stream. Above 2 GB, only Orlop can read it.</summary>
@@ -57,6 +65,11 @@ public unsafe partial class TrainingSession
         Stream inferenceModel, IReadOnlyCollection<string> graphOutputNames)
     {
         RequireNames(graphOutputNames);
+        if (_parameters is not null)
+        {
+            Trainer.Export(inferenceModel, graphOutputNames);
+            return;
+        }
         Artifacts.Do(trainer => Exporter.ToStreams(
             trainer, graphOutputNames, inferenceModel, null, ExternalData.Never));
     }

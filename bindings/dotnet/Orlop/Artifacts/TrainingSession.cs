@@ -104,6 +104,7 @@ public partial class TrainingSession : IDisposable
         if (disposing)
         {
             _artifacts?.Dispose();
+            DisposeOfEvents();
         }
     }
 

@@ -61,9 +61,10 @@ public sealed partial class Trainer : IDisposable
     {
     }
 
-    /// <summary>Takes over <paramref name="model"/>.</summary>
+    /// <summary>Takes over <paramref name="model"/>. A profile replaces the options'.</summary>
     internal unsafe Trainer(
-        ModelHandle model, TrainerOptions? options, SessionOptions? sessionOptions)
+        ModelHandle model, TrainerOptions? options, SessionOptions? sessionOptions,
+        ProfileHandle? profile = null)
     {
         using (model)
         {
@@ -72,7 +73,11 @@ public sealed partial class Trainer : IDisposable
             using SessionOptionsHandle running = sessionOptions?.ToSessionOptions() ?? Defaults();
             nint flag = Marshal.UnsafeAddrOfPinnedArrayElement(_isCancelled, 0);
             Check(orlop_session_options_set_interrupt(running, &ReadFlag, flag));
-            if (sessionOptions is { EnableProfiling: true })
+            if (profile is not null)
+            {
+                Check(orlop_session_options_set_profile(running, profile));
+            }
+            else if (sessionOptions is { EnableProfiling: true })
             {
                 _profiler = new Profiler(sessionOptions.ProfileOutputPathPrefix, running);
             }

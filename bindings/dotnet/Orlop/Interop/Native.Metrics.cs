@@ -1,0 +1,30 @@
+using System.Runtime.InteropServices;
+
+namespace Orlop.Interop;
+
+internal sealed class MetricsHandle : NativeHandle
+{
+    protected override void Release(nint pointer) => Native.orlop_metrics_release(pointer);
+}
+
+[Flags]
+internal enum MetricsFormats
+{
+    JsonLines = 1,
+    TensorBoard = 2,
+}
+
+internal static unsafe partial class Native
+{
+    [DllImport(Library)]
+    public static extern nint orlop_metrics_open(
+        [MarshalAs(Utf8)] string folder, MetricsFormats formats, out MetricsHandle metrics);
+
+    [DllImport(Library)]
+    public static extern nint orlop_metrics_write(
+        MetricsHandle metrics, [MarshalAs(Utf8)] string series, long step, nint* names,
+        double[] values, nuint count);
+
+    [DllImport(Library)]
+    public static extern void orlop_metrics_release(nint metrics);
+}

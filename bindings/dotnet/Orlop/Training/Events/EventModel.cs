@@ -1,0 +1,104 @@
+using Orlop.Interop;
+using static Orlop.Interop.Native;
+using static Orlop.OrtTrainingBooleanParameter;
+using static Orlop.OrtTrainingLongParameter;
+using static Orlop.OrtTrainingNumericParameter;
+using static Orlop.OrtTrainingStringParameter;
+
+namespace Orlop;
+
+/// <summary>Makes the <see cref="Trainer"/> that parameters describe.</summary>
+internal static class EventModel
+{
+    /// <summary>It also tells the parameters the shapes to expect.</summary>
+    public static Trainer Open(TrainingParameters parameters, ProfileHandle? profile)
+    {
+        using ModelHandle model = Load(parameters);
+        Dictionary<string, int[]> shapes = DeclaredShapes(model);
+        var trainer = new Trainer(model, Options(parameters), parameters.SessionOptions, profile);
+        try
+        {
+            CheckFeeds(parameters, trainer.InputNames);
+            Describe(parameters, trainer.PredictionNames[0], shapes);
+            return trainer;
+        }
+        catch
+        {
+            trainer.Dispose();
+            throw;
+        }
+    }
+
+    private static ModelHandle Load(TrainingParameters parameters)
+    {
+        string path = parameters.GetTrainingParameter(ORT_TRAINING_MODEL_PATH);
+        if (path == "")
+        {
+            return Models.Load(parameters.ModelBytes.Span, parameters.SessionOptions);
+        }
+        bool lacksEnding =
+            !path.EndsWith(".onnx", StringComparison.Ordinal) && File.Exists(path + ".onnx");
+        return Models.Load(lacksEnding ? path + ".onnx" : path, parameters.SessionOptions);
+    }
+
+    private static TrainerOptions Options(TrainingParameters parameters)
+    {
+        string output = parameters.GetTrainingParameter(ORT_TRAINING_OUTPUT_PREDICTIONS);
+        var loss = new Loss(LossKind.CrossEntropy) { Output = output == "" ? null : output };
+        return new()
+        {
+            Losses = { loss },
+            Optimizer = OptimizerKind.Sgd,
+            LearningRate = parameters.GetTrainingParameter(ORT_TRAINING_LEARNING_RATE),
+            Recompute = parameters.GetTrainingParameter(ORT_TRAINING_USE_GIST),
+            Seed = parameters.Seed,
+        };
+    }
+
+    private static Dictionary<string, int[]> DeclaredShapes(ModelHandle model)
+    {
+        var shapes = new Dictionary<string, int[]>();
+        void Add(nint value) => shapes[Text(orlop_value_name(value))] =
+        [
+            .. Enumerable.Range(0, Math.Max(orlop_value_rank(value), 0))
+                .Select(axis => checked((int)orlop_value_dim(value, (nuint)axis))),
+        ];
+
+        for (nuint i = 0; i < orlop_model_input_count(model); i++)
+        {
+            Add(orlop_model_input(model, i));
+        }
+        for (nuint i = 0; i < orlop_model_output_count(model); i++)
+        {
+            Add(orlop_model_output(model, i));
+        }
+        return shapes;
+    }
+
+    private static void CheckFeeds(TrainingParameters parameters, IReadOnlyList<string> inputs)
+    {
+        string[] feeds = parameters.FeedNames;
+        string[] needed = [.. inputs, parameters.GetTrainingParameter(ORT_TRAINING_INPUT_LABELS)];
+        if (feeds.Length != needed.Length || needed.Intersect(feeds).Count() != needed.Length)
+        {
+            throw new InvalidOperationException(
+                $"The feeds are {string.Join(", ", feeds)}, but must be the model's inputs and " +
+                $"the labels, each under a name of its own: {string.Join(", ", needed)}.");
+        }
+    }
+
+    private static void Describe(
+        TrainingParameters parameters, string predictions, Dictionary<string, int[]> shapes)
+    {
+        int batchSize = (int)parameters.GetTrainingParameter(ORT_TRAINING_TRAIN_BATCH_SIZE);
+        KeyValuePair<string, List<int>> Like(string name, string other) =>
+            DataBatchArgs.Shaped(name, shapes.GetValueOrDefault(other, []), batchSize);
+
+        string labels = parameters.GetTrainingParameter(ORT_TRAINING_INPUT_LABELS);
+        string loss = parameters.GetTrainingParameter(ORT_TRAINING_OUTPUT_LOSS);
+        parameters.ExpectedInputs = parameters.FeedNames
+            .Select(name => Like(name, name == labels ? predictions : name))
+            .ToList();
+        parameters.ExpectedOutputs = [Like(predictions, predictions), new(loss, [])];
+    }
+}
