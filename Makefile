@@ -5,6 +5,7 @@ PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 MODELS_FLAGS ?=
 BENCH_FLAGS ?=
+PACK_FLAGS ?=
 
 BUILD := build/release
 VENV := .venv/bin
@@ -14,7 +15,7 @@ SOLUTION := bindings/dotnet/Orlop.slnx
 C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h' '*.inc')
 TIDIED = $(filter-out $(if $(wildcard $(ORT_HEADERS)),,tests/compat/%),$(filter %.c,$(C_FILES)))
 
-.PHONY: build setup demo bench lint format docs install wheel clean
+.PHONY: build setup demo bench lint format docs install nupkg wheel clean
 .PHONY: test test-compat test-dotnet test-large test-models
 
 build: setup
@@ -37,7 +38,7 @@ test-compat: build
 	$(VENV)/python -m pytest -q tests/compat
 
 test-dotnet: build
-	$(VENV)/python -m pytest -q -rP tests/dotnet
+	FASHION_MNIST="$(DATA)" $(VENV)/python -m pytest -q -rP tests/dotnet
 
 test-large: build
 	$(VENV)/python -m pytest -q -rP tests/large
@@ -74,13 +75,19 @@ format: setup
 docs: build
 	$(BUILD)/bin/list_operators > docs/operators.md
 
-# A build of its own, since installing needs neither Python nor the tests' tools.
+# These two have a build of their own, since they need neither Python nor the tests' tools.
 install:
 	@tools/setup.sh library
 	cmake --preset release -B build/install -DORLOP_TESTS=OFF -DCMAKE_INSTALL_PREFIX="$(PREFIX)" \
 	  $(CMAKE_FLAGS)
 	cmake --build build/install
 	cmake --install build/install
+
+nupkg:
+	@tools/setup.sh library
+	cmake --preset release -B build/install -DORLOP_TESTS=OFF $(CMAKE_FLAGS)
+	cmake --build build/install --target orlop orlop_carried
+	ORLOP_BUILD=build/install tools/dotnet.sh pack bindings/dotnet/Orlop --output dist $(PACK_FLAGS)
 
 wheel:
 	@tools/setup.sh library python

@@ -114,3 +114,8 @@ foreach(library orlop orlop_static)
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
+
+# The same library for the NuGet package, which carries those that it needs beside it.
+add_library(orlop_carried MODULE ${objects})
+target_link_libraries(orlop_carried PRIVATE ${dependencies})
+set_target_properties(orlop_carried PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)

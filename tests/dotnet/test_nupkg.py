@@ -1,0 +1,99 @@
+"""The NuGet package, as a user gets it: from a folder, into a new project outside the checkout."""
+
+import json
+import re
+import subprocess
+import zipfile
+
+import numpy as np
+import pytest
+
+import fixtures_events
+from dotnet_support import PROJECTS, dotnet
+
+C_LIBRARY = {"libc", "libm", "libdl", "libpthread", "librt"}
+
+PROJECT = """
+<Project Sdk="Microsoft.NET.Sdk">
+  <PropertyGroup>
+    <TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework>
+    <OutputType>Exe</OutputType>
+    <UseAppHost>false</UseAppHost>
+    <ImplicitUsings>enable</ImplicitUsings>
+  </PropertyGroup>
+</Project>
+"""
+
+SOURCES = """
+<configuration>
+  <packageSources><clear /><add key="local" value="{folder}" /></packageSources>
+</configuration>
+"""
+
+PROGRAM = """
+using System.Text.Json;
+using Orlop;
+
+var data = JsonSerializer.Deserialize<Dictionary<string, float[]>>(File.ReadAllText("events.json"));
+var options = new TrainerOptions { Optimizer = OptimizerKind.Sgd, LearningRate = 0.1 };
+using var trainer = new Trainer(File.ReadAllBytes("events.onnx"), options);
+using var samples = new Batch().SetInput("X", data["x"], 20, 5).AddLabels(data["labels"]);
+trainer.Fit(TrainingData.FromSamples(samples), new() { Steps = 12, BatchSize = 4, Shuffle = false });
+
+using var session = new InferenceSession(trainer.Export());
+var x = NamedOnnxValue.CreateFromTensor("X", new DenseTensor<float>(data["x"], [20, 5]));
+using var results = session.Run([x]);
+Console.WriteLine(JsonSerializer.Serialize(results.First().AsTensor<float>().ToArray()));
+Console.WriteLine(File.ReadAllText("/proc/self/maps"));
+"""
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    folder, others = tmp_path_factory.mktemp("feed"), tmp_path_factory.mktemp("others")
+    (others / "runtimes/linux-other/native").mkdir(parents=True)
+    (others / "runtimes/linux-other/native/liborlop.so").write_text("for another machine")
+    dotnet("pack", PROJECTS / "Orlop", "--output", folder, f"-p:OtherRuntimes={others}")
+    [path] = folder.iterdir()
+    assert re.fullmatch(r"Orlop\.\d+\.\d+\.\d+\.nupkg", path.name)
+    return path
+
+
+def test_it_needs_only_the_c_library(package, tmp_path):
+    with zipfile.ZipFile(package) as archive:
+        archive.extractall(tmp_path)
+    assert (tmp_path / "README.md").is_file()
+    assert "InferenceSession" in next(tmp_path.glob("lib/*/Orlop.xml")).read_text()
+    assert (tmp_path / "runtimes/linux-other/native/liborlop.so").is_file()
+
+    [licenses] = (tmp_path / "licenses").iterdir()
+    native = tmp_path / "runtimes" / licenses.name / "native"
+    listed = subprocess.check_output(["ldd", native / "liborlop.so"], text=True)
+    found = dict(re.findall(r"(\S+) => (\S+)", listed))
+    carried = {name for name, path in found.items() if path == str(native / name)}
+    assert {name.split(".")[0] for name in found.keys() - carried} <= C_LIBRARY
+    assert {path.stem for path in licenses.iterdir()} == carried
+
+    # An empty entry would have it load libraries from the working folder.
+    assert (
+        "[$ORIGIN]" in subprocess.check_output(["readelf", "-d", native / "liborlop.so"]).decode()
+    )
+
+
+def test_a_new_project_trains_with_it(package, tmp_path):
+    app = tmp_path / "app"
+    app.mkdir()
+    (app / "App.csproj").write_text(PROJECT)
+    (app / "NuGet.config").write_text(SOURCES.format(folder=package.parent).strip())
+    (app / "Program.cs").write_text(PROGRAM)
+    fixtures_events.write(app)
+
+    fresh = {"cwd": app, "NUGET_PACKAGES": tmp_path / "packages"}
+    dotnet("add", "package", "Orlop", **fresh)
+    dotnet("build", "--no-restore", "--output", "out", **fresh)
+    scores, maps = dotnet("out/App.dll", **fresh).split("\n", 1)
+
+    expected = json.loads((app / "events.json").read_text())["trained scores"]
+    np.testing.assert_allclose(json.loads(scores), expected, atol=1e-5)
+    for library in "liborlop", "libminizip":
+        assert re.search(rf"{re.escape(str(app))}/out/runtimes/[^/]+/native/{library}\.so", maps)
