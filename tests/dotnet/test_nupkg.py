@@ -38,7 +38,8 @@ var data = JsonSerializer.Deserialize<Dictionary<string, float[]>>(File.ReadAllT
 var options = new TrainerOptions { Optimizer = OptimizerKind.Sgd, LearningRate = 0.1 };
 using var trainer = new Trainer(File.ReadAllBytes("events.onnx"), options);
 using var samples = new Batch().SetInput("X", data["x"], 20, 5).AddLabels(data["labels"]);
-trainer.Fit(TrainingData.FromSamples(samples), new() { Steps = 12, BatchSize = 4, Shuffle = false });
+var loop = new FitOptions { Steps = 12, BatchSize = 4, Shuffle = false };
+trainer.Fit(TrainingData.FromSamples(samples), loop);
 
 using var session = new InferenceSession(trainer.Export());
 var x = NamedOnnxValue.CreateFromTensor("X", new DenseTensor<float>(data["x"], [20, 5]));

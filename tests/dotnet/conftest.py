@@ -1,0 +1,5 @@
+import sys
+
+from dotnet_support import ROOT
+
+sys.path.append(str(ROOT / "tests" / "compat"))  # for ONNX Runtime's headers and artifacts
