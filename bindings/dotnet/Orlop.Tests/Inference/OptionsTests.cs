@@ -124,6 +124,21 @@ internal static class OptionsTests
     }
 
     [Test]
+    public static void ConfigurationsAreFoundByName()
+    {
+        SessionOptionsContainer.Register(options => options.IntraOpNumThreads = 1);
+        SessionOptionsContainer.Register("fast", options => options.IntraOpNumThreads = 2);
+        Assert.Equal(2, SessionOptionsContainer.Create("fast").IntraOpNumThreads);
+        Assert.Equal(1, SessionOptionsContainer.Create("other").IntraOpNumThreads);
+        Assert.Throws<KeyNotFoundException>(() => SessionOptionsContainer.Create("other", false));
+        SessionOptionsContainer.Reset();
+        Assert.Equal(0, SessionOptionsContainer.Create("fast").IntraOpNumThreads);
+        Fails(
+            ErrorCode.InvalidArgument,
+            () => new SessionOptions().GraphOptimizationLevel = (GraphOptimizationLevel)10);
+    }
+
+    [Test]
     public static void TheEnvironmentLogsAndSharesThreads()
     {
         using var options = new SessionOptions { LogId = "mine" };
@@ -178,6 +193,21 @@ internal static class OptionsTests
         }
         Assert.Throws<OnnxRuntimeException>(
             () => new SessionOptions().RegisterCustomOpLibrary("absent.so"), "absent.so");
+    }
+
+    [Test]
+    public static void FindsTheExtensionsAmongTheProgramsLibraries()
+    {
+        const string Key = "NATIVE_DLL_SEARCH_DIRECTORIES";
+        using var options = new SessionOptions();
+        Fails(ErrorCode.NoSuchFile, options.RegisterOrtExtensions, "libortextensions.so");
+        Files.Copy(File("libsnake.so"), "libortextensions.so");
+        object? folders = AppContext.GetData(Key);
+        AppContext.SetData(Key, $"{folders}{Path.PathSeparator}{Environment.CurrentDirectory}");
+        options.RegisterOrtExtensions();
+        AppContext.SetData(Key, folders);
+        using var session = new InferenceSession(File("snake.onnx"), options);
+        Check("snake", session);
     }
 
     [Test]

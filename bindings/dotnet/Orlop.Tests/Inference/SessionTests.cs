@@ -34,6 +34,19 @@ internal static class SessionTests
     }
 
     [Test]
+    public static void LoadsAStreamThatNoArrayCouldHold()
+    {
+        // An unknown field (number 100) of 2^31 zeros, in a sparse file, goes before the model.
+        using var file = new FileStream("large.onnx", FileMode.CreateNew);
+        file.Write([0xA2, 0x06, 0x80, 0x80, 0x80, 0x80, 0x08]);
+        file.Position += 1L << 31;
+        file.Write(System.IO.File.ReadAllBytes(Model));
+        file.Position = 0;
+        using var session = new InferenceSession(file);
+        Check("y", session);
+    }
+
+    [Test]
     public static void BadModelsAreErrors()
     {
         Fails(ErrorCode.NoSuchFile, () => new InferenceSession("absent.onnx"), "absent.onnx");

@@ -47,6 +47,15 @@ internal static class TensorTests
     }
 
     [Test]
+    public static void ComputesWithShapes()
+    {
+        Assert.Equal(24, ShapeUtils.GetSizeForShape([2, 3, 4]));
+        Assert.Sequence([12L, 4, 1], ShapeUtils.GetStrides([2, 3, 4]));
+        Assert.Equal(23, ShapeUtils.GetIndex([12, 4, 1], [1, 2, 3]));
+        Assert.Throws<ArgumentException>(() => ShapeUtils.GetStrides([2, -3]));
+    }
+
+    [Test]
     public static void HalvesRoundAsNumPyDoes()
     {
         float[] numbers = Network.Expected("numbers");

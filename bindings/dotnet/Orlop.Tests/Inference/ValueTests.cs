@@ -40,6 +40,10 @@ internal static class ValueTests
         Assert.Equal(16, managed.GetTensorMutableRawData().Length);
         Assert.Sequence([2L, 2], managed.GetTypeInfo().TensorTypeAndShapeInfo.Shape);
 
+        // Programs pass a count of elements as the size, which Microsoft's package never reads.
+        FixedBufferOnnxValue.CreateFromMemory<int>(
+            OrtMemoryInfo.DefaultInstance, array, TensorElementType.Int32, [5], 5).Dispose();
+
         long number = 7;
         using var scalar = OrtValue.CreateTensorValueWithData(
             OrtMemoryInfo.DefaultInstance, TensorElementType.Int64, [], (nint)(&number), 8);
@@ -61,6 +65,8 @@ internal static class ValueTests
         Fails(Bad, () => value.GetTensorDataAsSpan<int>(), "Int32");
         Fails(Bad, () => value.GetStringElement(0));
         Fails(Bad, () => value.GetValue(0, Allocator));
+        Assert.Throws<ArgumentNullException>(
+            () => OrtValue.CreateFromStringTensor(new DenseTensor<string>(1)));
         var cuda =
             new OrtMemoryInfo("Cuda", OrtAllocatorType.DeviceAllocator, 0, OrtMemType.Default);
         Fails(
@@ -76,6 +82,32 @@ internal static class ValueTests
         weight[0].GetTensorMutableDataAsSpan<float>().Clear();
         Assert.Near(new float[15], weight[0].GetTensorDataAsSpan<float>());
         Check("y", session);
+    }
+
+    [Test]
+    public static void ResultsDoNotShareTheInputsMemory()
+    {
+        using var session = new InferenceSession(File("containers.onnx"));
+        DenseTensor<float> part = new float[] { 1, 2 }.ToTensor();
+        using var results = session.Run(
+            [NamedOnnxValue.CreateFromSequence("parts", [part])], ["parts", "more"]);
+        part.Fill(0);
+        foreach (NamedOnnxValue result in results)
+        {
+            NamedOnnxValue first = result.AsEnumerable<NamedOnnxValue>().First();
+            Assert.Sequence([1f, 2], first.AsTensor<float>());
+        }
+    }
+
+    [Test]
+    public static void AMapFromARunIsFedAsItIsNow()
+    {
+        using var session = new InferenceSession(File("containers.onnx"));
+        var counts = new Dictionary<string, float> { ["a"] = 1 };
+        using var same = session.Run([NamedOnnxValue.CreateFromMap("counts", counts)], ["counts"]);
+        same[0].AsDictionary<string, float>()["b"] = 2;
+        using var row = session.Run(same, ["row"]);
+        Assert.Sequence([1f, 2, 0], row[0].AsTensor<float>());
     }
 
     [Test]

@@ -116,7 +116,8 @@ internal sealed unsafe class TensorHandle : NativeHandle
     }
 
     public static TensorHandle FromStrings(long[] shape, IEnumerable<string?> strings) =>
-        FromUtf8(shape, strings.Select(text => Encoding.UTF8.GetBytes(text ?? "")).ToArray());
+        FromUtf8(shape, strings.Select(text => Encoding.UTF8.GetBytes(
+            text ?? throw new ArgumentNullException(null, "a tensor's string is null"))).ToArray());
 
     public static TensorHandle FromItems(TensorArray items)
     {

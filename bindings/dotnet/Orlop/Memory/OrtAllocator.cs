@@ -16,7 +16,7 @@ public sealed class OrtAllocator : IDisposable
     }
 
     /// <summary>The allocator that serves everywhere.</summary>
-    public static OrtAllocator DefaultInstance { get; } = new(OrtMemoryInfo.DefaultInstance);
+    public static OrtAllocator DefaultInstance { get; } = new(OrtMemoryInfo.Heap);
 
     /// <summary>The kind of memory that it gives.</summary>
     public OrtMemoryInfo Info { get; }

@@ -66,6 +66,10 @@ public sealed class OrtMemoryInfo : IEquatable<OrtMemoryInfo>, IDisposable
     /// <summary>The device's number.</summary>
     public int Id { get; }
 
+    /// <summary>The memory that the library allocates.</summary>
+    internal static OrtMemoryInfo Heap { get; } =
+        new("Cpu", OrtAllocatorType.DeviceAllocator, 0, OrtMemType.Default);
+
     /// <summary>What the memory is for.</summary>
     public OrtMemType GetMemoryType() => _memoryType;
 

@@ -85,6 +85,20 @@ public unsafe partial class SessionOptions
             File.Exists(libraryPath) ? Path.GetFullPath(libraryPath) : libraryPath);
     }
 
+    /// <summary>Loads the library of ONNX Runtime Extensions, from the program's own.</summary>
+    public void RegisterOrtExtensions()
+    {
+        const string Library = "libortextensions.so";
+        string folders = AppContext.GetData("NATIVE_DLL_SEARCH_DIRECTORIES") as string ?? "";
+        string? path = folders.Split(Path.PathSeparator, StringSplitOptions.RemoveEmptyEntries)
+            .Append(AppContext.BaseDirectory)
+            .Select(folder => Path.Combine(folder, Library))
+            .FirstOrDefault(File.Exists);
+        RegisterCustomOpLibrary(path ?? throw new OnnxRuntimeException(
+            ErrorCode.NoSuchFile,
+            $"the program has no {Library}; add Microsoft.ML.OnnxRuntime.Extensions to it"));
+    }
+
     /// <summary>New native options for loading, which the caller owns.</summary>
     internal LoadOptionsHandle ToLoadOptions()
     {

@@ -27,14 +27,20 @@ public partial class SessionOptions : IDisposable
     private const int MostThreads = 1024;
 
     private readonly Dictionary<string, string> _config = [];
+    private GraphOptimizationLevel _level = GraphOptimizationLevel.ORT_ENABLE_ALL;
     private bool _usesSharedThreads, _isDisposed;
 
     /// <summary>How many threads work on one run; 0 for one on each CPU.</summary>
     public int IntraOpNumThreads { get; set; }
 
     /// <summary>Whether the graph is rewritten to run faster.</summary>
-    public GraphOptimizationLevel GraphOptimizationLevel { get; set; } =
-        GraphOptimizationLevel.ORT_ENABLE_ALL;
+    public GraphOptimizationLevel GraphOptimizationLevel
+    {
+        get => _level;
+        set => _level = Enum.IsDefined(value)
+            ? value
+            : throw Errors.InvalidArgument($"{value} is no level of optimization");
+    }
 
     /// <summary>The most bytes for packed weights and workspaces; 0 for no limit.</summary>
     public long MemoryLimit { get; set; }
@@ -106,9 +112,9 @@ public partial class SessionOptions : IDisposable
     internal SessionOptionsHandle ToSessionOptions()
     {
         ThrowIfDisposed();
-        if (MemoryLimit < 0 || !Enum.IsDefined(GraphOptimizationLevel))
+        if (MemoryLimit < 0)
         {
-            throw Errors.InvalidArgument("MemoryLimit or GraphOptimizationLevel is out of range");
+            throw Errors.InvalidArgument($"the memory limit, {MemoryLimit}, is negative");
         }
         ThreadPoolHandle? threads = _usesSharedThreads ? SharedThreads() : null;
         Native.Check(Native.orlop_session_options_create(out var running));

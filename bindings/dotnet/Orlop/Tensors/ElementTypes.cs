@@ -48,7 +48,7 @@ internal static class ElementTypes
         public abstract TensorBase ToDenseTensor(TensorHandle tensor);
 
         /// <summary>A Dictionary with values of this row's type.</summary>
-        public abstract object ToDictionary<TKey>(TKey[] keys, TensorHandle values)
+        public abstract NamedOnnxValue ToMap<TKey>(TKey[] keys, TensorHandle values)
             where TKey : notnull;
     }
 
@@ -59,14 +59,14 @@ internal static class ElementTypes
             new DenseTensor<T>(
                 tensor.ToArray<T>(), Array.ConvertAll(tensor.Shape, size => checked((int)size)));
 
-        public override object ToDictionary<TKey>(TKey[] keys, TensorHandle values)
+        public override NamedOnnxValue ToMap<TKey>(TKey[] keys, TensorHandle values)
         {
             var map = new Dictionary<TKey, T>(keys.Length);
             foreach ((TKey key, T value) in keys.Zip(values.ToArray<T>()))
             {
                 map[key] = value;
             }
-            return map;
+            return NamedOnnxValue.CreateFromMap("", map);
         }
     }
 

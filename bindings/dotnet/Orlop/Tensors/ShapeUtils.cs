@@ -20,10 +20,12 @@ public static class ShapeUtils
     public static long[] GetStrides(ReadOnlySpan<long> dimensions)
     {
         var strides = new long[dimensions.Length];
-        for (int axis = 0; axis < strides.Length; axis++)
+        long stride = 1;
+        for (int axis = strides.Length - 1; axis >= 0; axis--)
         {
-            strides[axis] = dimensions[axis] >= 0
-                ? GetSizeForShape(dimensions[(axis + 1)..])
+            strides[axis] = stride;
+            stride = dimensions[axis] >= 0
+                ? checked(stride * dimensions[axis])
                 : throw new ArgumentException("a size is negative", nameof(dimensions));
         }
         return strides;

@@ -54,8 +54,8 @@ public sealed class DisposableNamedOnnxValue : NamedOnnxValue, IDisposable
             {
                 base.Write(ToManaged());
                 _isManaged = true;
-                // A map or an absent value is fed again as it came.
-                if (ValueType is OnnxValueType.ONNX_TYPE_TENSOR or OnnxValueType.ONNX_TYPE_SEQUENCE)
+                // An absent value has no managed form, so it is fed again as it came.
+                if (ValueType != OnnxValueType.ONNX_TYPE_OPTIONAL)
                 {
                     _result.Dispose();
                 }
@@ -95,8 +95,10 @@ public sealed class DisposableNamedOnnxValue : NamedOnnxValue, IDisposable
     {
         using TensorHandle keys = _result.Item(0), values = _result.Item(1);
         ElementTypes.Row row = ElementTypes.Require(values.ElementType);
-        return keys.ElementType == TensorElementType.String
-            ? row.ToDictionary(keys.ToArray<string>(), values)
-            : row.ToDictionary(keys.ToArray<long>(), values);
+        NamedOnnxValue map = keys.ElementType == TensorElementType.String
+            ? row.ToMap(keys.ToArray<string>(), values)
+            : row.ToMap(keys.ToArray<long>(), values);
+        ConvertMap = map.ConvertMap;
+        return map.Value;
     }
 }

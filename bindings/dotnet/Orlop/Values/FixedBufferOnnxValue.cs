@@ -24,7 +24,10 @@ public sealed class FixedBufferOnnxValue : IDisposable, IOutput
         return new(value.ToTensorHandle(), value.IsPinnable ? null : value);
     }
 
-    /// <summary>Pins memory, whose bytes are taken as elements of the given type.</summary>
+    /// <summary>
+    /// Pins memory, whose bytes are taken as elements of the given type. It knows its own size, so
+    /// the last argument is not read.
+    /// </summary>
     public static unsafe FixedBufferOnnxValue CreateFromMemory<T>(
         OrtMemoryInfo memoryInfo, Memory<T> memory, TensorElementType elementType, long[] shape,
         long bytesSize)
@@ -35,7 +38,7 @@ public sealed class FixedBufferOnnxValue : IDisposable, IOutput
         {
             throw new ArgumentException("strings have no fixed buffer", nameof(elementType));
         }
-        long size = Math.Min(bytesSize, (long)memory.Length * sizeof(T));
+        long size = (long)memory.Length * sizeof(T);
         MemoryHandle pin = memory.Pin();
         return new(TensorHandle.Borrow(elementType, shape, pin.Pointer, size, pin));
     }

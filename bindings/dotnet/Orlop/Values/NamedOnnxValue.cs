@@ -5,8 +5,6 @@ namespace Orlop;
 /// <summary>A name, and a managed tensor, sequence or map.</summary>
 public class NamedOnnxValue : IOutput
 {
-    // Only the method that made a map knows the types of its keys and values.
-    private readonly Func<object?, TensorHandle?>? _convertMap;
     private object? _value;
 
     internal NamedOnnxValue(
@@ -16,7 +14,7 @@ public class NamedOnnxValue : IOutput
         Name = name;
         ValueType = type;
         _value = value;
-        _convertMap = convertMap;
+        ConvertMap = convertMap;
     }
 
     /// <summary>The name of an input or output.</summary>
@@ -31,6 +29,9 @@ public class NamedOnnxValue : IOutput
         get => Read()!;
         set => Write(value);
     }
+
+    /// <summary>Only the method that made a map knows the types of its keys and values.</summary>
+    internal Func<object?, TensorHandle?>? ConvertMap { get; private protected set; }
 
     /// <summary>Names a tensor. A run reads a dense one's numbers in place.</summary>
     public static NamedOnnxValue CreateFromTensor<T>(string name, Tensor<T> value) =>
@@ -69,7 +70,7 @@ public class NamedOnnxValue : IOutput
                 item as NamedOnnxValue ?? new(Name, item, OnnxValueType.ONNX_TYPE_TENSOR)));
             return TensorHandle.FromItems(items);
         }
-        return _convertMap?.Invoke(value) ?? throw Errors.InvalidArgument(
+        return ConvertMap?.Invoke(value) ?? throw Errors.InvalidArgument(
             $"'{Name}' holds {value?.GetType().Name ?? "null"}, not a tensor, sequence or map");
     }
 

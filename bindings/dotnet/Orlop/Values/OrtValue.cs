@@ -9,13 +9,18 @@ namespace Orlop;
 public sealed unsafe partial class OrtValue : IDisposable, IOutput
 {
     private readonly object _gate = new();
+    private readonly OrtMemoryInfo _memory;
     private TensorHandle _tensor;
     private bool _isDisposed;
 
     // What this value owns besides: its parts, and earlier contents that spans may still point at.
     private DisposableList<IDisposable>? _kept;
 
-    private OrtValue(TensorHandle tensor) => _tensor = tensor;
+    private OrtValue(TensorHandle tensor, OrtMemoryInfo? memory = null)
+    {
+        _tensor = tensor;
+        _memory = memory ?? OrtMemoryInfo.Heap;
+    }
 
     /// <summary>This value itself.</summary>
     public OrtValue Value => this;
@@ -66,7 +71,7 @@ public sealed unsafe partial class OrtValue : IDisposable, IOutput
         where T : unmanaged
     {
         OrtMemoryInfo.RequireCpu(memoryInfo);
-        return new(TensorHandle.Pin(ElementTypes.Of<T>(), shape, memory));
+        return new(TensorHandle.Pin(ElementTypes.Of<T>(), shape, memory), memoryInfo);
     }
 
     /// <summary>Makes a tensor over memory that the caller keeps valid while it is used.</summary>
@@ -75,8 +80,9 @@ public sealed unsafe partial class OrtValue : IDisposable, IOutput
         long bufferLengthInBytes)
     {
         OrtMemoryInfo.RequireCpu(memInfo);
-        return new(TensorHandle.Borrow(
-            elementType, shape, (void*)dataBufferPtr, bufferLengthInBytes, keeper: null));
+        TensorHandle tensor = TensorHandle.Borrow(
+            elementType, shape, (void*)dataBufferPtr, bufferLengthInBytes, keeper: null);
+        return new(tensor, memInfo);
     }
 
     /// <summary>Makes a tensor of zeros in native memory.</summary>
@@ -125,7 +131,7 @@ public sealed unsafe partial class OrtValue : IDisposable, IOutput
     public OrtMemoryInfo GetTensorMemoryInfo()
     {
         RequireTensor();
-        return OrtMemoryInfo.DefaultInstance;
+        return _memory;
     }
 
     /// <summary>Frees or unpins the elements, once nothing else uses them.</summary>
@@ -144,7 +150,7 @@ public sealed unsafe partial class OrtValue : IDisposable, IOutput
     internal static OrtValue Adopt(TensorHandle tensor) => new(tensor);
 
     /// <summary>Another value over the same elements, with a life of its own.</summary>
-    internal OrtValue Share() => new((HasBuffer ? Writable() : Tensor).Retain());
+    internal OrtValue Share() => new((HasBuffer ? Writable() : Tensor).Retain(), _memory);
 
     void IOutput.Receive(TensorHandle result, string name) => Receive(result, name);
 
