@@ -101,6 +101,16 @@ class TestOneProtobuf:
         assert_close(values[0], y)
         assert target.stat().st_size < 2**31
 
+    def test_streams_in_csharp(self, model):
+        path, expected = model
+        target = path.with_name("streamed.onnx")
+        X.tofile(path.with_name("large_input"))
+        assert "1 passed" in dotnet(build("Orlop.Tests"), path.parent, "LargeStreamTests")
+        assert target.stat().st_size > 2**31
+
+        (_, values), _ = watch("infer", path.parent, path=target, x=X, names=["y"], limit=300 * MB)
+        assert_close(values[0], train_head(expected[-1])[1])
+
 
 def test_a_model_proto_above_two_gigabytes(tmp_path):
     count = 33
@@ -112,13 +122,3 @@ def test_a_model_proto_above_two_gigabytes(tmp_path):
     assert_close(last, expected)
     assert_close(y, np.maximum(expected, 0) @ HEAD)
     assert most - before < size + 300 * MB
-
-    def test_streams_in_csharp(self, model):
-        path, expected = model
-        target = path.with_name("streamed.onnx")
-        X.tofile(path.with_name("large_input"))
-        assert "1 passed" in dotnet(build("Orlop.Tests"), path.parent, "LargeStreamTests")
-        assert target.stat().st_size > 2**31
-
-        (_, values), _ = watch("infer", path.parent, path=target, x=X, names=["y"], limit=300 * MB)
-        assert_close(values[0], train_head(expected[-1])[1])
