@@ -879,6 +879,11 @@ ORLOP_API void orlop_profile_stop(orlop_profile *profile);
 ORLOP_API orlop_status *orlop_profile_save(const orlop_profile *profile, const char *path);
 ORLOP_API orlop_status *orlop_profile_save_buffer(const orlop_profile *profile, char **json);
 
+/* Has the random operators that lack a `seed` attribute draw the same numbers in each session and
+ * process. It holds for the whole process, in sessions that have not run yet. Trainers have a seed
+ * of their own. */
+ORLOP_API void orlop_set_default_seed(uint64_t seed);
+
 /* The name of one rewrite, or NULL past the last. A static string. */
 ORLOP_API const char *orlop_rewrite_name(size_t index);
 

@@ -5,6 +5,7 @@
 #include "api/arguments.h"
 #include "base/memory.h"
 #include "lora/run.h"
+#include "ops/random/seed.h"
 
 orlop_status *orlop_session_options_create(orlop_session_options **options) {
   OL_REQUIRE_RESULT(options);
@@ -69,6 +70,10 @@ orlop_status *orlop_session_options_set_interrupt(orlop_session_options *options
   OL_REQUIRE(options);
   options->interrupt = (ol_interrupt){ask, user};
   return NULL;
+}
+
+void orlop_set_default_seed(uint64_t seed) {
+  ol_set_default_seed(seed);
 }
 
 const char *orlop_rewrite_name(size_t index) {

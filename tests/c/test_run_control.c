@@ -310,6 +310,36 @@ static orlop_status *profile_a_run(void *model) {
   return status;
 }
 
+static float first_draw(const orlop_model *model) {
+  orlop_session *session;
+  orlop_tensor *y;
+  assert_ok(orlop_session_create(model, NULL, &session));
+  assert_ok(orlop_session_run(session, NULL, NULL, 0, &output_name, &y, 1));
+  float draw = *(const float *)orlop_tensor_data(y);
+  orlop_tensor_release(y);
+  orlop_session_release(session);
+  return draw;
+}
+
+static void test_a_default_seed_decides_the_draws(void **state) {
+  orlop_builder *b;
+  orlop_model *model;
+  assert_ok(orlop_builder_create(17, &b));
+  orlop_builder_add_node(b, "RandomNormal", NULL, NULL, 0, NAMES("y"));
+  orlop_builder_set_ints(b, "shape", DIMS(1));
+  orlop_builder_add_output(b, "y");
+  assert_ok(orlop_builder_finish(b, &model));
+  orlop_builder_release(b);
+
+  orlop_set_default_seed(0);
+  float first = first_draw(model);
+  orlop_set_default_seed(1);
+  assert_true(first_draw(model) != first);
+  orlop_set_default_seed(0);
+  assert_true(first_draw(model) == first);
+  orlop_model_release(model);
+}
+
 static void test_running_out_of_memory(void **state) {
   orlop_model *model = make_model("product", true);
   fail_each_allocation(profile_a_run, model);
@@ -327,6 +357,7 @@ int main(void) {
       cmocka_unit_test(test_any_name_makes_valid_json),
       cmocka_unit_test(test_a_full_profile_only_counts),
       cmocka_unit_test(test_a_trainer_is_profiled),
+      cmocka_unit_test(test_a_default_seed_decides_the_draws),
       cmocka_unit_test(test_running_out_of_memory),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
