@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/fork.h"
 #include "base/memory.h"
 #include "base/system.h"
 
@@ -37,7 +38,8 @@ struct orlop_thread_pool {
   size_t threads;
   atomic_bool stopping;
 
-  alignas(OL_ALIGNMENT) atomic_bool busy;
+  alignas(OL_ALIGNMENT)
+      atomic_uint busy; /* 0, or the claim of the process whose thread has the pool */
   atomic_size_t references;
   atomic_int sleepers;
   bool started;
@@ -48,16 +50,6 @@ struct orlop_thread_pool {
 
   member members[]; /* the first is the caller */
 };
-
-static atomic_uint fork_count;
-
-static void count_fork(void) {
-  atomic_fetch_add(&fork_count, 1);
-}
-
-static void watch_forks(void) {
-  pthread_atfork(NULL, NULL, count_fork);
-}
 
 /* Returns true on the calls where it gave the CPU to whoever else wants it. */
 static bool relax(unsigned *spins) {
@@ -122,9 +114,10 @@ static void *work(void *argument) {
 static void start_workers(ol_pool *pool) {
   pool->mutex = OL_MUTEX_INIT;
   pool->wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-  pool->fork_count = atomic_load(&fork_count);
+  pool->fork_count = ol_fork_count();
   pool->started = true;
   atomic_store(&pool->sleepers, 0);
+  atomic_store(&pool->state, 0);
 
   sigset_t all, callers; /* the application's signals belong on its own threads */
   sigfillset(&all);
@@ -138,7 +131,7 @@ static void start_workers(ol_pool *pool) {
 }
 
 static bool has_workers(const ol_pool *pool) {
-  return pool->started && pool->fork_count == atomic_load(&fork_count);
+  return pool->started && pool->fork_count == ol_fork_count();
 }
 
 static void wake_sleepers(ol_pool *pool) {
@@ -153,8 +146,6 @@ static size_t pool_size(size_t threads) {
 }
 
 ol_status ol_pool_create(int threads, ol_pool **pool) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, watch_forks);
   if (threads == 0) threads = ol_cpu_count();
   size_t count = (size_t)OL_MIN(threads, OL_MAX_THREADS);
   *pool = ol_alloc_aligned(pool_size(count));
@@ -184,8 +175,14 @@ size_t ol_pool_threads(const ol_pool *pool) {
   return pool ? pool->threads : 1;
 }
 
+/* A claim from before a fork is void, since the child lacks the thread that made it. */
+static bool claim(ol_pool *pool) {
+  unsigned own = ol_fork_count() + 1;
+  return atomic_exchange(&pool->busy, own) != own;
+}
+
 void ol_parallel_tasks(ol_pool *pool, size_t count, ol_task_fn *task, const void *context) {
-  if (count < 2 || ol_pool_threads(pool) == 1 || atomic_exchange(&pool->busy, true)) {
+  if (count < 2 || ol_pool_threads(pool) == 1 || !claim(pool)) {
     for (size_t i = 0; i < count; i++) task(context, i, 0);
     return;
   }
@@ -206,7 +203,7 @@ void ol_parallel_tasks(ol_pool *pool, size_t count, ol_task_fn *task, const void
   atomic_fetch_and(&pool->state, ~OPEN);
   unsigned spins = 0;
   while (atomic_load(&pool->state) & INSIDE_MASK) relax(&spins);
-  atomic_store_explicit(&pool->busy, false, memory_order_release);
+  atomic_store_explicit(&pool->busy, 0, memory_order_release);
 }
 
 typedef struct {

@@ -139,6 +139,16 @@ uint64_t ol_monotonic_nanoseconds(void) {
   return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
 }
 
+uint64_t ol_coarse_nanoseconds(void) {
+#ifdef CLOCK_MONOTONIC_COARSE
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+#else
+  return ol_monotonic_nanoseconds();
+#endif
+}
+
 uint64_t ol_nanoseconds_since_1970(void) {
   struct timespec now;
   clock_gettime(CLOCK_REALTIME, &now);

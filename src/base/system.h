@@ -23,6 +23,9 @@ const char *ol_environment(const char *name);
 uint64_t ol_monotonic_nanoseconds(void);
 uint64_t ol_nanoseconds_since_1970(void);
 
+/* Monotonic, and right only to some milliseconds, but cheaper to read. */
+uint64_t ol_coarse_nanoseconds(void);
+
 /* The numbers by which the system's own tools know this process and this thread. */
 uint32_t ol_process_id(void);
 uint32_t ol_thread_id(void);

@@ -1,7 +1,7 @@
 #include "graph/constant_cache.h"
 
+#include "base/fork.h"
 #include "base/memory.h"
-#include "base/system.h"
 
 #define FEWEST_BUCKETS ((size_t)256)
 
@@ -22,29 +22,9 @@ struct ol_hold {
 
 /* The buckets go with the last entry, so that an idle library owns no memory. */
 static struct {
-  ol_mutex mutex;
   entry **buckets;
   size_t bucket_count, entry_count;
-} table = {.mutex = PTHREAD_MUTEX_INITIALIZER};
-
-static void lock_for_fork(void) {
-  ol_lock(&table.mutex);
-}
-
-static void unlock_table(void) {
-  ol_unlock(&table.mutex);
-}
-
-/* Otherwise a child could inherit the lock from a thread that it does not have. */
-static void watch_forks(void) {
-  pthread_atfork(lock_for_fork, unlock_table, unlock_table);
-}
-
-static void lock_table(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, watch_forks);
-  ol_lock(&table.mutex);
-}
+} table;
 
 /* The link that points to the entry for `key`, or the NULL one at the end of its bucket. */
 static entry **find_link(ol_hash key) {
@@ -105,11 +85,11 @@ static ol_hold *take_hold(entry *e, ol_holder *holder) {
 }
 
 ol_status ol_constant_find(ol_holder *holder, ol_hash key, size_t room, ol_hold **hold) {
-  lock_table();
+  ol_lock_object(&table);
   entry *found = find_entry(key);
   bool fits = found && (found->bytes <= room || *hold_link(found, holder));
   *hold = fits ? take_hold(found, holder) : NULL;
-  unlock_table();
+  ol_unlock_object(&table);
   return fits && !*hold ? ol_out_of_memory() : NULL;
 }
 
@@ -135,10 +115,10 @@ static ol_hold *add_entry(ol_holder *holder, ol_hash key, ol_tensor *tensor, siz
 
 ol_status ol_constant_share(ol_holder *holder, ol_hash key, ol_tensor *tensor, size_t bytes,
                             ol_hold **hold) {
-  lock_table();
+  ol_lock_object(&table);
   entry *found = find_entry(key);
   *hold = found ? take_hold(found, holder) : add_entry(holder, key, tensor, bytes);
-  unlock_table();
+  ol_unlock_object(&table);
   return *hold ? NULL : ol_out_of_memory();
 }
 
@@ -148,7 +128,7 @@ ol_tensor *ol_hold_tensor(const ol_hold *hold) {
 
 void ol_hold_release(ol_hold *hold) {
   entry *e = hold->entry;
-  lock_table();
+  ol_lock_object(&table);
   if (--hold->count == 0) {
     *hold_link(e, hold->holder) = hold->next;
     atomic_fetch_sub(&hold->holder->bytes, e->bytes);
@@ -156,7 +136,7 @@ void ol_hold_release(ol_hold *hold) {
   }
   bool was_last = !e->holds;
   if (was_last) remove_entry(e);
-  unlock_table();
+  ol_unlock_object(&table);
   if (!was_last) return;
 
   /* Outside the lock, since this may call whoever lent the tensor's memory. */
@@ -166,12 +146,12 @@ void ol_hold_release(ol_hold *hold) {
 
 size_t ol_holder_shared_bytes(const ol_holder *holder) {
   size_t bytes = 0;
-  lock_table();
+  ol_lock_object(&table);
   for (size_t i = 0; i < table.bucket_count; i++) {
     for (entry *e = table.buckets[i]; e; e = e->next) {
       if (e->holds->next && *hold_link(e, holder)) bytes += e->bytes;
     }
   }
-  unlock_table();
+  ol_unlock_object(&table);
   return bytes;
 }

@@ -42,12 +42,8 @@ ol_status ol_account_create(const ol_model *model, size_t limit, ol_account **ac
   *account = ol_alloc(1, sizeof **account);
   if (!*account) return ol_out_of_memory();
   size_t budget = limit ? limit / 2 : default_budget(model);
-  **account = (ol_account){.model = model,
-                           .limit = limit,
-                           .first_budget = budget,
-                           .budget = budget,
-                           .spending = OL_MUTEX_INIT,
-                           .mutex = OL_MUTEX_INIT};
+  **account =
+      (ol_account){.model = model, .limit = limit, .first_budget = budget, .budget = budget};
   return NULL;
 }
 
@@ -81,9 +77,9 @@ void ol_account_usage(ol_account *account, orlop_memory_usage *usage) {
   usage->copies = atomic_load(&account->copies.bytes);
   usage->shared_copies = OL_MIN(shared, usage->copies);
   usage->programs = atomic_load(&account->program_bytes);
-  ol_lock(&account->mutex);
+  ol_lock_object(account);
   usage->workspaces = account->workspace_bytes;
-  ol_unlock(&account->mutex);
+  ol_unlock_object(account);
 }
 
 /* With the lock held. */
@@ -99,21 +95,21 @@ static void evict(const ol_tensor *tensor, void *context) {
 }
 
 void ol_account_trim(ol_account *account) {
-  ol_lock(&account->mutex);
+  ol_lock_object(account);
   ol_workspace *idle = take_all_idle(account);
   atomic_store(&account->budget, account->first_budget);
-  ol_unlock(&account->mutex);
+  ol_unlock_object(account);
   destroy_workspaces(idle);
   visit_weights(account->model->graph, evict, NULL);
   ol_trim_heap();
 }
 
 size_t ol_make_room_for_copies(ol_account *account) {
-  ol_lock(&account->mutex);
+  ol_lock_object(account);
   size_t budget = atomic_load(&account->budget);
   bool fits = !account->limit || ol_add_sizes(budget, account->workspace_bytes) <= account->limit;
   ol_workspace *idle = fits ? NULL : take_all_idle(account);
-  ol_unlock(&account->mutex);
+  ol_unlock_object(account);
   destroy_workspaces(idle);
   return budget;
 }
@@ -165,9 +161,9 @@ static ol_workspace *take_idle(ol_account *account, size_t size, size_t results_
 }
 
 static void recount(ol_account *account, size_t old_size, size_t new_size) {
-  ol_lock(&account->mutex);
+  ol_lock_object(account);
   account->workspace_bytes += new_size - old_size;
-  ol_unlock(&account->mutex);
+  ol_unlock_object(account);
 }
 
 /* `counted` is in the account already. */
@@ -188,10 +184,10 @@ static ol_status create_workspace(ol_account *account, size_t size, size_t count
 
 ol_status ol_borrow_workspace(ol_account *account, size_t size, size_t results_size,
                               ol_workspace **workspace) {
-  ol_lock(&account->mutex);
+  ol_lock_object(account);
   *workspace = take_idle(account, size, results_size);
   if (*workspace) {
-    ol_unlock(&account->mutex);
+    ol_unlock_object(account);
     return NULL;
   }
   ol_workspace *outgrown = take_all_idle(account);
@@ -201,7 +197,7 @@ ol_status ol_borrow_workspace(ol_account *account, size_t size, size_t results_s
   size_t counted = ol_add_sizes(size, results_size);
   ol_status status = has_room(account, counted) ? NULL : refuse(account, counted);
   if (!status) account->workspace_bytes += counted;
-  ol_unlock(&account->mutex);
+  ol_unlock_object(account);
 
   destroy_workspaces(outgrown);
   return status ? status : create_workspace(account, size, counted, workspace);
@@ -231,10 +227,10 @@ void ol_return_workspace(ol_account *account, ol_workspace *workspace) {
   for (size_t i = 0; i < OL_COUNT(workspace->results); i++) {
     if (workspace->results[i]) size += workspace->results[i]->size;
   }
-  ol_lock(&account->mutex);
+  ol_lock_object(account);
   account->workspace_bytes += size - workspace->counted;
   workspace->counted = size;
   workspace->next = account->idle;
   account->idle = workspace;
-  ol_unlock(&account->mutex);
+  ol_unlock_object(account);
 }

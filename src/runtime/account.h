@@ -2,7 +2,7 @@
 #ifndef OL_RUNTIME_ACCOUNT_H
 #define OL_RUNTIME_ACCOUNT_H
 
-#include "base/system.h"
+#include "base/fork.h"
 #include "graph/constant_cache.h"
 #include "graph/model.h"
 
@@ -24,11 +24,11 @@ typedef struct {
   ol_holder copies;
   size_t first_budget;
   atomic_size_t budget; /* for copies; lowered when a run needs the room */
-  ol_mutex spending;    /* held by whoever makes copies under a limit */
+  ol_turn spending;     /* held by whoever makes copies under a limit */
 
   atomic_size_t program_bytes;
 
-  ol_mutex mutex; /* for the rest */
+  /* ol_lock_object guards the rest. */
   ol_workspace *idle;
   size_t workspace_bytes; /* idle or not */
 } ol_account;

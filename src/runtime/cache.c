@@ -1,15 +1,17 @@
 #include "runtime/cache.h"
 
+#include "base/fork.h"
+
 void ol_cache_init(ol_cache *cache) {
-  *cache = (ol_cache){.mutex = OL_MUTEX_INIT};
+  *cache = (ol_cache){0};
 }
 
 void ol_cache_clear(ol_cache *cache) {
   ol_cached *dropped[OL_CACHE_CAPACITY];
   size_t count = 0;
-  ol_lock(&cache->mutex);
+  ol_lock_object(cache);
   while (cache->count) dropped[count++] = cache->entries[--cache->count];
-  ol_unlock(&cache->mutex);
+  ol_unlock_object(cache);
   for (size_t i = 0; i < count; i++) ol_cached_release(dropped[i]);
 }
 
@@ -22,22 +24,22 @@ static void move_to_front(ol_cache *cache, size_t place, ol_cached *entry) {
 
 void *ol_cache_find(ol_cache *cache, ol_hash key) {
   ol_cached *found = NULL;
-  ol_lock(&cache->mutex);
+  ol_lock_object(cache);
   for (size_t i = 0; !found && i < cache->count; i++) {
     if (!ol_hash_equal(cache->entries[i]->key, key)) continue;
     found = cache->entries[i];
     move_to_front(cache, i, found);
   }
-  ol_unlock(&cache->mutex);
+  ol_unlock_object(cache);
   return found;
 }
 
 void ol_cache_add(ol_cache *cache, ol_hash key, ol_cached *entry) {
   entry->key = key;
-  ol_lock(&cache->mutex);
+  ol_lock_object(cache);
   ol_cached *dropped = cache->count == OL_CACHE_CAPACITY ? cache->entries[--cache->count] : NULL;
   move_to_front(cache, cache->count++, entry);
-  ol_unlock(&cache->mutex);
+  ol_unlock_object(cache);
   ol_cached_release(dropped);
 }
 

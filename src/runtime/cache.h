@@ -20,7 +20,6 @@ typedef struct ol_cached {
 } ol_cached;
 
 typedef struct {
-  ol_mutex mutex;
   size_t count;
   ol_cached *entries[OL_CACHE_CAPACITY]; /* the latest first */
 } ol_cache;

@@ -57,7 +57,7 @@ ol_status ol_check_going_on(const ol_engine *engine) {
   static _Thread_local uint64_t next_ask;
   OL_TRY(ol_check_cancelled(engine->cancelled));
   if (!engine->interrupt.ask) return NULL;
-  uint64_t now = ol_monotonic_nanoseconds();
+  uint64_t now = ol_coarse_nanoseconds();
   if (now < next_ask) return NULL;
   next_ask = now + NANOSECONDS_BETWEEN_ASKS;
   if (!engine->interrupt.ask(engine->interrupt.user)) return NULL;

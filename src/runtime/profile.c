@@ -1,5 +1,6 @@
 #include "runtime/profile.h"
 
+#include "base/fork.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "graph/op.h"
@@ -17,8 +18,7 @@ ol_status ol_profile_create(ol_profile **profile) {
   if (!*profile) return ol_out_of_memory();
   **profile = (ol_profile){.references = 1,
                            .start = ol_monotonic_nanoseconds(),
-                           .start_since_1970 = ol_nanoseconds_since_1970(),
-                           .mutex = OL_MUTEX_INIT};
+                           .start_since_1970 = ol_nanoseconds_since_1970()};
   return NULL;
 }
 
@@ -35,9 +35,9 @@ void ol_profile_release(ol_profile *profile) {
 }
 
 void ol_profile_stop(ol_profile *profile) {
-  ol_lock(&profile->mutex);
+  ol_lock_object(profile);
   atomic_store(&profile->is_stopped, true);
-  ol_unlock(&profile->mutex);
+  ol_unlock_object(profile);
 }
 
 /* ---- Events ---- */
@@ -56,7 +56,7 @@ static bool make_room(ol_profile *profile) {
 void ol_profile_add_event(ol_profile *profile, const ol_activity *activity, uint64_t start) {
   uint64_t end = ol_monotonic_nanoseconds();
   ol_event event = {activity, start - profile->start, end - profile->start, ol_thread_id()};
-  ol_lock(&profile->mutex);
+  ol_lock_object(profile);
   if (!atomic_load(&profile->is_stopped)) {
     if (activity && make_room(profile)) {
       profile->events[profile->count++] = event;
@@ -64,7 +64,7 @@ void ol_profile_add_event(ol_profile *profile, const ol_activity *activity, uint
       profile->dropped++;
     }
   }
-  ol_unlock(&profile->mutex);
+  ol_unlock_object(profile);
 }
 
 /* ---- Activities ---- */
@@ -156,9 +156,9 @@ const ol_activity *ol_profile_activity(ol_profile *profile, const ol_node *node,
   if (!profile || atomic_load(&profile->is_stopped)) return NULL;
   typed_node n = {node, in, out};
   ol_hash key = hash_node(&n);
-  ol_lock(&profile->mutex);
+  ol_lock_object(profile);
   const ol_activity *found = ol_map_get_bytes(&profile->activities, (ol_bytes){&key, sizeof key});
   if (!found) found = add_activity(profile, &n, key);
-  ol_unlock(&profile->mutex);
+  ol_unlock_object(profile);
   return found;
 }

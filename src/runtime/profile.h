@@ -39,7 +39,7 @@ struct orlop_profile {
   uint64_t start, start_since_1970;
   atomic_bool is_stopped;
 
-  ol_mutex mutex; /* guards the rest */
+  /* ol_lock_object guards the rest. */
   ol_event *events;
   size_t count, capacity;
   uint64_t dropped;

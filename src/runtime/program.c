@@ -34,11 +34,11 @@ static void destroy_program(ol_cached *cached) {
 /* Under a limit, programs take turns, so that two cannot both spend what is left of the budget. */
 static ol_status compute_constants(ol_program *program, const ol_engine *engine) {
   ol_account *account = engine->account;
-  if (account->limit) ol_lock(&account->spending);
+  if (account->limit) ol_take_turn(&account->spending);
   ol_folding folding = {engine->kernels, engine->pool, &account->copies,
                         ol_make_room_for_copies(account), &program->holds};
   ol_status status = ol_compute_constants(program->graph, &folding);
-  if (account->limit) ol_unlock(&account->spending);
+  if (account->limit) ol_end_turn(&account->spending);
   return status;
 }
 

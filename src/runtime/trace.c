@@ -1,5 +1,6 @@
 #include "runtime/trace.h"
 
+#include "base/fork.h"
 #include "base/json_text.h"
 
 #define NANOSECONDS_PER_TICK 1000
@@ -48,26 +49,39 @@ static void begin_event(ol_sink *sink, const ol_event *event, uint32_t process) 
   if (is_node) put_node_arguments(sink, event->activity);
 }
 
-static void put_dropped(ol_sink *sink, const ol_profile *profile, uint32_t process) {
+static void put_dropped(ol_sink *sink, uint64_t count, uint64_t time, uint32_t process) {
   static const ol_activity dropping = {"events_dropped"};
-  uint64_t last = profile->count ? profile->events[profile->count - 1].end : 0;
-  ol_json_put(sink, profile->count ? ",\n" : "\n");
-  begin_event(sink, &(ol_event){&dropping, last, last, process}, process);
-  ol_json_count(sink, ",\"count\":", profile->dropped);
+  begin_event(sink, &(ol_event){&dropping, time, time, process}, process);
+  ol_json_count(sink, ",\"count\":", count);
   ol_json_put(sink, "}}");
 }
 
+/* Runs may add events meanwhile, and so move the array. */
+static ol_event event_at(const ol_profile *profile, size_t index) {
+  ol_lock_object(profile);
+  ol_event event = profile->events[index];
+  ol_unlock_object(profile);
+  return event;
+}
+
 void ol_write_trace(const ol_profile *profile, ol_sink *sink) {
-  ol_mutex *mutex = (ol_mutex *)&profile->mutex;
   uint32_t process = ol_process_id();
-  ol_lock(mutex);
+  ol_lock_object(profile);
+  size_t count = profile->count;
+  uint64_t dropped = profile->dropped;
+  ol_unlock_object(profile);
+
+  ol_event event = {0};
   ol_json_put(sink, "[");
-  for (size_t i = 0; i < profile->count && !sink->status; i++) {
+  for (size_t i = 0; i < count && !sink->status; i++) {
+    event = event_at(profile, i);
     ol_json_put(sink, i ? ",\n" : "\n");
-    begin_event(sink, &profile->events[i], process);
+    begin_event(sink, &event, process);
     ol_json_put(sink, "}}");
   }
-  if (profile->dropped) put_dropped(sink, profile, process);
+  if (dropped) {
+    ol_json_put(sink, count ? ",\n" : "\n");
+    put_dropped(sink, dropped, event.end, process);
+  }
   ol_json_put(sink, "\n]\n");
-  ol_unlock(mutex);
 }
