@@ -1,6 +1,7 @@
 """Puts the built package on the path: $ORLOP_BUILD/python, by default build/release/python."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -12,7 +13,7 @@ BUILD = (ROOT / os.environ.get("ORLOP_BUILD", "build/release")).resolve()
 if not (BUILD / "python" / "orlop").is_dir():
     raise pytest.UsageError(f"{BUILD} has no Python package; run `make build` first")
 sys.path.insert(0, str(BUILD / "python"))
-pytest.register_assert_rewrite("harness", "cli_support")
+pytest.register_assert_rewrite("harness", "cli_support", "like_support")
 
 
 @pytest.fixture(scope="session")
@@ -42,6 +43,22 @@ def plugged(plugins):
     for path in plugins:
         options.register_custom_ops_library(path)
     return options
+
+
+@pytest.fixture
+def in_new_process(build_dir, tmp_path):
+    """Runs a program after `import orlop`, for what lasts as long as a process."""
+
+    def run(program):
+        path = os.pathsep.join([str(build_dir / "python"), str(Path(__file__).parent)])
+        command = [sys.executable, "-W", "error::ImportWarning", "-c", "import orlop\n" + program]
+        environment = os.environ | {"PYTHONPATH": path}
+        done = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+
+    return run
 
 
 def pytest_configure(config):

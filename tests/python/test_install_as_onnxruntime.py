@@ -1,9 +1,5 @@
 """`install_as_onnxruntime`, each time in a new process."""
 
-import os
-import subprocess
-import sys
-
 import pytest
 from onnx import parser
 
@@ -11,22 +7,14 @@ RELU = '<ir_version: 9, opset_import: ["": 18]> g(float[2] x) => (float[2] y) { 
 
 
 @pytest.fixture(params=["beside the real one", "alone"])
-def python(request, build_dir, tmp_path):
+def python(request, in_new_process, tmp_path):
     """Runs a program after `import orlop`."""
     (tmp_path / "relu.onnx").write_bytes(parser.parse_model(RELU).SerializeToString())
-    start = "import sys, numpy, orlop\n"
+    start = "import sys, numpy\n"
     if request.param == "alone":
         start += "sys.path[:] = [p for p in sys.path if 'site-packages' not in p]\n"
 
-    def run(program):
-        environment = os.environ | {"PYTHONPATH": str(build_dir / "python")}
-        command = [sys.executable, "-W", "error::ImportWarning", "-c", start + program]
-        done = subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stderr
-
-    return run
+    return lambda program: in_new_process(start + program)
 
 
 beside_the_real_one = pytest.mark.parametrize("python", ["beside the real one"], indirect=True)
@@ -68,12 +56,15 @@ assert "onnxruntime_pybind11_state.cpython" not in open("/proc/self/maps").read(
 
 
 @beside_the_real_one
-def test_the_backend_and_the_real_ones_tools_run_on_orlop(python):
+def test_the_backend_training_and_the_real_ones_tools_run_on_orlop(python):
     python("""
 orlop.install_as_onnxruntime()
 import onnxruntime.backend, orlop.backend
 assert onnxruntime.backend is orlop.backend
 assert onnxruntime.backend.run("relu.onnx", [numpy.float32([-1, 2])])[0].tolist() == [0, 2]
+from onnxruntime.training import artifacts
+from onnxruntime.training.api import Module
+assert Module is orlop.training.api.Module and artifacts is orlop.training.artifacts
 from onnxruntime.datasets import get_example
 session = onnxruntime.InferenceSession(get_example("sigmoid.onnx"))
 assert session.run(None, {"x": numpy.zeros((3, 4, 5), "f")})[0].max() == 0.5

@@ -75,7 +75,15 @@ static PyObject *rewrites(PyObject *module, PyObject *unused) {
   return names;
 }
 
+static PyObject *set_default_seed(PyObject *module, PyObject *args) {
+  long long seed;
+  if (!PyArg_ParseTuple(args, "L", &seed)) return NULL;
+  orlop_set_default_seed((uint64_t)seed);
+  Py_RETURN_NONE;
+}
+
 static PyMethodDef library_functions[] = {
+    {"set_default_seed", set_default_seed, METH_VARARGS},
     {"version", version, METH_NOARGS},
     {"build_warning", build_warning, METH_NOARGS},
     {"isa", isa, METH_NOARGS},
@@ -93,12 +101,12 @@ PyMODINIT_FUNC PyInit__native(void) {
   make_error = import_attribute("orlop._errors", "from_code");
   if (!make_error || !arrays_init() || !signals_init()) return NULL;
   PyObject *module = PyModule_Create(&definition);
-  PyMethodDef *tables[] = {session_option_functions, model_functions,   session_functions,
-                           trainer_option_functions, trainer_functions, step_functions,
-                           parameter_functions,      fit_functions,     checkpoint_functions,
-                           adapter_functions,        apply_functions,   load_functions,
-                           memory_functions,         save_functions,    value_list_functions,
-                           metrics_functions,        artifact_functions};
+  PyMethodDef *tables[] = {dlpack_functions,     session_option_functions, model_functions,
+                           session_functions,    trainer_option_functions, trainer_functions,
+                           step_functions,       parameter_functions,      fit_functions,
+                           checkpoint_functions, adapter_functions,        apply_functions,
+                           load_functions,       memory_functions,         save_functions,
+                           value_list_functions, metrics_functions,        artifact_functions};
   for (size_t i = 0; module && i < sizeof tables / sizeof(PyMethodDef *); i++) {
     if (PyModule_AddFunctions(module, tables[i]) < 0) Py_CLEAR(module);
   }

@@ -81,6 +81,10 @@ orlop_tensor *tensor_from_array(PyObject *value, PyObject *wanted);
  * reference, on failure too. */
 PyObject *array_from_tensor(orlop_tensor *tensor);
 
+/* ---- dlpack.c ---- */
+
+extern PyMethodDef dlpack_functions[];
+
 /* ---- lists.c ----
  * Arguments in a form that is safe to use without the GIL. Each starts zeroed, and is released
  * whether or not filling it succeeded. */
@@ -174,9 +178,11 @@ int convert_session_options(PyObject *settings, void *result);
 
 bool signals_init(void);
 
-/* An orlop_interrupt_fn that runs Python's signal handlers. What one raises stays set on this
- * thread, for `succeeded` to find. */
+/* Each is an orlop_interrupt_fn. What it raises stays set on this thread, for `succeeded` to find.
+ * The first runs all of Python's handlers. The second is for trainers, which a handler must not use
+ * during a step: it runs none of the program's code, and raises only KeyboardInterrupt. */
 int handle_signals(void *unused);
+int handle_ctrl_c(void *unused);
 
 /* ---- Training. The class Trainer keeps other threads out during each call. ---- */
 

@@ -11,7 +11,7 @@ static PyObject *session_create(PyObject *module, PyObject *args) {
   if (!PyArg_ParseTuple(args, "OO&", &source, convert_session_options, &options)) return NULL;
   const orlop_model *model = PyCapsule_GetPointer(source, MODEL_CAPSULE);
   orlop_session *session = NULL;
-  if (model) {
+  if (model && succeeded(orlop_session_options_set_interrupt(options, handle_signals, NULL))) {
     orlop_status *status;
     WITHOUT_GIL(status, orlop_session_create(model, options, &session));
     if (succeeded(status)) capsule = PyCapsule_New(session, SESSION_CAPSULE, session_destroy);

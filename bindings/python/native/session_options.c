@@ -83,7 +83,7 @@ static bool apply_settings(orlop_session_options *options, PyObject *settings) {
   return disable_rewrites(options, disabled) &&
          succeeded(orlop_session_options_set_threads(options, threads)) &&
          succeeded(orlop_session_options_set_memory_limit(options, (size_t)limit)) &&
-         succeeded(orlop_session_options_set_interrupt(options, handle_signals, NULL)) &&
+         succeeded(orlop_session_options_set_interrupt(options, handle_ctrl_c, NULL)) &&
          set_pool(options, pool) && set_profile(options, profile);
 }
 

@@ -4,6 +4,19 @@ import logging as _logging
 
 from orlop import _native, capi
 from orlop._adapter import Adapter
+from orlop._binding import IOBinding
+from orlop._devices import (
+    OrtAllocatorType,
+    OrtArenaCfg,
+    OrtDevice,
+    OrtDeviceMemoryType,
+    OrtDeviceVendorId,
+    OrtMemoryInfo,
+    OrtMemoryInfoDeviceType,
+    OrtMemType,
+    create_and_register_allocator,
+    create_and_register_allocator_v2,
+)
 from orlop._environment import (
     disable_telemetry_events,
     enable_telemetry_events,
@@ -14,6 +27,7 @@ from orlop._environment import (
     set_default_logger_severity,
     set_default_logger_verbosity,
     set_global_thread_pool_sizes,
+    set_seed,
 )
 from orlop._errors import (
     CancelledError,
@@ -36,7 +50,7 @@ from orlop._loss import Loss
 from orlop._memory import MemoryUsage
 from orlop._model import ModelMetadata, NodeArg
 from orlop._options import ExecutionMode, ExecutionOrder, GraphOptimizationLevel, SessionOptions
-from orlop._ortvalue import OrtValue
+from orlop._ortvalue import OrtValue, copy_tensors
 from orlop._providers import get_all_providers, get_available_providers, get_device
 from orlop._run_options import LoraAdapter, RunOptions
 from orlop._save import ExternalData, merge, save
@@ -56,6 +70,7 @@ __all__ = [
     "FileError",
     "GraphOptimizationLevel",
     "History",
+    "IOBinding",
     "InferenceSession",
     "InvalidArgumentError",
     "InvalidDataError",
@@ -70,6 +85,14 @@ __all__ = [
     "NodeArg",
     "NotFiniteError",
     "OrlopError",
+    "OrtAllocatorType",
+    "OrtArenaCfg",
+    "OrtDevice",
+    "OrtDeviceMemoryType",
+    "OrtDeviceVendorId",
+    "OrtMemType",
+    "OrtMemoryInfo",
+    "OrtMemoryInfoDeviceType",
     "OrtValue",
     "OutOfMemoryError",
     "PluginError",
@@ -82,6 +105,9 @@ __all__ = [
     "ValueInfo",
     "capi",
     "check_training",
+    "copy_tensors",
+    "create_and_register_allocator",
+    "create_and_register_allocator_v2",
     "disable_telemetry_events",
     "enable_telemetry_events",
     "get_all_providers",
@@ -100,6 +126,7 @@ __all__ = [
     "set_default_logger_severity",
     "set_default_logger_verbosity",
     "set_global_thread_pool_sizes",
+    "set_seed",
     "value_and_grad",
 ]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
-from typing import NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from orlop import _model, _native
 from orlop._model import FilePath, Loaded, ModelSource
@@ -55,7 +55,8 @@ class Adapter:
         name_map: Mapping[str, str] | None = None,
     ) -> None:
         text = None if config is None else _config_text(config)
-        settings = (text, alpha, part, dict(name_map or {}))
+        self._name_map = dict(name_map or {})
+        settings = (text, alpha, part, self._name_map)
         if isinstance(source, str | os.PathLike):
             self._handle = _native.adapter_load(os.fsencode(source), settings)
         elif isinstance(source, bytes | bytearray | memoryview):
@@ -66,8 +67,11 @@ class Adapter:
     @classmethod
     def _from_handle(cls, handle: _native.Adapter) -> Self:
         adapter = cls.__new__(cls)
-        adapter._handle = handle
+        adapter._handle, adapter._name_map = handle, {}
         return adapter
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Adapter, (*self.to_bytes(), None, None, self._name_map)
 
     def match(self, model: ModelSource | Loaded) -> list[Pair]:
         """Pairs the keys with a model or a session's, or raises with those that do not fit."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from orlop import _native
-from orlop._errors import invalid, unsupported
+from orlop._errors import Fail, invalid, unsupported
 from orlop._options import SessionOptions
 
 _DATA_FILE = "session.optimized_model_external_initializers_file_name"
@@ -16,7 +16,7 @@ def check(options: SessionOptions) -> None:
     """Refuses what cannot be done."""
     entries = options._entries
     if entries.get("session.disable_cpu_ep_fallback") == "1":
-        raise unsupported("'session.disable_cpu_ep_fallback' forbids the only provider, the CPU")
+        raise unsupported("'session.disable_cpu_ep_fallback' forbids the only provider", Fail)
     if entries.get("ep.context_enable") == "1":
         raise unsupported("'ep.context_enable' asks for a compiled model, which Orlop cannot write")
     if path := os.fspath(options.optimized_model_filepath):

@@ -41,6 +41,11 @@ def set_default_logger_verbosity(verbosity: int) -> None:
     """A hint."""
 
 
+def set_seed(seed: int) -> None:
+    """Seeds the random operators that have no seed of their own, in sessions yet to run."""
+    _native.set_default_seed(seed)
+
+
 def enable_telemetry_events() -> None:
     """Orlop has no telemetry."""
 

@@ -161,8 +161,8 @@ def invalid(message: str) -> OrlopError:
     return _class_of((InvalidArgumentError, InvalidArgument, RuntimeError))(message)
 
 
-def unsupported(message: str) -> OrlopError:
-    return _class_of((UnsupportedError, NotImplemented))(message)
+def unsupported(message: str, ort_class: type = NotImplemented) -> OrlopError:
+    return _class_of((UnsupportedError, ort_class))(message)
 
 
 @contextlib.contextmanager

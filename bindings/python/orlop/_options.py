@@ -86,6 +86,12 @@ class SessionOptions:
     _sources: Sources = field(default=NO_SOURCES, repr=False)
     _entries: dict[str, str] = field(default_factory=dict, repr=False)
 
+    def __setstate__(self, state: tuple[dict[str, object] | None, dict[str, object]]) -> None:
+        """Attributes that are newer than the pickle get their defaults."""
+        SessionOptions.__init__(self)
+        for name, value in ((state[0] or {}) | state[1]).items():
+            setattr(self, name, value)
+
     def add_initializer(self, name: str, ort_value: OrtValue | ArrayLike) -> None:
         """Supplies the initializer called `name`. The array is not copied, and must not change."""
         self.add_external_initializers([name], [ort_value])

@@ -7,14 +7,18 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 from orlop import _apply, _background, _config, _model, _native, _options, _providers, _run_options
 from orlop._apply import Adapters
+from orlop._binding import IOBinding
+from orlop._devices import OrtMemoryInfo, cpu_memory
 from orlop._errors import invalid
 from orlop._memory import MemoryUsage
 from orlop._model import ModelMetadata, ModelSource, NodeArg
 from orlop._options import SessionOptions
+from orlop._ortvalue import OrtValue
 from orlop._profile import Profile
 from orlop._providers import ProviderOptions, Providers
 from orlop._run_options import RunOptions
@@ -127,6 +131,26 @@ class InferenceSession(_model.Loaded):
         with _run_options.for_one_run(_run_options.checked(run_options), adapters) as options:
             return _native.session_run(self._session, names, feeds, self._inputs.types, options)
 
+    def run_with_ort_values(
+        self,
+        output_names: Sequence[str] | None,
+        input_dict_ort_values: Mapping[str, object],
+        run_options: RunOptions | None = None,
+    ) -> list[OrtValue]:
+        """`run`, with each result in an `OrtValue`."""
+        results = InferenceSession.run(self, output_names, input_dict_ort_values, run_options)
+        return [OrtValue._of_result(result) for result in results]
+
+    def io_binding(self) -> IOBinding:
+        """A new binding, with nothing bound."""
+        return IOBinding(self)
+
+    def run_with_iobinding(
+        self, iobinding: IOBinding, run_options: RunOptions | None = None
+    ) -> None:
+        """Computes the binding's outputs from its inputs."""
+        iobinding._run(self, run_options)
+
     def run_async(
         self,
         output_names: Sequence[str] | None,
@@ -145,7 +169,8 @@ class InferenceSession(_model.Loaded):
         fed = self._inputs.complete(feeds)
         if missing := [value.name for value in self.get_inputs() if value.name not in fed]:
             raise invalid(f"the feeds lack the inputs {missing}")
-        _background.start(lambda: self.run(names, feeds, options), callback, user_data)
+        run = partial(InferenceSession.run, self, names, feeds, options)
+        _background.start(run, callback, user_data)
 
     # ---- The model ----
 
@@ -196,6 +221,16 @@ class InferenceSession(_model.Loaded):
     def trim(self) -> None:
         """Gives the system all that the next run can make again. Runs may be under way."""
         _native.session_trim(self._session)
+
+    def get_input_memory_infos(self) -> list[OrtMemoryInfo]:
+        """Where each input is read."""
+        return [cpu_memory() for _ in self.get_inputs()]
+
+    def get_output_memory_infos(self) -> list[OrtMemoryInfo]:
+        """Where each output is written."""
+        return [cpu_memory() for _ in self._output_names]
+
+    create_ortvalue_from_shape_and_type = staticmethod(OrtValue.ortvalue_from_shape_and_type)
 
     def get_providers(self) -> list[str]:
         """Where this session runs."""

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from orlop import _arrays
+from orlop import _arrays, _foreign
 from orlop._arrays import ELEMENT_TYPES, STRING
 from orlop._errors import invalid
 
@@ -24,6 +24,12 @@ class Items:
     items: object
 
 
+class Wrapper:
+    """Stands for its content: an array, a list, a dict or None."""
+
+    _content: Any
+
+
 def _encode(text: object) -> bytes:
     if isinstance(text, str):
         return text.encode(errors="surrogateescape")
@@ -37,7 +43,7 @@ def holds_strings(value: object) -> bool:
 
 
 def _pack_tensor(value: object, element_name: str) -> Packed:
-    wanted = _CODES.get(element_name, 0)
+    wanted, value = _CODES.get(element_name, 0), _foreign.viewed(value)
     if wanted == STRING or (not wanted and holds_strings(value)):
         strings = np.asarray(value, object)
         return STRING, strings.shape, [_encode(text) for text in strings.reshape(-1)]
@@ -54,6 +60,8 @@ def pack(value: object, declared: str = "") -> Packed:
     """Takes `value` apart for the extension. `declared` is a type as in `NodeArg.type`."""
     if isinstance(value, Items):
         return pack(value.items, "seq()")
+    if isinstance(value, Wrapper):
+        value = value._content
     kind, _, inner = declared.removesuffix(")").partition("(")
     if kind == "optional":
         return (_NONE, (), None) if value is None else pack(value, inner)

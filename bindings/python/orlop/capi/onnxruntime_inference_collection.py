@@ -1,6 +1,15 @@
 """The classes that ONNX Runtime defines in Python."""
 
-from orlop._ortvalue import OrtValue
+from orlop._binding import IOBinding
+from orlop._devices import OrtDevice, OrtDeviceVendorId
+from orlop._ortvalue import OrtValue, copy_tensors
 from orlop._session import InferenceSession
 
-__all__ = ["InferenceSession", "OrtValue"]
+__all__ = [
+    "IOBinding",
+    "InferenceSession",
+    "OrtDevice",
+    "OrtDeviceVendorId",
+    "OrtValue",
+    "copy_tensors",
+]

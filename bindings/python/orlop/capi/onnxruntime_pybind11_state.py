@@ -1,5 +1,16 @@
 """The names of ONNX Runtime's extension module. Only here are its exceptions public."""
 
+from orlop._devices import (
+    OrtAllocatorType,
+    OrtArenaCfg,
+    OrtDevice,
+    OrtDeviceMemoryType,
+    OrtMemoryInfo,
+    OrtMemoryInfoDeviceType,
+    OrtMemType,
+    create_and_register_allocator,
+    create_and_register_allocator_v2,
+)
 from orlop._environment import (
     disable_telemetry_events,
     enable_telemetry_events,
@@ -9,6 +20,7 @@ from orlop._environment import (
     set_default_logger_severity,
     set_default_logger_verbosity,
     set_global_thread_pool_sizes,
+    set_seed,
 )
 from orlop._errors import (
     DeviceReset,
@@ -29,7 +41,7 @@ from orlop._errors import (
 )
 from orlop._model import ModelMetadata, NodeArg
 from orlop._options import ExecutionMode, ExecutionOrder, GraphOptimizationLevel, SessionOptions
-from orlop._ortvalue import OrtValue
+from orlop._ortvalue import OrtValue, copy_tensors
 from orlop._providers import get_all_providers, get_available_providers, get_device
 from orlop._run_options import LoraAdapter, RunOptions
 
@@ -54,10 +66,20 @@ __all__ = [
     "NodeArg",
     "NotFound",
     "NotImplemented",
+    "OrtAllocatorType",
+    "OrtArenaCfg",
+    "OrtDevice",
+    "OrtDeviceMemoryType",
+    "OrtMemType",
+    "OrtMemoryInfo",
+    "OrtMemoryInfoDeviceType",
     "OrtValue",
     "RunOptions",
     "RuntimeException",
     "SessionOptions",
+    "copy_tensors",
+    "create_and_register_allocator",
+    "create_and_register_allocator_v2",
     "disable_telemetry_events",
     "enable_telemetry_events",
     "get_all_providers",
@@ -69,4 +91,5 @@ __all__ = [
     "set_default_logger_severity",
     "set_default_logger_verbosity",
     "set_global_thread_pool_sizes",
+    "set_seed",
 ]
