@@ -36,13 +36,8 @@ internal static class SessionTests
     [Test]
     public static void LoadsAStreamThatNoArrayCouldHold()
     {
-        // An unknown field (number 100) of 2^31 zeros, in a sparse file, goes before the model.
-        using var file = new FileStream("large.onnx", FileMode.CreateNew);
-        file.Write([0xA2, 0x06, 0x80, 0x80, 0x80, 0x80, 0x08]);
-        file.Position += 1L << 31;
-        file.Write(System.IO.File.ReadAllBytes(Model));
-        file.Position = 0;
-        using var session = new InferenceSession(file);
+        using var padded = new PaddedStream(System.IO.File.ReadAllBytes(Model));
+        using var session = new InferenceSession(padded);
         Check("y", session);
     }
 
@@ -184,5 +179,29 @@ internal static class SessionTests
         using var results = session.RunWithBoundResults(null, binding);
         Assert.Sequence(["y", "hidden"], binding.GetOutputNames());
         Assert.Near(Expected("y"), results[0].GetTensorDataAsSpan<float>());
+    }
+
+    /// <summary>
+    /// A model after an unknown field of 2^31 bytes. Those are counted as read but never written,
+    /// so they take no memory.
+    /// </summary>
+    private sealed class PaddedStream(byte[] model) : MemoryStream([.. FieldHeader, .. model])
+    {
+        private long _padding = 1L << 31;
+
+        public override bool CanSeek => false;
+
+        private static byte[] FieldHeader => [0xA2, 0x06, 0x80, 0x80, 0x80, 0x80, 0x08];
+
+        public override int Read(Span<byte> buffer)
+        {
+            if (Position == 0)
+            {
+                return base.Read(buffer[..FieldHeader.Length]);
+            }
+            int skipped = (int)Math.Min(_padding, buffer.Length);
+            _padding -= skipped;
+            return skipped > 0 ? skipped : base.Read(buffer);
+        }
     }
 }
