@@ -126,6 +126,27 @@ def write_adapters(folder):
     adapter.export_adapter(str(folder / "bias.onnx_adapter"))
 
 
+def field_header(number, size):
+    header = [number << 3 | 2]
+    while size >= 0x80:
+        header.append(size & 0x7F | 0x80)
+        size >>= 7
+    return bytes([*header, size])
+
+
+def write_large_model(folder, size=2**31):
+    """The network's bytes before and after the elements of a weight that it does not use."""
+    model = network()
+    graph = model.graph.SerializeToString()
+    model.ClearField("graph")
+    head = TensorProto(name="unused", data_type=TensorProto.UINT8, dims=[size]).SerializeToString()
+    head += field_header(TensorProto.RAW_DATA_FIELD_NUMBER, size)
+    head = field_header(onnx.GraphProto.INITIALIZER_FIELD_NUMBER, len(head) + size) + head
+    head = field_header(model.GRAPH_FIELD_NUMBER, len(head) + size + len(graph)) + head
+    (folder / "large.head").write_bytes(head)
+    (folder / "large.tail").write_bytes(graph + model.SerializeToString())
+
+
 def run(model, output="y", **feeds):
     if output != "y":
         model.graph.output.append(onnx.ValueInfoProto(name=output))
@@ -164,6 +185,7 @@ def write(folder):
     apart = {"save_as_external_data": True, "location": "weights.bin", "size_threshold": 0}
     onnx.save(network(), folder / "external.onnx", **apart)
     write_adapters(folder)
+    write_large_model(folder)
     values = {name: array.ravel().tolist() for name, array in expected_values().items()}
     (folder / "expected.json").write_text(json.dumps(values))
     compiler = [os.environ.get("CC", "cc"), "-shared", "-fPIC", "-I", ROOT / "include"]

@@ -36,7 +36,9 @@ internal static class SessionTests
     [Test]
     public static void LoadsAStreamThatNoArrayCouldHold()
     {
-        using var padded = new PaddedStream(System.IO.File.ReadAllBytes(Model));
+        using var padded = new PaddedStream(
+            System.IO.File.ReadAllBytes(File("large.head")),
+            System.IO.File.ReadAllBytes(File("large.tail")));
         using var session = new InferenceSession(padded);
         Check("y", session);
     }
@@ -182,22 +184,20 @@ internal static class SessionTests
     }
 
     /// <summary>
-    /// A model after an unknown field of 2^31 bytes. Those are counted as read but never written,
+    /// Has 2^31 bytes between its head and its tail. Those are counted as read but never written,
     /// so they take no memory.
     /// </summary>
-    private sealed class PaddedStream(byte[] model) : MemoryStream([.. FieldHeader, .. model])
+    private sealed class PaddedStream(byte[] head, byte[] tail) : MemoryStream([.. head, .. tail])
     {
         private long _padding = 1L << 31;
 
         public override bool CanSeek => false;
 
-        private static byte[] FieldHeader => [0xA2, 0x06, 0x80, 0x80, 0x80, 0x80, 0x08];
-
         public override int Read(Span<byte> buffer)
         {
             if (Position == 0)
             {
-                return base.Read(buffer[..FieldHeader.Length]);
+                return base.Read(buffer[..head.Length]);
             }
             int skipped = (int)Math.Min(_padding, buffer.Length);
             _padding -= skipped;
