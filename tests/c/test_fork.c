@@ -80,17 +80,17 @@ static atomic_int tasks_begun;
 static void meet(const void *stays, size_t task, size_t thread) {
   atomic_fetch_add(&tasks_begun, 1);
   while (atomic_load(&tasks_begun) < 2) sched_yield();
-  if (stays) stay_inside();
+  if (*(const bool *)stays) stay_inside();
 }
 
 static void *keep_the_pool(void *pool) {
-  ol_parallel_tasks(pool, 2, meet, /*stays=*/pool);
+  ol_parallel_tasks(pool, 2, meet, &(bool){true});
   return NULL;
 }
 
 static bool has_two_threads(void *pool) {
   atomic_store(&tasks_begun, 0);
-  ol_parallel_tasks(pool, 2, meet, /*stays=*/NULL);
+  ol_parallel_tasks(pool, 2, meet, &(bool){false});
   return true;
 }
 

@@ -63,7 +63,7 @@ static PyObject *dlpack_describe(PyObject *module, PyObject *capsule) {
   if (!t) return NULL;
   bool is_read_only = header && (header->flags & READ_ONLY_FLAG);
   return Py_BuildValue("iK(iii)NNO", t->device_type,
-                       (unsigned long long)((uintptr_t)t->data + t->offset), t->kind, t->bits,
+                       (unsigned long long)(uintptr_t)t->data + t->offset, t->kind, t->bits,
                        t->lanes, tuple_of(t->dims, t->rank),
                        t->strides ? tuple_of(t->strides, t->rank) : Py_NewRef(Py_None),
                        is_read_only ? Py_True : Py_False);

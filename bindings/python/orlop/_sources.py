@@ -11,7 +11,7 @@ import numpy as np
 
 from orlop import _native
 from orlop._arrays import Array
-from orlop._errors import FileError, InvalidArgumentError, OrlopError
+from orlop._errors import FileError, OrlopError, invalid
 
 Bytes: TypeAlias = bytes | bytearray | memoryview | Array
 Reader: TypeAlias = Callable[[str, int, int], Bytes]
@@ -28,9 +28,7 @@ def data_file(name: str, data: Bytes, size: int) -> tuple[bytes, memoryview]:
     """A writable buffer is copied, since ONNX Runtime lets its callers use theirs again."""
     view = _flat(data)
     if not 0 <= size <= len(view):
-        raise InvalidArgumentError(
-            f"the length of {name!r} is {size}, but it has {len(view)} bytes"
-        )
+        raise invalid(f"the length of {name!r} is {size}, but it has {len(view)} bytes")
     return os.fsencode(name), view[:size] if view.readonly else memoryview(bytes(view[:size]))
 
 
