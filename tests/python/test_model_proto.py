@@ -211,8 +211,11 @@ def status(name):
 
 w, options = np.ones(2**20, np.float32), orlop.SessionOptions()
 model = onnx.helper.make_model(onnx.helper.make_graph([], "g", [], []))
+data = {"float_data": [1.0] * w.size} if sys.argv[1] == "typed" else {"raw_data": w.tobytes()}
+tensor = onnx.TensorProto(dims=w.shape, data_type=onnx.TensorProto.FLOAT, **data)
 for i in range(16):
-    model.graph.initializer.add(name=f"w{i}", dims=w.shape, data_type=1, raw_data=w.tobytes())
+    tensor.name = f"w{i}"
+    model.graph.initializer.append(tensor)
     model.graph.output.add(name=f"w{i}")
     if sys.argv[1] == "supplied":
         options.add_initializer(f"w{i}", w)
@@ -224,7 +227,9 @@ print((status("VmHWM") - before) / (16 * w.nbytes))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak from /proc")
-@pytest.mark.parametrize(("weights", "least", "most"), [("own", 0.8, 1.2), ("supplied", 0, 0.2)])
+@pytest.mark.parametrize(
+    ("weights", "least", "most"), [("raw", 0.8, 1.2), ("typed", 0.8, 1.2), ("supplied", 0, 0.2)]
+)
 def test_the_peak_of_memory_in_copies_of_the_weights(weights, least, most, build_dir):
     environment = os.environ | {"PYTHONPATH": str(build_dir / "python")}
     copies = subprocess.check_output([sys.executable, "-c", MEASURE, weights], env=environment)

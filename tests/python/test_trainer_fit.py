@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import orlop
-from harness import const, graph, node
+from harness import array, const, graph, node
 from trainer_support import LABELS, X, classifier, classifier_gradients
 
 BATCHES = [({"x": X[:4]}, LABELS[:4]), ({"x": X[4:]}, LABELS[4:])]
@@ -210,6 +210,35 @@ def test_a_stopped_loop_goes_on_where_it_was(callback, steps, how):
     assert trainer.step_count == steps
     for each in (trainer, unbroken):
         each.fit({"x": X}, LABELS, **settings)
+    assert trainer.export() == unbroken.export()
+
+
+@pytest.mark.parametrize("is_stream", [False, True])
+def test_ctrl_c_at_any_moment_loses_nothing(is_stream):
+    """A timer stands for the key, and mostly strikes inside a step."""
+    x, labels = array("f32[512,256]"), np.arange(512) % 256
+    inputs = {"x": x, "w": const("f32[256,256]"), "ratio": const(np.float32(0.5))}
+    inputs |= {name: const(np.ones(256, np.float32)) for name in ("scale", "b", "mean", "var")}
+    nodes = [
+        node("MatMul", "x w", "h"),
+        node("BatchNormalization", "h scale b mean var", "n"),
+        node("Dropout", "n ratio", "y"),
+    ]
+    model = graph(nodes, inputs, dynamic=True).model
+    data = list(zip(np.split(x, 4), np.split(labels, 4), strict=True)) if is_stream else (x, labels)
+    trainer, unbroken = (orlop.Trainer(model, accumulation=3, threads=1) for _ in range(2))
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        for milliseconds in range(1, 30):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, milliseconds / 1000)
+                trainer.fit(data, epochs=10**4, validation=data)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+    epochs = trainer.position.epoch + 2
+    for each in (trainer, unbroken):
+        each.fit(data, epochs=epochs, validation=data)
     assert trainer.export() == unbroken.export()
 
 
