@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import orlop
 from artifacts_support import generate, gradients, open_folder, values
+from harness import const, graph, node
 from orlop.training import onnxblock
 from orlop.training.api import CheckpointState, LinearLRScheduler, Module, Optimizer
 from orlop.training.artifacts import OptimType
@@ -210,14 +211,36 @@ def test_threads_take_turns_at_a_state(folder):
     assert_all_close({name: x / 32 for name, x in gradients(state).items()}, expected)
 
 
+def printed_by(program, folder):
+    """For what would change this process for good."""
+    start = f"import sys; sys.path.insert(0, {str(Path(orlop.__file__).parents[1])!r})"
+    return subprocess.check_output([sys.executable, "-c", start + program], cwd=folder, text=True)
+
+
 def test_training_needs_no_onnx_package():
-    program = f"""
-import sys
+    program = """
 sys.modules["onnx"] = None
-sys.path.insert(0, {str(Path(orlop.__file__).parents[1])!r})
 from orlop.training import api
 state = api.CheckpointState.load_checkpoint("checkpoint")
 print(api.Module("training_model.onnx", state).input_names())
 """
-    printed = subprocess.check_output([sys.executable, "-c", program], cwd=DATA / "artifacts")
-    assert printed.decode().strip() == "['x', 'labels']"
+    assert printed_by(program, DATA / "artifacts") == "['x', 'labels']\n"
+
+
+def test_a_script_for_onnxruntime_seeds_dropout(tmp_path):
+    ones = np.ones(64, np.float32)
+    inputs = {"x": ones, "w": const(ones), "p": const(np.float32(0.5)), "on": const(np.array(True))}
+    nodes = [node("Mul", "x w", "h"), node("Dropout", "h p on", "y")]
+    generate(tmp_path, graph(nodes, inputs).model, "w", loss=None)
+    program = """
+import numpy, orlop
+orlop.install_as_onnxruntime()
+import onnxruntime
+from onnxruntime.training.api import CheckpointState, Module
+module = Module("training_model.onnx", CheckpointState.load_checkpoint("checkpoint"))
+for seed in (1, 1, -2):
+    onnxruntime.set_seed(seed)
+    print(module(numpy.ones(64, "f4")).tolist())
+"""
+    first, again, other = printed_by(program, tmp_path).splitlines()
+    assert first == again != other

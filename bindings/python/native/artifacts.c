@@ -171,6 +171,13 @@ static PyObject *trainer_allow_not_finite(PyObject *module, PyObject *capsule) {
   return trainer ? none_unless(orlop_trainer_allow_not_finite(trainer, true)) : NULL;
 }
 
+static PyObject *trainer_set_seed(PyObject *module, PyObject *args) {
+  orlop_trainer *trainer;
+  unsigned long long seed;
+  if (!PyArg_ParseTuple(args, "O&K", convert_trainer, &trainer, &seed)) return NULL;
+  return none_unless(orlop_trainer_set_seed(trainer, seed));
+}
+
 static PyObject *trainer_set_optimizer_graph(PyObject *module, PyObject *args) {
   orlop_trainer *trainer;
   const orlop_model *graph;
@@ -242,6 +249,7 @@ PyMethodDef artifact_functions[] = {
     {"state_set_property", state_set_property, METH_VARARGS},
     {"trainer_from_artifacts", trainer_from_artifacts, METH_VARARGS},
     {"trainer_allow_not_finite", trainer_allow_not_finite, METH_O},
+    {"trainer_set_seed", trainer_set_seed, METH_VARARGS},
     {"trainer_set_optimizer_graph", trainer_set_optimizer_graph, METH_VARARGS},
     {"trainer_follow_linear_schedule", trainer_follow_linear_schedule, METH_VARARGS},
     {"trainer_reset_gradients_lazily", trainer_reset_gradients_lazily, METH_O},

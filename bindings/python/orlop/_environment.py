@@ -13,6 +13,7 @@ ONNXRUNTIME_VERSION = "1.32.0"
 _LOG_LEVELS = (logging.DEBUG, logging.INFO, logging.WARNING, logging.ERROR, logging.CRITICAL)
 
 _global_threads: _native.ThreadPool | None = None
+_seeding = 0, 0
 
 
 def get_version_string() -> str:
@@ -42,8 +43,18 @@ def set_default_logger_verbosity(verbosity: int) -> None:
 
 
 def set_seed(seed: int) -> None:
-    """Seeds the random operators that have no seed of their own, in sessions yet to run."""
+    """Seeds the random operators that have no seed of their own, in sessions yet to run.
+
+    Each module of `orlop.training` starts anew from the seed at its next training batch.
+    """
+    global _seeding
     _native.set_default_seed(seed)
+    _seeding = _seeding[0] + 1, seed
+
+
+def seeding() -> tuple[int, int]:
+    """How often `set_seed` has been called, and the latest seed."""
+    return _seeding
 
 
 def enable_telemetry_events() -> None:

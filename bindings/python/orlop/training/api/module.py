@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orlop import _model, _native, _options, _save
+from orlop import _environment, _model, _native, _options, _save
 from orlop._errors import invalid, unsupported
 from orlop._model import ModelSource
 from orlop._options import SessionOptions
@@ -62,6 +62,7 @@ class Module:
         self.training = True
         self._state = state._state
         self._optimizer_graph: _native.Model | None = None
+        self._seedings = 0
         sources = _options.sources(session_options)
         with self._state.turn():
             training = _model.load(train_model_uri, sources)
@@ -90,6 +91,7 @@ class Module:
         outputs: list[Any]
         with self._state.turn():
             if is_training:
+                self._follow_seed()
                 _, outputs = _native.trainer_call(self._trainer, "accumulate", batch, True)
                 self._state.gradient_holder = self._trainer
             else:
@@ -97,6 +99,12 @@ class Module:
         if all(isinstance(value, OrtValue) for value in user_inputs):
             outputs = [OrtValue.ortvalue_from_numpy(output) for output in outputs]
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def _follow_seed(self) -> None:
+        seedings, seed = _environment.seeding()
+        if seedings != self._seedings:
+            _native.trainer_set_seed(self._trainer, seed)
+            self._seedings = seedings
 
     def train(self, mode: bool = True) -> Module:
         """Has calls use the training graph, or if `mode` is false, the eval graph."""

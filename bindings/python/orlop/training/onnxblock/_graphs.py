@@ -44,8 +44,9 @@ def value_names(model: ModelProto) -> set[str]:
 
 
 def opset_of(model: ModelProto) -> int | None:
-    """The version of the standard's operators. Of several imports, the newest counts."""
-    return max((x.version for x in model.opset_import if x.domain in ("", "ai.onnx")), default=None)
+    """The version of the standard's operators. Of several imports, the last counts."""
+    versions = [opset.version for opset in model.opset_import if opset.domain in ("", "ai.onnx")]
+    return versions[-1] if versions else None
 
 
 def as_input(tensor: TensorProto) -> ValueInfoProto:
