@@ -3,10 +3,12 @@
 import gc
 import json
 import logging
+import pickle
 import queue
 import threading
 import time
 import warnings
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -80,6 +82,35 @@ def test_an_absent_provider_gives_a_warning_and_the_cpu(providers):
         with pytest.warns(UserWarning, match="CUDA|Unheard"):
             session = ort.InferenceSession(LAYER, providers=providers)
         return session.get_providers(), session.run(None, {"x": X})
+
+    agree(program)
+
+
+def test_options_and_descriptions_can_be_keys():
+    """As `functools.cache` needs of a function's arguments."""
+
+    def program(ort):
+        session = ort.InferenceSession(LAYER)
+        keys = [ort.SessionOptions(), ort.SessionOptions(), ort.RunOptions(), session]
+        keys += [*session.get_outputs(), session.get_modelmeta()]
+        places = weakref.WeakKeyDictionary({key: place for place, key in enumerate(keys)})
+        keys[0].intra_op_num_threads = 1
+        return [places[key] for key in keys]
+
+    assert agree(program) == list(range(7))
+
+
+def test_options_can_have_a_subclass():
+    def program(ort):
+        class Threaded(ort.SessionOptions):
+            def __init__(self, threads):
+                super().__init__()
+                self.intra_op_num_threads = threads
+
+        session = ort.InferenceSession(LAYER, Threaded(1))
+        if ort is orlop:
+            session = pickle.loads(pickle.dumps(session))
+        return session.get_session_options().intra_op_num_threads, session.run(None, {"x": X})
 
     agree(program)
 

@@ -6,7 +6,7 @@ import enum
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 
 from numpy.typing import ArrayLike
 
@@ -44,7 +44,7 @@ class ExecutionOrder(enum.IntEnum):
     MEMORY_EFFICIENT = 2
 
 
-@dataclass(kw_only=True, slots=True)
+@dataclass(kw_only=True, slots=True, weakref_slot=True)
 class SessionOptions:
     """Read when a session or trainer is made; later changes do not affect it.
 
@@ -85,6 +85,10 @@ class SessionOptions:
     _has_providers: bool = field(default=False, repr=False)
     _sources: Sources = field(default=NO_SOURCES, repr=False)
     _entries: dict[str, str] = field(default_factory=dict, repr=False)
+
+    def __hash__(self) -> int:
+        """By identity, as in ONNX Runtime, so that a change does not lose a key."""
+        return id(self)
 
     def __setstate__(self, state: tuple[dict[str, object] | None, dict[str, object]]) -> None:
         """Attributes that are newer than the pickle get their defaults."""
@@ -192,9 +196,11 @@ def _checked(options: SessionOptions | None) -> SessionOptions:
 
 
 def snapshot(options: SessionOptions | None) -> SessionOptions:
-    """A copy that later changes do not reach."""
+    """A copy that later changes do not reach. It is of no subclass, whose arguments may differ."""
     options = _checked(options)
-    return replace(options, disabled_rewrites=list(as_names(options.disabled_rewrites)))
+    values = {each.name: getattr(options, each.name) for each in fields(SessionOptions)}
+    values["disabled_rewrites"] = list(as_names(options.disabled_rewrites))
+    return SessionOptions(**values)
 
 
 def as_names(names: str | Iterable[str]) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from orlop import _native
@@ -19,7 +19,7 @@ class ValueInfo:
 
     name: str
     type: str
-    shape: list[int | str | None] | None
+    shape: list[int | str | None] | None = field(hash=False)
     kind: Literal["input", "initializer", "result"]
     op_type: str | None
     node: str | None
