@@ -64,6 +64,14 @@ def twins():
     return model_of(nodes, {"x": ["n", 4]}, {"y": ["n", 4]}, weights)
 
 
+def used_twice():
+    nodes = [
+        helper.make_node("MatMul", ["x", "w"], ["a"]),
+        helper.make_node("MatMul", ["a", "w"], ["y"]),
+    ]
+    return model_of(nodes, {"x": ["n", 4]}, {"y": ["n", 4]}, {"w": WEIGHTS["fc1.weight"][:4]})
+
+
 def from_text():
     """The network, for inputs that are written out as strings."""
     model = network()
@@ -117,6 +125,14 @@ def mixed(logits, rows):
     return a + b / 2, da + db / 2
 
 
+def ignoring_class_1(logits, rows):
+    counted = LABELS[rows] != 1
+    value, slopes = cross_entropy(logits[counted], np.flatnonzero(counted))
+    gradient = np.zeros_like(logits)
+    gradient[counted] = slopes
+    return value, gradient
+
+
 def loss_and_gradients(w, loss, rows):
     hidden, logits = forward(w, X[rows])
     value, d_logits = loss(logits, rows)
@@ -127,6 +143,10 @@ def loss_and_gradients(w, loss, rows):
 
 def sgd(w, gradients, step, state):
     return {name: w[name] - 0.1 * g for name, g in gradients.items()}
+
+
+def sgd_of_fc2(w, gradients, step, state):
+    return w | sgd(w, {n: g for n, g in gradients.items() if n.startswith("fc2")}, step, state)
 
 
 def adamw(w, gradients, step, state):
@@ -176,7 +196,14 @@ def expected_values():
     values |= train("elaborate", mixed, elaborate, [ALL] * 4)
     values |= train("mse", mse, sgd, [ALL] * 2)
     values |= train("fit", cross_entropy, sgd, epoch * 2)
+    values |= train("ignoring", ignoring_class_1, sgd, [ALL] * 2)
+    values |= train("stopped", cross_entropy, sgd_of_fc2, [ALL] * 2)
+    first = slice(0, 3)
+    _, logits = forward(WEIGHTS, X[first].astype(np.float64))
+    values["loss by axis"] = [cross_entropy(each, first)[0] for each in (logits.T, logits)]
     square = WEIGHTS["fc1.weight"][:4].astype(np.float64)
+    d_y = 2 * (X @ square @ square - X) / X.size
+    values["untied.gradients"] = [X.T @ d_y @ square.T, (X @ square).T @ d_y]
     values["twins.mean"] = 0.9 + 0.1 * (X @ square @ square).mean(0)
     return {name: np.ravel(value).tolist() for name, value in values.items()}
 
@@ -191,6 +218,6 @@ def write(folder):
         shutil.copytree(shared / "ort-mlp", folder / "ort-mlp", copy_function=shutil.copyfile)
         pixels = (shared / "ort-mlp/input-0.in").read_text().split("\n", 1)[1]
         expected["ort-mlp.pixels"] = json.loads(pixels)
-    for make in (network, squared_error, twins, from_text, endless):
+    for make in (network, squared_error, twins, used_twice, from_text, endless):
         onnx.save(make(), folder / f"{make.__name__}.onnx")
     (folder / "expected.json").write_text(json.dumps(expected))

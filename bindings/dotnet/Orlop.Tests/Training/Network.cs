@@ -28,6 +28,16 @@ internal static class Network
         return options;
     }
 
+    public static void CheckSteps(Trainer trainer, Batch batch, string oracle)
+    {
+        foreach (float loss in Expected($"{oracle}.losses"))
+        {
+            Assert.Near(loss, trainer.Step(batch));
+        }
+        Assert.Near(Expected($"{oracle}.evaluated")[0], trainer.Evaluate(batch));
+        Assert.Near(Expected($"{oracle}.logits"), trainer.Compute("logits"));
+    }
+
     public static float[] Flat(this Trainer trainer, FlatKind which = FlatKind.Parameters)
     {
         var elements = new float[trainer.GetFlatLength(which)];
