@@ -12,7 +12,7 @@ C_KINDS |= {"int32_t": "i32", "uint32_t": "i32", "int64_t": "i64", "uint64_t": "
 C_KINDS |= {"unsigned": "i32", "char": "byte", "uint8_t": "byte"}
 CS_KINDS = {"void": "void", "nuint": "size", "float": "f32", "double": "f64", "int": "i32"}
 CS_KINDS |= {"uint": "i32", "long": "i64", "ulong": "i64", "byte": "byte", "nint": "*"}
-CS_KINDS |= {"string": "*byte", "bool": "i32"}  # A bool is marshalled as an int.
+CS_KINDS |= {"Utf8String": "*byte", "bool": "i32"}  # A bool is marshalled as an int.
 
 
 def without_comments(text):
@@ -25,7 +25,7 @@ SOURCE = without_comments("\n".join(path.read_text() for path in FILES))
 C_ENUMS = set(re.findall(r"typedef enum (\w+)", HEADER))
 CS_ENUMS = set(re.findall(r"\benum (\w+)\s*{", SOURCE))
 CS_HANDLES = set(re.findall(r"\bclass (\w+)[^{;]*: (?:Native|Safe)Handle", SOURCE))
-CS_STRUCTS = set(re.findall(r"\bstruct (\w+)", SOURCE))
+CS_STRUCTS = set(re.findall(r"\bstruct (\w+)", SOURCE)) - CS_KINDS.keys()
 
 
 def split(parameters):
@@ -95,9 +95,9 @@ def test_each_import_agrees_with_the_header():
     assert {key: wrong for key, wrong in found.items() if wrong} == {}
 
 
-def test_strings_are_passed_as_utf8():
+def test_strings_are_passed_as_checked_utf8():
     types = [each for _, _, parameters in IMPORTS for each in split(parameters)]
-    assert [each for each in types if "string" in each and "UTF8" not in each.upper()] == []
+    assert [each for each in types if "string" in each] == []
 
 
 @pytest.mark.parametrize(

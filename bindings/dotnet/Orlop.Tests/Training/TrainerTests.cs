@@ -4,16 +4,6 @@ namespace Orlop.Tests;
 
 internal static class TrainerTests
 {
-    private static void CheckSteps(Trainer trainer, Batch batch, string oracle)
-    {
-        foreach (float loss in Expected($"{oracle}.losses"))
-        {
-            Assert.Near(loss, trainer.Step(batch));
-        }
-        Assert.Near(Expected($"{oracle}.evaluated")[0], trainer.Evaluate(batch));
-        Assert.Near(Expected($"{oracle}.logits"), trainer.Compute("logits"));
-    }
-
     [Test]
     public static void TheDefaultsMatchNumPyFromEachSource()
     {
@@ -232,6 +222,39 @@ internal static class TrainerTests
         trainer.Step(batch);
         Assert.True(File.ReadAllText(trainer.EndProfiling()).Contains("optimizer_step"));
         Assert.Equal("", trainer.EndProfiling());
+    }
+
+    [Test]
+    public static void DisposeNeverThrowsForAProfileThatCannotBeWritten()
+    {
+        using var options = new SessionOptions
+        {
+            EnableProfiling = true,
+            ProfileOutputPathPrefix = "absent/profile",
+        };
+        var trainer = new Trainer(Model, null, options);
+        Assert.Throws<OnnxRuntimeException>(() => trainer.EndProfiling(), "absent");
+        trainer.Dispose();
+        trainer.Dispose();
+    }
+
+    [Test]
+    public static void ANameOrPathIsNeverCutShortAtAZeroCharacter()
+    {
+        using var trainer = new Trainer(Model);
+        File.WriteAllText("kept", "kept");
+        Action[] calls =
+        [
+            () => trainer.Save("kept\0.ckpt"),
+            () => trainer.Export("kept\0.onnx"),
+            () => trainer.GetParameter("fc2.bias\0"),
+            () => trainer.SetProperty("name\0", 1),
+            () => new Trainer(Model, new() { Frozen = { "fc1.*\0" } }),
+            () => new InferenceSession(Model + "\0.old"),
+            () => trainer.Compute("hidden\0"),
+        ];
+        Array.ForEach(calls, call => Assert.Throws<OnnxRuntimeException>(call, "zero character"));
+        Assert.Equal("kept", File.ReadAllText("kept"));
     }
 
     [Test]

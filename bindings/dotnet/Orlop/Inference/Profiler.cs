@@ -50,12 +50,19 @@ internal sealed class Profiler : IDisposable
         {
             End();
         }
-        catch (OnnxRuntimeException error)
+        catch (Exception error) when (error is OnnxRuntimeException or InsufficientMemoryException)
         {
             OrtEnv.Warn(error.Message);
         }
         Dispose();
     }
 
-    public void Dispose() => _profile.Dispose();
+    public void Dispose()
+    {
+        lock (_gate)
+        {
+            _path = "";
+            _profile.Dispose();
+        }
+    }
 }

@@ -20,24 +20,22 @@ internal static unsafe partial class Native
 
     [DllImport(Library)]
     public static extern nint orlop_adapter_options_set_part(
-        AdapterOptionsHandle options, [MarshalAs(Utf8)] string prefix);
+        AdapterOptionsHandle options, Utf8String prefix);
 
     [DllImport(Library)]
     public static extern nint orlop_adapter_options_map(
-        AdapterOptionsHandle options, [MarshalAs(Utf8)] string module,
-        [MarshalAs(Utf8)] string target);
+        AdapterOptionsHandle options, Utf8String module, Utf8String target);
 
     [DllImport(Library)]
     public static extern nint orlop_adapter_load(
-        [MarshalAs(Utf8)] string path, AdapterOptionsHandle options, out AdapterHandle adapter);
+        Utf8String path, AdapterOptionsHandle options, out AdapterHandle adapter);
 
     [DllImport(Library)]
     public static extern nint orlop_adapter_load_buffer(
         void* bytes, nuint size, AdapterOptionsHandle options, out AdapterHandle adapter);
 
     [DllImport(Library)]
-    public static extern nint orlop_adapter_save(
-        AdapterHandle adapter, [MarshalAs(Utf8)] string folder);
+    public static extern nint orlop_adapter_save(AdapterHandle adapter, Utf8String folder);
 
     [DllImport(Library)]
     public static extern nint orlop_adapter_save_buffer(

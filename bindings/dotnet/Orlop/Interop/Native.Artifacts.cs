@@ -5,14 +5,14 @@ namespace Orlop.Interop;
 internal static unsafe partial class Native
 {
     [DllImport(Library)]
-    public static extern nint orlop_ort_state_load([MarshalAs(Utf8)] string path, out nint state);
+    public static extern nint orlop_ort_state_load(Utf8String path, out nint state);
 
     [DllImport(Library)]
     public static extern nint orlop_ort_state_load_buffer(void* bytes, nuint size, out nint state);
 
     [DllImport(Library)]
     public static extern nint orlop_ort_state_save(
-        CheckpointState state, CheckpointContents flags, [MarshalAs(Utf8)] string path);
+        CheckpointState state, CheckpointContents flags, Utf8String path);
 
     [DllImport(Library)]
     public static extern nint orlop_ort_state_save_buffer(
@@ -26,19 +26,18 @@ internal static unsafe partial class Native
 
     [DllImport(Library)]
     public static extern nint orlop_ort_state_read_parameter(
-        CheckpointState state, [MarshalAs(Utf8)] string name, out TensorHandle tensor);
+        CheckpointState state, Utf8String name, out TensorHandle tensor);
 
     [DllImport(Library)]
     public static extern nint orlop_ort_state_write_parameter(
-        CheckpointState state, [MarshalAs(Utf8)] string name, TensorHandle tensor);
+        CheckpointState state, Utf8String name, TensorHandle tensor);
 
     [DllImport(Library)]
     public static extern nint orlop_ort_state_set_property(
-        CheckpointState state, [MarshalAs(Utf8)] string name, TensorHandle value);
+        CheckpointState state, Utf8String name, TensorHandle value);
 
     [DllImport(Library)]
-    public static extern nint orlop_ort_state_property(
-        CheckpointState state, [MarshalAs(Utf8)] string name);
+    public static extern nint orlop_ort_state_property(CheckpointState state, Utf8String name);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_create_from_artifacts(

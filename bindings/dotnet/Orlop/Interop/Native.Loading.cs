@@ -12,32 +12,31 @@ internal static unsafe partial class Native
 
     [DllImport(Library)]
     public static extern nint orlop_load_options_set_data_folder(
-        LoadOptionsHandle options, [MarshalAs(Utf8)] string? folder);
+        LoadOptionsHandle options, Utf8String folder);
 
     [DllImport(Library)]
     public static extern nint orlop_load_options_borrow_data_file(
-        LoadOptionsHandle options, [MarshalAs(Utf8)] string name, void* bytes, nuint size,
+        LoadOptionsHandle options, Utf8String name, void* bytes, nuint size,
         delegate* unmanaged<nint, void> release, nint context);
 
     [DllImport(Library)]
     public static extern nint orlop_load_options_add_initializer(
-        LoadOptionsHandle options, [MarshalAs(Utf8)] string name, TensorHandle tensor);
+        LoadOptionsHandle options, Utf8String name, TensorHandle tensor);
 
     [DllImport(Library)]
     public static extern nint orlop_load_options_fix_dimension(
-        LoadOptionsHandle options, [MarshalAs(Utf8)] string name, long size);
+        LoadOptionsHandle options, Utf8String name, long size);
 
     [DllImport(Library)]
     public static extern nint orlop_load_options_fix_denoted_dimension(
-        LoadOptionsHandle options, [MarshalAs(Utf8)] string name, long size);
+        LoadOptionsHandle options, Utf8String name, long size);
 
     [DllImport(Library)]
     public static extern nint orlop_load_options_add_plugin(
         LoadOptionsHandle options, PluginHandle plugin);
 
     [DllImport(Library)]
-    public static extern nint orlop_plugin_load(
-        [MarshalAs(Utf8)] string path, out PluginHandle plugin);
+    public static extern nint orlop_plugin_load(Utf8String path, out PluginHandle plugin);
 
     [DllImport(Library)]
     public static extern void orlop_plugin_release(nint plugin);

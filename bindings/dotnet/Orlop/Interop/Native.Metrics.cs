@@ -18,12 +18,12 @@ internal static unsafe partial class Native
 {
     [DllImport(Library)]
     public static extern nint orlop_metrics_open(
-        [MarshalAs(Utf8)] string folder, MetricsFormats formats, out MetricsHandle metrics);
+        Utf8String folder, MetricsFormats formats, out MetricsHandle metrics);
 
     [DllImport(Library)]
     public static extern nint orlop_metrics_write(
-        MetricsHandle metrics, [MarshalAs(Utf8)] string series, long step, nint* names,
-        double[] values, nuint count);
+        MetricsHandle metrics, Utf8String series, long step, nint* names, double[] values,
+        nuint count);
 
     [DllImport(Library)]
     public static extern void orlop_metrics_release(nint metrics);

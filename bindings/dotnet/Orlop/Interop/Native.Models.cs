@@ -6,7 +6,7 @@ internal static unsafe partial class Native
 {
     [DllImport(Library)]
     public static extern nint orlop_model_load_with(
-        [MarshalAs(Utf8)] string path, LoadOptionsHandle options, out ModelHandle model);
+        Utf8String path, LoadOptionsHandle options, out ModelHandle model);
 
     [DllImport(Library)]
     public static extern nint orlop_model_load_buffer_with(
@@ -64,7 +64,7 @@ internal static unsafe partial class Native
 
     [DllImport(Library)]
     public static extern nint orlop_model_list_values(
-        ModelHandle model, [MarshalAs(Utf8)] string? pattern, out ValueListHandle list);
+        ModelHandle model, Utf8String pattern, out ValueListHandle list);
 
     [DllImport(Library)]
     public static extern nint orlop_value_name(nint value);

@@ -16,7 +16,7 @@ internal static unsafe partial class Native
 
     [DllImport(Library)]
     public static extern nint orlop_session_options_disable_rewrite(
-        SessionOptionsHandle options, [MarshalAs(Utf8)] string name);
+        SessionOptionsHandle options, Utf8String name);
 
     [DllImport(Library)]
     public static extern nint orlop_session_options_set_memory_limit(
@@ -49,8 +49,7 @@ internal static unsafe partial class Native
     public static extern void orlop_profile_stop(ProfileHandle profile);
 
     [DllImport(Library)]
-    public static extern nint orlop_profile_save(
-        ProfileHandle profile, [MarshalAs(Utf8)] string path);
+    public static extern nint orlop_profile_save(ProfileHandle profile, Utf8String path);
 
     [DllImport(Library)]
     public static extern nint orlop_session_create(

@@ -20,14 +20,14 @@ internal static unsafe partial class Native
 
     [DllImport(Library)]
     public static extern nint orlop_save_options_set_data_file(
-        SaveOptionsHandle options, [MarshalAs(Utf8)] string name);
+        SaveOptionsHandle options, Utf8String name);
 
     [DllImport(Library)]
-    public static extern nint orlop_model_save(ModelHandle model, [MarshalAs(Utf8)] string path);
+    public static extern nint orlop_model_save(ModelHandle model, Utf8String path);
 
     [DllImport(Library)]
     public static extern nint orlop_model_save_with(
-        ModelHandle model, SaveOptionsHandle options, [MarshalAs(Utf8)] string path);
+        ModelHandle model, SaveOptionsHandle options, Utf8String path);
 
     [DllImport(Library)]
     public static extern nint orlop_model_save_stream(

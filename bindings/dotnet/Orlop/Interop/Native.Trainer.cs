@@ -12,7 +12,7 @@ internal static unsafe partial class Native
 
     [DllImport(Library)]
     public static extern nint orlop_batch_set_input(
-        nint batch, [MarshalAs(Utf8)] string name, TensorHandle tensor);
+        nint batch, Utf8String name, TensorHandle tensor);
 
     [DllImport(Library)]
     public static extern nint orlop_batch_set_labels(nint batch, nuint index, TensorHandle tensor);

@@ -12,65 +12,53 @@ internal static unsafe partial class Native
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_options_add_loss(
-        TrainerOptionsHandle options,
-        [MarshalAs(Utf8)] string kind,
-        [MarshalAs(Utf8)] string? output,
-        out nint term);
+        TrainerOptionsHandle options, Utf8String kind, Utf8String output, out nint term);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_options_add_loss_graph(
-        TrainerOptionsHandle options,
-        ModelHandle graph,
-        [MarshalAs(Utf8)] string? output,
-        out nint term);
+        TrainerOptionsHandle options, ModelHandle graph, Utf8String output, out nint term);
 
     [DllImport(Library)]
-    public static extern nint orlop_loss_set(
-        nint term, [MarshalAs(Utf8)] string name, double value);
+    public static extern nint orlop_loss_set(nint term, Utf8String name, double value);
 
     [DllImport(Library)]
     public static extern nint orlop_loss_set_class_weights(nint term, float[] weights, nuint count);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_options_set_optimizer(
-        TrainerOptionsHandle options, [MarshalAs(Utf8)] string name);
+        TrainerOptionsHandle options, Utf8String name);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_options_set_schedule(
-        TrainerOptionsHandle options, [MarshalAs(Utf8)] string name);
+        TrainerOptionsHandle options, Utf8String name);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_options_set_hyperparameter(
-        TrainerOptionsHandle options, [MarshalAs(Utf8)] string name, double value);
+        TrainerOptionsHandle options, Utf8String name, double value);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_options_set_group(
-        TrainerOptionsHandle options,
-        [MarshalAs(Utf8)] string pattern,
-        [MarshalAs(Utf8)] string name,
-        double value);
+        TrainerOptionsHandle options, Utf8String pattern, Utf8String name, double value);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_options_add_trainable(
-        TrainerOptionsHandle options, [MarshalAs(Utf8)] string pattern);
+        TrainerOptionsHandle options, Utf8String pattern);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_options_add_frozen(
-        TrainerOptionsHandle options, [MarshalAs(Utf8)] string pattern);
+        TrainerOptionsHandle options, Utf8String pattern);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_options_stop_gradient(
-        TrainerOptionsHandle options, [MarshalAs(Utf8)] string pattern);
+        TrainerOptionsHandle options, Utf8String pattern);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_options_tie(
-        TrainerOptionsHandle options,
-        [MarshalAs(Utf8)] string pattern,
-        [MarshalAs(Utf8)] string? to);
+        TrainerOptionsHandle options, Utf8String pattern, Utf8String to);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_options_untie(
-        TrainerOptionsHandle options, [MarshalAs(Utf8)] string pattern);
+        TrainerOptionsHandle options, Utf8String pattern);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_options_set_seed(
@@ -82,7 +70,7 @@ internal static unsafe partial class Native
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_options_add_lora(
-        TrainerOptionsHandle options, [MarshalAs(Utf8)] string targets, nuint rank, double alpha);
+        TrainerOptionsHandle options, Utf8String targets, nuint rank, double alpha);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_options_set_adapter(

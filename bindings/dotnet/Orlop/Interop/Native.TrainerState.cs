@@ -18,23 +18,23 @@ internal static unsafe partial class Native
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_read_parameter(
-        TrainerHandle trainer, [MarshalAs(Utf8)] string name, out TensorHandle tensor);
+        TrainerHandle trainer, Utf8String name, out TensorHandle tensor);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_read_gradient(
-        TrainerHandle trainer, [MarshalAs(Utf8)] string name, out TensorHandle tensor);
+        TrainerHandle trainer, Utf8String name, out TensorHandle tensor);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_write_parameter(
-        TrainerHandle trainer, [MarshalAs(Utf8)] string name, TensorHandle tensor);
+        TrainerHandle trainer, Utf8String name, TensorHandle tensor);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_write_gradient(
-        TrainerHandle trainer, [MarshalAs(Utf8)] string name, TensorHandle tensor);
+        TrainerHandle trainer, Utf8String name, TensorHandle tensor);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_reinitialize(
-        TrainerHandle trainer, [MarshalAs(Utf8)] string pattern, long seed);
+        TrainerHandle trainer, Utf8String pattern, long seed);
 
     [DllImport(Library)]
     public static extern nuint orlop_trainer_flat_count(TrainerHandle trainer, FlatKind which);
@@ -57,11 +57,8 @@ internal static unsafe partial class Native
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_export_file(
-        TrainerHandle trainer,
-        nint* outputNames,
-        nuint count,
-        SaveOptionsHandle options,
-        [MarshalAs(Utf8)] string path);
+        TrainerHandle trainer, nint* outputNames, nuint count, SaveOptionsHandle options,
+        Utf8String path);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_export_stream(
@@ -74,7 +71,7 @@ internal static unsafe partial class Native
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_save(
-        TrainerHandle trainer, CheckpointContents flags, [MarshalAs(Utf8)] string path);
+        TrainerHandle trainer, CheckpointContents flags, Utf8String path);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_save_buffer(
@@ -82,7 +79,7 @@ internal static unsafe partial class Native
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_load(
-        TrainerHandle trainer, CheckpointContents flags, [MarshalAs(Utf8)] string path);
+        TrainerHandle trainer, CheckpointContents flags, Utf8String path);
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_load_buffer(
@@ -90,11 +87,10 @@ internal static unsafe partial class Native
 
     [DllImport(Library)]
     public static extern nint orlop_trainer_set_property(
-        TrainerHandle trainer, [MarshalAs(Utf8)] string name, TensorHandle value);
+        TrainerHandle trainer, Utf8String name, TensorHandle value);
 
     [DllImport(Library)]
-    public static extern nint orlop_trainer_property(
-        TrainerHandle trainer, [MarshalAs(Utf8)] string name);
+    public static extern nint orlop_trainer_property(TrainerHandle trainer, Utf8String name);
 
     [DllImport(Library)]
     public static extern nuint orlop_trainer_property_count(TrainerHandle trainer);

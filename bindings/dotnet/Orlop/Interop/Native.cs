@@ -8,7 +8,6 @@ namespace Orlop.Interop;
 internal static unsafe partial class Native
 {
     private const string Library = "orlop";
-    private const UnmanagedType Utf8 = UnmanagedType.LPUTF8Str;
 
     private const int OutOfMemory = 5;
     private const int NotFinite = 7;

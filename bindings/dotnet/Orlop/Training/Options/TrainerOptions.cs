@@ -152,7 +152,7 @@ public sealed class TrainerOptions : OptimizerSettings
 
     private void ChooseWeights(TrainerOptionsHandle options)
     {
-        void Add(IList<string> patterns, Func<TrainerOptionsHandle, string, nint> add)
+        void Add(IList<string> patterns, Func<TrainerOptionsHandle, Utf8String, nint> add)
         {
             foreach (string pattern in patterns)
             {
