@@ -1,16 +1,18 @@
 #!/bin/sh
 # Writes the Python package's sdist to dist/, and a wheel that is built from that sdist.
-# On Linux the wheel carries the libraries that it links, so it needs only the system's C library.
+# On Linux the wheel carries the libraries that it links, with their licences, so it needs only the
+# system's C library.
 #
 # PYTHON chooses the interpreter.
 set -eu
 cd "$(dirname "$0")/.."
 
 . tools/environments.sh
+. tools/carried.sh
 
 tools=$cache/packaging
 set -- build
-if [ "$(uname)" = Linux ]; then set -- "$@" auditwheel patchelf; fi
+if [ "$(uname)" = Linux ]; then set -- "$@" auditwheel patchelf wheel; fi
 if ! has "$tools" "$@"; then
   "${PYTHON:-python3}" -m venv --clear "$tools"
   pip_install "$tools" "$@"
@@ -24,6 +26,11 @@ mkdir -p dist
 rm -f dist/orlop-*.whl dist/orlop-*.tar.gz
 mv "$scratch"/orlop-*.tar.gz dist
 if [ "$(uname)" = Linux ]; then
+  "$tools/bin/wheel" unpack --dest "$scratch/unpacked" "$scratch"/orlop-*.whl
+  unpacked=$(echo "$scratch"/unpacked/orlop-*)
+  copy_licenses "$unpacked/orlop/_native.abi3.so" "$(echo "$unpacked"/orlop-*.dist-info)/licenses"
+  rm "$scratch"/orlop-*.whl
+  "$tools/bin/wheel" pack --dest-dir "$scratch" "$unpacked"
   PATH="$tools/bin:$PATH" auditwheel repair --wheel-dir dist "$scratch"/orlop-*.whl
 else
   mv "$scratch"/orlop-*.whl dist

@@ -74,6 +74,7 @@ def test_it_needs_only_the_c_library(package, tmp_path):
     carried = {name for name, path in found.items() if path == str(native / name)}
     assert {name.split(".")[0] for name in found.keys() - carried} <= C_LIBRARY
     assert {path.stem for path in licenses.iterdir()} == carried
+    assert all("Copyright" in path.read_text() for path in licenses.iterdir())
 
     # An empty entry would have it load libraries from the working folder.
     assert (

@@ -1,5 +1,7 @@
 """The checks of installs.sh, by name. `write` needs onnx; the rest, only what an install brings."""
 
+import importlib.metadata
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -98,6 +100,19 @@ def self_contained():
         assert files and all(each.is_relative_to(sys.prefix) for each in files), (library, files)
 
 
+def licensed():
+    """Each library that the wheel carries has its notice there, as has Orlop."""
+    files = importlib.metadata.files("orlop")
+    # auditwheel puts a hash in each library's name.
+    carried = [
+        re.split(r"-\w{8}\.so", each.name)[0] for each in files if "orlop.libs" in each.parts
+    ]
+    notices = {each.name.split(".so")[0]: each for each in files if "licenses" in each.parts}
+    assert carried and notices.keys() == {*carried, "LICENSE"}, (carried, notices)
+    for notice in notices.values():
+        assert "Copyright" in notice.read_text(), notice
+
+
 def bare():
     """Without those libraries, the package trains, and says what it lacks and how to get it."""
     import orlop
@@ -115,6 +130,6 @@ def bare():
 
 
 if __name__ == "__main__":
-    checks = {each.__name__: each for each in (write, complete, self_contained, bare)}
+    checks = {each.__name__: each for each in (write, complete, self_contained, licensed, bare)}
     for name in sys.argv[1:]:
         checks[name]()

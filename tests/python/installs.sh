@@ -33,7 +33,7 @@ install() {
 }
 
 install wheel "$root"/dist/orlop-*.whl
-wheel/bin/python installed_check.py complete self_contained
+wheel/bin/python installed_check.py complete self_contained licensed
 "$python" -m mypy --strict --python-executable wheel/bin/python typed_program.py
 wheel/bin/python typed_program.py
 
