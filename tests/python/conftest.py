@@ -1,6 +1,7 @@
 """Puts the built package on the path: $ORLOP_BUILD/python, by default build/release/python."""
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,12 @@ if not (BUILD / "python" / "orlop").is_dir():
     raise pytest.UsageError(f"{BUILD} has no Python package; run `make build` first")
 sys.path.insert(0, str(BUILD / "python"))
 pytest.register_assert_rewrite("harness", "cli_support", "like_support")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_works():
+    """A background job starts with SIGINT ignored, and would pass that on to its children."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -40,11 +40,8 @@ def in_mid_run(cli, line):
     theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1)
     ours.settimeout(60)
 
-    def allow_ctrl_c():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
     with theirs:
-        process = cli.start(line, stdout=theirs, preexec_fn=allow_ctrl_c)
+        process = cli.start(line, stdout=theirs)
     with process, ours, ours.makefile("rb", buffering=0) as lines:
         try:
             assert any(line.startswith(b"epoch") for line in lines), process.stderr.read()

@@ -201,12 +201,8 @@ def test_a_stopped_loop_goes_on_where_it_was(callback, steps, how):
     settings = {"epochs": 3, "batch_size": 4, "validation": BATCHES}
     trainer, unbroken = orlop.Trainer(classifier()), orlop.Trainer(classifier())
     raised = {"exception": ZeroDivisionError, "Ctrl-C": KeyboardInterrupt}.get(how)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job's is off
-    try:
-        with pytest.raises(raised) if raised else contextlib.nullcontext():
-            trainer.fit({"x": X}, LABELS, **settings, **{callback: stop})
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(raised) if raised else contextlib.nullcontext():
+        trainer.fit({"x": X}, LABELS, **settings, **{callback: stop})
     assert trainer.step_count == steps
     for each in (trainer, unbroken):
         each.fit({"x": X}, LABELS, **settings)

@@ -141,8 +141,7 @@ def test_a_notebook_gets_the_bar_on_stdout(settings, has_bar, monkeypatch, capsy
 
 
 INTERRUPTED = """
-import signal, sys, numpy as np, orlop
-signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job's is off
+import sys, numpy as np, orlop
 x = np.random.default_rng(0).standard_normal((1000, 5), np.float32)
 labels = np.arange(1000) % 4
 trainer, unbroken = orlop.Trainer(sys.argv[1]), orlop.Trainer(sys.argv[1])
