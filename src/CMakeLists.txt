@@ -101,6 +101,8 @@ endmacro()
 add_instruction_set(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   add_instruction_set(avx2 -mavx2 -mfma -mf16c -DOL_ISA_AVX2)
+  add_instruction_set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma -mf16c
+    -DOL_ISA_AVX512)
 endif()
 
 add_library(orlop SHARED ${objects})

@@ -22,6 +22,11 @@ unsigned ol_cpu_features(void) {
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx2")) features |= OL_CPU_AVX2;
   if (__builtin_cpu_supports("fma")) features |= OL_CPU_FMA;
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+      __builtin_cpu_supports("avx512vnni")) {
+    features |= OL_CPU_AVX512;
+  }
 
   /* Older compilers have no name for this one. */
   unsigned eax, ebx, ecx, edx;

@@ -6,14 +6,16 @@
 #include "base/text.h"
 
 #define DECLARE(family) \
-  extern const struct ol_##family##_kernels ol_##family##_baseline, ol_##family##_avx2;
+  extern const struct ol_##family##_kernels ol_##family##_baseline, ol_##family##_avx2, ol_##family##_avx512;
 OL_KERNEL_FAMILIES(DECLARE)
 
 #define BASELINE(family) &ol_##family##_baseline,
 #define AVX2(family) &ol_##family##_avx2,
+#define AVX512(family) &ol_##family##_avx512,
 
 static const ol_kernels sets[] = {
 #if defined(__x86_64__)
+    {"avx512", OL_CPU_AVX512 | OL_CPU_AVX2 | OL_CPU_FMA | OL_CPU_F16C, OL_KERNEL_FAMILIES(AVX512)},
     {"avx2", OL_CPU_AVX2 | OL_CPU_FMA | OL_CPU_F16C, OL_KERNEL_FAMILIES(AVX2)},
 #endif
     {"baseline", 0, OL_KERNEL_FAMILIES(BASELINE)},

@@ -12,7 +12,9 @@
 
 typedef uint32_t vuint __attribute__((vector_size(sizeof(vint))));
 
-#if defined(OL_ISA_AVX2)
+#if defined(OL_ISA_AVX512)
+#include "kernels/simd/integers_avx512.h"
+#elif defined(OL_ISA_AVX2)
 #include "kernels/simd/integers_avx2.h"
 #else
 #include "kernels/simd/integers_baseline.h"

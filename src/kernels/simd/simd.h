@@ -23,7 +23,9 @@
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
 
-#if defined(OL_ISA_AVX2)
+#if defined(OL_ISA_AVX512)
+#include "kernels/simd/avx512.h"
+#elif defined(OL_ISA_AVX2)
 #include "kernels/simd/avx2.h"
 #else
 #include "kernels/simd/baseline.h"
