@@ -5,8 +5,9 @@
 #include "base/system.h"
 #include "base/text.h"
 
-#define DECLARE(family) \
-  extern const struct ol_##family##_kernels ol_##family##_baseline, ol_##family##_avx2, ol_##family##_avx512;
+#define DECLARE(family)                                                                 \
+  extern const struct ol_##family##_kernels ol_##family##_baseline, ol_##family##_avx2, \
+      ol_##family##_avx512;
 OL_KERNEL_FAMILIES(DECLARE)
 
 #define BASELINE(family) &ol_##family##_baseline,

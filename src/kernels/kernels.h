@@ -21,7 +21,8 @@
   X(pooling)                  \
   X(optimizer)                \
   X(softmax)                  \
-  X(transpose)
+  X(transpose)                \
+  X(winograd)
 
 typedef struct {
   const char *name;

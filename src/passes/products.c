@@ -147,6 +147,18 @@ static ol_value *pack_convolution(ol_builder *b, const ol_node *node) {
   return p->depthwise ? NULL : pack(b, node, true, p->groups);
 }
 
+/* The plan decides, since whether it pays depends on the size of the images. */
+static ol_value *allow_winograd(ol_builder *b, const ol_node *node) {
+  const ol_conv_params *p = node->params;
+  if (p->allows_winograd || p->groups != 1 || node->out[0]->is_constant) return NULL;
+  bool is_third = node->op == &ol_op_convolve_weight_grad ||
+                  (node->op == &ol_op_convolve && node->in[OL_UNPACKED]);
+  const ol_type *weights = &node->in[is_third ? OL_UNPACKED : OL_WEIGHTS]->type;
+  if (weights->rank != 4 || weights->dims[1] != 3 || weights->dims[2] != 3) return NULL;
+  return ol_emit_copy(b, node, (ol_values){node->in, node->input_count},
+                      OL_ATTRS(OL_INT("winograd", 1)));
+}
+
 const ol_rule ol_product_rules[] = {
     {"absorb-transposes", OL_STAGE_FUSE, &ol_op_product, absorb_input_transpose},
     {"absorb-transposes", OL_STAGE_FUSE, &ol_op_transpose, absorb_output_transpose},
@@ -155,5 +167,8 @@ const ol_rule ol_product_rules[] = {
     {"absorb-scales", OL_STAGE_FUSE, &ol_op_mul, fold_filter_scale},
     {"pack-weights", OL_STAGE_FINISH, &ol_op_product, pack_product},
     {"pack-weights", OL_STAGE_FINISH, &ol_op_convolve, pack_convolution},
+    {"winograd", OL_STAGE_FINISH, &ol_op_convolve, allow_winograd},
+    {"winograd", OL_STAGE_FINISH, &ol_op_convolve_input_grad, allow_winograd},
+    {"winograd", OL_STAGE_FINISH, &ol_op_convolve_weight_grad, allow_winograd},
     {0},
 };

@@ -81,6 +81,7 @@ static void convolve_parse(ol_attr_reader *reader, void *params) {
   ol_conv_parse(reader, params);
   p->epilogue = ol_attr_epilogue(reader);
   p->depthwise = ol_attr_bool(reader, "depthwise", false);
+  p->allows_winograd = ol_attr_bool(reader, "winograd", false);
 }
 
 static ol_status resolve(const ol_conv_params *p, const ol_type *x, const ol_type *weights,

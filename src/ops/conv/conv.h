@@ -13,6 +13,7 @@ typedef struct {
   ol_window_params window;
   int64_t groups;
   bool depthwise;
+  bool allows_winograd; /* which is used if the shapes make it faster */
 } ol_conv_params;
 
 typedef struct {
