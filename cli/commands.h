@@ -5,7 +5,7 @@
 #include "options.h"
 
 extern const command train_command, eval_command, run_command, info_command, bench_command,
-    check_command, lora_match_command, lora_merge_command;
+    profile_command, check_command, lora_match_command, lora_merge_command;
 
 /* For the help of the commands that read data. */
 #define DATA_HELP                                                                   \

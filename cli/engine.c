@@ -41,6 +41,7 @@ orlop_session_options *session_options(const options *given) {
   check(orlop_session_options_create(&settings));
   check(orlop_session_options_set_threads(settings, given->threads));
   check(orlop_session_options_set_memory_limit(settings, (size_t)given->memory_limit));
+  check(orlop_session_options_set_profile(settings, given->profile));
   return settings;
 }
 

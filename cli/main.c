@@ -6,9 +6,9 @@
 #include "console.h"
 #include "suggest.h"
 
-static const command *const commands[] = {&train_command,      &eval_command,      &run_command,
-                                          &info_command,       &bench_command,     &check_command,
-                                          &lora_match_command, &lora_merge_command};
+static const command *const commands[] = {&train_command, &eval_command,       &run_command,
+                                          &info_command,  &bench_command,      &profile_command,
+                                          &check_command, &lora_match_command, &lora_merge_command};
 
 static void print_summary(const command *listed) {
   say("  %-11s %s\n", listed->name, listed->summary);

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "orlop.h"
+
 typedef struct {
   const char **items;
   size_t count;
@@ -40,7 +42,9 @@ typedef struct {
   double weight_decay, gamma, rtol, atol; /* negative unless given */
   int epochs, batch_size, accumulate, step_size, checkpoint_steps, threads, runs;
   uint64_t seed, warmup_steps, memory_limit;
-  bool nesterov, freeze_statistics, recompute, no_scale, train, rewrites;
+  bool nesterov, freeze_statistics, recompute, no_scale, train, rewrites, by_node;
+
+  orlop_profile *profile; /* no flag, but where `profile` has sessions and trainers record */
 } options;
 
 typedef enum {
@@ -51,10 +55,12 @@ typedef enum {
   BENCH = 16,
   CHECK = 32,
   LORA_MATCH = 64,
-  LORA_MERGE = 128
+  LORA_MERGE = 128,
+  PROFILE = 256
 } command_id;
 
 #define LORA (LORA_MATCH | LORA_MERGE)
+#define TIMING (BENCH | PROFILE)
 
 typedef struct {
   command_id id;

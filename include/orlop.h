@@ -50,8 +50,9 @@ typedef enum orlop_code {
 /* The version of the library that is running, such as "0.1.0". A static string. */
 ORLOP_API const char *orlop_version(void);
 
-/* The instruction set that new sessions and trainers use: "baseline" or "avx2". It is the best that
- * the CPU has, unless the environment variable ORLOP_ISA names another. *name is a static string.
+/* The instruction set that new sessions and trainers use: "baseline", "avx2" or "avx512". It is the
+ * best that the CPU has, unless the environment variable ORLOP_ISA names another. *name is a static
+ * string.
  */
 ORLOP_API orlop_status *orlop_isa(const char **name);
 
@@ -870,6 +871,29 @@ ORLOP_API orlop_status *orlop_session_options_set_profile(orlop_session_options 
 
 /* When it started, in nanoseconds since 1970. */
 ORLOP_API uint64_t orlop_profile_start_time(const orlop_profile *profile);
+
+/* The totals of one kernel at one set of shapes, or of the optimizer's updates. Set `size`. */
+typedef struct orlop_profile_entry {
+  size_t size;         /* sizeof(orlop_profile_entry) */
+  const char *name;    /* of the node that the user wrote. These strings are borrowed */
+  const char *op_type; /* of that node */
+  const char *kernel;  /* what ran for it, such as the gradient of its weights */
+  uint64_t calls;
+  double seconds;  /* of all calls, with those of any subgraph */
+  double shortest; /* of one call */
+
+  /* For one call: two operations for each multiplication that a product or a convolution defines,
+   * however it is computed, and the bytes of all operands. */
+  double operations, bytes;
+} orlop_profile_entry;
+
+/* Entries are in the order in which they were planned. Some may have had no call. */
+ORLOP_API size_t orlop_profile_entry_count(const orlop_profile *profile);
+ORLOP_API orlop_status *orlop_profile_read_entry(const orlop_profile *profile, size_t index,
+                                                 orlop_profile_entry *entry);
+
+/* Forgets what it has recorded, as after a warm-up. */
+ORLOP_API void orlop_profile_clear(orlop_profile *profile);
 
 /* Records no more, and keeps what it has. */
 ORLOP_API void orlop_profile_stop(orlop_profile *profile);

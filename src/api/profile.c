@@ -28,6 +28,45 @@ void orlop_profile_stop(orlop_profile *profile) {
   if (profile) ol_profile_stop(profile);
 }
 
+/* The total of whole runs comes first, and is no entry. */
+enum { FIRST_ENTRY = 1 };
+
+size_t orlop_profile_entry_count(const orlop_profile *profile) {
+  if (!profile) return 0;
+  ol_mutex *mutex = (ol_mutex *)&profile->mutex;
+  ol_lock(mutex);
+  size_t count = profile->totals.count - FIRST_ENTRY;
+  ol_unlock(mutex);
+  return count;
+}
+
+orlop_status *orlop_profile_read_entry(const orlop_profile *profile, size_t index,
+                                       orlop_profile_entry *entry) {
+  OL_CLEAR_SIZED(entry, bytes);
+  OL_REQUIRE(profile);
+  if (index >= orlop_profile_entry_count(profile))
+    return ol_error(ORLOP_INVALID_ARGUMENT, "the profile has no entry %zu", index);
+  ol_mutex *mutex = (ol_mutex *)&profile->mutex;
+  ol_lock(mutex);
+  ol_total total = profile->totals.items[FIRST_ENTRY + index];
+  ol_unlock(mutex);
+  const ol_activity *a = total.activity;
+  *entry = (orlop_profile_entry){entry->size,
+                                 a->name,
+                                 a->op_type ? a->op_type : a->name,
+                                 a->kernel ? a->kernel : a->name,
+                                 total.calls,
+                                 1e-9 * (double)total.nanoseconds,
+                                 1e-9 * (double)total.shortest,
+                                 a->operations,
+                                 a->bytes};
+  return NULL;
+}
+
+void orlop_profile_clear(orlop_profile *profile) {
+  if (profile) ol_profile_clear(profile);
+}
+
 orlop_status *orlop_profile_save(const orlop_profile *profile, const char *path) {
   OL_REQUIRE(profile);
   OL_REQUIRE(path);

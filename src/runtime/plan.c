@@ -140,7 +140,8 @@ static ol_status add_step(binder *b, const ol_bind *bind) {
   if (!bind->run) return NULL;
 
   ol_step step = {node, bind->run, bind->args, operands, bind->scratch_size, ol_salt_of(node)};
-  step.activity = ol_profile_activity(b->engine->profile, node, bind->in, bind->out);
+  step.activity =
+      ol_profile_activity(b->engine->profile, node, bind->in, bind->out, bind->multiplications);
   plan->scratch_size = OL_MAX(plan->scratch_size, ol_round_up(bind->scratch_size, OL_ALIGNMENT));
   return OL_PUSH(&plan->memory, plan->steps, step) ? NULL : ol_out_of_memory();
 }

@@ -10,8 +10,8 @@
 
 #define FIRST_CAPACITY ((size_t)256)
 
-const ol_activity ol_whole_run = {"model_run"};
-const ol_activity ol_weight_update = {"optimizer_step"};
+const ol_activity ol_whole_run = {"model_run", 0};
+const ol_activity ol_weight_update = {"optimizer_step", 1};
 
 ol_status ol_profile_create(ol_profile **profile) {
   *profile = ol_alloc(1, sizeof **profile);
@@ -19,7 +19,14 @@ ol_status ol_profile_create(ol_profile **profile) {
   **profile = (ol_profile){.references = 1,
                            .start = ol_monotonic_nanoseconds(),
                            .start_since_1970 = ol_nanoseconds_since_1970()};
-  return NULL;
+  ol_profile *p = *profile;
+  if (OL_PUSH(&p->arena, p->totals, (ol_total){&ol_whole_run}) &&
+      OL_PUSH(&p->arena, p->totals, (ol_total){&ol_weight_update})) {
+    return NULL;
+  }
+  ol_profile_release(p);
+  *profile = NULL;
+  return ol_out_of_memory();
 }
 
 ol_profile *ol_profile_retain(ol_profile *profile) {
@@ -40,7 +47,21 @@ void ol_profile_stop(ol_profile *profile) {
   ol_unlock_object(profile);
 }
 
+void ol_profile_clear(ol_profile *profile) {
+  ol_lock_object(profile);
+  profile->count = 0;
+  profile->dropped = 0;
+  for (size_t i = 0; i < profile->totals.count; i++)
+    profile->totals.items[i] = (ol_total){profile->totals.items[i].activity};
+  ol_unlock_object(profile);
+}
+
 /* ---- Events ---- */
+
+static void add_to_total(ol_total *total, uint64_t nanoseconds) {
+  if (!total->calls++ || nanoseconds < total->shortest) total->shortest = nanoseconds;
+  total->nanoseconds += nanoseconds;
+}
 
 static bool make_room(ol_profile *profile) {
   if (profile->count < profile->capacity) return true;
@@ -58,6 +79,7 @@ void ol_profile_add_event(ol_profile *profile, const ol_activity *activity, uint
   ol_event event = {activity, start - profile->start, end - profile->start, ol_thread_id()};
   ol_lock_object(profile);
   if (!atomic_load(&profile->is_stopped)) {
+    if (activity) add_to_total(&profile->totals.items[activity->index], end - start);
     if (activity && make_room(profile)) {
       profile->events[profile->count++] = event;
     } else {
@@ -73,6 +95,7 @@ typedef struct {
   const ol_node *node;
   const ol_type *const *in;
   const ol_type *out;
+  double multiplications;
 } typed_node;
 
 /* Counts the inputs and then the outputs. NULL for one that is absent. */
@@ -133,6 +156,8 @@ static bool copy_operands(ol_arena *arena, const typed_node *n, ol_activity *act
     const int64_t *dims = ol_arena_copy(arena, type->dims, (size_t)type->rank, sizeof *dims);
     if (!dims) return false;
     *next++ = (ol_operand_type){type->dtype, type->rank, dims};
+    bool is_touched = i >= n->node->input_count || ol_reads(n->node, i);
+    if (is_touched && ol_dtype_valid(type->dtype)) activity->bytes += (double)ol_type_size(type);
     ++*(i < n->node->input_count ? &activity->input_count : &activity->output_count);
   }
   return true;
@@ -146,15 +171,19 @@ static const ol_activity *add_activity(ol_profile *profile, const typed_node *n,
   if (!made || !kept_key.data) return NULL;
   *made = (ol_activity){.name = copy_name(arena, n->node),
                         .op_type = ol_arena_string(arena, op_type_of(n->node)),
-                        .kernel = ol_arena_string(arena, n->node->op->name)};
-  bool is_whole = made->name && made->op_type && made->kernel && copy_operands(arena, n, made);
+                        .kernel = ol_arena_string(arena, n->node->op->name),
+                        .index = profile->totals.count,
+                        .operations = 2 * n->multiplications};
+  bool is_whole = made->name && made->op_type && made->kernel && copy_operands(arena, n, made) &&
+                  OL_PUSH(arena, profile->totals, (ol_total){made});
   return is_whole && ol_map_put_bytes(&profile->activities, arena, kept_key, made) ? made : NULL;
 }
 
 const ol_activity *ol_profile_activity(ol_profile *profile, const ol_node *node,
-                                       const ol_type *const *in, const ol_type *out) {
+                                       const ol_type *const *in, const ol_type *out,
+                                       double multiplications) {
   if (!profile || atomic_load(&profile->is_stopped)) return NULL;
-  typed_node n = {node, in, out};
+  typed_node n = {node, in, out, multiplications};
   ol_hash key = hash_node(&n);
   ol_lock_object(profile);
   const ol_activity *found = ol_map_get_bytes(&profile->activities, (ol_bytes){&key, sizeof key});

@@ -18,12 +18,14 @@ typedef struct {
 /* What an event spent its time on. Events of one node at the same shapes share it. */
 typedef struct {
   const char *name;
+  size_t index; /* among the profile's totals */
 
   /* Of a node; otherwise NULL and empty. */
   const char *op_type;             /* as the user wrote it */
   const char *kernel;              /* the operator that ran for it */
   const ol_operand_type *operands; /* the inputs that it has, and then the outputs */
   size_t input_count, output_count;
+  double operations, bytes;
 } ol_activity;
 
 extern const ol_activity ol_whole_run, ol_weight_update;
@@ -33,6 +35,11 @@ typedef struct {
   uint64_t start, end; /* in nanoseconds since the profile's start */
   uint32_t thread;
 } ol_event;
+
+typedef struct {
+  const ol_activity *activity;
+  uint64_t calls, nanoseconds, shortest;
+} ol_total;
 
 struct orlop_profile {
   atomic_size_t references;
@@ -44,7 +51,8 @@ struct orlop_profile {
   size_t count, capacity;
   uint64_t dropped;
   ol_arena arena;
-  ol_map activities; /* by the hash of their contents */
+  OL_LIST(ol_total) totals; /* which go on when there is no room for events */
+  ol_map activities;        /* by the hash of their contents */
 };
 
 typedef orlop_profile ol_profile;
@@ -53,6 +61,8 @@ ol_status ol_profile_create(ol_profile **profile);
 
 /* No event is added once this has returned. */
 void ol_profile_stop(ol_profile *profile);
+
+void ol_profile_clear(ol_profile *profile);
 
 void ol_profile_add_event(ol_profile *profile, const ol_activity *activity, uint64_t start);
 
@@ -63,7 +73,8 @@ void ol_profile_release(ol_profile *profile);
 /* Describes a working node; it lives as long as the profile. Absent inputs are NULL. The result is
  * NULL if nothing is being recorded or there is no room. */
 const ol_activity *ol_profile_activity(ol_profile *profile, const ol_node *node,
-                                       const ol_type *const *in, const ol_type *out);
+                                       const ol_type *const *in, const ol_type *out,
+                                       double multiplications);
 
 /* The start of an event; 0 if nothing is being recorded. */
 static inline uint64_t ol_profile_clock(const ol_profile *profile) {

@@ -107,8 +107,10 @@ static ol_status resolve(const ol_conv_params *p, const ol_type *x, const ol_typ
   return NULL;
 }
 
-const ol_conv_method *ol_conv_method_of(const ol_bind *c) {
+const ol_conv_method *ol_conv_method_for(ol_bind *c, const ol_conv_shape *shape) {
   const ol_conv_params *p = c->params;
+  size_t depth = ol_window_taps(&shape->window) * (shape->window.channels / shape->groups);
+  c->multiplications = (double)(ol_window_pixels(&shape->window) * shape->filters) * (double)depth;
   if (c->in[0]->dtype == ORLOP_FLOAT64) return &ol_conv_float64;
   return p->depthwise ? &ol_conv_depthwise : &ol_conv_by_gemm;
 }
@@ -122,7 +124,7 @@ static ol_status convolve_bind(ol_bind *c) {
   ol_conv_shape shape;
   ol_type output;
   OL_TRY(resolve(c->params, c->in[OL_DATA], ol_weights_type(c->in), &shape, &output));
-  return ol_conv_method_of(c)->forward(c, &shape);
+  return ol_conv_method_for(c, &shape)->forward(c, &shape);
 }
 
 static void convolve_grad(ol_builder *b, ol_grad *g) {
@@ -173,7 +175,7 @@ static ol_status input_grad_bind(ol_bind *c) {
   ol_type output;
   OL_TRY(resolve(c->params, c->in[2], c->in[1], &shape, &output));
   OL_TRY(ol_check_same_shape(c->in[0], &output));
-  return ol_conv_method_of(c)->input_grad(c, &shape);
+  return ol_conv_method_for(c, &shape)->input_grad(c, &shape);
 }
 
 const ol_op ol_op_convolve_input_grad = {
@@ -205,7 +207,7 @@ static ol_status weight_grad_bind(ol_bind *c) {
   ol_type output;
   OL_TRY(resolve(c->params, c->in[1], c->in[2], &shape, &output));
   OL_TRY(ol_check_same_shape(c->in[0], &output));
-  return ol_conv_method_of(c)->weight_grad(c, &shape);
+  return ol_conv_method_for(c, &shape)->weight_grad(c, &shape);
 }
 
 const ol_op ol_op_convolve_weight_grad = {

@@ -124,6 +124,7 @@ static ol_status product_bind(ol_bind *c) {
     args->gemm.b.gather = ol_gather_stored;
   }
   ol_gemm_plan(&args->gemm, c->kernels, c->threads);
+  c->multiplications = (double)ol_type_count(c->out) * (double)args->gemm.k;
   args->epilogue = ol_bind_epilogue(c);
   c->scratch_size = args->gemm.scratch_size;
   return NULL;

@@ -177,6 +177,7 @@ static ol_status product_bind(ol_bind *c) {
   bool starts_on_words = a->matrix.blocks == 1 || p->block_size % ol_codes_in_word(p->bits) == 0;
   a->is_direct =
       a->rows <= MOST_DIRECT_ROWS && starts_on_words && !c->in[BLOCK_OF] && !p->transposed;
+  c->multiplications = (double)ol_type_count(c->out) * (double)depth;
   if (a->is_direct) return NULL;
   const ol_codes_kernels *codes = c->kernels->codes;
   a->gemm = (ol_gemm){a->rows, columns, depth, .a = {depth, 1}, .c_stride = columns, .scale = 1};

@@ -58,6 +58,7 @@ static uint8_t flip_of(const ol_type *type) {
 static ol_status finish_binding(ol_bind *c) {
   integer_args *args = c->args;
   ol_integer_gemm *g = &args->gemm;
+  c->multiplications = (double)ol_type_count(c->out) * (double)g->k;
   g->x_flip = flip_of(c->in[OL_DATA]);
   g->w_flip = flip_of(c->in[OL_UNPACKED]);
   g->y_flip = flip_of(&c->out[0]);
