@@ -244,6 +244,38 @@ static void test_any_name_makes_valid_json(void **state) {
   }
 }
 
+static orlop_profile_entry entry_named(const orlop_profile *profile, const char *name) {
+  orlop_profile_entry entry = {.size = sizeof entry};
+  for (size_t i = 0; i < orlop_profile_entry_count(profile); i++) {
+    assert_ok(orlop_profile_read_entry(profile, i, &entry));
+    if (strcmp(entry.name, name) == 0) return entry;
+  }
+  fail_msg("no entry is named '%s'", name);
+  return entry;
+}
+
+static void test_entries_total_the_calls_since_the_last_clear(void **state) {
+  orlop_profile *profile;
+  assert_ok(orlop_profile_create(&profile));
+  orlop_session *session = profiled(make_model("product", false), profile);
+  assert_ok(run(session, NULL));
+  orlop_profile_clear(profile);
+  assert_int_equal(entry_named(profile, "product").calls, 0);
+  assert_int_equal(occurrences(profile, "model_run"), 0);
+  for (int i = 0; i < 3; i++) assert_ok(run(session, NULL));
+  orlop_session_release(session);
+
+  orlop_profile_entry entry = entry_named(profile, "product");
+  assert_string_equal(entry.op_type, "MatMul");
+  assert_int_equal(entry.calls, 3);
+  assert_true(entry.operations == 2 * (2 * 4 * 3));
+  assert_true(entry.shortest > 0 && entry.seconds > 2 * entry.shortest);
+  size_t count = orlop_profile_entry_count(profile);
+  assert_error(orlop_profile_read_entry(profile, count, &entry), ORLOP_INVALID_ARGUMENT,
+               "no entry");
+  orlop_profile_release(profile);
+}
+
 static void test_a_full_profile_only_counts(void **state) {
   orlop_profile *profile;
   assert_ok(orlop_profile_create(&profile));
@@ -355,6 +387,7 @@ int main(void) {
       cmocka_unit_test(test_an_interrupt_ends_an_endless_loop),
       cmocka_unit_test(test_a_profile_has_each_run_and_node_until_it_is_stopped),
       cmocka_unit_test(test_any_name_makes_valid_json),
+      cmocka_unit_test(test_entries_total_the_calls_since_the_last_clear),
       cmocka_unit_test(test_a_full_profile_only_counts),
       cmocka_unit_test(test_a_trainer_is_profiled),
       cmocka_unit_test(test_a_default_seed_decides_the_draws),

@@ -17,6 +17,7 @@ FLAGS = {
     "run": "-i -o --value --threads",
     "info": "--help",
     "bench": "-i --shape --train --runs --seed --threads",
+    "profile": "-i --shape --train --runs --by-node -o",
 }
 
 
@@ -128,7 +129,7 @@ def test_info_describes_a_model_that_cannot_run(cli):
         assert "x: float32[1]" in cli.fails("info m.onnx", missing)
 
 
-@pytest.mark.parametrize("command", ["info", "run", "bench"])
+@pytest.mark.parametrize("command", ["info", "run", "bench", "profile"])
 def test_bad_model_files(cli, command):
     (cli.folder / "cut.onnx").write_bytes(linear().SerializeToString()[:100])
     cli.fails(f"{command} cut.onnx", "cut.onnx")
