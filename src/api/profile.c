@@ -33,10 +33,9 @@ enum { FIRST_ENTRY = 1 };
 
 size_t orlop_profile_entry_count(const orlop_profile *profile) {
   if (!profile) return 0;
-  ol_mutex *mutex = (ol_mutex *)&profile->mutex;
-  ol_lock(mutex);
+  ol_lock_object(profile);
   size_t count = profile->totals.count - FIRST_ENTRY;
-  ol_unlock(mutex);
+  ol_unlock_object(profile);
   return count;
 }
 
@@ -46,10 +45,9 @@ orlop_status *orlop_profile_read_entry(const orlop_profile *profile, size_t inde
   OL_REQUIRE(profile);
   if (index >= orlop_profile_entry_count(profile))
     return ol_error(ORLOP_INVALID_ARGUMENT, "the profile has no entry %zu", index);
-  ol_mutex *mutex = (ol_mutex *)&profile->mutex;
-  ol_lock(mutex);
+  ol_lock_object(profile);
   ol_total total = profile->totals.items[FIRST_ENTRY + index];
-  ol_unlock(mutex);
+  ol_unlock_object(profile);
   const ol_activity *a = total.activity;
   *entry = (orlop_profile_entry){entry->size,
                                  a->name,
