@@ -2,7 +2,8 @@
  * for a batch of matrices. Strides count elements.
  *
  * The order of each sum depends on the shapes alone. The number of threads only decides how c is
- * cut into tasks. */
+ * cut into tasks. Each task copies what it needs for itself: where cores share no cache, handing a
+ * packed operand from one to another costs more than packing it twice. */
 #ifndef OL_KERNELS_GEMM_H
 #define OL_KERNELS_GEMM_H
 
@@ -47,16 +48,11 @@ typedef struct {
   size_t splits, split_depth; /* parts of k that are summed apart, to give threads enough to do */
   size_t task_rows, task_columns, row_tasks, column_tasks;
   size_t block_rows, block_columns, block_depth;
-  bool copies_a;
-  bool shares_b; /* b is packed once before the tasks start, instead of by each that reads it */
-  size_t partials, shared_b; /* elements of scratch */
+  bool copies_a, copies_b;   /* block by block; what is not copied is read where it lies */
+  size_t partials;           /* elements of scratch */
   size_t a_buffer, b_buffer; /* the same for each thread */
   size_t scratch_size;       /* in bytes */
 } ol_gemm;
-
-static inline bool ol_gemm_reads_panels(const ol_gemm *gemm) {
-  return gemm->b.packed || gemm->shares_b;
-}
 
 void ol_gemm_plan(ol_gemm *gemm, const ol_kernels *kernels, size_t threads);
 

@@ -1,23 +1,22 @@
 /* How a product is cut up: into tasks for the threads, and into blocks for the caches. */
 #include "kernels/gemm.h"
 
-/* A panel of b stays in the L1 cache, and a block of a in the L2 cache. */
-#define BLOCK_DEPTH ((size_t)384)
-#define BLOCK_ROWS ((size_t)96)
-#define BLOCK_COLUMNS ((size_t)512)
+#include <stdlib.h>
+#define T(name, d) ({static double v = -1; if (v < 0) v = getenv(#name) ? atof(getenv(#name)) : d; v;})
+/* In elements. A block of b stays in the L1 cache, and two blocks of a in the L2 cache. */
+#define BLOCK_DEPTH ((size_t)T(BD,256))
+#define BLOCK_ROWS ((size_t)T(BR,258))
+#define B_BLOCK_SIZE ((size_t)T(BB,8192))
 
 /* A long sum with few results is split. */
 #define SHORTEST_SPLIT ((size_t)512)
 #define MOST_SPLITS ((size_t)32)
 #define LARGEST_SPLIT_RESULT ((size_t)65536)
 
-/* In elements: what fits the last-level cache with room to spare. */
-#define LARGEST_SHARED_B ((size_t)2 << 20)
-
 /* Rough costs in cycles, for choosing among ways to cut the work. */
 #define MULTIPLY_COST (1.0 / 16)
-#define READ_COST 0.1
-#define COPY_COST 1.0
+#define READ_COST T(RC,0.15)
+#define COPY_COST T(CC,0.5)
 #define TASK_COST 300.0
 #define PARALLEL_COST 3000.0
 
@@ -37,16 +36,28 @@ static void split_depth(ol_gemm *g) {
   g->partials = splits > 1 ? ol_round_up(splits * g->matrices * g->m * g->n, OL_LINE_FLOATS) : 0;
 }
 
-/* Rows a multiple of 2 KB apart compete for the same few cache sets. */
+/* Whether rows this many elements apart crowd into few of a cache's sets. */
+static bool crowds(size_t stride, size_t period) {
+  return stride % period == 0;
+}
+
 static bool should_copy_a(const ol_gemm *g) {
-  if (g->a.gather || g->a.column_stride != 1) return true;
-  return g->a.row_stride % 512 == 0 && g->n >= 128 && g->m > g->kernels->matrix->tile_rows;
+  if (g->a.gather) return true;
+  if (g->a.column_stride != 1) return g->n > T(TN,128) || crowds(g->a.column_stride, (size_t)T(TC,256));
+  return crowds(g->a.row_stride, (size_t)T(AC,1024)) && g->n >= 128 && g->m > g->kernels->matrix->tile_rows;
+}
+
+static bool should_copy_b(const ol_gemm *g) {
+  const ol_matrix_kernels *matrix = g->kernels->matrix;
+  if (g->b.packed) return false;
+  if (g->b.gather || g->b.column_stride != 1 || g->n % (matrix->panel_width / 2)) return true;
+  return g->m > matrix->tile_rows && g->b.row_stride > T(BS,64);
 }
 
 static double estimate_time(const ol_gemm *g, size_t rows, size_t columns, size_t threads) {
   size_t tasks = ol_ceil_div(g->m, rows) * ol_ceil_div(g->n, columns) * g->matrices * g->splits;
   double a_cost = (double)rows * (g->copies_a ? COPY_COST : READ_COST);
-  double b_cost = (double)columns * (ol_gemm_reads_panels(g) ? READ_COST : COPY_COST);
+  double b_cost = (double)(columns * ol_ceil_div(rows, BLOCK_ROWS)) * (g->copies_b ? COPY_COST : READ_COST);
   double multiply_cost = (double)OL_MAX(rows, 4) * (double)columns * MULTIPLY_COST;
   double task = TASK_COST + (multiply_cost + a_cost + b_cost) * (double)g->split_depth;
   if (tasks == 1 || threads < 2) return task * (double)tasks;
@@ -60,8 +71,7 @@ static size_t next_part_count(size_t parts) {
   return parts < 4 ? parts + 1 : parts + parts / 2 / 2 * 2;
 }
 
-/* Returns the estimated time. */
-static double choose_tasks(ol_gemm *g, size_t threads) {
+static void choose_tasks(ol_gemm *g, size_t threads) {
   const ol_matrix_kernels *matrix = g->kernels->matrix;
   const size_t most_tasks = threads > 1 ? threads * 16 : 1;
   double best = 0;
@@ -81,36 +91,18 @@ static double choose_tasks(ol_gemm *g, size_t threads) {
   }
   g->row_tasks = ol_ceil_div(g->m, g->task_rows);
   g->column_tasks = ol_ceil_div(g->n, g->task_columns);
-  return best;
-}
-
-static void choose_packing(ol_gemm *g, size_t threads) {
-  double apart = choose_tasks(g, threads);
-  size_t packed_count = ol_gemm_packed_count(g->kernels, g->k, g->n);
-  if (g->b.packed || g->matrices > 1 || packed_count > LARGEST_SHARED_B || threads < 2) return;
-  ol_gemm shared = *g;
-  shared.shares_b = true;
-  shared.shared_b = ol_round_up(packed_count, OL_LINE_FLOATS);
-  double packing = PARALLEL_COST + (double)packed_count * (COPY_COST + READ_COST) / (double)threads;
-  if (packing + choose_tasks(&shared, threads) < apart) *g = shared;
 }
 
 static void choose_blocks(ol_gemm *g) {
   const ol_matrix_kernels *matrix = g->kernels->matrix;
   g->block_rows = even_part(g->task_rows, BLOCK_ROWS, matrix->tile_rows);
-
-  /* When few rows will read a block of b, it pays to keep it in the L2 cache from packing to use.
-   */
-  size_t widest = g->task_rows > 2 * BLOCK_ROWS ? BLOCK_COLUMNS : BLOCK_COLUMNS / 2;
-  g->block_columns = even_part(
-      g->task_columns, ol_gemm_reads_panels(g) ? 2 * BLOCK_COLUMNS : widest, matrix->panel_width);
+  size_t panel_size = g->block_depth * matrix->panel_width;
+  size_t panels = OL_MIN(OL_MAX(B_BLOCK_SIZE / panel_size, 1), g->task_columns / matrix->panel_width);
+  g->block_columns = panels * matrix->panel_width;
 
   /* The extra line keeps rows and panels out of each other's cache sets. */
   g->a_buffer = g->copies_a ? g->block_rows * (g->block_depth + OL_LINE_FLOATS) : 0;
-  size_t panels = g->block_columns / matrix->panel_width;
-  g->b_buffer = ol_gemm_reads_panels(g)
-                    ? 0
-                    : panels * (g->block_depth * matrix->panel_width + OL_LINE_FLOATS);
+  g->b_buffer = g->copies_b ? panels * (panel_size + OL_LINE_FLOATS) : 0;
 }
 
 void ol_gemm_plan(ol_gemm *gemm, const ol_kernels *kernels, size_t threads) {
@@ -118,12 +110,12 @@ void ol_gemm_plan(ol_gemm *gemm, const ol_kernels *kernels, size_t threads) {
   gemm->matrices = 1;
   for (int i = 0; i < gemm->batch_rank; i++) gemm->matrices *= gemm->batch[i].size;
   gemm->copies_a = should_copy_a(gemm);
+  gemm->copies_b = should_copy_b(gemm);
   split_depth(gemm);
-  choose_packing(gemm, threads);
+  choose_tasks(gemm, threads);
   choose_blocks(gemm);
   gemm->scratch_size =
-      (gemm->partials + gemm->shared_b + threads * (gemm->a_buffer + gemm->b_buffer)) *
-      sizeof(float);
+      (gemm->partials + threads * (gemm->a_buffer + gemm->b_buffer)) * sizeof(float);
 }
 
 size_t ol_gemm_packed_count(const ol_kernels *kernels, size_t k, size_t n) {

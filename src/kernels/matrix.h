@@ -3,26 +3,30 @@
 #define OL_KERNELS_MATRIX_H
 
 #include "kernels/epilogue.h"
+#include "kernels/lookahead.h"
 
-/* c = epilogue(scale * a * b), for a block that fits the L2 cache.
+/* c = epilogue(scale * a * b), for a block whose `a` fits the L2 cache and whose `b` the L1 cache.
+ * The epilogue's activation is left to the caller.
  *
- * `a` is row-major. `b` is packed: a series of panels `panel_width` columns wide, each row-major,
- * the last padded with zeros. Only rows x columns elements of `c` are touched. Each is a sum in the
- * order of depth, so it does not depend on where the block was cut from its matrix. */
+ * `a` is row-major, or column-major if it is transposed. `b` is a series of row-major panels,
+ * `panel_width` columns wide, whose rows are read in whole vectors. Only rows x columns elements of
+ * `c` are touched. Each is a sum in the order of depth, so it does not depend on where the block was
+ * cut from its matrix. */
 typedef struct {
   size_t rows, columns, depth;
   const float *a, *b;
   float *c;
-  size_t a_stride, panel_stride, c_stride;
-  const float *next_b; /* a panel that will be read after this block's, to prefetch */
+  size_t a_stride, b_stride, panel_stride, c_stride;
+  bool a_is_transposed;
   float scale;
   ol_epilogue epilogue;
+  ol_lookahead soon, later; /* what the next blocks read; the kernel moves them on */
 } ol_matrix_block;
 
 typedef struct ol_matrix_kernels {
   size_t tile_rows, panel_width;
 
-  void (*multiply)(const ol_matrix_block *block);
+  void (*multiply)(ol_matrix_block *block);
 
   void (*copy)(size_t rows, size_t columns, const float *from, size_t from_stride, float *to,
                size_t to_stride);

@@ -143,13 +143,14 @@ static void compute_block(const job *j, buffers b, ol_tile_range range) {
                              range.columns,
                              depth,
                              .a_stride = b.input.row_stride,
+                             .b_stride = b.filters.row_stride,
                              .panel_stride = b.filters.panel_stride,
                              .c_stride = b.products.row_stride,
                              .scale = 1};
     for (size_t point = 0; point < ol_tiling_points(t); point++) {
       block.a = b.input.data + point * b.input.point_stride + channel;
       block.b = filters + point * b.filters.point_stride;
-      block.next_b = point + 1 < ol_tiling_points(t) ? block.b + b.filters.point_stride : block.b;
+      if (w->shares_filters) block.soon = ol_look_ahead(block.b + b.filters.point_stride, ol_ceil_div(range.columns, block.b_stride), depth * block.b_stride, block.panel_stride);
       block.c = b.products.data + point * b.products.point_stride;
       block.epilogue.addend = channel ? block.c : NULL;
       w->kernels->matrix->multiply(&block);

@@ -1,6 +1,5 @@
 /* The weights' gradient. For each point, the products of the output's gradient and of the input are
  * summed over the tiles, and only then transformed back into taps. */
-#include "kernels/transpose.h"
 #include "kernels/winograd_conv.h"
 
 #define BLOCK_TILES ((size_t)48)
@@ -11,15 +10,13 @@
 
 typedef struct {
   ol_points input, gradient, sums;
-  ol_points transposed; /* of one point of the gradient */
 } buffers;
 
 /* With no data, for their sizes. */
 static buffers lay_out(const ol_winograd *w) {
   return (buffers){ol_points_in_panels(w, NULL, w->block_tiles, w->block_channels),
                    ol_points_in_rows(w, NULL, w->block_tiles, w->block_filters),
-                   ol_points_in_rows(w, NULL, w->block_filters, w->block_channels),
-                   ol_points_in_rows(w, NULL, w->block_filters, w->block_tiles)};
+                   ol_points_in_rows(w, NULL, w->block_filters, w->block_channels)};
 }
 
 static size_t weight_count(const ol_tiling *t) {
@@ -49,7 +46,7 @@ bool ol_winograd_plan_gradient(ol_winograd *w, const ol_window *window, size_t f
   if (w->splits > 1)
     w->shared_size = ol_round_up(w->splits * weight_count(&w->tiling), OL_LINE_FLOATS);
   w->thread_size = ol_points_size(w, b.input) + ol_points_size(w, b.gradient) +
-                   ol_points_size(w, b.sums) + b.transposed.point_stride;
+                   ol_points_size(w, b.sums);
   w->scratch_size = (w->shared_size + threads * w->thread_size) * sizeof(float);
   return true;
 }
@@ -66,7 +63,6 @@ static buffers buffers_of(const job *j, size_t thread) {
   b.input.data = j->scratch + w->shared_size + thread * w->thread_size;
   b.gradient.data = b.input.data + ol_points_size(w, b.input);
   b.sums.data = b.gradient.data + ol_points_size(w, b.gradient);
-  b.transposed.data = b.sums.data + ol_points_size(w, b.sums);
   return b;
 }
 
@@ -82,17 +78,15 @@ static void add_tiles(const job *j, const buffers *b, ol_region region, size_t t
   ol_matrix_block block = {region.rows,
                            region.columns,
                            tiles,
-                           .a = b->transposed.data,
-                           .a_stride = b->transposed.row_stride,
+                           .a_stride = b->gradient.row_stride,
+                           .b_stride = b->input.row_stride,
                            .panel_stride = b->input.panel_stride,
                            .c_stride = b->sums.row_stride,
+                           .a_is_transposed = true,
                            .scale = 1};
   for (size_t point = 0; point < ol_tiling_points(t); point++) {
-    kernels->transpose->matrix(tiles, region.rows,
-                               b->gradient.data + point * b->gradient.point_stride,
-                               b->gradient.row_stride, b->transposed.data, block.a_stride);
+    block.a = b->gradient.data + point * b->gradient.point_stride;
     block.b = b->input.data + point * b->input.point_stride;
-    block.next_b = block.b + b->input.point_stride;
     block.c = b->sums.data + point * b->sums.point_stride;
     block.epilogue.addend = is_first ? NULL : block.c;
     kernels->matrix->multiply(&block);

@@ -8,56 +8,77 @@
 /* Below four rows, a tile has too few sums to hide the latency of the multiply-add. */
 #define FEWEST_GOOD_ROWS ((size_t)4)
 
-/* Each group of this many steps prefetches one line of a later panel. */
+/* Each group of this many steps fetches one line ahead. */
 #define DEPTH_GROUP ((size_t)4)
 
-/* A b this small stays in the L1 cache, so the block can be walked row by row, as memory likes. */
-#define L1_RESIDENT_ELEMENTS ((size_t)4096)
+/* A tile with fewer steps is over before its own results could be fetched. */
+#define SHALLOW_DEPTH ((size_t)64)
 
-ALWAYS_INLINE void multiply_steps(vtile sums, tile_place place, size_t steps, const float **a_rows,
-                                  const float *b) {
+/* Where a tile has got to in both operands. A transposed `a` needs only the first row. */
+typedef struct {
+  const float *a_rows[TILE_ROWS], *b;
+  size_t a_stride, b_stride;
+} tile_reader;
+
+ALWAYS_INLINE void multiply_steps(vtile sums, tile_place place, bool transposed, size_t steps,
+                                  tile_reader *in) {
   UNROLL for (size_t k = 0; k < steps; k++) {
     vfloat b_row[2];
-    UNROLL for (size_t v = 0; v < place.vectors; v++) b_row[v] = vload(b + k * PANEL + v * LANES);
+    FOR_EACH_OF(place, v) b_row[v] = vload(in->b + v * LANES);
     UNROLL for (size_t r = 0; r < place.rows; r++) {
-      vfloat factor = vsplat(a_rows[r][k]);
-      UNROLL for (size_t v = 0; v < place.vectors; v++) vaccumulate(&sums[r][v], factor, b_row[v]);
+      vfloat factor = vsplat(transposed ? in->a_rows[0][r] : in->a_rows[r][k]);
+      FOR_EACH_OF(place, v) vaccumulate(&sums[r][v], factor, b_row[v]);
+    }
+    in->b += in->b_stride;
+    KEEP_IN_REGISTER(in->b);
+    if (transposed) {
+      in->a_rows[0] += in->a_stride;
+      KEEP_IN_REGISTER(in->a_rows[0]);
     }
   }
+  if (transposed) return;
   UNROLL for (size_t r = 0; r < place.rows; r++) {
-    a_rows[r] += steps;
-    KEEP_IN_REGISTER(a_rows[r]);
+    in->a_rows[r] += steps;
+    KEEP_IN_REGISTER(in->a_rows[r]);
   }
 }
 
-ALWAYS_INLINE void prefetch_rows(const float *matrix, tile_place place) {
-  const float *row = matrix + place.offset;
+ALWAYS_INLINE void prefetch_tile(const float *matrix, tile_place place, size_t rows_ahead) {
+  uintptr_t row = (uintptr_t)matrix + (place.offset + rows_ahead * place.stride) * sizeof(float);
   UNROLL for (size_t r = 0; r < place.rows; r++) {
     KEEP_IN_REGISTER(row);
-    __builtin_prefetch(row);
-    row += place.stride;
+    UNROLL for (size_t at = 0; at < place.vectors * sizeof(vfloat); at += OL_ALIGNMENT) {
+      __builtin_prefetch((const void *)(row + at)); /* NOLINT(performance-no-int-to-ptr) */
+    }
+    row += place.stride * sizeof(float);
   }
 }
 
-ALWAYS_INLINE void multiply_tile(const ol_matrix_block *block, tile_place place, size_t row,
-                                 const float *b, const float *ahead) {
-  const float *addend = block->epilogue.addend;
-  prefetch_rows(block->c, place);
-  if (addend && addend != block->c) prefetch_rows(addend, place);
-  if (block->epilogue.gate) prefetch_rows(block->epilogue.gate, place);
+ALWAYS_INLINE void multiply_tile(ol_matrix_block *block, tile_place place, bool transposed,
+                                 size_t row, const float *b) {
+  const ol_epilogue *epilogue = &block->epilogue;
+  size_t rows_ahead = block->depth < SHALLOW_DEPTH ? TILE_ROWS : 0;
+  prefetch_tile(block->c, place, rows_ahead);
+  if (epilogue->addend && epilogue->addend != block->c)
+    prefetch_tile(epilogue->addend, place, rows_ahead);
+  if (epilogue->gate) prefetch_tile(epilogue->gate, place, rows_ahead);
 
   vtile sums;
   FOR_EACH_VECTOR(place, r, v) {
     sums[r][v] = vzero();
   }
-  const float *a_rows[TILE_ROWS] = {block->a + row * block->a_stride};
-  UNROLL for (size_t r = 1; r < place.rows; r++) a_rows[r] = a_rows[r - 1] + block->a_stride;
+  tile_reader in = {{block->a + row * (transposed ? 1 : block->a_stride)},
+                    b,
+                    block->a_stride,
+                    block->b_stride};
+  UNROLL for (size_t r = 1; r < place.rows; r++) in.a_rows[r] = in.a_rows[r - 1] + in.a_stride;
+  ol_lookahead *ahead = block->soon.rows ? &block->soon : &block->later;
   size_t left = block->depth;
-  for (; left >= DEPTH_GROUP; left -= DEPTH_GROUP, b += DEPTH_GROUP * PANEL, ahead += PANEL) {
-    __builtin_prefetch(ahead, 0, 2);
-    multiply_steps(sums, place, DEPTH_GROUP, a_rows, b);
+  for (; left >= DEPTH_GROUP; left -= DEPTH_GROUP) {
+    ol_fetch_line(ahead);
+    multiply_steps(sums, place, transposed, DEPTH_GROUP, &in);
   }
-  for (; left > 0; left--, b += PANEL) multiply_steps(sums, place, 1, a_rows, b);
+  _Pragma("GCC unroll 1") for (; left > 0; left--) multiply_steps(sums, place, transposed, 1, &in);
 
   if (block->scale != 1) {
     FOR_EACH_VECTOR(place, r, v) {
@@ -65,43 +86,45 @@ ALWAYS_INLINE void multiply_tile(const ol_matrix_block *block, tile_place place,
     }
   }
   KEEP_IN_REGISTER(place.stride);
-  finish_tile(sums, place, &block->epilogue, block->c);
+  finish_tile(sums, place, epilogue, block->c);
 }
 
-typedef void tile_fn(const ol_matrix_block *block, size_t row, size_t column, const float *b,
-                     const float *ahead);
+/* A strip is one row of tiles. */
+ALWAYS_INLINE void multiply_strip(ol_matrix_block *block, size_t rows, bool transposed,
+                                  size_t row) {
+  const size_t stride = block->c_stride;
+  const float *b = block->b;
+  size_t column = 0;
+  for (; column + PANEL <= block->columns; column += PANEL, b += block->panel_stride) {
+    tile_place whole = {rows, 2, LANES, row * stride + column, column, stride};
+    multiply_tile(block, whole, transposed, row, b);
+  }
+  size_t left = block->columns - column;
+  if (left > LANES) {
+    tile_place ragged = {rows, 2, left - LANES, row * stride + column, column, stride};
+    multiply_tile(block, ragged, transposed, row, b);
+  } else if (left > 0) {
+    tile_place narrow = {rows, 1, left, row * stride + column, column, stride};
+    multiply_tile(block, narrow, transposed, row, b);
+  }
+}
 
-#define DEFINE_TILE(name, rows, vectors, last_lanes)                                        \
-  static void name##_##rows(const ol_matrix_block *block, size_t row, size_t column,        \
-                            const float *b, const float *ahead) {                           \
-    tile_place place = {rows,   vectors,        last_lanes, row * block->c_stride + column, \
-                        column, block->c_stride};                                           \
-    multiply_tile(block, place, row, b, ahead);                                             \
+typedef void strip_fn(ol_matrix_block *block, size_t row);
+
+#define DEFINE_STRIPS(rows)                                           \
+  static void plain_##rows(ol_matrix_block *block, size_t row) {      \
+    multiply_strip(block, rows, /*transposed=*/false, row);           \
+  }                                                                   \
+  static void transposed_##rows(ol_matrix_block *block, size_t row) { \
+    multiply_strip(block, rows, /*transposed=*/true, row);            \
   }
 
-#define DEFINE_TILES(rows)                                      \
-  DEFINE_TILE(narrow, rows, 1, block->columns - column)         \
-  DEFINE_TILE(ragged, rows, 2, block->columns - column - LANES) \
-  DEFINE_TILE(whole, rows, 2, LANES)
-
-DEFINE_TILES(1)
-DEFINE_TILES(2)
-DEFINE_TILES(3)
-DEFINE_TILES(4)
-DEFINE_TILES(5)
-DEFINE_TILES(6)
-
-/* The tiles for the panel that starts at `column`, by their number of rows. */
-static tile_fn *const *tiles_for(const ol_matrix_block *block, size_t column) {
-  static tile_fn *const narrow[] = {NULL,     narrow_1, narrow_2, narrow_3,
-                                    narrow_4, narrow_5, narrow_6};
-  static tile_fn *const ragged[] = {NULL,     ragged_1, ragged_2, ragged_3,
-                                    ragged_4, ragged_5, ragged_6};
-  static tile_fn *const whole[] = {NULL, whole_1, whole_2, whole_3, whole_4, whole_5, whole_6};
-  size_t width = block->columns - column;
-  if (width >= PANEL) return whole;
-  return width > LANES ? ragged : narrow;
-}
+DEFINE_STRIPS(1)
+DEFINE_STRIPS(2)
+DEFINE_STRIPS(3)
+DEFINE_STRIPS(4)
+DEFINE_STRIPS(5)
+DEFINE_STRIPS(6)
 
 /* Shares the last rows out evenly, instead of leaving a thin tile at the end. */
 static size_t next_tile_rows(size_t left) {
@@ -110,43 +133,15 @@ static size_t next_tile_rows(size_t left) {
   return thin_end && left < 3 * TILE_ROWS ? FEWEST_GOOD_ROWS : TILE_ROWS;
 }
 
-/* A panel stays in the L1 cache while the rows of a pass it. The first tiles each prefetch their
- * share of the next panel, which may have to come from memory. */
-static void multiply_by_panels(const ol_matrix_block *block) {
-  const size_t panel_size = block->depth * PANEL;
-  const size_t share = block->depth / DEPTH_GROUP * PANEL;
-  const float *b = block->b;
-  for (size_t column = 0; column < block->columns; column += PANEL) {
-    const float *next = column + PANEL < block->columns ? b + block->panel_stride : block->next_b;
-    tile_fn *const *tiles = tiles_for(block, column);
-    size_t fetched = 0;
-    for (size_t row = 0; row < block->rows; fetched += share) {
-      size_t rows = next_tile_rows(block->rows - row);
-      tiles[rows](block, row, column, b, fetched + share <= panel_size ? next + fetched : b);
-      row += rows;
-    }
-    b = next;
-  }
-}
-
-static void multiply_by_rows(const ol_matrix_block *block) {
+static void multiply(ol_matrix_block *block) {
+  static strip_fn *const strips[2][TILE_ROWS] = {
+      {plain_1, plain_2, plain_3, plain_4, plain_5, plain_6},
+      {transposed_1, transposed_2, transposed_3, transposed_4, transposed_5, transposed_6}};
   for (size_t row = 0; row < block->rows;) {
     size_t rows = next_tile_rows(block->rows - row);
-    for (size_t panel = 0; panel * PANEL < block->columns; panel++) {
-      const float *b = block->b + panel * block->panel_stride;
-      tiles_for(block, panel * PANEL)[rows](block, row, panel * PANEL, b, b);
-    }
+    strips[block->a_is_transposed][rows - 1](block, row);
     row += rows;
   }
-}
-
-static void multiply(const ol_matrix_block *block) {
-  if (block->depth * block->columns <= L1_RESIDENT_ELEMENTS) {
-    multiply_by_rows(block);
-  } else {
-    multiply_by_panels(block);
-  }
-  activate(&block->epilogue, block->c, block->rows, block->columns, block->c_stride);
 }
 
 static void copy(size_t rows, size_t columns, const float *from, size_t from_stride, float *to,
