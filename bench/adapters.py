@@ -140,6 +140,5 @@ def measure(path: Path, threads: int) -> Iterator[tuple[str, str]]:
     yield "a second session", second_session
 
 
-def print_section(exporter: Exporter, threads: int) -> None:
-    rows = measure(exported("minilm", "inference", exporter), threads)
-    report.print_table([{"adapters on minilm": what, "adds": cost} for what, cost in rows])
+def costs(exporter: Exporter, threads: int) -> dict[str, str]:
+    return dict(measure(exported("minilm", "inference", exporter), threads))

@@ -2,31 +2,26 @@
 
 import argparse
 import os
-import platform
-import re
-import subprocess
+import shlex
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import onnx
-from onnx import helper
+import numpy as np
 
 import adapters
+import machine
 import report
-from engines import ENGINES, Job
-from measure import Measurement, measure
-from workloads import EXPORTERS, TRAINED, WORKLOADS, exported
+from calls import typical_feeds
+from catalog import make_job
+from engines import ENGINES
+from jobs import SECTIONS, Job
+from measure import measure
+from results import Results
+from workloads import EXPORTERS, make_labels
 
-GEMM_SHAPE = (1024, 1024)
-# A Gemm's name says whether A and B are transposed, as in BLAS.
-NAMES = {
-    "inference": ("mlp", "resnet50", "mobilenetv2", "minilm"),
-    "training": TRAINED,
-    "gemm": ("gemm-nn", "gemm-nt", "gemm-tn", "gemm-tt"),
-    "adapters": ("minilm",),
-}
 PEERS = [key for key in ENGINES if key != "orlop"]
 
 
@@ -38,93 +33,103 @@ def peer_list(text: str) -> list[str]:
     return peers
 
 
+def choose(sections: list[str], filters: list[str]) -> list[tuple[str, str]]:
+    """The section and name of each workload that a filter names, or else is a part of."""
+    known = [(key, name) for key in SECTIONS if key in sections for name in SECTIONS[key]]
+    names = list(dict.fromkeys(name for _, name in known))
+    wanted = set()
+    for text in filters or [""]:
+        matches = [text] if text in names else [name for name in names if text in name]
+        if not matches:
+            raise ValueError(f"'{text}' matches none of {', '.join(names)}")
+        wanted.update(matches)
+    return [(section, name) for section, name in known if name in wanted]
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run.sh", description=__doc__)
     add = parser.add_argument
-    add("filters", nargs="*", help="run the workloads whose names contain one of these")
+    add("filters", nargs="*", help="run the workload of this name, or else those that contain it")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: all CPUs")
-    add("--only", choices=list(NAMES), help="run one kind of workload")
+    add("--only", choices=list(SECTIONS), action="append", help="run this section; repeatable")
     add("--peers", type=peer_list, default=PEERS, help=f"none, or some of {','.join(PEERS)}")
     add("--exporter", choices=EXPORTERS, default=EXPORTERS[0], help="whose ONNX files to run")
     add("--no-memory", action="store_true", help="skip the time to load and the memory growth")
+    add("--json", type=Path, metavar="FILE", help="also save the results, for bench/render.sh")
+    add(
+        "--inputs",
+        type=Path,
+        metavar="FOLDER",
+        help="time nothing: write each workload's inputs as .npy, and print orlop's arguments",
+    )
     arguments = parser.parse_args()
     if arguments.threads < 1:
         parser.error("--threads must be at least 1")
-    kinds = [arguments.only] if arguments.only else list(NAMES)
-    known = [(kind, name) for kind in kinds for name in NAMES[kind]]
-    for text in arguments.filters:
-        if not any(text in name for _, name in known):
-            names = ", ".join(dict.fromkeys(name for _, name in known))
-            parser.error(f"'{text}' matches none of {names}")
-    filters = arguments.filters or [""]
-    arguments.chosen = [job for job in known if any(text in job[1] for text in filters)]
+    if arguments.json and not arguments.json.parent.is_dir():
+        parser.error(f"--json: there is no folder {arguments.json.parent}")
+    try:
+        arguments.chosen = choose(arguments.only or list(SECTIONS), arguments.filters)
+    except ValueError as error:
+        parser.error(str(error))
     return arguments
 
 
-def write_gemm(name: str, folder: Path) -> Path:
-    """Both operands are fed, so the time includes packing them."""
-    a, b, y = (helper.make_tensor_value_info(v, onnx.TensorProto.FLOAT, GEMM_SHAPE) for v in "aby")
-    transpose_a, transpose_b = (int(letter == "t") for letter in name[-2:])
-    node = helper.make_node("Gemm", ["a", "b"], ["y"], transA=transpose_a, transB=transpose_b)
-    graph = helper.make_graph([node], name, [a, b], [y])
-    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
-    path = folder / f"{name}.onnx"
-    onnx.save(model, path)
-    return path
-
-
 def make_jobs(arguments: argparse.Namespace, folder: Path) -> Iterator[Job]:
-    shape: tuple[int, ...]
-    for kind, name in arguments.chosen:
-        if kind == "adapters":
-            continue
-        if kind == "gemm":
-            path, shape = write_gemm(name, folder), GEMM_SHAPE
-        else:
-            path, shape = exported(name, kind, arguments.exporter), WORKLOADS[name].shape(kind)
-        yield Job(kind, name, str(path), shape, arguments.threads, str(folder))
+    for section, name in arguments.chosen:
+        if section not in ("adapters", "size"):
+            yield make_job(section, name, arguments.exporter, arguments.threads, folder)
 
 
-def measure_peak(threads: int) -> tuple[float, str]:
-    """The FMA peak in GFLOP/s, and the instruction set that reached it."""
-    program = Path(os.environ["ORLOP_BUILD"], "bin", "fma_peak")
-    rate, instruction_set = subprocess.check_output([program, str(threads)], text=True).split()
-    return float(rate), instruction_set
+def write_inputs(job: Job) -> None:
+    """Prints their shapes, then the arguments for a command such as `orlop bench`."""
+    folder = Path(job.scratch, f"{job.name}-{job.kind}")
+    folder.mkdir(exist_ok=True)
+    feeds, words = typical_feeds(job), [job.path]
+    for name, array in feeds.items():
+        np.save(folder / f"{name}.npy", array)
+        words += ["-i", f"{name}={folder / name}.npy"]
+    if job.kind == "training":
+        np.save(folder / "labels.npy", make_labels(job.shape[0]))
+        words += ["--train", "--loss", "cross_entropy"]
+    shapes = " ".join(f"{name}={'x'.join(map(str, x.shape))}" for name, x in feeds.items())
+    print(f"{job.name} ({job.section}): {shapes}", file=sys.stderr)
+    print(shlex.join(words), flush=True)
 
 
-def processor_name() -> str:
-    match = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return match[1] if match else platform.machine()
+def run(arguments: argparse.Namespace, folder: Path) -> Results:
+    began = time.monotonic()
 
+    def announce(name: str, section: str) -> None:
+        print(f"[{time.monotonic() - began:3.0f} s] Measuring {name} ({section})", file=sys.stderr)
 
-def print_report(measurements: list[Measurement], peaks: list[tuple[float, str]]) -> None:
-    peak, instruction_set = max(peaks)
-    versions = {key: version for m in measurements for key, version in m.versions.items()}
-    print(f"{processor_name()} ({instruction_set}), threads: {measurements[0].job.threads}.")
-    print("; ".join(f"{ENGINES[key].title} {text}" for key, text in versions.items()) + ".")
-    print(f"FMA peak: {peak:.0f} GFLOP/s (the lowest reading was {min(peaks)[0]:.0f}).")
-    print("Times are medians, with their share of the peak. A ratio below 1 favours Orlop.")
-    for kind in NAMES:
-        if section := [m for m in measurements if m.job.kind == kind]:
-            report.print_section(section, 1e9 * peak)
+    peak, instruction_set = machine.measure_peak(arguments.threads)
+    results = Results(machine.processor_name(), instruction_set, arguments.threads, [peak])
+    if ("size", "library") in arguments.chosen:
+        results.library_megabytes = machine.stripped_library_megabytes(folder)
+    for job in make_jobs(arguments, folder):
+        announce(job.name, job.section)
+        results.measurements.append(measure(job, arguments.peers, not arguments.no_memory))
+        # The peak moves with the machine's other work, so it is read around every job.
+        results.peaks.append(machine.measure_peak(arguments.threads)[0])
+    if ("adapters", "minilm") in arguments.chosen:
+        announce("minilm", "adapters")
+        results.adapters = adapters.costs(arguments.exporter, arguments.threads)
+    return results
 
 
 def main() -> int:
     arguments = parse_arguments()
-    measurements = []
-    # The peak moves with the machine's other work, so it is read around every job.
-    peaks = [measure_peak(arguments.threads)]
+    if arguments.inputs:
+        arguments.inputs.mkdir(parents=True, exist_ok=True)
+        for job in make_jobs(arguments, arguments.inputs.resolve()):
+            write_inputs(job)
+        return 0
     with tempfile.TemporaryDirectory() as folder:
-        for job in make_jobs(arguments, Path(folder)):
-            print(f"Measuring {job.name} ({job.kind})", file=sys.stderr)
-            measurements.append(measure(job, ["orlop", *arguments.peers], not arguments.no_memory))
-            peaks.append(measure_peak(arguments.threads))
-    if measurements:
-        print_report(measurements, peaks)
-    if ("adapters", "minilm") in arguments.chosen:
-        print("Measuring minilm (adapters)", file=sys.stderr)
-        adapters.print_section(arguments.exporter, arguments.threads)
-    return int(any("orlop" in m.failures for m in measurements))
+        results = run(arguments, Path(folder))
+    print(report.whole(results))
+    if arguments.json:
+        results.save(arguments.json)
+    return int(any("orlop" in m.failures for m in results.measurements))
 
 
 if __name__ == "__main__":

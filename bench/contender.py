@@ -11,14 +11,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import astuple
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import timing
-from engines import ENGINES, Job, make_inputs, start
+from calls import make_inputs, start
+from engines import ENGINES
+from jobs import Job
 from workloads import CACHE
 
 
@@ -43,14 +45,17 @@ class Local:
         return str(sys.modules[self._engine.package].__version__).split("-")[0]
 
     def first_results(self) -> Any:
-        """Loads the model, and gives its output or its first two losses."""
+        """Loads the model, and gives its first two losses, or the output at each first shape."""
         self._call = start(self._engine, self._job, self._inputs)
         if self._job.kind == "training":
             return [self._call(), self._call()]
+        if self._job.changes_shape:
+            return np.concatenate([self._call().ravel() for _ in range(timing.CALLS_IN_SERIES)])
         return np.array(self._call())
 
     def turn(self) -> list[float]:
-        return timing.take_turn(self._call)
+        take = timing.take_series if self._job.changes_shape else timing.take_turn
+        return take(self._call)
 
     def footprint(self) -> tuple[float, float]:
         """Seconds to load and give a first result, and the megabytes that three results take."""
@@ -77,7 +82,7 @@ class Remote:
             raise RuntimeError("not installed: run tools/setup-models.sh --bench")
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed with this object)
         self._process = subprocess.Popen(
-            [python, __file__, key, json.dumps(astuple(job))],
+            [python, __file__, key, json.dumps(asdict(job))],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -132,5 +137,5 @@ def serve(key: str, job: Job) -> None:
 
 
 if __name__ == "__main__":
-    kind, name, path, shape, threads, scratch = json.loads(sys.argv[2])
-    serve(sys.argv[1], Job(kind, name, path, tuple(shape), threads, scratch))
+    fields = json.loads(sys.argv[2])
+    serve(sys.argv[1], Job(**fields | {"shape": tuple(fields["shape"])}))

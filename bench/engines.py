@@ -5,36 +5,22 @@ measures one engine's memory must not load the others.
 """
 
 import importlib
-import itertools
 import os
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from workloads import Feeds, make_feeds, make_labels
+from jobs import Job
+from workloads import Feeds
 
 LEARNING_RATE = 1e-3
 
-
-@dataclass(frozen=True)
-class Job:
-    """A model to run or train, with the shape of its inputs."""
-
-    kind: str  # "inference", "training" or "gemm"
-    name: str
-    path: str
-    shape: tuple[int, ...]
-    threads: int
-    scratch: str  # a folder that lasts as long as the benchmark
-
-
-Infer = Callable[[Feeds], np.ndarray]
+Infer = Callable[[Feeds], Sequence[np.ndarray]]
 Step = Callable[[Feeds, np.ndarray], float]
 
 
@@ -44,7 +30,7 @@ def session_of(library: str, job: Job) -> Infer:
     options = runtime.SessionOptions()
     options.intra_op_num_threads = job.threads
     session = runtime.InferenceSession(job.path, options)
-    return lambda feeds: session.run(None, feeds)[0]
+    return partial(session.run, None)
 
 
 def openvino_session(job: Job) -> Infer:
@@ -58,7 +44,7 @@ def openvino_session(job: Job) -> Infer:
         "ENABLE_HYPER_THREADING": True,
     }
     request = openvino.Core().compile_model(job.path, "CPU", settings).create_infer_request()
-    return lambda feeds: request.infer(feeds, share_inputs=True, share_outputs=True)[0]
+    return lambda feeds: [request.infer(feeds, share_inputs=True, share_outputs=True)[0]]
 
 
 def orlop_trainer(job: Job) -> Step:
@@ -208,27 +194,3 @@ ENGINES = {
         environment="ort-training",
     ),
 }
-
-
-def make_inputs(job: Job) -> Any:
-    """The feeds to run, or the endless batches to train on. All engines get the same."""
-    if job.kind == "gemm":
-        random = np.random.default_rng(0)
-        return {name: random.standard_normal(job.shape, dtype=np.float32) for name in "ab"}
-    if job.kind == "inference":
-        return make_feeds(job.shape)
-    # Inputs keep meeting new labels: a memorised batch would leave only subnormal gradients.
-    feeds = [make_feeds(job.shape, seed) for seed in range(8)]
-    labels = [make_labels(job.shape[0], seed) for seed in range(61)]
-    first = (feeds[0], labels[0])  # comes twice, so that the second loss shows the update
-    return itertools.chain([first], zip(itertools.cycle(feeds), itertools.cycle(labels)))
-
-
-def start(engine: Engine, job: Job, inputs: Any) -> Callable[[], Any]:
-    """Loads the model. Each call of the result makes one run or one training step."""
-    if job.kind == "training":
-        assert engine.trainer
-        step = engine.trainer(job)
-        return lambda: step(*next(inputs))
-    assert engine.session
-    return partial(engine.session(job), inputs)

@@ -1,80 +1,32 @@
 """Measures one job: checks each engine's results, times the engines, then weighs them."""
 
-import math
 import statistics
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
 
 import numpy as np
-import onnx
-import onnxruntime
 
 import timing
+from agreement import make_check
+from calls import sentence_lengths
 from contender import Local, Remote
-from engines import ENGINES, Job, make_inputs
-from workloads import make_feeds, relative_error
+from engines import ENGINES
+from flops import count_flops
+from jobs import Job
+from results import Measurement
 
-OUTPUT_TOLERANCE = 1e-4
-# The first loss checks the forward pass. The second checks the update, and is looser since
-# AdamW's first step magnifies the rounding in small gradients.
-LOSS_TOLERANCES = (1e-4, 2e-2)
-
-
-@dataclass
-class Measurement:
-    """One job's figures. Each dictionary is keyed by engine."""
-
-    job: Job
-    flops: float
-    versions: dict[str, str] = field(default_factory=dict)
-    times: dict[str, list[float]] = field(default_factory=dict)
-    load_seconds: dict[str, float] = field(default_factory=dict)
-    megabytes: dict[str, float] = field(default_factory=dict)
-    failures: dict[str, str] = field(default_factory=dict)
-
-    def median(self, key: str) -> float:
-        return statistics.median(self.times[key])
+WEIGHED_SECTIONS = ("inference", "training")
 
 
-def count_flops(job: Job) -> float:
-    """Twice the multiplications of the products and convolutions; a step counts as three runs."""
-    model = onnx.load(job.path)
-    graph = model.graph
-    products = [node for node in graph.node if node.op_type in ("Conv", "Gemm", "MatMul")]
-    values = sorted({name for node in products for name in (*node.input[:2], node.output[0])})
-    del graph.output[:]
-    for name in values:
-        graph.node.append(onnx.helper.make_node("Shape", [name], [f"{name}.shape"]))
-        graph.output.add(name=f"{name}.shape")
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    feeds = make_feeds(job.shape) if job.kind == "training" else make_inputs(job)
-    shapes = dict(zip(values, session.run(None, feeds), strict=True))
-
-    multiplications = 0
-    for node in products:
-        a, b, result = (shapes[name] for name in (*node.input[:2], node.output[0]))
-        if node.op_type == "Conv":
-            depth = math.prod(b[1:])
-        else:
-            depth = math.prod(a) // result[0] if node.op_type == "Gemm" else a[-1]
-        multiplications += int(math.prod(result) * depth)
-    return 2.0 * multiplications * (3 if job.kind == "training" else 1)
+def describe_input(job: Job) -> str:
+    if job.kind == "decoding":
+        return "1 token"
+    if job.kind == "lengths":
+        return f"{job.shape[1]} to {max(sentence_lengths(job.shape[1]))} tokens"
+    return "x".join(map(str, job.shape))
 
 
-def check(job: Job, actual: np.ndarray, expected: np.ndarray) -> None:
-    if job.kind == "training":
-        if not np.all(abs(actual - expected) <= np.multiply(LOSS_TOLERANCES, expected[0])):
-            raise ValueError(f"its first losses are {actual}, and PyTorch's are {expected}")
-    elif not (error := relative_error(actual, expected)) <= OUTPUT_TOLERANCE:
-        raise ValueError(f"its result differs from ONNX Runtime's by {error:.1e}")
-
-
-def measure_time(measurement: Measurement, keys: list[str]) -> None:
-    job = measurement.job
-    with closing(Local("torch" if job.kind == "training" else "ort", job)) as oracle:
-        expected = np.asarray(oracle.first_results())
+def measure_time(job: Job, keys: list[str], measurement: Measurement) -> None:
+    check = make_check(job)
     with ExitStack() as stack:
         turns: dict[str, timing.Turn] = {}
         for key in keys:
@@ -82,29 +34,37 @@ def measure_time(measurement: Measurement, keys: list[str]) -> None:
                 contender = Remote(key, job) if ENGINES[key].environment else Local(key, job)
                 stack.callback(contender.close)
                 measurement.versions[key] = contender.version()
-                check(job, np.asarray(contender.first_results()), expected)
+                check(np.asarray(contender.first_results()))
                 turns[key] = contender.turn
             except Exception as error:
                 measurement.failures[key] = str(error) or repr(error)
-        measurement.times = timing.take_turns(turns)
+        for key, times in timing.take_turns(turns).items():
+            measurement.seconds[key] = statistics.median(times)
+            measurement.best_seconds[key] = min(times)
 
 
-def measure_footprint(measurement: Measurement, key: str) -> None:
+def measure_footprint(job: Job, key: str, measurement: Measurement) -> None:
     # Memory hardly varies between processes, and a trainer's time to load is not reported.
     samples = []
-    for _ in range(3 if measurement.job.kind == "inference" else 1):
-        with closing(Remote(key, measurement.job)) as contender:
+    for _ in range(3 if job.kind == "inference" else 1):
+        with closing(Remote(key, job)) as contender:
             samples.append(contender.footprint())
     seconds, megabytes = np.median(samples, axis=0)
-    measurement.load_seconds[key] = seconds
-    measurement.megabytes[key] = megabytes
+    measurement.load_seconds[key] = float(seconds)
+    measurement.megabytes[key] = float(megabytes)
 
 
-def measure(job: Job, keys: list[str], footprints: bool) -> Measurement:
-    measurement = Measurement(job, count_flops(job))
-    measure_time(measurement, [key for key in keys if ENGINES[key].does(job.kind)])
-    if footprints and job.kind != "gemm":
-        for key in measurement.times:
+def measure(job: Job, peers: list[str], footprints: bool) -> Measurement:
+    measurement = Measurement(job.section, job.name, describe_input(job))
+    if job.section == "special":
+        peers = [key for key in peers if key == "ort"]
+    else:
+        measurement.flops = count_flops(job)
+    measure_time(
+        job, [key for key in ("orlop", *peers) if ENGINES[key].does(job.kind)], measurement
+    )
+    if footprints and job.section in WEIGHED_SECTIONS:
+        for key in measurement.seconds:
             if ENGINES[key].weighed:
-                measure_footprint(measurement, key)
+                measure_footprint(job, key, measurement)
     return measurement

@@ -4,8 +4,9 @@ import time
 from collections.abc import Callable
 
 ROUNDS = 7
-TURN_SECONDS = 0.25
+TURN_SECONDS = 0.2
 CALLS_AT_LEAST = 2
+CALLS_IN_SERIES = 17
 
 Turn = Callable[[], list[float]]
 
@@ -31,6 +32,20 @@ def take_turn(call: Callable[[], object]) -> list[float]:
         times.append(time.perf_counter() - start)
     settle()
     return times
+
+
+def take_series(call: Callable[[], object]) -> list[float]:
+    """A turn of calls that differ in their work. Its one time is the mean of all but the first.
+
+    Their count is fixed, so that all contenders meet the same shapes in the same round.
+    """
+    call()
+    start = time.perf_counter()
+    for _ in range(CALLS_IN_SERIES - 1):
+        call()
+    mean = (time.perf_counter() - start) / (CALLS_IN_SERIES - 1)
+    settle()
+    return [mean]
 
 
 def take_turns(turns: dict[str, Turn]) -> dict[str, list[float]]:

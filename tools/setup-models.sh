@@ -3,7 +3,7 @@
 # It installs only what is missing.
 #
 # usage: tools/setup-models.sh [--bench]
-#   --bench  also install OpenVINO and ONNX Runtime's trainer, which only the benchmark needs
+#   --bench  also install what only the benchmark needs: OpenVINO, ORT's trainer and Matplotlib
 set -eu
 
 . "$(dirname "$0")/environments.sh"
@@ -32,5 +32,7 @@ has "$models" piper-tts || pip_install "$models" piper-tts
 
 # The tests give it samples and not files, so its audio libraries are not needed.
 has "$models" silero-vad || pip_install "$models" --no-deps silero-vad
+
+if $bench && ! has "$models" matplotlib; then pip_install "$models" matplotlib; fi
 
 if $bench && ! install_ort_trainer; then echo "The benchmark will run without it." >&2; fi

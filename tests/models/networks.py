@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from workloads import CLASSES, VOCABULARY, WORKLOADS, Exporter, Feeds, Purpose, make_feeds
+from workloads import ALL_WORKLOADS, CLASSES, VOCABULARY, Exporter, Feeds, Purpose, make_feeds
 
 
 class MiniLM(nn.Module):
@@ -40,6 +40,18 @@ class MiniLM(nn.Module):
         return self.head(result.pooler_output) if self.head else result.last_hidden_state
 
 
+class Recurrent(nn.Module):
+    """Two LSTM layers of 256, and class scores at each step."""
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.layers = nn.LSTM(features, 256, num_layers=2, batch_first=True)
+        self.head = nn.Linear(256, CLASSES)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.head(self.layers(x)[0])
+
+
 def _define(name: str, purpose: Purpose) -> nn.Module:
     if name == "mlp":
         return nn.Sequential(nn.Flatten(), nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, CLASSES))
@@ -52,11 +64,31 @@ def _define(name: str, purpose: Purpose) -> nn.Module:
     if name == "minilm":
         return MiniLM(head=purpose == "training")
 
+    width = ALL_WORKLOADS[name].shape(purpose)[-1]
+    classes = CLASSES if purpose == "training" else 1000
+    if name == "lstm":
+        return Recurrent(features=width)
+    if name == "vit":
+        from timm.models import VisionTransformer
+
+        return VisionTransformer(
+            img_size=width, patch_size=12, embed_dim=216, depth=5, num_heads=6, num_classes=classes
+        )
+
     from torchvision import models
 
-    classes = CLASSES if purpose == "training" else 1000
     if name == "mobilenetv2":
         return models.mobilenet_v2(num_classes=classes, dropout=0.0)
+    if name == "efficientnet":
+        return models.efficientnet_b0(num_classes=classes, dropout=0.0, stochastic_depth_prob=0.0)
+    if name == "densenet":
+        return models.DenseNet(
+            growth_rate=22,
+            block_config=(4, 6, 4),
+            num_init_features=38,
+            bn_size=3,
+            num_classes=classes,
+        )
     return models.get_model(name, num_classes=classes)
 
 
@@ -93,12 +125,12 @@ def build(name: str, purpose: Purpose) -> nn.Module:
     torch.manual_seed(0)
     network = _define(name, purpose)
     _make_weights_distinct(network)
-    _set_statistics(network, WORKLOADS[name].shape(purpose)[1:])
+    _set_statistics(network, ALL_WORKLOADS[name].shape(purpose)[1:])
     return network.train(purpose == "training")
 
 
 def export(name: str, purpose: Purpose, exporter: Exporter, path: Path) -> None:
-    export_network(build(name, purpose), WORKLOADS[name].shape(purpose), exporter, path)
+    export_network(build(name, purpose), ALL_WORKLOADS[name].shape(purpose), exporter, path)
 
 
 def export_network(

@@ -1,6 +1,7 @@
 """Models that people download, of many kinds, give ONNX Runtime's results."""
 
 import importlib.metadata
+from functools import partial
 
 import numpy as np
 import onnx
@@ -12,6 +13,7 @@ from huggingface_hub import hf_hub_download
 import hub_exports
 import orlop
 from checks import TOLERANCE, assert_matches_onnxruntime
+from decoding import generate
 from workloads import make_feeds, relative_error
 
 SENTENCES = [make_feeds(shape, padded=True) for shape in [(1, 1), (1, 128), (4, 7), (3, 50)]]
@@ -44,22 +46,12 @@ def test_t5():
     assert_matches_onnxruntime(hub_exports.t5(), batches)
 
 
-def generate(session, ids, count):
-    """Greedy decoding, from the session's own cache. Yields each step's last logits."""
-    past = [np.zeros((len(ids), 12, 0, 64), np.float32)] * 12
-    for _ in range(count):
-        mask = np.ones((len(ids), past[0].shape[2] + ids.shape[1]), np.int64)
-        cache = {f"past_{index}": x for index, x in enumerate(past)}
-        logits, *past = session.run(None, {"input_ids": ids, "attention_mask": mask, **cache})
-        ids = logits[:, -1:].argmax(-1)
-        yield logits[:, -1]
-
-
 @pytest.mark.parametrize("prompts", [["The ship left the harbour at"], ["One day", "She said"]])
 def test_distilgpt2_generates_30_tokens(prompts):
     tokenizer = transformers.AutoTokenizer.from_pretrained("distilbert/distilgpt2")
     ids = np.array(tokenizer(prompts).input_ids)
-    ours, theirs = (generate(session, ids, 30) for session in both(hub_exports.distilgpt2()))
+    sessions = both(hub_exports.distilgpt2())
+    ours, theirs = (generate(partial(session.run, None), ids, 30) for session in sessions)
     for actual, expected in zip(ours, theirs, strict=True):
         assert relative_error(actual, expected) <= TOLERANCE
         np.testing.assert_array_equal(actual.argmax(-1), expected.argmax(-1))

@@ -6,6 +6,7 @@ Run it to export every workload and list the files.
 
 import hashlib
 import os
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -26,7 +27,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "orlo
 
 @dataclass(frozen=True)
 class Workload:
-    """A network, and its input's shape at each purpose: (batch, tokens) or (batch, C, H, W)."""
+    """A network, and its input's shape at each purpose. A shape of two axes is (batch, tokens)."""
 
     name: str
     inference_shape: tuple[int, ...]
@@ -52,6 +53,16 @@ WORKLOADS = {
     )
 }
 TRAINED = ("mlp", "cnn", "resnet18", "mobilenetv2", "minilm")
+# The benchmark adds these to those that the tests run.
+ALL_WORKLOADS = WORKLOADS | {
+    workload.name: workload
+    for workload in (
+        Workload("efficientnet", (1, 3, 203, 203), (7, 3, 83, 83)),
+        Workload("densenet", (1, 3, 190, 250), (11, 3, 90, 110)),
+        Workload("vit", (1, 3, 144, 144), (7, 3, 96, 96)),
+        Workload("lstm", (1, 100, 128), (16, 100, 128)),
+    )
+}
 
 
 def make_feeds(shape: tuple[int, ...], seed: int = 0, padded: bool = False) -> Feeds:
@@ -83,17 +94,27 @@ def relative_error(actual: np.ndarray, expected: np.ndarray) -> float:
 
 
 def exported(name: str, purpose: Purpose, exporter: Exporter = "torchscript") -> Path:
-    """The workload's ONNX file, which is exported again whenever its recipe has changed."""
-    path = CACHE / "exports" / f"{name}-{purpose}-{exporter}.onnx"
-    stamp = path.with_suffix(".recipe")
-    recipe = _recipe()
-    if not (path.exists() and stamp.exists() and stamp.read_text() == recipe):
+    """The workload's ONNX file."""
+
+    def export(path: Path) -> None:
         import networks
 
+        networks.export(name, purpose, exporter, path)
+
+    sources = [Path(__file__).with_name(source) for source in ("workloads.py", "networks.py")]
+    packages = ("torch", "torchvision", "transformers", "timm", "onnx", "onnxscript", "numpy")
+    return cached_export(f"{name}-{purpose}-{exporter}", recipe_of(sources, packages), export)
+
+
+def cached_export(name: str, recipe: str, export: Callable[[Path], None]) -> Path:
+    """A model's file, which is exported again whenever its recipe has changed."""
+    path = CACHE / "exports" / f"{name}.onnx"
+    stamp = path.with_suffix(".recipe")
+    if not (path.exists() and stamp.exists() and stamp.read_text() == recipe):
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(f".{os.getpid()}.partial")
         try:
-            networks.export(name, purpose, exporter, partial)
+            export(partial)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
@@ -101,12 +122,12 @@ def exported(name: str, purpose: Purpose, exporter: Exporter = "torchscript") ->
     return path
 
 
-def _recipe() -> str:
-    """A digest of all that decides an export: the code here and the exporters' versions."""
+def recipe_of(sources: Iterable[Path], packages: Iterable[str]) -> str:
+    """A digest of all that decides an export: its code and the exporters' versions."""
     digest = hashlib.sha256()
-    for source in ("workloads.py", "networks.py"):
-        digest.update(Path(__file__).with_name(source).read_bytes())
-    for package in ("torch", "torchvision", "transformers", "onnx", "onnxscript", "numpy"):
+    for source in sources:
+        digest.update(source.read_bytes())
+    for package in packages:
         digest.update(metadata.version(package).encode())
     return digest.hexdigest()
 
