@@ -1,5 +1,6 @@
 """Writes the special workloads' models that are no networks of workloads.py."""
 
+import logging
 import shutil
 from pathlib import Path
 
@@ -52,6 +53,7 @@ def expose_weights(graph: onnx.GraphProto) -> None:
 def distilgpt2_4bit(path: Path) -> None:
     model = onnx.load(hub_exports.distilgpt2())
     expose_weights(model.graph)
+    logging.disable(logging.INFO)  # the quantizer logs a line for each node
     quantizer = MatMulNBitsQuantizer(model, block_size=32, is_symmetric=False)
     quantizer.process()
     quantized = quantizer.model.model
