@@ -6,6 +6,7 @@ project(orlop VERSION ${orlop_version} DESCRIPTION "Runs and trains ONNX models"
 
 option(ORLOP_MINIMAL "Build the engine alone, needing only libc and pthreads" OFF)
 option(ORLOP_PYTHON "Build the Python package" OFF)
+option(ORLOP_SIMDE "For tests: emulate the avx512 kernels with SIMDe, on any x86-64 CPU" OFF)
 option(ORLOP_TESTS "Build the C tests" OFF)
 option(ORLOP_WERROR "Treat warnings as errors" OFF)
 set(ORLOP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")

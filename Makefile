@@ -6,21 +6,27 @@ CMAKE_FLAGS ?=
 MODELS_FLAGS ?=
 BENCH_FLAGS ?=
 PACK_FLAGS ?=
+SIMDE ?= OFF
 
 BUILD := build/release
 VENV := .venv/bin
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/orlop
 ORT_HEADERS := $(CACHE)/onnxruntime-cpp/include/onnxruntime/core/session
 SOLUTION := bindings/dotnet/Orlop.slnx
+# The C and Python tests that are worth their time under emulation.
+KERNEL_TESTS := fork gradients losses not_finite quantized quantized_backward trainer vector_math
+SIMDE_TESTS := conformance ops_conv ops_linear ops_norm ops_quantized winograd
+KERNEL_CTEST = ctest --output-on-failure --no-tests=error -j 2 \
+  -R "^test_($$(echo $(KERNEL_TESTS) | tr ' ' '|'))$$"
 C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h' '*.inc')
 TIDIED = $(filter-out $(if $(wildcard $(ORT_HEADERS)),,tests/compat/%),$(filter %.c,$(C_FILES)))
 
 .PHONY: build setup demo bench lint format docs install nupkg wheel clean
-.PHONY: test test-compat test-dotnet test-large test-models
+.PHONY: test test-compat test-dotnet test-large test-models test-neon test-simde
 
 build: setup
 	cmake --preset release -DORLOP_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/python" \
-	  $(CMAKE_FLAGS)
+	  -DORLOP_SIMDE=$(SIMDE) $(CMAKE_FLAGS)
 	cmake --build $(BUILD)
 
 setup:
@@ -46,6 +52,20 @@ test-large: build
 test-models: build
 	tools/setup-models.sh
 	FASHION_MNIST="$(DATA)" tests/models/run.sh $(MODELS_FLAGS)
+
+test-neon: build
+	@tools/setup.sh neon
+	cmake --preset aarch64 $(CMAKE_FLAGS)
+	cmake --build build/aarch64 --target orlop_cli $(KERNEL_TESTS:%=test_%)
+	$(KERNEL_CTEST) --test-dir build/aarch64
+	$(VENV)/python -m pytest -q tests/neon
+
+# Only the avx512 kernels are compiled again, and the next `make build` brings the real ones back.
+test-simde:
+	@tools/setup.sh library simde
+	$(MAKE) build SIMDE=ON
+	ORLOP_ISA=avx512 $(KERNEL_CTEST) --test-dir $(BUILD)
+	ORLOP_ISA=avx512 $(VENV)/python -m pytest -q $(SIMDE_TESTS:%=tests/python/test_%.py)
 
 bench: build
 	tools/setup-models.sh --bench

@@ -50,8 +50,8 @@ typedef enum orlop_code {
 /* The version of the library that is running, such as "0.1.0". A static string. */
 ORLOP_API const char *orlop_version(void);
 
-/* The instruction set that new sessions and trainers use: "baseline", "avx2" or "avx512", as a
- * static string. It is the best that the CPU has, unless the variable ORLOP_ISA names another. */
+/* The instruction set that new sessions and trainers use: "baseline", "avx2", "avx512" or "neon",
+ * as a static string. It is the CPU's best, unless the variable ORLOP_ISA names another. */
 ORLOP_API orlop_status *orlop_isa(const char **name);
 
 /* The kind of failure; ORLOP_OK for NULL. */

@@ -7,6 +7,8 @@
 #   data     Fashion-MNIST, unless DATA names another folder
 #   lint     clang-tidy
 #   ccache   for checks that build the same sources several times
+#   neon     a compiler and an emulator for AArch64, and cmocka for it in build/cmocka-arm64
+#   simde    SIMDe, which emulates AVX-512
 #
 # It uses apt-get on Debian and Ubuntu. Elsewhere it names what to install.
 # PYTHON chooses the interpreter that .venv is made from.
@@ -32,7 +34,12 @@ need() {
   $description"
 }
 
-can_compile() { echo '#include <stdio.h>' | ${CC:-cc} -fsyntax-only -x c -; }
+# has_header HEADER COMPILER...
+has_header() {
+  header=$1
+  shift
+  echo "#include <$header>" | "$@" -fsyntax-only -x c -
+}
 
 python_has_headers() {
   "$python" -c 'import os, sys, sysconfig
@@ -97,11 +104,31 @@ unpack_onnx_suites() {
   mv "$scratch/suites" "$suites"
 }
 
+# With package lists of its own, so that the system gains no second architecture.
+unpack_arm64_cmocka() (
+  [ ! -d build/cmocka-arm64 ] || return 0
+  have apt-get || fail "put cmocka for AArch64 into build/cmocka-arm64, laid out as Debian's is"
+  say "unpacking cmocka for AArch64 into build/cmocka-arm64"
+  mkdir -p build
+  scratch=$(mktemp -d "$PWD/build/cmocka-arm64.XXXXXX")
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch"
+  mkdir -p lists/partial
+  arm64_apt() {
+    apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::Cache="$scratch" \
+      -o Dir::State::Lists="$scratch/lists" -o Dir::State::status=/dev/null "$@"
+  }
+  arm64_apt update || say "some package lists could not be updated; going on"
+  arm64_apt download libcmocka0 libcmocka-dev
+  for package in *.deb; do dpkg-deb --extract "$package" files; done
+  mv files ../cmocka-arm64
+)
+
 groups=${*:-library tests data}
 for group in $groups; do
   case $group in
     library)
-      need build-essential "a C11 compiler (GCC or Clang)" can_compile
+      need build-essential "a C11 compiler (GCC or Clang)" has_header stdio.h ${CC:-cc}
       need cmake "CMake 3.21 or later" have cmake
       need ninja-build "Ninja" have ninja
       need pkg-config "pkg-config" have pkg-config
@@ -132,7 +159,13 @@ for group in $groups; do
       ;;
     lint) need clang-tidy "clang-tidy" have clang-tidy ;;
     ccache) need ccache "ccache" have ccache ;;
-    *) fail "unknown group '$group'; choose among library, python, tests, data, lint and ccache" ;;
+    neon)
+      need gcc-aarch64-linux-gnu "aarch64-linux-gnu-gcc" have aarch64-linux-gnu-gcc
+      need libc6-dev-arm64-cross "its C library" has_header stdio.h aarch64-linux-gnu-gcc
+      need qemu-user "qemu-aarch64" have qemu-aarch64
+      ;;
+    simde) need libsimde-dev "SIMDe" has_header simde/simde-common.h ${CC:-cc} ;;
+    *) fail "unknown group '$group'; the top of tools/setup.sh lists them" ;;
   esac
 done
 
@@ -141,3 +174,4 @@ if wanted tests; then
   make_environment
   unpack_onnx_suites
 fi
+if wanted neon; then unpack_arm64_cmocka; fi

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #if defined(__linux__)
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #endif
 #if defined(__x86_64__)
@@ -32,6 +33,10 @@ unsigned ol_cpu_features(void) {
   unsigned eax, ebx, ecx, edx;
   bool has_f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
   if (has_f16c && __builtin_cpu_supports("avx")) features |= OL_CPU_F16C;
+#elif defined(__ARM_FEATURE_DOTPROD)
+  features |= OL_CPU_DOTPROD; /* the whole build assumes it, as on macOS */
+#elif defined(__aarch64__) && defined(__linux__)
+  if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) features |= OL_CPU_DOTPROD;
 #endif
   return features;
 }

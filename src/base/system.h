@@ -7,7 +7,7 @@
 #include "base/common.h"
 
 /* OL_CPU_AVX512 stands for its F, BW, DQ, VL and VNNI parts together. */
-enum { OL_CPU_AVX2 = 1, OL_CPU_FMA = 2, OL_CPU_F16C = 4, OL_CPU_AVX512 = 8 };
+enum { OL_CPU_AVX2 = 1, OL_CPU_FMA = 2, OL_CPU_F16C = 4, OL_CPU_AVX512 = 8, OL_CPU_DOTPROD = 16 };
 
 /* The OL_CPU_ features that both the CPU and the operating system support. */
 unsigned ol_cpu_features(void);

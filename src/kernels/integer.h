@@ -44,18 +44,25 @@ typedef struct {
   size_t first_output; /* the element that `sums` starts at */
 } ol_integer_depthwise;
 
+/* A block of the left operand, as `prepare` wrote it. The rows touch. */
+typedef struct {
+  size_t rows, depth; /* the latter is a multiple of depth_step */
+  const void *elements;
+  const int32_t *shifts; /* for each row: what its elements lack of x - zero */
+} ol_integer_rows;
+
 typedef struct ol_integer_kernels {
   size_t panel_width;
+  size_t depth_step; /* how many elements of a row fill 32 bits: 2 or 4 */
 
-  /* to = from - zero */
-  void (*widen)(size_t count, const uint8_t *from, uint8_t zero, uint8_t flip, int16_t *to);
+  /* Writes from - zero - shift, padded to a multiple of depth_step, and returns the shift. */
+  int32_t (*prepare)(size_t count, const uint8_t *from, uint8_t zero, uint8_t flip, void *to);
 
-  void (*sum_rows)(size_t rows, size_t depth, const int16_t *a, int32_t *sums);
+  void (*sum_rows)(const ol_integer_rows *a, int32_t *sums);
 
-  /* sums = a * b. The rows of `a` touch, and have an even `depth`. Each panel of `b` is
-   * [depth / 2, panel_width, 2], and holds unsigned weights less 128. */
-  void (*multiply)(size_t rows, size_t panels, size_t depth, const int16_t *a, const int8_t *b,
-                   int32_t *sums);
+  /* sums = a * b. Each panel of `b` is [depth / depth_step, panel_width, depth_step], and holds
+   * unsigned weights less 128. */
+  void (*multiply)(const ol_integer_rows *a, size_t panels, const int8_t *b, int32_t *sums);
 
   ol_span_fn *depthwise; /* takes an ol_integer_depthwise */
 

@@ -1,4 +1,4 @@
-/* A task widens a block of rows to int16, which takes their zero points out, and passes panels of
+/* A task prepares a block of rows, which accounts for their zero points, and passes panels of
  * 8-bit weights over it. The weights' zero points are taken out afterwards, by the rows' sums. */
 #include "kernels/integer_gemm.h"
 
@@ -13,16 +13,21 @@
 
 static const uint8_t no_zero_point = 0;
 
-void ol_integer_pack_panel(size_t k, size_t columns, size_t width, const uint8_t *from,
+void ol_integer_pack_panel(size_t k, size_t columns, size_t width, size_t step, const uint8_t *from,
                            size_t row_stride, size_t column_stride, uint8_t flip, int8_t *panel) {
-  if (columns < width || k % 2) memset(panel, 0, ol_round_up(k, 2) * width);
+  if (columns < width || k % step) memset(panel, 0, ol_round_up(k, step) * width);
   for (size_t row = 0; row < k; row++) {
-    int8_t *to = panel + row / 2 * 2 * width + row % 2;
+    int8_t *to = panel + row / step * step * width + row % step;
     for (size_t column = 0; column < columns; column++) {
       uint8_t weight = from[row * row_stride + column * column_stride];
-      to[2 * column] = (int8_t)((weight ^ flip) - OL_SIGN_FLIP);
+      to[step * column] = (int8_t)((weight ^ flip) - OL_SIGN_FLIP);
     }
   }
+}
+
+/* The bytes of a prepared row. */
+static size_t row_size(const ol_integer_gemm *g) {
+  return ol_ceil_div(g->k, g->kernels->depth_step) * sizeof(uint32_t);
 }
 
 static void plan_tasks(ol_integer_gemm *g, size_t threads) {
@@ -48,8 +53,7 @@ bool ol_integer_gemm_plan(ol_integer_gemm *gemm, const ol_kernels *kernels, size
     rest = ol_window_walk_scratch(&gemm->window);
   } else {
     plan_tasks(gemm, threads);
-    size_t widened = gemm->task_rows * ol_round_up(gemm->k, 2);
-    gemm->rows_size = ol_round_up(widened * sizeof(int16_t), OL_ALIGNMENT);
+    gemm->rows_size = ol_round_up(gemm->task_rows * row_size(gemm), OL_ALIGNMENT);
   }
   gemm->sums_size = ol_round_up(sums * sizeof(int32_t), OL_ALIGNMENT);
   gemm->thread_size = gemm->sums_size + gemm->rows_size + rest;
@@ -158,15 +162,15 @@ static void gather_patch(const ol_integer_gemm *g, const uint8_t *x, size_t pixe
   }
 }
 
-static void widen_row(const job *j, const origin *o, size_t row, uint8_t *patch, int16_t *to) {
+/* Returns the row's shift. */
+static int32_t prepare_row(const job *j, const origin *o, size_t row, uint8_t *patch, void *to) {
   const ol_integer_gemm *g = j->gemm;
   const uint8_t *zeros = j->arrays->x_zeros;
   uint8_t zero = zeros ? zeros[o->at[OL_AT_X_ZERO] + row * g->strides[OL_AT_X_ZERO].row] : 0;
   const uint8_t *x = j->arrays->x + o->at[OL_AT_X];
   if (g->has_window) gather_patch(g, x, row, zero, patch);
-  if (g->k % 2) to[g->k] = 0;
   const uint8_t *from = g->has_window ? patch : x + row * g->strides[OL_AT_X].row;
-  g->kernels->widen(g->k, from, zero, g->x_flip, to);
+  return g->kernels->prepare(g->k, from, zero, g->x_flip, to);
 }
 
 static void multiply_task(const void *context, size_t task, size_t thread) {
@@ -181,12 +185,13 @@ static void multiply_task(const void *context, size_t task, size_t thread) {
 
   char *scratch = j->scratch + thread * g->thread_size;
   int32_t *sums = (int32_t *)scratch;
-  int16_t *widened = (int16_t *)(scratch + g->sums_size);
+  char *prepared = scratch + g->sums_size;
   uint8_t *patch = (uint8_t *)scratch + g->sums_size + g->rows_size;
-  size_t depth = ol_round_up(g->k, 2);
+  int32_t shifts[BLOCK_ROWS];
   for (size_t r = 0; r < rows; r++) {
-    widen_row(j, &o, first_row + r, patch, widened + r * depth);
+    shifts[r] = prepare_row(j, &o, first_row + r, patch, prepared + r * row_size(g));
   }
+  const ol_integer_rows x = {rows, ol_round_up(g->k, g->kernels->depth_step), prepared, shifts};
 
   int32_t row_sums[BLOCK_ROWS];
   bool summed = false;
@@ -199,11 +204,11 @@ static void multiply_task(const void *context, size_t task, size_t thread) {
     results.sums = sums;
     results.sums_stride = panels * g->kernels->panel_width;
     if (has_zero_points(&results)) {
-      if (!summed) g->kernels->sum_rows(rows, depth, widened, row_sums);
+      if (!summed) g->kernels->sum_rows(&x, row_sums);
       summed = true;
       results.row_sums = row_sums;
     }
-    g->kernels->multiply(rows, panels, depth, widened, w + column * depth, sums);
+    g->kernels->multiply(&x, panels, w + column * x.depth, sums);
     g->kernels->finish(&results);
   }
 }

@@ -62,8 +62,9 @@ bool ol_integer_gemm_plan(ol_integer_gemm *gemm, const ol_kernels *kernels, size
 void ol_integer_gemm_run(const ol_integer_gemm *gemm, const ol_integer_arrays *arrays,
                          void *scratch, ol_pool *pool);
 
-/* Packs `columns` of a matrix with `k` rows, at most `width` of them, into one panel. */
-void ol_integer_pack_panel(size_t k, size_t columns, size_t width, const uint8_t *from,
+/* Packs `columns` of a matrix with `k` rows, at most `width` of them, into one panel. `step` is
+ * the kernels' depth_step. */
+void ol_integer_pack_panel(size_t k, size_t columns, size_t width, size_t step, const uint8_t *from,
                            size_t row_stride, size_t column_stride, uint8_t flip, int8_t *panel);
 
 #endif

@@ -7,19 +7,28 @@
 
 #define DECLARE(family)                                                                 \
   extern const struct ol_##family##_kernels ol_##family##_baseline, ol_##family##_avx2, \
-      ol_##family##_avx512;
+      ol_##family##_avx512, ol_##family##_neon;
 OL_KERNEL_FAMILIES(DECLARE)
 
 #define BASELINE(family) &ol_##family##_baseline,
 #define AVX2(family) &ol_##family##_avx2,
 #define AVX512(family) &ol_##family##_avx512,
+#define NEON(family) &ol_##family##_neon,
 
 static const ol_kernels sets[] = {
-#if defined(__x86_64__)
+#if defined(OL_WITH_AVX512)
     {"avx512", OL_CPU_AVX512 | OL_CPU_AVX2 | OL_CPU_FMA | OL_CPU_F16C, OL_KERNEL_FAMILIES(AVX512)},
+#endif
+#if defined(OL_WITH_AVX2)
     {"avx2", OL_CPU_AVX2 | OL_CPU_FMA | OL_CPU_F16C, OL_KERNEL_FAMILIES(AVX2)},
 #endif
+#if defined(OL_WITH_NEON)
+    {"neon", OL_CPU_DOTPROD, OL_KERNEL_FAMILIES(NEON)},
+#endif
     {"baseline", 0, OL_KERNEL_FAMILIES(BASELINE)},
+#if defined(OL_WITH_SIMDE)
+    {"avx512", 0, OL_KERNEL_FAMILIES(AVX512)}, /* emulated, so it is the slowest */
+#endif
 };
 
 const ol_kernels *ol_available_kernels(size_t index) {

@@ -33,7 +33,11 @@ ALWAYS_INLINE vfloat vfma(vfloat a, vfloat b, vfloat c) {
 /* In assembly, or GCC would move the sums from register to register. */
 ALWAYS_INLINE void vaccumulate(vfloat *sum, vfloat a, vfloat b) {
   vfloat total = *sum;
+#if defined(OL_EMULATED)
+  total = vfma(a, b, total);
+#else
   __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(total) : "v"(a), "v"(b));
+#endif
   *sum = total;
 }
 

@@ -4,7 +4,12 @@
  *   vaccumulate_pairs(s, a, b)  *s += the dot products of the lanes' pairs, which wraps around
  *   vload_bytes(p)              LANES unsigned bytes, one in each lane
  *   vstore_bytes(p, v)          of lanes that lie from 0 to 255
- *   vlookup(table, v)           table[v], in a table of 16 */
+ *   vlookup(table, v)           table[v], in a table of 16
+ *
+ * One that multiplies signed bytes as they are also defines HAS_QUADS, and:
+ *
+ *   vload_quads(p)              4 * LANES signed bytes, four in each lane
+ *   vaccumulate_quads(s, a, b)  *s += the dot products of the lanes' bytes, which wraps around */
 #ifndef OL_KERNELS_SIMD_INTEGERS_H
 #define OL_KERNELS_SIMD_INTEGERS_H
 
@@ -16,9 +21,20 @@ typedef uint32_t vuint __attribute__((vector_size(sizeof(vint))));
 #include "kernels/simd/integers_avx512.h"
 #elif defined(OL_ISA_AVX2)
 #include "kernels/simd/integers_avx2.h"
+#elif defined(__aarch64__)
+#include "kernels/simd/integers_neon.h"
 #else
 #include "kernels/simd/integers_baseline.h"
 #endif
+
+/* *s += a * b, where the lanes of `a` lie from 0 to 255, and those of `b` fit an int16. */
+ALWAYS_INLINE void vaccumulate_small(vuint *sum, vuint a, vuint b) {
+#if defined(__x86_64__)
+  vaccumulate_pairs(sum, a, b); /* faster there; the second half of b meets a 0 */
+#else
+  *sum += a * b;
+#endif
+}
 
 /* 32 bits from anywhere, in every lane. */
 ALWAYS_INLINE vuint vsplat_word(const void *from) {

@@ -9,7 +9,11 @@ ALWAYS_INLINE vuint vload_pairs(const int8_t *from) {
 /* In assembly for the same reason as vaccumulate. */
 ALWAYS_INLINE void vaccumulate_pairs(vuint *sum, vuint a, vuint b) {
   vuint total = *sum;
+#if defined(OL_EMULATED)
+  total = (vuint)_mm512_dpwssd_epi32((__m512i)total, (__m512i)a, (__m512i)b);
+#else
   __asm__ volatile("vpdpwssd %2, %1, %0" : "+v"(total) : "v"(a), "v"(b));
+#endif
   *sum = total;
 }
 

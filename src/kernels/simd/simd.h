@@ -27,6 +27,8 @@
 #include "kernels/simd/avx512.h"
 #elif defined(OL_ISA_AVX2)
 #include "kernels/simd/avx2.h"
+#elif defined(__aarch64__)
+#include "kernels/simd/neon.h"
 #else
 #include "kernels/simd/baseline.h"
 #endif

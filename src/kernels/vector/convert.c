@@ -55,6 +55,8 @@ static void f16_to_f32(size_t n, const void *const *in, void *out, const void *p
   for (; i + 8 <= n; i += 8) {
     _mm256_storeu_ps(y + i, _mm256_cvtph_ps(_mm_loadu_si128((const void *)(x + i))));
   }
+#elif defined(__aarch64__)
+  for (; i + 4 <= n; i += 4) vstore(y + i, vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(x + i))));
 #endif
   for (; i < n; i++) y[i] = decode_f16(x[i]);
 }
@@ -68,6 +70,8 @@ static void f32_to_f16(size_t n, const void *const *in, void *out, const void *p
     __m128i codes = _mm256_cvtps_ph(_mm256_loadu_ps(x + i), _MM_FROUND_TO_NEAREST_INT);
     _mm_storeu_si128((void *)(y + i), codes);
   }
+#elif defined(__aarch64__)
+  for (; i + 4 <= n; i += 4) vst1_u16(y + i, vreinterpret_u16_f16(vcvt_f16_f32(vload(x + i))));
 #endif
   for (; i < n; i++) y[i] = encode_f16(x[i]);
 }

@@ -2,8 +2,25 @@
 
 #include "kernels/simd/integers.h"
 
-/* Six rows of two vectors leave two registers for b, one for a and one for their product. */
-#define PANEL (2 * LANES)
+#if defined(HAS_QUADS)
+/* A byte cannot hold x - zero, so rows are centred on 128, and the sums corrected afterwards. */
+typedef int8_t element;
+#define SHIFTS_ROWS true
+#define load_weights vload_quads
+#define accumulate vaccumulate_quads
+#define PANEL_VECTORS ((size_t)4) /* the sums take 24 of 32 registers */
+#else
+typedef int16_t element;
+#define SHIFTS_ROWS false
+#define load_weights vload_pairs
+#define accumulate vaccumulate_pairs
+#define PANEL_VECTORS                                                         \
+  ((size_t)2) /* of 16 registers, that leaves four for b, a and their product \
+               */
+#endif
+
+#define DEPTH_STEP (sizeof(uint32_t) / sizeof(element))
+#define PANEL (PANEL_VECTORS * LANES)
 #define TILE_ROWS ((size_t)6)
 
 #define DEPTHWISE_PIXELS ((size_t)8)
@@ -14,42 +31,48 @@
 /* Adding this rounds a small float to a whole number, which lands in the low bits. */
 #define ROUNDER 0x1.8p23f
 
-static void widen(size_t count, const uint8_t *restrict from, uint8_t zero, uint8_t flip,
-                  int16_t *restrict to) {
-  for (size_t i = 0; i < count; i++) to[i] = (int16_t)((from[i] ^ flip) - (zero ^ flip));
+static int32_t prepare(size_t count, const uint8_t *restrict from, uint8_t zero, uint8_t flip,
+                       void *restrict row) {
+  element *to = row;
+  const int32_t shift = SHIFTS_ROWS ? OL_SIGN_FLIP - (zero ^ flip) : 0;
+  const int32_t origin = (zero ^ flip) + shift;
+  for (size_t i = 0; i < count; i++) to[i] = (element)((from[i] ^ flip) - origin);
+  for (size_t i = count; i % DEPTH_STEP; i++) to[i] = (element)-shift;
+  return shift;
 }
 
-static void sum_rows(size_t rows, size_t depth, const int16_t *a, int32_t *sums) {
-  for (size_t row = 0; row < rows; row++) {
-    uint32_t sum = 0;
-    for (size_t k = 0; k < depth; k++) sum += (uint32_t)a[row * depth + k];
+static void sum_rows(const ol_integer_rows *a, int32_t *sums) {
+  const element *elements = a->elements;
+  for (size_t row = 0; row < a->rows; row++) {
+    uint32_t sum = (uint32_t)a->shifts[row] * (uint32_t)a->depth;
+    for (size_t k = 0; k < a->depth; k++) sum += (uint32_t)elements[row * a->depth + k];
     sums[row] = (int32_t)sum;
   }
 }
 
-ALWAYS_INLINE void multiply_tile(size_t rows, size_t depth, const int16_t *a, const int8_t *b,
+#define ACROSS_PANEL(v) UNROLL for (size_t v = 0; (v) < PANEL_VECTORS; (v)++)
+
+ALWAYS_INLINE void multiply_tile(size_t rows, size_t depth, const element *a, const int8_t *b,
                                  int32_t *c, size_t c_stride) {
-  vuint sums[TILE_ROWS][2];
-  UNROLL for (size_t r = 0; r < rows; r++) sums[r][0] = sums[r][1] = (vuint){0};
-  _Pragma("GCC unroll 2") for (size_t k = 0; k < depth; k += 2) {
-    vuint left = vload_pairs(b + k * PANEL);
-    vuint right = vload_pairs(b + k * PANEL + 2 * LANES);
+  vuint sums[TILE_ROWS][PANEL_VECTORS];
+  UNROLL for (size_t r = 0; r < rows; r++) ACROSS_PANEL(v) sums[r][v] = (vuint){0};
+  _Pragma("GCC unroll 2") for (size_t k = 0; k < depth; k += DEPTH_STEP) {
+    vuint weights[PANEL_VECTORS];
+    ACROSS_PANEL(v) weights[v] = load_weights(b + k * PANEL + v * LANES * DEPTH_STEP);
     UNROLL for (size_t r = 0; r < rows; r++) {
-      vuint pair = vsplat_word(a + r * depth + k);
-      vaccumulate_pairs(&sums[r][0], pair, left);
-      vaccumulate_pairs(&sums[r][1], pair, right);
+      vuint inputs = vsplat_word(a + r * depth + k);
+      ACROSS_PANEL(v) accumulate(&sums[r][v], inputs, weights[v]);
     }
   }
   UNROLL for (size_t r = 0; r < rows; r++) {
-    vstore_words(c + r * c_stride, sums[r][0], LANES);
-    vstore_words(c + r * c_stride + LANES, sums[r][1], LANES);
+    ACROSS_PANEL(v) vstore_words(c + r * c_stride + v * LANES, sums[r][v], LANES);
   }
 }
 
-typedef void tile_fn(size_t depth, const int16_t *a, const int8_t *b, int32_t *c, size_t c_stride);
+typedef void tile_fn(size_t depth, const element *a, const int8_t *b, int32_t *c, size_t c_stride);
 
 #define DEFINE_TILE(rows)                                                              \
-  static void tile_##rows(size_t depth, const int16_t *a, const int8_t *b, int32_t *c, \
+  static void tile_##rows(size_t depth, const element *a, const int8_t *b, int32_t *c, \
                           size_t c_stride) {                                           \
     multiply_tile(rows, depth, a, b, c, c_stride);                                     \
   }
@@ -61,15 +84,34 @@ DEFINE_TILE(4)
 DEFINE_TILE(5)
 DEFINE_TILE(6)
 
-static void multiply(size_t rows, size_t panels, size_t depth, const int16_t *a, const int8_t *b,
-                     int32_t *sums) {
+/* Adds each row's shift times the sums of the panel's columns. */
+static void add_shifts(const ol_integer_rows *a, const int8_t *b, int32_t *c, size_t c_stride) {
+  static const element ones[4] = {1, 1, 1, 1};
+  vuint totals[PANEL_VECTORS] = {0};
+  for (size_t k = 0; k < a->depth; k += DEPTH_STEP) {
+    ACROSS_PANEL(v) {
+      vuint weights = load_weights(b + k * PANEL + v * LANES * DEPTH_STEP);
+      accumulate(&totals[v], vsplat_word(ones), weights);
+    }
+  }
+  for (size_t row = 0; row < a->rows; row++) {
+    ACROSS_PANEL(v) {
+      int32_t *sums = c + row * c_stride + v * LANES;
+      vstore_words(sums, vload_words(sums, LANES) + totals[v] * (uint32_t)a->shifts[row], LANES);
+    }
+  }
+}
+
+static void multiply(const ol_integer_rows *a, size_t panels, const int8_t *b, int32_t *sums) {
   static tile_fn *const tiles[] = {NULL, tile_1, tile_2, tile_3, tile_4, tile_5, tile_6};
-  const size_t stride = panels * PANEL;
+  const size_t rows = a->rows, depth = a->depth, stride = panels * PANEL;
+  const element *elements = a->elements;
   for (size_t column = 0; column < stride; column += PANEL) {
     for (size_t row = 0; row < rows; row += TILE_ROWS) {
-      tiles[OL_MIN(TILE_ROWS, rows - row)](depth, a + row * depth, b + column * depth,
+      tiles[OL_MIN(TILE_ROWS, rows - row)](depth, elements + row * depth, b + column * depth,
                                            sums + row * stride + column, stride);
     }
+    if (SHIFTS_ROWS) add_shifts(a, b + column * depth, sums + column, stride);
   }
 }
 
@@ -89,11 +131,11 @@ ALWAYS_INLINE void depthwise_tile(const ol_integer_depthwise *d, const ol_span *
   UNROLL for (size_t p = 0; p < pixels; p++) sums[p] = (vuint){0};
   for (const ol_tap *tap = span->taps; tap < span->taps + span->tap_count; tap++) {
     vuint w = vload_bytes_upto(d->w + tap->index * span->channels + channel, left) ^ d->w_flip;
-    w -= w_zero; /* the second half of its pair meets a 0 */
-    vaccumulate_pairs(&excess, x_zero, w);
+    w -= w_zero;
+    vaccumulate_small(&excess, x_zero, w);
     const uint8_t *input = x + tap->input;
     UNROLL for (size_t p = 0; p < pixels; p++) {
-      vaccumulate_pairs(&sums[p], vload_bytes_upto(input + p * span->input_step, left) ^ x_flip, w);
+      vaccumulate_small(&sums[p], vload_bytes_upto(input + p * span->input_step, left) ^ x_flip, w);
     }
   }
   int32_t *to = d->sums + (span->output - d->first_output) + pixel * span->channels + channel;
@@ -242,5 +284,5 @@ static void finish(const ol_integer_results *results) {
   }
 }
 
-const ol_integer_kernels ISA_NAME(ol_integer) = {PANEL,    widen,     sum_rows,
-                                                 multiply, depthwise, finish};
+const ol_integer_kernels ISA_NAME(ol_integer) = {PANEL,    DEPTH_STEP, prepare, sum_rows,
+                                                 multiply, depthwise,  finish};

@@ -135,8 +135,9 @@ static void merge_rows(ol_integer_gemm *g) {
   }
 }
 
-static size_t padded_columns(const ol_bind *c, size_t columns) {
-  return ol_round_up(columns, c->kernels->integer->panel_width);
+static size_t packed_size(const ol_bind *c, size_t k, size_t n) {
+  const ol_integer_kernels *kernels = c->kernels->integer;
+  return ol_round_up(k, kernels->depth_step) * ol_round_up(n, kernels->panel_width);
 }
 
 static ol_status product_bind(ol_bind *c) {
@@ -150,7 +151,7 @@ static ol_status product_bind(ol_bind *c) {
   for (int i = 0; i < g->batch_rank; i++) g->batch[i] = (size_t)y->dims[i];
 
   packed.dims[packed.rank - 2] = 1;
-  packed.dims[packed.rank - 1] = (int64_t)(ol_round_up(g->k, 2) * padded_columns(c, g->n));
+  packed.dims[packed.rank - 1] = (int64_t)packed_size(c, g->k, g->n);
   const ol_type *types[] = {[OL_AT_X] = c->in[OL_DATA],        [OL_AT_W] = &packed,
                             [OL_AT_X_ZERO] = c->in[OL_X_ZERO], [OL_AT_W_ZERO] = c->in[OL_W_ZERO],
                             [OL_AT_SCALE] = c->in[OL_SCALE],   [OL_AT_Y] = y};
@@ -210,7 +211,7 @@ static ol_status convolve_bind(ol_bind *c) {
                          .window = window};
   const ol_operand_strides by_filter = {.batch = {g->n}, .column = 1};
   g->strides[OL_AT_X] = (ol_operand_strides){{window.channels / groups}, window.channels};
-  g->strides[OL_AT_W].batch[0] = ol_round_up(g->k, 2) * padded_columns(c, g->n);
+  g->strides[OL_AT_W].batch[0] = packed_size(c, g->k, g->n);
   if (c->in[OL_W_ZERO] && ol_type_count(c->in[OL_W_ZERO]) > 1) g->strides[OL_AT_W_ZERO] = by_filter;
   if (c->in[OL_SCALE] && ol_type_count(c->in[OL_SCALE]) > 1) g->strides[OL_AT_SCALE] = by_filter;
   g->strides[OL_AT_BIAS] = by_filter;
@@ -243,8 +244,10 @@ static ol_value *emit(ol_builder *b, const ol_op *op, ol_integer_operands o, ol_
 /* `groups` is 0 for the matrices of a product. */
 static ol_value *pack(ol_builder *b, ol_value *w, int64_t groups) {
   int64_t width = (int64_t)b->kernels->integer->panel_width;
-  return ol_emit(b, &ol_op_pack_integers, OL_IN(w),
-                 OL_ATTRS(OL_INT("groups", groups), OL_INT("panel_width", width)));
+  int64_t step = (int64_t)b->kernels->integer->depth_step;
+  return ol_emit(
+      b, &ol_op_pack_integers, OL_IN(w),
+      OL_ATTRS(OL_INT("groups", groups), OL_INT("panel_width", width), OL_INT("depth_step", step)));
 }
 
 static ol_value *with_axis(ol_builder *b, const ol_op *op, ol_value *x, int64_t axis) {

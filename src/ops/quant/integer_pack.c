@@ -6,23 +6,26 @@
 #include "ops/quant/integer.h"
 
 typedef struct {
-  size_t groups, panel_width;
+  size_t groups, panel_width, depth_step;
 } pack_params;
 
 static void pack_parse(ol_attr_reader *reader, void *params) {
   pack_params *p = params;
   p->groups = (size_t)ol_attr_int(reader, "groups", 0);
   p->panel_width = (size_t)ol_attr_int(reader, "panel_width", 1);
+  p->depth_step = (size_t)ol_attr_int(reader, "depth_step", 1);
 }
 
 typedef struct {
   size_t matrices, k, n, row_stride, column_stride;
-  size_t width, panels, panel_size;
+  size_t width, step, panels, panel_size;
   uint8_t flip;
 } pack_args;
 
 static pack_args measure(const pack_params *p, const ol_type *w) {
-  pack_args a = {.width = p->panel_width, .flip = w->dtype == ORLOP_INT8 ? OL_SIGN_FLIP : 0};
+  pack_args a = {.width = p->panel_width,
+                 .step = p->depth_step,
+                 .flip = w->dtype == ORLOP_INT8 ? OL_SIGN_FLIP : 0};
   if (p->groups) {
     a.matrices = p->groups;
     a.n = (size_t)w->dims[0] / p->groups;
@@ -35,7 +38,7 @@ static pack_args measure(const pack_params *p, const ol_type *w) {
     a.column_stride = 1;
   }
   a.panels = ol_ceil_div(a.n, a.width);
-  a.panel_size = ol_round_up(a.k, 2) * a.width;
+  a.panel_size = ol_round_up(a.k, a.step) * a.width;
   return a;
 }
 
@@ -61,7 +64,7 @@ static void pack_panels(const void *context, size_t begin, size_t end, size_t th
   for (size_t panel = begin; panel < end; panel++) {
     size_t column = panel % a->panels * a->width;
     const uint8_t *matrix = (const uint8_t *)r->in[0] + panel / a->panels * a->k * a->n;
-    ol_integer_pack_panel(a->k, OL_MIN(a->width, a->n - column), a->width,
+    ol_integer_pack_panel(a->k, OL_MIN(a->width, a->n - column), a->width, a->step,
                           matrix + column * a->column_stride, a->row_stride, a->column_stride,
                           a->flip, (int8_t *)r->out[0] + panel * a->panel_size);
   }

@@ -51,7 +51,7 @@ def _as_list(result):
     return _as_result(list(result) if isinstance(result, list | tuple) else [result])
 
 
-def _expected(case, oracle):
+def expected_outputs(case, oracle):
     if callable(oracle):
         return _as_list(oracle(*case.feeds.values()))
     assert oracle in ("ort", "reference")
@@ -101,7 +101,7 @@ def check_forward(case, feeds=None, *, oracle="ort", rtol=None, atol=None, dynam
     onnx.reference where ONNX Runtime lacks the kernel; "reference"; or a function of the feeds.
     """
     case = as_case(case, feeds)
-    expected = _expected(case, oracle)
+    expected = expected_outputs(case, oracle)
     fed_bytes = bits_of(list(case.feeds.values()))
 
     def compute(variant, settings):

@@ -23,7 +23,7 @@ def _drop(entries, names):
             del entries[index]
 
 
-def _in_float64(model):
+def in_float64(model):
     """A copy that computes in float64, with every initializer fed instead of stored."""
     model = copy_model(model)
     del model.graph.initializer[:]
@@ -122,7 +122,7 @@ def check_gradient(
 
     point = {name: _widen(x) for name, x in values.items()}
     if function is None:
-        evaluator = ReferenceEvaluator(_in_float64(case.model))
+        evaluator = ReferenceEvaluator(in_float64(case.model))
 
     def forward(inputs):
         if function is None:

@@ -1,0 +1,23 @@
+"""Runs the AArch64 build's orlop program under qemu. The native package only makes the cases."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+NATIVE = (ROOT / os.environ.get("ORLOP_BUILD", "build/release")).resolve()
+
+sys.path.insert(0, str(NATIVE / "python"))
+sys.path.append(str(ROOT / "tests" / "python"))  # for the harness
+pytest.register_assert_rewrite("cli_support", "neon_support")
+
+from neon_support import CPUS, EmulatedCli  # noqa: E402
+
+
+@pytest.fixture(params=CPUS)
+def cli(request, tmp_path, monkeypatch):
+    """The program on each CPU, where it chooses its own instruction set."""
+    monkeypatch.delenv("ORLOP_ISA", raising=False)
+    return EmulatedCli(request.param, tmp_path)
