@@ -14,7 +14,7 @@ CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/orlop
 ORT_HEADERS := $(CACHE)/onnxruntime-cpp/include/onnxruntime/core/session
 SOLUTION := bindings/dotnet/Orlop.slnx
 # The C and Python tests that are worth their time under emulation.
-KERNEL_TESTS := fork gradients losses not_finite quantized quantized_backward trainer vector_math
+KERNEL_TESTS := gradients not_finite quantized quantized_backward trainer vector_math
 SIMDE_TESTS := conformance ops_conv ops_linear ops_norm ops_quantized winograd
 KERNEL_CTEST = ctest --output-on-failure --no-tests=error -j 2 \
   -R "^test_($$(echo $(KERNEL_TESTS) | tr ' ' '|'))$$"

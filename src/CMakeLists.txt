@@ -115,6 +115,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   add_instruction_set(neon -march=armv8.2-a+dotprod -DOL_ISA_NEON)
   set(offered OL_WITH_NEON)
+  # GCC would move a tile's loads ahead of its arithmetic, and spill the sums to make room.
+  set_property(SOURCE ${vector_sources}
+    APPEND PROPERTY COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
 endif()
 set_property(SOURCE kernels/kernels.c APPEND PROPERTY COMPILE_DEFINITIONS ${offered})
 

@@ -47,7 +47,7 @@ def write_case(folder, model, inputs, outputs, rtol, atol):
     data = folder / "test_data_set_0"
     data.mkdir(parents=True)
     onnx.save(model, folder / "model.onnx")
-    (folder / "data.json").write_text(json.dumps({"rtol": rtol, "atol": atol}))
+    (folder / "data.json").write_text(json.dumps({"rtol": float(rtol), "atol": float(atol)}))
     for role, values in (("input", inputs), ("output", outputs)):
         for index, value in enumerate(values):
             if not isinstance(value, onnx.TensorProto):

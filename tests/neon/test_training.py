@@ -4,14 +4,23 @@ import numpy as np
 import pytest
 from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
 
 from cli_support import linear, log_softmax
-from harness import array, const, graph, ints, node, run_ort
+from harness import array, const, graph, ints, node, op, run_ort
 from harness.gradients import in_float64
 
 STEP = 1e-6
 DIRECTIONS = 4
 SAME = [1, 1, 1, 1]
+
+
+class LayerNormalization(OpRun):
+    """onnx.reference's own computes in float32."""
+
+    def _run(self, x, scale, shift, epsilon, **defaults):
+        centred = x - x.mean(-1, keepdims=True)
+        return (centred / np.sqrt(x.var(-1, keepdims=True) + epsilon) * scale + shift,)
 
 
 def weight(*dims):
@@ -49,7 +58,7 @@ def mobile():
 def attention():
     nodes = [
         node("MatMul", "x w1", "hidden"),
-        node("LayerNormalization", "hidden scale shift", "normal"),
+        node("LayerNormalization", "hidden scale shift", "normal", epsilon=1e-5),
         node("MatMul", "normal w2", "query"),
         node("Transpose", "normal", "key", perm=[0, 2, 1]),
         node("MatMul", "query key", "scores"),
@@ -81,7 +90,7 @@ def test_a_step_follows_the_gradient(cli, network):
     trained = [name for name in before if name not in ("mean", "var", "axes")]
     floats = {name: np.float64(w) for name, w in before.items() if w.dtype == np.float32}
     point = before | floats | {"x": np.float64(x)}
-    evaluator = ReferenceEvaluator(in_float64(case.model))
+    evaluator = ReferenceEvaluator(in_float64(case.model), new_ops=[LayerNormalization])
 
     def loss(name, shift):
         (y,) = evaluator.run(["y"], point | {name: point[name] + shift})
@@ -96,9 +105,9 @@ def test_a_step_follows_the_gradient(cli, network):
             assert error <= 1e-4 * np.linalg.norm(gradient), name
 
 
-def test_the_winograd_network_uses_the_method(cli):
+def test_winograds_method_is_used_at_that_size(cli):
     """The plain sum gives other bits, so a comparison with no tolerance blames the rewrite."""
-    cli.save(model=winograd().model)
+    cli.save(model=op("Conv", "f32[3,45,19,15]", weight(37, 45, 3, 3), pads=SAME).model)
     with cli.start("check --rewrites model.onnx --rtol 0 --atol 0") as process:
         assert "winograd" in "".join(process.communicate())
 
