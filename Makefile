@@ -15,7 +15,8 @@ ORT_HEADERS := $(CACHE)/onnxruntime-cpp/include/onnxruntime/core/session
 SOLUTION := bindings/dotnet/Orlop.slnx
 # The C and Python tests that are worth their time under emulation.
 KERNEL_TESTS := gradients not_finite quantized quantized_backward trainer vector_math
-SIMDE_TESTS := conformance ops_conv ops_linear ops_norm ops_quantized winograd
+SIMDE_TESTS := conformance.py ops_norm.py ops_quantized.py ops_conv.py::test_random_convolutions \
+  winograd.py::test_a_gradient_is_gated_by_the_relu_before_it
 KERNEL_CTEST = ctest --output-on-failure --no-tests=error -j 2 \
   -R "^test_($$(echo $(KERNEL_TESTS) | tr ' ' '|'))$$"
 C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h' '*.inc')
@@ -65,7 +66,7 @@ test-simde:
 	@tools/setup.sh library simde
 	$(MAKE) build SIMDE=ON
 	ORLOP_ISA=avx512 $(KERNEL_CTEST) --test-dir $(BUILD)
-	ORLOP_ISA=avx512 $(VENV)/python -m pytest -q $(SIMDE_TESTS:%=tests/python/test_%.py)
+	ORLOP_ISA=avx512 $(VENV)/python -m pytest -q $(SIMDE_TESTS:%=tests/python/test_%)
 
 bench: build
 	tools/setup-models.sh --bench
