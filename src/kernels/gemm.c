@@ -27,9 +27,8 @@ static void copy_region(const ol_kernels *kernels, const ol_gemm_operand *matrix
 void ol_gemm_pack(const ol_kernels *kernels, const ol_gemm_operand *b, const float *data,
                   ol_region region, float *panels, size_t panel_stride) {
   if (!b->gather && b->column_stride == 1) {
-    kernels->matrix->pack(region.rows, region.columns,
-corner(b, data, region), b->row_stride, panels,
-                          panel_stride);
+    kernels->matrix->pack(region.rows, region.columns, corner(b, data, region), b->row_stride,
+                          panels, panel_stride);
     return;
   }
   size_t width = kernels->matrix->panel_width;

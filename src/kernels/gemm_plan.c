@@ -1,12 +1,10 @@
 /* How a product is cut up: into tasks for the threads, and into blocks for the caches. */
 #include "kernels/gemm.h"
 
-#include <stdlib.h>
-#define T(name, d) ({static double v = -1; if (v < 0) v = getenv(#name) ? atof(getenv(#name)) : d; v;})
-/* In elements. A block of b stays in the L1 cache, and two blocks of a in the L2 cache. */
-#define BLOCK_DEPTH ((size_t)T(BD,256))
-#define BLOCK_ROWS ((size_t)T(BR,258))
-#define B_BLOCK_SIZE ((size_t)T(BB,8192))
+/* In elements. A block of each operand shares the L2 cache with the next that is being fetched. */
+#define BLOCK_DEPTH ((size_t)384)
+#define BLOCK_ROWS ((size_t)192)
+#define B_BLOCK_SIZE ((size_t)32768)
 
 /* A long sum with few results is split. */
 #define SHORTEST_SPLIT ((size_t)512)
@@ -15,8 +13,8 @@
 
 /* Rough costs in cycles, for choosing among ways to cut the work. */
 #define MULTIPLY_COST (1.0 / 16)
-#define READ_COST T(RC,0.15)
-#define COPY_COST T(CC,0.5)
+#define READ_COST 0.15
+#define COPY_COST 0.5
 #define TASK_COST 300.0
 #define PARALLEL_COST 3000.0
 
@@ -36,28 +34,32 @@ static void split_depth(ol_gemm *g) {
   g->partials = splits > 1 ? ol_round_up(splits * g->matrices * g->m * g->n, OL_LINE_FLOATS) : 0;
 }
 
-/* Whether rows this many elements apart crowd into few of a cache's sets. */
-static bool crowds(size_t stride, size_t period) {
-  return stride % period == 0;
+/* Operands are read where they lie, unless the sum walks down rows so far apart that they crowd
+ * into a few cache sets. Even then, a wide tile has enough to do while it waits for them. */
+static bool is_worth_copying(const ol_gemm *g, size_t stride, size_t tiles_that_read_it) {
+  const size_t crowding_stride = 512, wide_tile = 64, enough_tiles = 8;
+  return stride % crowding_stride == 0 && g->kernels->matrix->tile_columns < wide_tile &&
+         tiles_that_read_it >= enough_tiles;
 }
 
 static bool should_copy_a(const ol_gemm *g) {
   if (g->a.gather) return true;
-  if (g->a.column_stride != 1) return g->n > T(TN,128) || crowds(g->a.column_stride, (size_t)T(TC,256));
-  return crowds(g->a.row_stride, (size_t)T(AC,1024)) && g->n >= 128 && g->m > g->kernels->matrix->tile_rows;
+  return g->a.column_stride != 1 &&
+         is_worth_copying(g, g->a.column_stride, g->n / g->kernels->matrix->tile_columns);
 }
 
 static bool should_copy_b(const ol_gemm *g) {
-  const ol_matrix_kernels *matrix = g->kernels->matrix;
+  size_t vector_width = g->kernels->matrix->panel_width / 2;
   if (g->b.packed) return false;
-  if (g->b.gather || g->b.column_stride != 1 || g->n % (matrix->panel_width / 2)) return true;
-  return g->m > matrix->tile_rows && g->b.row_stride > T(BS,64);
+  if (g->b.gather || g->b.column_stride != 1 || g->n % vector_width) return true;
+  return is_worth_copying(g, g->b.row_stride, g->m / g->kernels->matrix->tile_rows);
 }
 
 static double estimate_time(const ol_gemm *g, size_t rows, size_t columns, size_t threads) {
   size_t tasks = ol_ceil_div(g->m, rows) * ol_ceil_div(g->n, columns) * g->matrices * g->splits;
   double a_cost = (double)rows * (g->copies_a ? COPY_COST : READ_COST);
-  double b_cost = (double)(columns * ol_ceil_div(rows, BLOCK_ROWS)) * (g->copies_b ? COPY_COST : READ_COST);
+  double b_cost =
+      (double)(columns * ol_ceil_div(rows, BLOCK_ROWS)) * (g->copies_b ? COPY_COST : READ_COST);
   double multiply_cost = (double)OL_MAX(rows, 4) * (double)columns * MULTIPLY_COST;
   double task = TASK_COST + (multiply_cost + a_cost + b_cost) * (double)g->split_depth;
   if (tasks == 1 || threads < 2) return task * (double)tasks;
@@ -74,18 +76,20 @@ static size_t next_part_count(size_t parts) {
 static void choose_tasks(ol_gemm *g, size_t threads) {
   const ol_matrix_kernels *matrix = g->kernels->matrix;
   const size_t most_tasks = threads > 1 ? threads * 16 : 1;
+  bool is_narrow = g->n < 2 * threads * matrix->tile_columns;
+  const size_t column_step = is_narrow ? matrix->panel_width : matrix->tile_columns;
   double best = 0;
   for (size_t down = 1; down <= most_tasks; down = next_part_count(down)) {
     size_t rows = ol_round_up(ol_ceil_div(g->m, down), matrix->tile_rows);
     for (size_t across = 1; down * across <= most_tasks; across = next_part_count(across)) {
-      size_t columns = ol_round_up(ol_ceil_div(g->n, across), matrix->panel_width);
+      size_t columns = ol_round_up(ol_ceil_div(g->n, across), column_step);
       double time = estimate_time(g, OL_MIN(rows, g->m), OL_MIN(columns, g->n), threads);
       if (best == 0 || time < best) {
         best = time;
         g->task_rows = rows;
         g->task_columns = columns;
       }
-      if (columns == matrix->panel_width) break;
+      if (columns == column_step) break;
     }
     if (rows == matrix->tile_rows) break;
   }
@@ -97,8 +101,9 @@ static void choose_blocks(ol_gemm *g) {
   const ol_matrix_kernels *matrix = g->kernels->matrix;
   g->block_rows = even_part(g->task_rows, BLOCK_ROWS, matrix->tile_rows);
   size_t panel_size = g->block_depth * matrix->panel_width;
-  size_t panels = OL_MIN(OL_MAX(B_BLOCK_SIZE / panel_size, 1), g->task_columns / matrix->panel_width);
-  g->block_columns = panels * matrix->panel_width;
+  size_t widest = B_BLOCK_SIZE / g->block_depth / matrix->tile_columns * matrix->tile_columns;
+  g->block_columns = OL_MIN(widest, g->task_columns);
+  size_t panels = g->block_columns / matrix->panel_width;
 
   /* The extra line keeps rows and panels out of each other's cache sets. */
   g->a_buffer = g->copies_a ? g->block_rows * (g->block_depth + OL_LINE_FLOATS) : 0;

@@ -5,13 +5,13 @@
 #include "kernels/epilogue.h"
 #include "kernels/lookahead.h"
 
-/* c = epilogue(scale * a * b), for a block whose `a` fits the L2 cache and whose `b` the L1 cache.
+/* c = epilogue(scale * a * b), for a block that fits the L2 cache.
  * The epilogue's activation is left to the caller.
  *
  * `a` is row-major, or column-major if it is transposed. `b` is a series of row-major panels,
  * `panel_width` columns wide, whose rows are read in whole vectors. Only rows x columns elements of
- * `c` are touched. Each is a sum in the order of depth, so it does not depend on where the block was
- * cut from its matrix. */
+ * `c` are touched. Each is a sum in the order of depth, so it does not depend on where the block
+ * was cut from its matrix. */
 typedef struct {
   size_t rows, columns, depth;
   const float *a, *b;
@@ -24,7 +24,7 @@ typedef struct {
 } ol_matrix_block;
 
 typedef struct ol_matrix_kernels {
-  size_t tile_rows, panel_width;
+  size_t tile_rows, tile_columns, panel_width;
 
   void (*multiply)(ol_matrix_block *block);
 

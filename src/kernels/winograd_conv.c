@@ -150,7 +150,10 @@ static void compute_block(const job *j, buffers b, ol_tile_range range) {
     for (size_t point = 0; point < ol_tiling_points(t); point++) {
       block.a = b.input.data + point * b.input.point_stride + channel;
       block.b = filters + point * b.filters.point_stride;
-      if (w->shares_filters) block.soon = ol_look_ahead(block.b + b.filters.point_stride, ol_ceil_div(range.columns, block.b_stride), depth * block.b_stride, block.panel_stride);
+      if (w->shares_filters)
+        block.soon = ol_look_ahead(block.b + b.filters.point_stride,
+                                   ol_ceil_div(range.columns, block.b_stride),
+                                   depth * block.b_stride, block.panel_stride);
       block.c = b.products.data + point * b.products.point_stride;
       block.epilogue.addend = channel ? block.c : NULL;
       w->kernels->matrix->multiply(&block);

@@ -45,8 +45,8 @@ bool ol_winograd_plan_gradient(ol_winograd *w, const ol_window *window, size_t f
   buffers b = lay_out(w);
   if (w->splits > 1)
     w->shared_size = ol_round_up(w->splits * weight_count(&w->tiling), OL_LINE_FLOATS);
-  w->thread_size = ol_points_size(w, b.input) + ol_points_size(w, b.gradient) +
-                   ol_points_size(w, b.sums);
+  w->thread_size =
+      ol_points_size(w, b.input) + ol_points_size(w, b.gradient) + ol_points_size(w, b.sums);
   w->scratch_size = (w->shared_size + threads * w->thread_size) * sizeof(float);
   return true;
 }

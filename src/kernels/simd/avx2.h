@@ -5,6 +5,7 @@
 #include <immintrin.h>
 
 #define LANES ((size_t)8)
+#define REGISTERS 16
 #define ISA_NAME(name) name##_avx2
 
 typedef float vfloat __attribute__((vector_size(32)));

@@ -5,6 +5,7 @@
 #include <immintrin.h>
 
 #define LANES ((size_t)16)
+#define REGISTERS 32
 #define ISA_NAME(name) name##_avx512
 
 typedef float vfloat __attribute__((vector_size(64)));

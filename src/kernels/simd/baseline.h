@@ -3,6 +3,7 @@
 #define OL_KERNELS_SIMD_BASELINE_H
 
 #define LANES ((size_t)4)
+#define REGISTERS 16
 #define ISA_NAME(name) name##_baseline
 
 typedef float vfloat __attribute__((vector_size(16)));

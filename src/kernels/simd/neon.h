@@ -6,6 +6,7 @@
 #include <arm_neon.h>
 
 #define LANES ((size_t)4)
+#define REGISTERS 32
 #if defined(OL_ISA_NEON)
 #define ISA_NAME(name) name##_neon
 #else

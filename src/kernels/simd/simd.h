@@ -1,7 +1,8 @@
 /* Vectors of floats for the instruction set that this file is being compiled for.
  *
  * Arithmetic and comparisons are the compiler's vector operators; a comparison gives a vint of all
- * ones or zeros. Each instruction set's header supplies LANES, ISA_NAME, the two types, and:
+ * ones or zeros. Each instruction set's header supplies LANES, REGISTERS, ISA_NAME, the two types,
+ * and:
  *
  *   vsplat(x)              x in every lane
  *   vload_part(p, n)       n < LANES elements and then zeros; reads nothing else

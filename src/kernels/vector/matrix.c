@@ -2,13 +2,15 @@
 
 #include "kernels/simd/finish.h"
 
-/* Six rows of two vectors take 12 of 16 registers, and leave two for b and two for a. */
+/* Six rows of a panel take 12 of 16 registers, and leave two for b and two for a. Where there are
+ * more, a tile spans two panels, and so needs fewer loads for each multiplication. */
 #define PANEL (2 * LANES)
+#define TILE_PANELS ((size_t)REGISTERS / 16)
 
 /* Below four rows, a tile has too few sums to hide the latency of the multiply-add. */
 #define FEWEST_GOOD_ROWS ((size_t)4)
 
-/* Each group of this many steps fetches one line ahead. */
+/* Each group of this many steps fetches one line ahead for each panel. */
 #define DEPTH_GROUP ((size_t)4)
 
 /* A tile with fewer steps is over before its own results could be fetched. */
@@ -17,14 +19,14 @@
 /* Where a tile has got to in both operands. A transposed `a` needs only the first row. */
 typedef struct {
   const float *a_rows[TILE_ROWS], *b;
-  size_t a_stride, b_stride;
+  size_t a_stride, b_stride, panel_stride;
 } tile_reader;
 
 ALWAYS_INLINE void multiply_steps(vtile sums, tile_place place, bool transposed, size_t steps,
                                   tile_reader *in) {
   UNROLL for (size_t k = 0; k < steps; k++) {
-    vfloat b_row[2];
-    FOR_EACH_OF(place, v) b_row[v] = vload(in->b + v * LANES);
+    vfloat b_row[TILE_VECTORS];
+    FOR_EACH_OF(place, v) b_row[v] = vload(in->b + v / 2 * in->panel_stride + v % 2 * LANES);
     UNROLL for (size_t r = 0; r < place.rows; r++) {
       vfloat factor = vsplat(transposed ? in->a_rows[0][r] : in->a_rows[r][k]);
       FOR_EACH_OF(place, v) vaccumulate(&sums[r][v], factor, b_row[v]);
@@ -70,12 +72,13 @@ ALWAYS_INLINE void multiply_tile(ol_matrix_block *block, tile_place place, bool 
   tile_reader in = {{block->a + row * (transposed ? 1 : block->a_stride)},
                     b,
                     block->a_stride,
-                    block->b_stride};
+                    block->b_stride,
+                    block->panel_stride};
   UNROLL for (size_t r = 1; r < place.rows; r++) in.a_rows[r] = in.a_rows[r - 1] + in.a_stride;
   ol_lookahead *ahead = block->soon.rows ? &block->soon : &block->later;
   size_t left = block->depth;
   for (; left >= DEPTH_GROUP; left -= DEPTH_GROUP) {
-    ol_fetch_line(ahead);
+    UNROLL for (size_t v = 0; v < place.vectors; v += 2) ol_fetch_line(ahead);
     multiply_steps(sums, place, transposed, DEPTH_GROUP, &in);
   }
   _Pragma("GCC unroll 1") for (; left > 0; left--) multiply_steps(sums, place, transposed, 1, &in);
@@ -95,6 +98,11 @@ ALWAYS_INLINE void multiply_strip(ol_matrix_block *block, size_t rows, bool tran
   const size_t stride = block->c_stride;
   const float *b = block->b;
   size_t column = 0;
+  for (; TILE_PANELS == 2 && column + 2 * PANEL <= block->columns; column += 2 * PANEL) {
+    tile_place wide = {rows, 4, LANES, row * stride + column, column, stride};
+    multiply_tile(block, wide, transposed, row, b);
+    b += 2 * block->panel_stride;
+  }
   for (; column + PANEL <= block->columns; column += PANEL, b += block->panel_stride) {
     tile_place whole = {rows, 2, LANES, row * stride + column, column, stride};
     multiply_tile(block, whole, transposed, row, b);
@@ -193,4 +201,5 @@ static void sum_rows(size_t columns, size_t terms, const float *from, size_t ter
   activate(epilogue, row, 1, columns, 0);
 }
 
-const ol_matrix_kernels ISA_NAME(ol_matrix) = {TILE_ROWS, PANEL, multiply, copy, pack, sum_rows};
+const ol_matrix_kernels ISA_NAME(ol_matrix) = {
+    TILE_ROWS, TILE_PANELS * PANEL, PANEL, multiply, copy, pack, sum_rows};
