@@ -1,10 +1,14 @@
 /* How a product is cut up: into tasks for the threads, and into blocks for the caches. */
 #include "kernels/gemm.h"
 
-/* In elements. A block of each operand shares the L2 cache with the next that is being fetched. */
-#define BLOCK_DEPTH ((size_t)384)
-#define BLOCK_ROWS ((size_t)192)
+/* In elements. A block of b shares the L2 cache with the next that is being fetched. */
+#define BLOCK_DEPTH ((size_t)512)
 #define B_BLOCK_SIZE ((size_t)32768)
+
+/* So does a block of a, unless b has to be copied for each. Then it is better that a be tall, and
+ * come from the next cache, a strip at a time. */
+#define BLOCK_ROWS ((size_t)144)
+#define TALL_BLOCK_ROWS ((size_t)1152)
 
 /* A long sum with few results is split. */
 #define SHORTEST_SPLIT ((size_t)512)
@@ -13,8 +17,8 @@
 
 /* Rough costs in cycles, for choosing among ways to cut the work. */
 #define MULTIPLY_COST (1.0 / 16)
-#define READ_COST 0.15
-#define COPY_COST 0.5
+#define READ_COST 0.3
+#define COPY_COST 1.0
 #define TASK_COST 300.0
 #define PARALLEL_COST 3000.0
 
@@ -30,14 +34,15 @@ static void split_depth(ol_gemm *g) {
   if (splits == 0 || g->m * g->n * g->matrices > LARGEST_SPLIT_RESULT) splits = 1;
   g->splits = splits;
   g->split_depth = ol_round_up(ol_ceil_div(g->k, splits), OL_LINE_FLOATS);
-  g->block_depth = OL_MAX(even_part(g->split_depth, BLOCK_DEPTH, OL_LINE_FLOATS), OL_LINE_FLOATS);
+  size_t deepest = g->m == 1 && g->b.packed && !g->a.gather ? 4 * BLOCK_DEPTH : BLOCK_DEPTH;
+  g->block_depth = OL_MAX(even_part(g->split_depth, deepest, OL_LINE_FLOATS), OL_LINE_FLOATS);
   g->partials = splits > 1 ? ol_round_up(splits * g->matrices * g->m * g->n, OL_LINE_FLOATS) : 0;
 }
 
 /* Operands are read where they lie, unless the sum walks down rows so far apart that they crowd
  * into a few cache sets. Even then, a wide tile has enough to do while it waits for them. */
 static bool is_worth_copying(const ol_gemm *g, size_t stride, size_t tiles_that_read_it) {
-  const size_t crowding_stride = 512, wide_tile = 64, enough_tiles = 8;
+  const size_t crowding_stride = 64, wide_tile = 64, enough_tiles = 8;
   return stride % crowding_stride == 0 && g->kernels->matrix->tile_columns < wide_tile &&
          tiles_that_read_it >= enough_tiles;
 }
@@ -55,12 +60,26 @@ static bool should_copy_b(const ol_gemm *g) {
   return is_worth_copying(g, g->b.row_stride, g->m / g->kernels->matrix->tile_rows);
 }
 
+static size_t tallest_block(const ol_gemm *g) {
+  return g->copies_b && !g->a.gather ? TALL_BLOCK_ROWS : BLOCK_ROWS;
+}
+
+/* A lone row only streams the weights, which is fastest from several whole panels at once. */
+static bool streams_b(const ol_gemm *g) {
+  return g->m == 1 && !g->copies_a && !g->copies_b;
+}
+
 static double estimate_time(const ol_gemm *g, size_t rows, size_t columns, size_t threads) {
-  size_t tasks = ol_ceil_div(g->m, rows) * ol_ceil_div(g->n, columns) * g->matrices * g->splits;
-  double a_cost = (double)rows * (g->copies_a ? COPY_COST : READ_COST);
+  size_t down = ol_ceil_div(g->m, rows), across = ol_ceil_div(g->n, columns);
+  size_t tasks = down * across * g->matrices * g->splits;
+
+  /* The last tasks are smaller, which leaves a thread free to help the others. */
+  double height = ((double)rows + (double)g->m / (double)down) / 2;
+  double width = ((double)columns + (double)g->n / (double)across) / 2;
+  double a_cost = height * (g->copies_a ? COPY_COST : READ_COST);
   double b_cost =
-      (double)(columns * ol_ceil_div(rows, BLOCK_ROWS)) * (g->copies_b ? COPY_COST : READ_COST);
-  double multiply_cost = (double)OL_MAX(rows, 4) * (double)columns * MULTIPLY_COST;
+      width * (double)ol_ceil_div(rows, tallest_block(g)) * (g->copies_b ? COPY_COST : READ_COST);
+  double multiply_cost = OL_MAX(height, 4) * width * MULTIPLY_COST;
   double task = TASK_COST + (multiply_cost + a_cost + b_cost) * (double)g->split_depth;
   if (tasks == 1 || threads < 2) return task * (double)tasks;
 
@@ -77,7 +96,8 @@ static void choose_tasks(ol_gemm *g, size_t threads) {
   const ol_matrix_kernels *matrix = g->kernels->matrix;
   const size_t most_tasks = threads > 1 ? threads * 16 : 1;
   bool is_narrow = g->n < 2 * threads * matrix->tile_columns;
-  const size_t column_step = is_narrow ? matrix->panel_width : matrix->tile_columns;
+  size_t column_step = is_narrow ? matrix->panel_width : matrix->tile_columns;
+  if (streams_b(g)) column_step = OL_LONE_ROW_PANELS * matrix->panel_width;
   double best = 0;
   for (size_t down = 1; down <= most_tasks; down = next_part_count(down)) {
     size_t rows = ol_round_up(ol_ceil_div(g->m, down), matrix->tile_rows);
@@ -99,10 +119,10 @@ static void choose_tasks(ol_gemm *g, size_t threads) {
 
 static void choose_blocks(ol_gemm *g) {
   const ol_matrix_kernels *matrix = g->kernels->matrix;
-  g->block_rows = even_part(g->task_rows, BLOCK_ROWS, matrix->tile_rows);
+  g->block_rows = even_part(g->task_rows, tallest_block(g), matrix->tile_rows);
   size_t panel_size = g->block_depth * matrix->panel_width;
   size_t widest = B_BLOCK_SIZE / g->block_depth / matrix->tile_columns * matrix->tile_columns;
-  g->block_columns = OL_MIN(widest, g->task_columns);
+  g->block_columns = streams_b(g) ? g->task_columns : OL_MIN(widest, g->task_columns);
   size_t panels = g->block_columns / matrix->panel_width;
 
   /* The extra line keeps rows and panels out of each other's cache sets. */

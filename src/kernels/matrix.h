@@ -23,6 +23,9 @@ typedef struct {
   ol_lookahead soon, later; /* what the next blocks read; the kernel moves them on */
 } ol_matrix_block;
 
+/* A block of one row is multiplied by this many panels at once. */
+#define OL_LONE_ROW_PANELS ((size_t)4)
+
 typedef struct ol_matrix_kernels {
   size_t tile_rows, tile_columns, panel_width;
 

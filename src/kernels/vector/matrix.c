@@ -92,13 +92,43 @@ ALWAYS_INLINE void multiply_tile(ol_matrix_block *block, tile_place place, bool 
   finish_tile(sums, place, epilogue, block->c);
 }
 
+/* A lone row uses each weight once. Several panels give it enough sums to keep up with the cache,
+ * and give the memory several streams to work on. */
+ALWAYS_INLINE void multiply_lone_row(ol_matrix_block *block, const float *a, size_t a_step,
+                                     const float *b, size_t offset, size_t column) {
+  const tile_place panels = {OL_LONE_ROW_PANELS, 2};
+  const size_t b_stride = block->b_stride, panel_stride = block->panel_stride;
+  vtile sums;
+  FOR_EACH_VECTOR(panels, p, v) {
+    sums[p][v] = vzero();
+  }
+  for (size_t k = 0; k < block->depth; k++, b += b_stride) {
+    vfloat factor = vsplat(a[k * a_step]);
+    FOR_EACH_VECTOR(panels, p, v) {
+      vaccumulate(&sums[p][v], factor, vload(b + p * panel_stride + v * LANES));
+    }
+  }
+  UNROLL for (size_t p = 0; p < panels.rows; p++) {
+    vtile panel = {{sums[p][0] * block->scale, sums[p][1] * block->scale}};
+    tile_place place = {1, 2, LANES, offset + p * PANEL, column + p * PANEL};
+    finish_tile(panel, place, &block->epilogue, block->c);
+  }
+}
+
 /* A strip is one row of tiles. */
 ALWAYS_INLINE void multiply_strip(ol_matrix_block *block, size_t rows, bool transposed,
                                   size_t row) {
   const size_t stride = block->c_stride;
   const float *b = block->b;
   size_t column = 0;
-  for (; TILE_PANELS == 2 && column + 2 * PANEL <= block->columns; column += 2 * PANEL) {
+  const size_t lone_width = OL_LONE_ROW_PANELS * PANEL;
+  for (; rows == 1 && column + lone_width <= block->columns; column += lone_width) {
+    multiply_lone_row(block, block->a + row * (transposed ? 1 : block->a_stride),
+                      transposed ? block->a_stride : 1, b, row * stride + column, column);
+    b += OL_LONE_ROW_PANELS * block->panel_stride;
+  }
+  const bool fits_two_panels = TILE_PANELS == 2 || rows <= 2;
+  for (; fits_two_panels && column + 2 * PANEL <= block->columns; column += 2 * PANEL) {
     tile_place wide = {rows, 4, LANES, row * stride + column, column, stride};
     multiply_tile(block, wide, transposed, row, b);
     b += 2 * block->panel_stride;
