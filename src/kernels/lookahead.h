@@ -38,4 +38,12 @@ static inline void ol_fetch_line(ol_lookahead *ahead) {
   ahead->next = ol_line_start(ahead->row_end - ahead->row_size);
 }
 
+/* For a short, constant `count` of elements from `first` on, which may lie past the array. */
+static inline void ol_fetch_run(const float *data, size_t first, size_t count) {
+  uintptr_t start = (uintptr_t)data + first * sizeof(float);
+  for (size_t at = 0; at < count * sizeof(float); at += OL_ALIGNMENT) {
+    __builtin_prefetch((const void *)(start + at)); /* NOLINT(performance-no-int-to-ptr) */
+  }
+}
+
 #endif

@@ -101,11 +101,6 @@ size_t ol_window_walk_scratch(const ol_window *window) {
   return ol_round_up(most_taps * sizeof(ol_tap), OL_ALIGNMENT);
 }
 
-/* The taps [first, end) of one output that fall inside the input. Tap 0 would read `origin`. */
-typedef struct {
-  int64_t origin, first, end, padded;
-} tap_range;
-
 /* How many taps read an input below `origin` + `distance`. */
 static int64_t taps_within(const ol_window_axis *axis, int64_t distance) {
   if (distance <= 0) return 0;
@@ -113,25 +108,39 @@ static int64_t taps_within(const ol_window_axis *axis, int64_t distance) {
   return axis->dilation == 1 ? distance : (distance + axis->dilation - 1) / axis->dilation;
 }
 
-static tap_range range_of(const ol_window_axis *axis, int64_t output) {
+static ol_tap_range range_of(const ol_window_axis *axis, int64_t output) {
   int64_t origin = output * axis->stride - axis->pad;
-  return (tap_range){origin, taps_within(axis, -origin), taps_within(axis, axis->input - origin),
-                     taps_within(axis, axis->input + axis->end_pad - origin)};
+  return (ol_tap_range){origin, taps_within(axis, -origin), taps_within(axis, axis->input - origin),
+                        taps_within(axis, axis->input + axis->end_pad - origin)};
 }
 
-static size_t list_taps(const ol_window *window, int64_t image, const tap_range *ranges,
-                        ol_tap *taps) {
+ol_window_rows ol_window_rows_of(const ol_window *window, size_t line) {
   const ol_window_axis *axes = window->axes;
+  int64_t plane = (int64_t)line / axes[1].output;
+  return (ol_window_rows){plane / axes[0].output, range_of(&axes[0], plane % axes[0].output),
+                          range_of(&axes[1], (int64_t)line % axes[1].output)};
+}
+
+ol_tap ol_window_row(const ol_window *window, const ol_window_rows *rows, int64_t z, int64_t y) {
+  const ol_window_axis *axes = window->axes;
+  int64_t plane = rows->image * axes[0].input + rows->planes.origin + z * axes[0].dilation;
+  int64_t line = plane * axes[1].input + rows->lines.origin + y * axes[1].dilation;
+  int64_t kernel_row = place(place(0, &axes[0].taps, z), &axes[1].taps, y);
+  return (ol_tap){(size_t)(line * axes[2].input) * window->channels,
+                  (size_t)place(kernel_row, &axes[2].taps, 0)};
+}
+
+static size_t list_taps(const ol_window *window, const ol_window_rows *rows, ol_tap_range columns,
+                        ol_tap *taps) {
+  const ol_window_axis *last = &window->axes[2];
   size_t count = 0;
-  for (int64_t z = ranges[0].first; z < ranges[0].end; z++) {
-    int64_t plane = image * axes[0].input + ranges[0].origin + z * axes[0].dilation;
-    for (int64_t y = ranges[1].first; y < ranges[1].end; y++) {
-      int64_t line = plane * axes[1].input + ranges[1].origin + y * axes[1].dilation;
-      int64_t kernel_row = place(place(0, &axes[0].taps, z), &axes[1].taps, y);
-      for (int64_t x = ranges[2].first; x < ranges[2].end; x++) {
-        int64_t pixel = line * axes[2].input + ranges[2].origin + x * axes[2].dilation;
-        taps[count++] =
-            (ol_tap){(size_t)pixel * window->channels, (size_t)place(kernel_row, &axes[2].taps, x)};
+  for (int64_t z = rows->planes.first; z < rows->planes.end; z++) {
+    for (int64_t y = rows->lines.first; y < rows->lines.end; y++) {
+      ol_tap row = ol_window_row(window, rows, z, y);
+      for (int64_t x = columns.first; x < columns.end; x++) {
+        size_t pixel = (size_t)(columns.origin + x * last->dilation);
+        taps[count++] = (ol_tap){row.input + pixel * window->channels,
+                                 row.index + (size_t)(x * last->taps.step)};
       }
     }
   }
@@ -140,8 +149,7 @@ static size_t list_taps(const ol_window *window, int64_t image, const tap_range 
 
 void ol_window_walk(const ol_window *window, size_t begin, size_t end, ol_tap *taps,
                     ol_span_fn *visit, const void *context) {
-  const ol_window_axis *axes = window->axes;
-  const ol_window_axis *last = &axes[2];
+  const ol_window_axis *last = &window->axes[2];
   int64_t last_origin = last->input - 1 - (last->kernel - 1) * last->dilation;
   int64_t interior_end = OL_MIN((last_origin + last->pad) / last->stride + 1, last->output);
   ol_span span = {.channels = window->channels,
@@ -150,16 +158,14 @@ void ol_window_walk(const ol_window *window, size_t begin, size_t end, ol_tap *t
                   .taps = taps};
 
   for (size_t line = begin; line < end; line++) {
-    int64_t plane = (int64_t)line / axes[1].output;
-    tap_range ranges[OL_WINDOW_AXES] = {range_of(&axes[0], plane % axes[0].output),
-                                        range_of(&axes[1], (int64_t)line % axes[1].output)};
+    ol_window_rows rows = ol_window_rows_of(window, line);
     span.output = ol_window_line_start(window, line) * window->channels;
     for (int64_t x = 0; x < last->output; x += (int64_t)span.pixels) {
-      ranges[2] = range_of(last, x);
-      bool interior = ranges[2].first == 0 && ranges[2].end == last->kernel && x < interior_end;
+      ol_tap_range columns = range_of(last, x);
+      bool interior = columns.first == 0 && columns.end == last->kernel && x < interior_end;
       span.pixels = interior ? (size_t)(interior_end - x) : 1;
-      span.tap_count = list_taps(window, plane / axes[0].output, ranges, taps);
-      span.padded_tap_count = (size_t)(ranges[0].padded * ranges[1].padded * ranges[2].padded);
+      span.tap_count = list_taps(window, &rows, columns, taps);
+      span.padded_tap_count = (size_t)(rows.planes.padded * rows.lines.padded * columns.padded);
       visit(context, &span);
       span.output += span.pixels * span.output_step;
     }

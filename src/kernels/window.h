@@ -50,6 +50,22 @@ typedef struct {
   size_t index; /* among all taps of the kernel */
 } ol_tap;
 
+/* The taps [first, end) of one output that fall inside the input. Tap 0 would read `origin`. */
+typedef struct {
+  int64_t origin, first, end, padded;
+} ol_tap_range;
+
+/* The rows of the kernel that fall inside the input, for one line of outputs. */
+typedef struct {
+  int64_t image;
+  ol_tap_range planes, lines;
+} ol_window_rows;
+
+ol_window_rows ol_window_rows_of(const ol_window *window, size_t line);
+
+/* For one of those rows: where its line of the input starts, and the index of its first tap. */
+ol_tap ol_window_row(const ol_window *window, const ol_window_rows *rows, int64_t z, int64_t y);
+
 /* Neighbouring outputs for which the same taps fall inside the input. */
 typedef struct {
   size_t pixels, channels;

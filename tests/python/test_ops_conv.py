@@ -186,3 +186,15 @@ def test_max_pool_keeps_nan():
 )
 def test_bad_input(case, message):
     check_error(case, message)
+
+
+@pytest.mark.parametrize("stride", [1, 2, 3])
+@pytest.mark.parametrize("width", [1, 2, 3, 4, 5, 7])
+def test_depthwise_windows_on_lines_of_every_length(width, stride):
+    for outputs in (1, 2, 3, 4, 5, 6, 7, 8, 11, 67):
+        x = f"f32[2,19,3,{outputs * stride}]"
+        pads = [1, width // 2, 0, (width - 1) // 2]
+        case = op("Conv", x, f"f32[19,1,2,{width}]", group=19, strides=[1, stride], pads=pads)
+        check_forward(case, dynamic=False)
+        if outputs in (2, 7, 11, 67):
+            check_gradient(case, limit=4, dynamic=False)

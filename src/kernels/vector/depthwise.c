@@ -1,108 +1,157 @@
 #include "kernels/depthwise.h"
 
+#include "kernels/lookahead.h"
 #include "kernels/simd/finish.h"
 
-#define PIXELS ((size_t)4) /* that share each load of a weight */
-#define TAPS ((size_t)3)   /* that share each load of dy */
+#define WIDEST ((size_t)7)
 
-/* `x` is at the tile's first pixel and channel. */
-ALWAYS_INLINE void convolve_tile(const ol_span *span, tile_place place, const float *x,
-                                 const float *weights, const ol_epilogue *epilogue, float *y) {
+/* A tile is one vector of channels for up to TILE_ROWS neighbouring pixels. More of them crowd
+ * the L1 cache, since their channels lie a multiple of 16 apart. */
+typedef struct {
+  size_t width, stride, pixels;
+} tile_form;
+
+typedef struct {
+  const ol_stretch *stretch;
+  const float *from; /* the weights, or dy */
+  const ol_epilogue *epilogue;
+  float *to; /* y, or the weights' gradient */
+} operands;
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): i and t are names being declared. */
+#define FOR_EACH_INPUT(form, i) \
+  UNROLL for (size_t i = 0; i < ((form).pixels - 1) * (form).stride + (form).width; i++)
+#define FOR_EACH_TAP(form, t) UNROLL for (size_t t = 0; t < (form).width; t++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Whether some pixel reads input `i` with tap `t`. That pixel is (i - t) / stride. */
+ALWAYS_INLINE bool is_read(tile_form form, size_t i, size_t t) {
+  return i >= t && (i - t) % form.stride == 0 && (i - t) / form.stride < form.pixels;
+}
+
+ALWAYS_INLINE void convolve_tile(tile_form form, const ol_stretch *s, const float *const *inputs,
+                                 tile_place place, const operands *o) {
   vtile sums;
-  FOR_EACH_VECTOR(place, r, v) {
-    sums[r][v] = vzero();
+  FOR_EACH_VECTOR(place, p, v) {
+    sums[p][v] = vzero();
   }
-  for (size_t t = 0; t < span->tap_count; t++) {
-    const float *input = x + span->taps[t].input;
-    const float *weight = weights + span->taps[t].index * span->channels + place.column;
-    UNROLL for (size_t v = 0; v < place.vectors; v++) {
-      vfloat factor = vload_upto(weight + v * LANES, lanes_of(place, v));
-      UNROLL for (size_t r = 0; r < place.rows; r++) {
-        vfloat pixel = vload_upto(input + r * span->input_step + v * LANES, lanes_of(place, v));
-        sums[r][v] = vfma(pixel, factor, sums[r][v]);
+  for (size_t group = 0; group < s->groups; group++, inputs += s->group_inputs) {
+    const float *first = o->from + s->first_weights[group] + place.column;
+    vfloat weights[WIDEST];
+    FOR_EACH_TAP(form, t) {
+      weights[t] = vload_upto(first + (ptrdiff_t)t * s->weight_step, place.last_lanes);
+    }
+    FOR_EACH_INPUT(form, i) {
+      vfloat input = vload_upto(inputs[i] + place.column, place.last_lanes);
+      FOR_EACH_TAP(form, t) {
+        if (is_read(form, i, t)) vaccumulate(&sums[(i - t) / form.stride][0], input, weights[t]);
       }
     }
   }
-  finish_tile(sums, place, epilogue, y);
+  finish_tile(sums, place, o->epilogue, o->to);
 }
 
-ALWAYS_INLINE void convolve_pixels(size_t pixels, size_t vectors, const ol_span *span, size_t first,
-                                   const float *x, const float *weights,
-                                   const ol_epilogue *epilogue, float *y) {
-  const float *input = x + first * span->input_step;
-  size_t output = span->output + first * span->output_step;
-  size_t c = 0;
-  for (; c + vectors * LANES <= span->channels; c += vectors * LANES) {
-    tile_place place = {pixels, vectors, LANES, output + c, c, span->output_step};
-    convolve_tile(span, place, input + c, weights, epilogue, y);
-  }
-  for (; c < span->channels; c += LANES) {
-    tile_place place = {pixels, 1, span->channels - c, output + c, c, span->output_step};
-    convolve_tile(span, place, input + c, weights, epilogue, y);
+ALWAYS_INLINE void weight_grad_tile(tile_form form, const ol_stretch *s, const float *const *inputs,
+                                    tile_place place, const operands *o) {
+  vfloat dy[TILE_ROWS];
+  UNROLL for (size_t p = 0; p < form.pixels; p++) dy[p] = load_tile_vector(o->from, place, p, 0);
+  for (size_t group = 0; group < s->groups; group++, inputs += s->group_inputs) {
+    vfloat sums[WIDEST];
+    FOR_EACH_TAP(form, t) sums[t] = vzero();
+    FOR_EACH_INPUT(form, i) {
+      vfloat input = vload_upto(inputs[i] + place.column, place.last_lanes);
+      FOR_EACH_TAP(form, t) {
+        if (is_read(form, i, t)) vaccumulate(&sums[t], input, dy[(i - t) / form.stride]);
+      }
+    }
+    FOR_EACH_TAP(form, t) {
+      float *total = o->to + s->first_weights[group] + (ptrdiff_t)t * s->weight_step + place.column;
+      vstore_upto(total, vload_upto(total, place.last_lanes) + sums[t], place.last_lanes);
+    }
   }
 }
 
-static void convolve(const ol_span *whole, const float *x, const float *weights,
-                     const ol_epilogue *given, float *y) {
+/* A sweep reads many short runs at once, which the hardware does not foresee. So each step fetches
+ * its share of what the next sweep is the first to touch: the last rows' inputs, and the outputs.
+ */
+ALWAYS_INLINE void fetch_next_tile(tile_form form, const ol_stretch *s, const float *const *inputs,
+                                   size_t channel, const float *outputs, size_t offset) {
+  if (s->groups < form.stride) return;
+  UNROLL for (size_t row = 1; row <= form.stride; row++) {
+    const float *last = inputs[(s->groups - row) * s->group_inputs + form.width - 1];
+    size_t pixels = form.pixels * form.stride;
+    ol_fetch_run(last, pixels * (s->channels + channel), pixels * LANES);
+  }
+  if (s->output_step != s->channels) return;
+  ol_fetch_run(outputs, offset + form.pixels * (s->channels + channel), form.pixels * LANES);
+}
+
+/* The channels from `first` to before `end`, with `lanes` of each vector in use. */
+ALWAYS_INLINE void sweep_channels(tile_form form, bool is_gradient, size_t pixel, size_t first,
+                                  size_t end, size_t lanes, const operands *given) {
   /* Copies that no store can alias stay in registers. */
-  const ol_span span = *whole;
-  const ol_epilogue epilogue = *given;
-  size_t p = 0;
-  for (; p + PIXELS <= span.pixels; p += PIXELS) {
-    convolve_pixels(PIXELS, 2, &span, p, x, weights, &epilogue, y);
-  }
-  for (; p < span.pixels; p++) convolve_pixels(1, TILE_VECTORS, &span, p, x, weights, &epilogue, y);
-  activate(&epilogue, y + span.output, span.pixels, span.channels, span.output_step);
-}
-
-/* The tile's rows are taps. */
-ALWAYS_INLINE void weight_grad_tile(const ol_span *span, const ol_tap *taps, tile_place place,
-                                    const float *x, const float *dy, float *d_weights) {
-  vtile sums;
-  FOR_EACH_VECTOR(place, r, v) {
-    sums[r][v] = vzero();
-  }
-  for (size_t p = 0; p < span->pixels; p++) {
-    const float *input = x + p * span->input_step + place.column;
-    const float *output = dy + span->output + p * span->output_step + place.column;
-    UNROLL for (size_t v = 0; v < place.vectors; v++) {
-      vfloat factor = vload_upto(output + v * LANES, lanes_of(place, v));
-      UNROLL for (size_t r = 0; r < place.rows; r++) {
-        vfloat pixel = vload_upto(input + taps[r].input + v * LANES, lanes_of(place, v));
-        sums[r][v] = vfma(pixel, factor, sums[r][v]);
-      }
+  const ol_stretch s = *given->stretch;
+  const ol_epilogue epilogue = is_gradient ? (ol_epilogue){0} : *given->epilogue;
+  const operands o = {&s, given->from, &epilogue, given->to};
+  const float *const *inputs = s.inputs + pixel * form.stride;
+  for (size_t c = first; c < end; c += LANES) {
+    tile_place place = {form.pixels,  1, lanes, s.output + pixel * s.output_step + c, c,
+                        s.output_step};
+    KEEP_IN_REGISTER(place.offset);
+    fetch_next_tile(form, &s, inputs, c, is_gradient ? o.from : o.to, place.offset - c);
+    if (is_gradient) {
+      weight_grad_tile(form, &s, inputs, place, &o);
+    } else {
+      convolve_tile(form, &s, inputs, place, &o);
     }
   }
-  FOR_EACH_VECTOR(place, r, v) {
-    float *total = d_weights + taps[r].index * span->channels + place.column + v * LANES;
-    vstore_upto(total, vload_upto(total, lanes_of(place, v)) + sums[r][v], lanes_of(place, v));
+}
+
+ALWAYS_INLINE void sweep_stretch(size_t width, size_t stride, bool is_gradient, const operands *o) {
+  const size_t pixels = o->stretch->pixels, channels = o->stretch->channels;
+  const size_t whole = channels - channels % LANES;
+  static const size_t tile_pixels[] = {TILE_ROWS, 4, 3, 1};
+  size_t done = 0;
+  UNROLL for (size_t i = 0; i < OL_COUNT(tile_pixels); i++) {
+    const tile_form form = {width, stride, tile_pixels[i]};
+
+    /* Lone pixels are slow, so the widest tile leaves none. */
+    const size_t fewest_left = form.pixels == TILE_ROWS ? 3 : 0;
+    while (pixels - done == form.pixels || pixels - done >= form.pixels + fewest_left) {
+      sweep_channels(form, is_gradient, done, 0, whole, LANES, o);
+      done += form.pixels;
+    }
+  }
+  for (size_t pixel = 0; whole < channels && pixel < pixels; pixel++) {
+    sweep_channels((tile_form){width, stride, 1}, is_gradient, pixel, whole, channels,
+                   channels % LANES, o);
   }
 }
 
-ALWAYS_INLINE void weight_grad_channels(const ol_span *span, size_t vectors, size_t last_lanes,
-                                        size_t channel, const float *x, const float *dy,
-                                        float *d_weights) {
-  size_t t = 0;
-  for (; t + TAPS <= span->tap_count; t += TAPS) {
-    tile_place place = {TAPS, vectors, last_lanes, .column = channel};
-    weight_grad_tile(span, span->taps + t, place, x, dy, d_weights);
+typedef void sweep_fn(const operands *o);
+
+#define DEFINE_SWEEPS(width, stride)                           \
+  static void forward_##width##_##stride(const operands *o) {  \
+    sweep_stretch(width, stride, /*is_gradient=*/false, o);    \
+  }                                                            \
+  static void gradient_##width##_##stride(const operands *o) { \
+    sweep_stretch(width, stride, /*is_gradient=*/true, o);     \
   }
-  for (; t < span->tap_count; t++) {
-    tile_place place = {1, vectors, last_lanes, .column = channel};
-    weight_grad_tile(span, span->taps + t, place, x, dy, d_weights);
-  }
+OL_SLIDING_WINDOWS(DEFINE_SWEEPS)
+
+#define LIST_SWEEPS(width, stride) {forward_##width##_##stride, gradient_##width##_##stride},
+static const struct {
+  sweep_fn *forward, *gradient;
+} sweeps[] = {OL_SLIDING_WINDOWS(LIST_SWEEPS)};
+
+static void convolve(const ol_stretch *s, const float *weights, const ol_epilogue *epilogue,
+                     float *y) {
+  sweeps[s->sliding].forward(&(operands){s, weights, epilogue, y});
+  activate(epilogue, y + s->output, s->pixels, s->channels, s->output_step);
 }
 
-static void add_weight_grad(const ol_span *whole, const float *x, const float *dy,
-                            float *d_weights) {
-  const ol_span span = *whole;
-  size_t c = 0;
-  for (; c + TILE_VECTORS * LANES <= span.channels; c += TILE_VECTORS * LANES) {
-    weight_grad_channels(&span, TILE_VECTORS, LANES, c, x, dy, d_weights);
-  }
-  for (; c < span.channels; c += LANES) {
-    weight_grad_channels(&span, 1, span.channels - c, c, x, dy, d_weights);
-  }
+static void add_weight_grad(const ol_stretch *s, const float *dy, float *d_weights) {
+  sweeps[s->sliding].gradient(&(operands){s, dy, NULL, d_weights});
 }
 
 const ol_depthwise_kernels ISA_NAME(ol_depthwise) = {convolve, add_weight_grad};

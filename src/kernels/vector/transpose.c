@@ -30,8 +30,22 @@ ALWAYS_INLINE void transpose_square(size_t rows, size_t columns, const float *fr
   }
 }
 
+/* For the planes of an image, where a square would be nearly empty. The compiler finds the
+ * shuffles for a constant number of rows. */
+ALWAYS_INLINE void interleave(size_t rows, size_t columns, const float *restrict from,
+                              size_t from_stride, float *restrict to) {
+  for (size_t c = 0; c < columns; c++) {
+    UNROLL for (size_t r = 0; r < rows; r++) to[c * rows + r] = from[r * from_stride + c];
+  }
+}
+
 static void transpose_matrix(size_t rows, size_t columns, const float *from, size_t from_stride,
                              float *to, size_t to_stride) {
+  UNROLL for (size_t few = 2; few <= 4; few++) {
+    if (rows != few || to_stride != few) continue;
+    interleave(few, columns, from, from_stride, to);
+    return;
+  }
   for (size_t r = 0; r < rows; r += OL_LINE_FLOATS) {
     for (size_t c = 0; c < columns; c += OL_LINE_FLOATS) {
       /* So many short streams are more than the hardware prefetcher follows. */

@@ -20,10 +20,10 @@ typedef struct {
   ol_epilogue epilogue;
 } convolve_job;
 
-static void convolve_span(const void *context, const ol_span *span) {
+static void convolve_stretch(const void *context, const ol_stretch *stretch) {
   const convolve_job *job = context;
   const convolve_args *a = job->r->args;
-  a->kernels->convolve(span, job->r->in[0], job->r->in[1], &job->epilogue, job->r->out[0]);
+  a->kernels->convolve(stretch, job->r->in[1], &job->epilogue, job->r->out[0]);
 }
 
 /* Where part `index` of `parts` nearly equal ones begins. */
@@ -35,11 +35,11 @@ static size_t part_start(size_t total, size_t parts, size_t index) {
 static void convolve_task(const void *context, size_t task, size_t thread) {
   const convolve_job *job = context;
   const convolve_args *a = job->r->args;
-  void *taps = (char *)job->r->scratch + thread * a->walk_scratch;
+  void *lists = (char *)job->r->scratch + thread * a->walk_scratch;
   for (size_t i = 0; i < a->window_count; i++) {
     size_t lines = ol_window_lines(&a->windows[i]);
-    ol_window_walk(&a->windows[i], part_start(lines, a->tasks, task),
-                   part_start(lines, a->tasks, task + 1), taps, convolve_span, job);
+    ol_walk_stretches(&a->windows[i], job->r->in[0], part_start(lines, a->tasks, task),
+                      part_start(lines, a->tasks, task + 1), lists, convolve_stretch, job);
   }
 }
 
@@ -64,7 +64,7 @@ static ol_status bind_windows(ol_bind *c, const ol_window *window, bool as_phase
   if (!a->windows) return ol_out_of_memory();
   for (size_t i = 0; i < a->window_count; i++) {
     a->windows[i] = as_phases ? ol_window_phase(window, i, window->channels) : *window;
-    size_t walk_scratch = ol_window_walk_scratch(&a->windows[i]);
+    size_t walk_scratch = ol_stretch_scratch(&a->windows[i]);
     a->walk_scratch = OL_MAX(a->walk_scratch, walk_scratch);
   }
   a->tasks = count_tasks(&a->windows[0]);
@@ -85,7 +85,7 @@ static ol_status input_grad_bind(ol_bind *c, const ol_conv_shape *shape) {
 
 #define MOST_PARTIAL_SUMS ((size_t)16)
 
-/* The scratch holds a partial sum for each task, and then each thread's taps. */
+/* The scratch holds a partial sum for each task, and then each thread's lists of inputs. */
 typedef struct {
   ol_window window;
   size_t tasks, weight_count, partial_stride, walk_scratch;
@@ -97,22 +97,22 @@ typedef struct {
   float *partial;
 } weight_grad_job;
 
-static void weight_grad_span(const void *context, const ol_span *span) {
+static void weight_grad_stretch(const void *context, const ol_stretch *stretch) {
   const weight_grad_job *job = context;
   const weight_grad_args *a = job->r->args;
-  a->kernels->depthwise->add_weight_grad(span, job->r->in[1], job->r->in[0], job->partial);
+  a->kernels->depthwise->add_weight_grad(stretch, job->r->in[0], job->partial);
 }
 
 static void weight_grad_task(const void *context, size_t task, size_t thread) {
   const ol_run *r = context;
   const weight_grad_args *a = r->args;
   float *partials = r->scratch;
-  void *taps = (char *)(partials + a->tasks * a->partial_stride) + thread * a->walk_scratch;
+  void *lists = (char *)(partials + a->tasks * a->partial_stride) + thread * a->walk_scratch;
   weight_grad_job job = {r, partials + task * a->partial_stride};
   memset(job.partial, 0, a->weight_count * sizeof(float));
   size_t lines = ol_window_lines(&a->window);
-  ol_window_walk(&a->window, part_start(lines, a->tasks, task),
-                 part_start(lines, a->tasks, task + 1), taps, weight_grad_span, &job);
+  ol_walk_stretches(&a->window, r->in[1], part_start(lines, a->tasks, task),
+                    part_start(lines, a->tasks, task + 1), lists, weight_grad_stretch, &job);
 }
 
 static ol_status weight_grad_run(const ol_run *r) {
@@ -131,7 +131,7 @@ static ol_status weight_grad_bind(ol_bind *c, const ol_conv_shape *shape) {
   a->tasks = OL_MIN(tasks, MOST_PARTIAL_SUMS);
   a->weight_count = ol_type_count(&c->out[0]);
   a->partial_stride = ol_round_up(a->weight_count, OL_LINE_FLOATS);
-  a->walk_scratch = ol_window_walk_scratch(&a->window);
+  a->walk_scratch = ol_stretch_scratch(&a->window);
   a->kernels = c->kernels;
   c->scratch_size = a->tasks * a->partial_stride * sizeof(float) + c->threads * a->walk_scratch;
   c->run = weight_grad_run;
