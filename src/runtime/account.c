@@ -203,30 +203,51 @@ ol_status ol_borrow_workspace(ol_account *account, size_t size, size_t results_s
   return status ? status : create_workspace(account, size, counted, workspace);
 }
 
+#define SMALLEST_KEPT_RESULT ((size_t)64 << 10)
+#define MOST_KEPT_RESULTS ((size_t)64 << 20)
+
+/* Up to an eighth more, so that a result which grows from run to run, as a decoder's cache does,
+ * usually fits where an earlier one was. */
+static size_t result_capacity(size_t size) {
+  size_t step = OL_ALIGNMENT;
+  while (step * 16 <= size) step *= 2;
+  return ol_round_up(size, step);
+}
+
+static void forget_oldest_result(ol_workspace *workspace) {
+  ol_buffer **oldest = &workspace->results[workspace->next_result++ % OL_COUNT(workspace->results)];
+  if (*oldest) workspace->results_size -= (*oldest)->size;
+  ol_buffer_release(*oldest);
+  *oldest = NULL;
+}
+
+static void keep_result(ol_workspace *workspace, ol_buffer *buffer) {
+  do {
+    forget_oldest_result(workspace);
+  } while (workspace->results_size + buffer->size > MOST_KEPT_RESULTS);
+  workspace->results[(workspace->next_result - 1) % OL_COUNT(workspace->results)] = buffer;
+  workspace->results_size += buffer->size;
+}
+
 ol_status ol_create_result(ol_workspace *workspace, const ol_type *type, ol_tensor **tensor) {
-  const size_t smallest_kept = (size_t)1 << 20;
-  const size_t largest_kept = (size_t)32 << 20;
   size_t size = ol_type_size(type);
-  if (!workspace->keeps_results || size < smallest_kept || size > largest_kept)
+  if (!workspace->keeps_results || size < SMALLEST_KEPT_RESULT || size > MOST_KEPT_RESULTS / 2)
     return ol_tensor_create(type, tensor);
+  size = result_capacity(size);
   for (size_t i = 0; i < OL_COUNT(workspace->results); i++) {
     ol_buffer *buffer = workspace->results[i];
     if (buffer && buffer->size == size && atomic_load(&buffer->references) == 1) {
       return ol_tensor_view(type, buffer, buffer->data, tensor);
     }
   }
-  OL_TRY(ol_tensor_create(type, tensor));
-  ol_buffer **oldest = &workspace->results[workspace->next_result++ % OL_COUNT(workspace->results)];
-  ol_buffer_release(*oldest);
-  *oldest = ol_buffer_retain((*tensor)->buffer);
-  return NULL;
+  ol_buffer *buffer;
+  OL_TRY(ol_buffer_create(size, &buffer));
+  keep_result(workspace, buffer);
+  return ol_tensor_view(type, buffer, buffer->data, tensor);
 }
 
 void ol_return_workspace(ol_account *account, ol_workspace *workspace) {
-  size_t size = workspace->buffer->size;
-  for (size_t i = 0; i < OL_COUNT(workspace->results); i++) {
-    if (workspace->results[i]) size += workspace->results[i]->size;
-  }
+  size_t size = workspace->buffer->size + workspace->results_size;
   ol_lock_object(account);
   account->workspace_bytes += size - workspace->counted;
   workspace->counted = size;

@@ -11,8 +11,8 @@
 typedef struct ol_workspace {
   struct ol_workspace *next;
   ol_buffer *buffer;
-  ol_buffer *results[4]; /* of recent runs; see ol_create_result */
-  size_t next_result;
+  ol_buffer *results[64]; /* of recent runs; see ol_create_result */
+  size_t next_result, results_size;
   bool keeps_results;
   size_t counted; /* its share of the account's `workspace_bytes` */
 } ol_workspace;
