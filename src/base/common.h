@@ -31,6 +31,12 @@ static inline size_t ol_round_up(size_t value, size_t multiple) {
   return ol_ceil_div(value, multiple) * multiple;
 }
 
+/* The size of each of the fewest equal parts that are at most `largest`, rounded up. */
+static inline size_t ol_even_part(size_t total, size_t largest, size_t multiple) {
+  size_t parts = total > largest ? ol_ceil_div(total, largest) : 1;
+  return ol_round_up(ol_ceil_div(total, parts), multiple);
+}
+
 /* These return false if the result does not fit. */
 #define OL_CHECKED_ADD(a, b, result) (!__builtin_add_overflow(a, b, result))
 #define OL_CHECKED_MUL(a, b, result) (!__builtin_mul_overflow(a, b, result))

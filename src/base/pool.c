@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/float_mode.h"
 #include "base/fork.h"
 #include "base/memory.h"
 #include "base/system.h"
@@ -35,6 +36,7 @@ struct orlop_thread_pool {
   alignas(OL_ALIGNMENT) _Atomic uint64_t state;
   ol_task_fn *task;
   const void *context;
+  ol_float_mode float_mode;
   size_t threads;
   atomic_bool stopping;
 
@@ -101,6 +103,7 @@ static void *work(void *argument) {
     uint64_t state = atomic_load(&pool->state);
     if (state & OPEN) {
       if (!atomic_compare_exchange_weak(&pool->state, &state, state + ONE_INSIDE)) continue;
+      if (ol_get_float_mode() != pool->float_mode) ol_set_float_mode(pool->float_mode);
       run_tasks(pool, (size_t)(self - pool->members));
       atomic_fetch_sub(&pool->state, ONE_INSIDE);
     }
@@ -190,6 +193,7 @@ void ol_parallel_tasks(ol_pool *pool, size_t count, ol_task_fn *task, const void
 
   pool->task = task;
   pool->context = context;
+  pool->float_mode = ol_get_float_mode();
   for (size_t i = 0; i < pool->threads; i++) {
     member *owner = &pool->members[i];
     size_t first = ol_ceil_div(count * i, pool->threads);

@@ -23,8 +23,8 @@ size_t ol_pool_threads(const ol_pool *pool);
  * that it can index scratch memory. Results must never depend on it. */
 typedef void ol_task_fn(const void *context, size_t task, size_t thread);
 
-/* Runs tasks 0 to count - 1 and waits for them. If another job has the pool, the caller runs them
- * all itself. */
+/* Runs tasks 0 to count - 1 in the caller's floating-point mode, and waits for them. If another job
+ * has the pool, the caller runs them all itself. */
 void ol_parallel_tasks(ol_pool *pool, size_t count, ol_task_fn *task, const void *context);
 
 typedef void ol_range_fn(const void *context, size_t begin, size_t end, size_t thread);

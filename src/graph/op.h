@@ -90,7 +90,7 @@ typedef struct {
   void *args;          /* `args_size` zeroed bytes for `run`; never point them at `in` or `out` */
   ol_run_fn *run;      /* starts as the record's */
   size_t scratch_size; /* in bytes */
-  double multiplications; /* that a product or a convolution defines, for profiles */
+  double multiplications; /* of a product or convolution, for which denormal floats count as 0 */
   bool aliases;           /* the first output is the first input's bytes, and nothing runs */
   uint32_t
       may_overwrite; /* bit i: the first output may be written over input i, if equal in size */

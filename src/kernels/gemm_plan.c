@@ -10,7 +10,8 @@
 #define BLOCK_ROWS ((size_t)144)
 #define TALL_BLOCK_ROWS ((size_t)1152)
 
-/* A long sum with few results is split. */
+/* A long sum with few results is split. That and the depth of a block decide the order of each sum,
+ * so they depend neither on the threads nor on how the operands are stored. */
 #define SHORTEST_SPLIT ((size_t)512)
 #define MOST_SPLITS ((size_t)32)
 #define LARGEST_SPLIT_RESULT ((size_t)65536)
@@ -22,20 +23,14 @@
 #define TASK_COST 300.0
 #define PARALLEL_COST 3000.0
 
-/* The size of each of the fewest equal parts that are at most `largest`. */
-static size_t even_part(size_t total, size_t largest, size_t multiple) {
-  size_t parts = OL_MAX(ol_ceil_div(total, largest), 1);
-  return ol_round_up(ol_ceil_div(total, parts), multiple);
-}
-
 static void split_depth(ol_gemm *g) {
   const size_t multiple = 4; /* so that two or four threads get equal shares */
   size_t splits = OL_MIN(g->k / SHORTEST_SPLIT, MOST_SPLITS) / multiple * multiple;
   if (splits == 0 || g->m * g->n * g->matrices > LARGEST_SPLIT_RESULT) splits = 1;
   g->splits = splits;
   g->split_depth = ol_round_up(ol_ceil_div(g->k, splits), OL_LINE_FLOATS);
-  size_t deepest = g->m == 1 && g->b.packed && !g->a.gather ? 4 * BLOCK_DEPTH : BLOCK_DEPTH;
-  g->block_depth = OL_MAX(even_part(g->split_depth, deepest, OL_LINE_FLOATS), OL_LINE_FLOATS);
+  g->block_depth =
+      OL_MAX(ol_even_part(g->split_depth, BLOCK_DEPTH, OL_LINE_FLOATS), OL_LINE_FLOATS);
   g->partials = splits > 1 ? ol_round_up(splits * g->matrices * g->m * g->n, OL_LINE_FLOATS) : 0;
 }
 
@@ -119,7 +114,7 @@ static void choose_tasks(ol_gemm *g, size_t threads) {
 
 static void choose_blocks(ol_gemm *g) {
   const ol_matrix_kernels *matrix = g->kernels->matrix;
-  g->block_rows = even_part(g->task_rows, tallest_block(g), matrix->tile_rows);
+  g->block_rows = ol_even_part(g->task_rows, tallest_block(g), matrix->tile_rows);
   size_t panel_size = g->block_depth * matrix->panel_width;
   size_t widest = B_BLOCK_SIZE / g->block_depth / matrix->tile_columns * matrix->tile_columns;
   g->block_columns = streams_b(g) ? g->task_columns : OL_MIN(widest, g->task_columns);

@@ -10,8 +10,8 @@ typedef struct {
 } ol_softmax_norm;
 
 typedef struct ol_softmax_kernels {
-  /* Needs length >= 1. */
-  ol_softmax_norm (*row)(size_t length, const float *x, float *y);
+  /* Of x + bias, which may be NULL. Needs length >= 1. */
+  ol_softmax_norm (*row)(size_t length, const float *x, const float *bias, float *y);
 
   /* The logarithm of `row`. */
   void (*log_row)(size_t length, const float *x, float *y);

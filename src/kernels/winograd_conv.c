@@ -6,6 +6,7 @@
 #define SHARED_FILTERS_FILTERS ((size_t)64)
 #define SHARED_INPUT_TILES ((size_t)96)
 #define SHARED_INPUT_CHANNELS ((size_t)64)
+#define SHARED_INPUT_FILTERS ((size_t)32)
 
 /* As many channels as are packed and transformed at once. */
 #define PACKED_CHANNELS ((size_t)16)
@@ -15,10 +16,6 @@ typedef struct {
   ol_points input, filters, products;
   float *packed;
 } buffers;
-
-static size_t even_block(size_t total, size_t largest, size_t multiple) {
-  return ol_round_up(ol_ceil_div(total, ol_ceil_div(total, largest)), multiple);
-}
 
 static size_t packed_size(const ol_winograd *w) {
   return OL_WINOGRAD_TAPS * PACKED_CHANNELS * w->kernels->matrix->panel_width;
@@ -41,13 +38,13 @@ bool ol_winograd_plan(ol_winograd *w, const ol_window *window, size_t filters,
   const ol_matrix_kernels *matrix = kernels->matrix;
   w->shares_filters = filters <= w->tiles;
   if (w->shares_filters) {
-    w->block_tiles = even_block(w->tiles, SHARED_FILTERS_TILES, matrix->tile_rows);
-    w->block_channels = even_block(window->channels, SHARED_FILTERS_CHANNELS, 1);
-    w->block_filters = even_block(filters, SHARED_FILTERS_FILTERS, matrix->panel_width);
+    w->block_tiles = ol_even_part(w->tiles, SHARED_FILTERS_TILES, matrix->tile_rows);
+    w->block_channels = ol_even_part(window->channels, SHARED_FILTERS_CHANNELS, 1);
+    w->block_filters = ol_even_part(filters, SHARED_FILTERS_FILTERS, matrix->panel_width);
   } else {
-    w->block_tiles = even_block(w->tiles, SHARED_INPUT_TILES, 1);
-    w->block_channels = even_block(window->channels, SHARED_INPUT_CHANNELS, 1);
-    w->block_filters = matrix->panel_width;
+    w->block_tiles = ol_even_part(w->tiles, SHARED_INPUT_TILES, 1);
+    w->block_channels = ol_even_part(window->channels, SHARED_INPUT_CHANNELS, 1);
+    w->block_filters = ol_even_part(filters, SHARED_INPUT_FILTERS, matrix->panel_width);
   }
   buffers b = lay_out(w);
   w->shared_size = ol_points_size(w, w->shares_filters ? b.filters : b.input);
@@ -126,19 +123,50 @@ static void share_input(const void *context, size_t begin, size_t end, size_t th
   w->kernels->winograd->input(&w->tiling, j->x, range, to);
 }
 
+/* The weights that a task transforms after these, for each tap. */
+static ol_lookahead look_at_next_weights(const job *j, size_t channel, size_t column) {
+  const ol_winograd *w = j->plan;
+  const size_t channels = w->tiling.channels;
+  channel += w->block_channels;
+  if (channel >= channels) {
+    channel = 0;
+    column += w->block_filters;
+  }
+  if (j->layout->gather || column >= w->tiling.filters) return (ol_lookahead){0};
+  size_t width = j->layout->packed ? w->kernels->matrix->panel_width : 1;
+  size_t depth = OL_MIN(w->block_channels, channels - channel);
+  return ol_look_ahead(j->weights + column * OL_WINOGRAD_TAPS * channels + channel * width,
+                       OL_WINOGRAD_TAPS * w->block_filters / width, depth * width,
+                       channels * width);
+}
+
+static void transform_own_filters(const job *j, ol_region region, buffers b) {
+  const size_t width = b.filters.row_stride, end = region.column + region.columns;
+  for (; region.column < end; region.column += width) {
+    region.columns = OL_MIN(width, end - region.column);
+    transform_filters(j, region, b.packed, b.filters);
+    b.filters.data += b.filters.panel_stride;
+  }
+}
+
+/* The shared operand comes from further away than the L2 cache. */
+static ol_lookahead look_at_next_point(const ol_winograd *w, buffers b,
+                                       const ol_matrix_block *block) {
+  if (!w->shares_filters) {
+    return ol_look_ahead(block->a + b.input.point_stride, block->rows, block->depth,
+                         block->a_stride);
+  }
+  return ol_look_ahead(block->b + b.filters.point_stride,
+                       ol_ceil_div(block->columns, block->b_stride), block->depth * block->b_stride,
+                       block->panel_stride);
+}
+
 /* `b.input` starts at the range's first tile. */
 static void compute_block(const job *j, buffers b, ol_tile_range range) {
   const ol_winograd *w = j->plan;
   const ol_tiling *t = &w->tiling;
   for (size_t channel = 0; channel < t->channels; channel += w->block_channels) {
     size_t depth = OL_MIN(w->block_channels, t->channels - channel);
-    const float *filters = b.filters.data;
-    if (w->shares_filters) {
-      filters += range.column * t->channels + channel * b.filters.row_stride;
-    } else {
-      transform_filters(j, (ol_region){channel, depth, range.column, range.columns}, b.packed,
-                        b.filters);
-    }
     ol_matrix_block block = {range.tiles,
                              range.columns,
                              depth,
@@ -147,14 +175,18 @@ static void compute_block(const job *j, buffers b, ol_tile_range range) {
                              .panel_stride = b.filters.panel_stride,
                              .c_stride = b.products.row_stride,
                              .scale = 1};
+    const float *filters = b.filters.data;
+    if (w->shares_filters) {
+      filters += range.column * t->channels + channel * b.filters.row_stride;
+    } else {
+      transform_own_filters(j, (ol_region){channel, depth, range.column, range.columns}, b);
+      block.later = look_at_next_weights(j, channel, range.column);
+    }
     for (size_t point = 0; point < ol_tiling_points(t); point++) {
       block.a = b.input.data + point * b.input.point_stride + channel;
       block.b = filters + point * b.filters.point_stride;
-      if (w->shares_filters)
-        block.soon = ol_look_ahead(block.b + b.filters.point_stride,
-                                   ol_ceil_div(range.columns, block.b_stride),
-                                   depth * block.b_stride, block.panel_stride);
       block.c = b.products.data + point * b.products.point_stride;
+      block.soon = look_at_next_point(w, b, &block);
       block.epilogue.addend = channel ? block.c : NULL;
       w->kernels->matrix->multiply(&block);
     }
@@ -193,13 +225,15 @@ void ol_winograd_run(const ol_winograd *w, const float *x, const ol_gemm_operand
                      ol_pool *pool) {
   job j = {w, x, layout, weights, epilogue, y, scratch};
   const ol_tiling *t = &w->tiling;
-  size_t panels = ol_ceil_div(t->filters, w->kernels->matrix->panel_width);
   if (w->shares_filters) {
+    size_t panels = ol_ceil_div(t->filters, w->kernels->matrix->panel_width);
     ol_parallel_tasks(pool, panels * channel_parts(t), share_filters, &j);
     ol_parallel_ranges(pool, w->tiles, w->block_tiles, compute_tiles, &j);
   } else {
     ol_parallel_ranges(pool, w->tiles, ol_grain(ol_tiling_points(t) * t->channels), share_input,
                        &j);
-    ol_parallel_tasks(pool, panels * ol_ceil_div(w->tiles, w->block_tiles), compute_filters, &j);
+    size_t filter_blocks = ol_ceil_div(t->filters, w->block_filters);
+    ol_parallel_tasks(pool, filter_blocks * ol_ceil_div(w->tiles, w->block_tiles), compute_filters,
+                      &j);
   }
 }

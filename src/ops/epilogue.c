@@ -16,6 +16,11 @@ bool ol_epilogue_is_closed(const ol_node *node) {
          node->in[ol_epilogue_input(node, OL_GATE)];
 }
 
+bool ol_has_epilogue(const ol_node *node) {
+  return node->in[ol_epilogue_input(node, OL_BIAS)] ||
+         node->in[ol_epilogue_input(node, OL_ADDEND)] || ol_epilogue_is_closed(node);
+}
+
 ol_bound_epilogue ol_bind_epilogue(ol_bind *c) {
   const ol_epilogue_params *params = c->params;
   const ol_unary_kernels *unary = c->kernels->unary;

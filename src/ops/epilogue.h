@@ -38,6 +38,9 @@ static inline size_t ol_epilogue_input(const ol_node *node, int which) {
 /* Whether the node clamps, activates or gates, after which nothing more can be added. */
 bool ol_epilogue_is_closed(const ol_node *node);
 
+/* Whether it does anything at all. */
+bool ol_has_epilogue(const ol_node *node);
+
 typedef struct {
   ol_epilogue fixed; /* all but the pointers to tensors */
   size_t first_input;

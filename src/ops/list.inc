@@ -310,6 +310,9 @@ OL_OP(causal_conv_grad)
 OL_OP(group_heads)
 OL_OP(ungroup_heads)
 
+/* attention/fused.c */
+OL_OP(fused_attention)
+
 /* attention/grouped_matmul.c */
 OL_OP(grouped_matmul)
 OL_OP(grouped_weight_grad)
@@ -497,6 +500,9 @@ OL_OP(bit_cast)
 /* math/cast_string.c */
 OL_OP(to_string)
 OL_OP(from_string)
+
+/* math/chain.c */
+OL_OP(chain)
 
 /* math/clamp.c */
 OL_OP(clamp)

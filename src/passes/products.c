@@ -11,11 +11,6 @@ static bool is_matrix_axis(int64_t axis, int rank) {
   return axis >= rank - 2;
 }
 
-static bool has_epilogue(const ol_node *node) {
-  return node->in[ol_epilogue_input(node, OL_BIAS)] ||
-         node->in[ol_epilogue_input(node, OL_ADDEND)] || ol_epilogue_is_closed(node);
-}
-
 static ol_value *with_input(ol_builder *b, const ol_node *node, size_t index, ol_value *input,
                             ol_attrs changes) {
   ol_value **inputs = ol_copy_inputs(b, node);
@@ -44,7 +39,7 @@ static ol_value *absorb_input_transpose(ol_builder *b, const ol_node *node) {
 static ol_value *absorb_output_transpose(ol_builder *b, const ol_node *node) {
   const ol_node *product = ol_sole_producer_if(node->in[0], &ol_op_product);
   ol_perm perm = *(const ol_perm *)node->params;
-  if (!product || has_epilogue(product) || product->in[OL_UNPACKED]) return NULL;
+  if (!product || ol_has_epilogue(product) || product->in[OL_UNPACKED]) return NULL;
   if (perm.rank < 2 || perm.rank != node->in[0]->type.rank) return NULL;
   const ol_product_params *p = product->params;
   if (p->perm_out.rank >= 0) perm = ol_perm_compose(&p->perm_out, &perm);
@@ -82,7 +77,7 @@ static ol_value *absorb_input_scale(ol_builder *b, const ol_node *node) {
 static ol_value *absorb_output_scale(ol_builder *b, const ol_node *node) {
   double factor = 1;
   const ol_node *product = ol_sole_producer_if(scaled_operand(node, &factor), &ol_op_product);
-  if (!product || has_epilogue(product)) return NULL;
+  if (!product || ol_has_epilogue(product)) return NULL;
   return ol_emit_copy(b, product, (ol_values){product->in, product->input_count},
                       OL_ATTRS(scale_attr(product, factor)));
 }

@@ -16,8 +16,9 @@
 /* The rewrite at index 0 is the driver's own, since it needs to see the whole graph. */
 #define MERGE_DUPLICATES "merge-duplicates"
 
-static const ol_rule *const rule_sets[] = {ol_layout_rules, ol_pattern_rules, ol_quantized_rules,
-                                           ol_product_rules, ol_fusion_rules};
+static const ol_rule *const rule_sets[] = {ol_layout_rules,  ol_pattern_rules, ol_quantized_rules,
+                                           ol_product_rules, ol_fusion_rules,  ol_attention_rules,
+                                           ol_chain_rules};
 
 /* The rules of one name are neighbours. Each gets the index of its name. */
 typedef struct {

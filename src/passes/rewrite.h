@@ -9,7 +9,8 @@
 typedef enum {
   OL_STAGE_SIMPLIFY, /* emits only nodes that have gradient rules */
   OL_STAGE_FUSE,
-  OL_STAGE_FINISH
+  OL_STAGE_FINISH,
+  OL_STAGE_CHAIN /* joins what no other rule wanted */
 } ol_rule_stage;
 
 typedef struct {

@@ -9,5 +9,7 @@ extern const ol_rule ol_pattern_rules[];
 extern const ol_rule ol_quantized_rules[];
 extern const ol_rule ol_product_rules[];
 extern const ol_rule ol_fusion_rules[];
+extern const ol_rule ol_attention_rules[];
+extern const ol_rule ol_chain_rules[];
 
 #endif

@@ -1,6 +1,7 @@
 /* The executor. A workspace holds the current step's pointers, its scratch, and then the arena. */
 #include <string.h>
 
+#include "base/float_mode.h"
 #include "runtime/plan.h"
 
 #if defined(__SANITIZE_ADDRESS__)
@@ -62,6 +63,17 @@ static void show(ol_watcher *watcher, const frame *f, ol_value *const *values,
   }
 }
 
+/* On some processors a denormal makes a multiplication a hundred times slower, and vanishing
+ * gradients are full of them. Steps that only pass over their data once keep them. */
+static ol_status run_step(const ol_step *step, const ol_run *run) {
+  if (!step->flushes_denormals) return step->run(run);
+  ol_float_mode callers = ol_get_float_mode();
+  ol_set_float_mode(callers | OL_FLUSH_DENORMALS);
+  ol_status status = step->run(run);
+  ol_set_float_mode(callers);
+  return status;
+}
+
 static ol_status run_steps(const ol_plan *plan, const frame *f, const ol_engine *engine,
                            uint64_t seed) {
   ol_watcher *watcher = engine->watcher;
@@ -84,7 +96,7 @@ static ol_status run_steps(const ol_plan *plan, const frame *f, const ol_engine 
                   .seed = seed ^ step->salt};
     if (watcher) show(watcher, f, node->in, step->operands, node->input_count);
     uint64_t start = ol_profile_clock(engine->profile);
-    ol_status status = step->run(&run);
+    ol_status status = run_step(step, &run);
     ol_profile_record(engine->profile, step->activity, start);
     if (status) return ol_blame(status, node->origin);
     if (watcher)

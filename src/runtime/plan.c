@@ -140,6 +140,7 @@ static ol_status add_step(binder *b, const ol_bind *bind) {
   if (!bind->run) return NULL;
 
   ol_step step = {node, bind->run, bind->args, operands, bind->scratch_size, ol_salt_of(node)};
+  step.flushes_denormals = bind->multiplications > 0 && bind->out[0].dtype == ORLOP_FLOAT32;
   step.activity =
       ol_profile_activity(b->engine->profile, node, bind->in, bind->out, bind->multiplications);
   plan->scratch_size = OL_MAX(plan->scratch_size, ol_round_up(bind->scratch_size, OL_ALIGNMENT));

@@ -30,6 +30,7 @@ typedef struct {
   ol_block **operands; /* the node's inputs and then its outputs; NULL where there are no bytes */
   size_t scratch_size;
   uint64_t salt;
+  bool flushes_denormals;
   const ol_activity *activity; /* in the engine's profile, if it has one */
 } ol_step;
 

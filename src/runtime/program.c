@@ -43,7 +43,7 @@ static ol_status compute_constants(ol_program *program, const ol_engine *engine)
 }
 
 ol_status ol_program_finish(ol_builder *b, const ol_engine *engine, ol_program **program) {
-  if (!b->status) ol_rewrite(b, OL_STAGE_FINISH, engine->disabled_rewrites);
+  if (!b->status) ol_rewrite(b, OL_STAGE_CHAIN, engine->disabled_rewrites);
   if (!b->status && b->graph->recomputed_outputs) b->status = ol_recompute(b->graph);
   *program = b->status ? NULL : ol_alloc(1, sizeof **program);
   if (!*program) {

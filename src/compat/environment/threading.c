@@ -27,7 +27,7 @@ static ol_status SetGlobalSpinControl(OrtThreadingOptions *options, int may_spin
   return ol_ort_error(ORT_INVALID_ARGUMENT, "spin control is 0 or 1, not %d", may_spin);
 }
 
-/* A hint: denormal numbers keep their values. */
+/* A hint: denormals count as 0 in products, and nowhere else. */
 static ol_status SetGlobalDenormalAsZero(OrtThreadingOptions *options) {
   OL_REQUIRE(options);
   return NULL;

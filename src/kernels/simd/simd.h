@@ -106,17 +106,21 @@ ALWAYS_INLINE vint visnan(vfloat v) {
   return ((vint)v & INT32_MAX) > 0x7f800000;
 }
 
+/* Swaps the lanes that lie `distance` apart, which is a constant power of two. */
+ALWAYS_INLINE vfloat vswap(vfloat v, size_t distance) {
+  vfloat swapped;
+  UNROLL for (size_t i = 0; i < LANES; i++) swapped[i] = v[i ^ distance];
+  return swapped;
+}
+
 ALWAYS_INLINE float vsum(vfloat v) {
-  UNROLL for (size_t half = LANES / 2; half > 0; half /= 2) {
-    UNROLL for (size_t i = 0; i < half; i++) v[i] += v[i + half];
-  }
+  UNROLL for (size_t half = LANES / 2; half > 0; half /= 2) v += vswap(v, half);
   return v[0];
 }
 
 ALWAYS_INLINE float vlargest(vfloat v) {
-  float largest = v[0];
-  UNROLL for (size_t i = 1; i < LANES; i++) largest = v[i] > largest ? v[i] : largest;
-  return largest;
+  UNROLL for (size_t half = LANES / 2; half > 0; half /= 2) v = vmax(vswap(v, half), v);
+  return v[0];
 }
 
 #endif

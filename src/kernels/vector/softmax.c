@@ -4,21 +4,42 @@
 
 #include "kernels/simd/exp.h"
 
-static float largest_of(size_t length, const float *x) {
+/* With a bias, it is of the sums, which go to `y`. */
+ALWAYS_INLINE float largest_of(size_t length, const float *x, const float *bias, float *y) {
   const vfloat lowest = vsplat(-INFINITY);
   vfloat largest = lowest;
-  for (size_t i = 0; i < length; i += LANES) {
-    largest = vmax(largest, vfirst(vload_upto(x + i, length - i), length - i, lowest));
+  size_t i = 0;
+  for (; i + LANES <= length; i += LANES) {
+    vfloat value = bias ? vload(x + i) + vload(bias + i) : vload(x + i);
+    if (bias) vstore(y + i, value);
+    largest = vmax(largest, value);
   }
-  return vlargest(largest);
+  if (i == length) return vlargest(largest);
+  vfloat rest = vload_part(x + i, length - i);
+  if (bias) rest += vload_part(bias + i, length - i);
+  if (bias) vstore_part(y + i, rest, length - i);
+  return vlargest(vmax(largest, vfirst(rest, length - i, lowest)));
 }
 
-static ol_softmax_norm scaled_row(size_t length, const float *x, float scale, float *y) {
-  const vfloat lowest = vsplat(-INFINITY);
-  float shift = largest_of(length, x);
+/* Several vectors at a time, so that their long chains of dependent steps overlap. */
+#define OVERLAPPING_VECTORS ((size_t)4)
+
+static ol_softmax_norm exponentiate(size_t length, const float *x, float shift, float scale,
+                                    float *y) {
   vfloat sums = vzero();
-  for (size_t i = 0; i < length; i += LANES) {
-    vfloat shifted = vfirst(vload_upto(x + i, length - i) - shift, length - i, lowest);
+  size_t i = 0;
+  for (; i + OVERLAPPING_VECTORS * LANES <= length; i += OVERLAPPING_VECTORS * LANES) {
+    vfloat powers[OVERLAPPING_VECTORS];
+    UNROLL for (size_t v = 0; v < OVERLAPPING_VECTORS; v++) {
+      powers[v] = vexp_nonpositive(vload(x + i + v * LANES) - shift);
+    }
+    UNROLL for (size_t v = 0; v < OVERLAPPING_VECTORS; v++) {
+      vstore(y + i + v * LANES, powers[v]);
+      sums += powers[v];
+    }
+  }
+  for (; i < length; i += LANES) {
+    vfloat shifted = vfirst(vload_upto(x + i, length - i) - shift, length - i, vsplat(-INFINITY));
     vfloat power = vexp_nonpositive(shifted);
     vstore_upto(y + i, power, length - i);
     sums += power;
@@ -26,19 +47,23 @@ static ol_softmax_norm scaled_row(size_t length, const float *x, float scale, fl
   float sum = vsum(sums);
 
   float factor = scale / sum;
-  for (size_t i = 0; i < length; i += LANES) {
-    vstore_upto(y + i, vload_upto(y + i, length - i) * factor, length - i);
-  }
+  for (i = 0; i + LANES <= length; i += LANES) vstore(y + i, vload(y + i) * factor);
+  if (i < length) vstore_part(y + i, vload_part(y + i, length - i) * factor, length - i);
   return (ol_softmax_norm){shift, sum};
 }
 
-static ol_softmax_norm softmax_row(size_t length, const float *x, float *y) {
-  return scaled_row(length, x, 1, y);
+static ol_softmax_norm scaled_row(size_t length, const float *x, float scale, float *y) {
+  return exponentiate(length, x, largest_of(length, x, NULL, NULL), scale, y);
+}
+
+static ol_softmax_norm softmax_row(size_t length, const float *x, const float *bias, float *y) {
+  if (!bias) return scaled_row(length, x, 1, y);
+  return exponentiate(length, y, largest_of(length, x, bias, y), 1, y);
 }
 
 /* The terms that are exactly 1 are counted apart, so that they do not swallow a tiny rest. */
 static void log_softmax_row(size_t length, const float *x, float *y) {
-  float shift = largest_of(length, x);
+  float shift = largest_of(length, x, NULL, NULL);
   vfloat ones = vzero();
   vfloat rest = vzero();
   for (size_t i = 0; i < length; i += LANES) {

@@ -121,15 +121,12 @@ static key_range visible_keys(const ol_run *r, size_t sample, size_t query, cons
 
 static void weigh_floats(const weights_args *a, size_t n, const float *x, const float *bias,
                          const float *sink, float *y) {
-  if (bias) {
-    a->kernels->binary->add(n, (const void *[]){x, bias}, y, NULL);
-    x = y;
-  }
   if (!a->params.normalizes) {
-    memmove(y, x, n * sizeof(float));
+    if (bias) a->kernels->binary->add(n, (const void *[]){x, bias}, y, NULL);
+    if (!bias) memmove(y, x, n * sizeof(float));
     return;
   }
-  ol_softmax_norm norm = a->kernels->softmax->row(n, x, y);
+  ol_softmax_norm norm = a->kernels->softmax->row(n, x, bias, y);
   if (!sink) return;
   float share = norm.sum / (norm.sum + expf(*sink - norm.largest));
   for (size_t i = 0; i < n; i++) y[i] *= share;

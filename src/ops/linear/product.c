@@ -3,6 +3,7 @@
 #include "kernels/gemm.h"
 #include "kernels/stored_matrix.h"
 #include "ops/common.h"
+#include "ops/linear/matrices.h"
 
 static void product_parse(ol_attr_reader *reader, void *params) {
   ol_product_params *p = params;
@@ -11,10 +12,6 @@ static void product_parse(ol_attr_reader *reader, void *params) {
   p->perm_a = ol_attr_perm(reader, "perm_a");
   p->perm_b = ol_attr_perm(reader, "perm_b");
   p->perm_out = ol_attr_perm(reader, "perm_out");
-}
-
-static ol_type permuted(const ol_type *type, const ol_perm *perm) {
-  return perm->rank < 0 ? *type : ol_permute_type(type, perm);
 }
 
 ol_status ol_product_shape(ol_type a, ol_type b, ol_type *result) {
@@ -36,9 +33,9 @@ ol_status ol_product_shape(ol_type a, ol_type b, ol_type *result) {
 static ol_status product_infer(ol_infer *c) {
   const ol_product_params *p = c->params;
   ol_type result = *c->in[OL_DATA];
-  OL_TRY(ol_product_shape(permuted(c->in[OL_DATA], &p->perm_a),
-                          permuted(ol_weights_type(c->in), &p->perm_b), &result));
-  c->out[0] = permuted(&result, &p->perm_out);
+  OL_TRY(ol_product_shape(ol_permute_type(c->in[OL_DATA], &p->perm_a),
+                          ol_permute_type(ol_weights_type(c->in), &p->perm_b), &result));
+  c->out[0] = ol_permute_type(&result, &p->perm_out);
   return NULL;
 }
 
@@ -49,28 +46,8 @@ typedef struct {
   ol_stored_matrix stored; /* of StreamedProduct, without its data */
 } product_args;
 
-/* A tensor as the product sees it. Axes are counted from the last. */
-typedef struct {
-  size_t sizes[OL_MAX_RANK], strides[OL_MAX_RANK];
-} view;
-
-static view view_of(const ol_type *type, const ol_perm *perm) {
-  size_t strides[OL_MAX_RANK];
-  ol_type_strides(type, strides);
-  view v = {0};
-  for (int back = 0; back < OL_MAX_RANK; back++) {
-    v.sizes[back] = 1;
-    if (back >= type->rank) continue;
-    int axis = type->rank - 1 - back;
-    if (perm->rank >= 0) axis = (int)perm->axes[axis];
-    v.sizes[back] = (size_t)type->dims[axis];
-    v.strides[back] = back >= 2 && v.sizes[back] == 1 ? 0 : strides[axis];
-  }
-  return v;
-}
-
-static view transposed(view v) {
-  view result = v;
+static ol_matrices transposed(ol_matrices v) {
+  ol_matrices result = v;
   for (int i = 0; i < 2; i++) {
     result.sizes[i] = v.sizes[1 - i];
     result.strides[i] = v.strides[1 - i];
@@ -79,7 +56,8 @@ static view transposed(view v) {
 }
 
 /* Batch axes that share one b and continue the rows of a and c become more rows. */
-static void describe_gemm(const view *a, const view *b, const view *c, ol_gemm *gemm) {
+static void describe_gemm(const ol_matrices *a, const ol_matrices *b, const ol_matrices *c,
+                          ol_gemm *gemm) {
   *gemm = (ol_gemm){.m = c->sizes[1],
                     .n = c->sizes[0],
                     .k = a->sizes[0],
@@ -104,13 +82,13 @@ static ol_status product_bind(ol_bind *c) {
   const ol_product_params *p = c->params;
   product_args *args = c->args;
   ol_perm undo_out = ol_perm_inverse(&p->perm_out);
-  view a = view_of(c->in[OL_DATA], &p->perm_a);
-  view b = view_of(ol_weights_type(c->in), &p->perm_b);
-  view out = view_of(&c->out[0], &undo_out);
+  ol_matrices a = ol_view_matrices(c->in[OL_DATA], &p->perm_a);
+  ol_matrices b = ol_view_matrices(ol_weights_type(c->in), &p->perm_b);
+  ol_matrices out = ol_view_matrices(&c->out[0], &undo_out);
 
   args->swapped = out.strides[0] != 1 && out.sizes[0] > 1;
   if (args->swapped) {
-    view a_transposed = transposed(a);
+    ol_matrices a_transposed = transposed(a);
     a = transposed(b);
     b = a_transposed;
     out = transposed(out);

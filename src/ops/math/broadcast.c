@@ -25,7 +25,9 @@ static bool continues(const ol_broadcast_axis *inner, const ol_broadcast_axis *o
 /* The output's axes, without those of size 1, and with neighbours in all operands merged. */
 static void merge_axes(ol_broadcast *plan, const ol_bind *c) {
   ol_broadcast_axis reversed[OL_MAX_RANK];
-  size_t spans[OL_MAX_OPERANDS] = {1, 1, 1};
+  ol_broadcast_axis lone = {.size = 1, .out_stride = 1};
+  size_t spans[OL_MAX_OPERANDS];
+  for (size_t k = 0; k < OL_MAX_OPERANDS; k++) spans[k] = lone.strides[k] = 1;
   size_t out_span = 1;
   int rank = 0;
   for (int back = 1; back <= c->out->rank; back++) {
@@ -44,7 +46,7 @@ static void merge_axes(ol_broadcast *plan, const ol_bind *c) {
       reversed[rank++] = axis;
     }
   }
-  if (rank == 0) reversed[rank++] = (ol_broadcast_axis){1, {1, 1, 1}, 1};
+  if (rank == 0) reversed[rank++] = lone;
   plan->rank = rank;
   for (int i = 0; i < rank; i++) plan->axes[i] = reversed[rank - 1 - i];
 }

@@ -10,7 +10,7 @@
 #include "graph/op.h"
 #include "kernels/loop.h"
 
-#define OL_MAX_OPERANDS 3
+#define OL_MAX_OPERANDS 5
 
 typedef struct {
   ol_loop_fn *run;

@@ -4,8 +4,7 @@
 
 ol_status ol_infer_broadcast(ol_infer *c) {
   OL_TRY(ol_infer_same_shape(c));
-  if (c->input_count > 1) OL_TRY(ol_broadcast_shapes(c->in[0], c->in[1], c->out));
-  if (c->input_count > 2) OL_TRY(ol_broadcast_shapes(c->out, c->in[2], c->out));
+  for (size_t i = 1; i < c->input_count; i++) OL_TRY(ol_broadcast_shapes(c->out, c->in[i], c->out));
   return NULL;
 }
 

@@ -1,8 +1,11 @@
 /* Softmax and LogSoftmax, on kernels that work along the last axis. */
 #include "ops/nn/softmax.h"
 
-#include "kernels/softmax.h"
+#include <math.h>
+#include <string.h>
+
 #include "ops/common.h"
+#include "ops/linear/matrices.h"
 
 ol_softmax_params ol_attr_softmax(ol_attr_reader *reader, bool flattens) {
   return (ol_softmax_params){ol_attr_int(reader, "axis", flattens ? 1 : -1), flattens};
@@ -107,34 +110,87 @@ static ol_status rows_bind(ol_bind *c) {
   return NULL;
 }
 
+void ol_softmax_row(const ol_softmax_rows *rows, const float *x, const float *bias, float *y) {
+  if (bias && (rows->x_repeats || rows->bias_repeats)) {
+    for (size_t i = 0; i < rows->length; i++) {
+      y[i] = x[rows->x_repeats ? 0 : i] + bias[rows->bias_repeats ? 0 : i];
+    }
+    x = y;
+    bias = NULL;
+  }
+  ol_softmax_norm norm = rows->kernels->row(rows->length, x, bias, y);
+  if (rows->clears_nan && isnan(norm.sum)) memset(y, 0, rows->length * sizeof(float));
+}
+
+static void row_softmax_parse(ol_attr_reader *reader, void *clears_nan) {
+  *(bool *)clears_nan = ol_attr_bool(reader, "clears_nan", false);
+}
+
+static ol_status row_softmax_infer(ol_infer *c) {
+  if (!c->in[OL_SOFTMAX_SUM]) return rows_infer(c);
+  c->out[0] = *c->in[OL_SOFTMAX_SUM];
+  return NULL;
+}
+
+typedef struct {
+  ol_softmax_rows rows;
+  size_t row_count;
+  ol_matrices x, bias, y;
+} row_softmax_args;
+
+static ol_status row_softmax_bind(ol_bind *c) {
+  row_softmax_args *a = c->args;
+  a->x = ol_view_matrices(c->in[OL_SOFTMAX_X], NULL);
+  a->y = ol_view_matrices(&c->out[0], NULL);
+  if (c->in[OL_SOFTMAX_BIAS]) a->bias = ol_view_matrices(c->in[OL_SOFTMAX_BIAS], NULL);
+  size_t length = a->y.sizes[OL_COLUMNS];
+  a->rows = (ol_softmax_rows){c->kernels->softmax, length, a->x.sizes[OL_COLUMNS] < length,
+                              a->bias.sizes[OL_COLUMNS] < length, *(const bool *)c->params};
+  a->row_count = ol_type_count(&c->out[0]) / length;
+  c->may_overwrite = OL_BIT(OL_SOFTMAX_X);
+  return NULL;
+}
+
 static void forward_rows(const void *context, size_t begin, size_t end, size_t thread) {
   const ol_run *r = context;
-  const row_args *a = r->args;
-  const float *x = r->in[0];
-  float *y = r->out[0];
-  for (size_t at = begin * a->length; at < end * a->length; at += a->length) {
-    a->kernels->row(a->length, x + at, y + at);
+  const row_softmax_args *a = r->args;
+  const size_t height = a->y.sizes[OL_ROWS];
+  for (size_t matrix = begin / height; begin < end; matrix++) {
+    const float *x = (const float *)r->in[OL_SOFTMAX_X] + ol_matrix_start(&a->x, &a->y, matrix);
+    const float *bias = r->in[OL_SOFTMAX_BIAS];
+    if (bias) bias += ol_matrix_start(&a->bias, &a->y, matrix);
+    for (size_t row = begin - matrix * height; row < height && begin < end; row++, begin++) {
+      ol_softmax_row(&a->rows, x + row * ol_broadcast_stride(&a->x, OL_ROWS),
+                     bias ? bias + row * ol_broadcast_stride(&a->bias, OL_ROWS) : NULL,
+                     (float *)r->out[0] + begin * a->rows.length);
+    }
   }
 }
 
 static ol_status row_softmax_run(const ol_run *r) {
-  const row_args *a = r->args;
-  ol_parallel_ranges(r->pool, a->rows, ol_grain(a->length * 4), forward_rows, r);
+  const row_softmax_args *a = r->args;
+  ol_parallel_ranges(r->pool, a->row_count, ol_grain(a->rows.length * 4), forward_rows, r);
   return NULL;
 }
 
 static void row_softmax_grad(ol_builder *b, ol_grad *g) {
-  g->d_in[0] = ol_binary(b, &ol_op_row_softmax_grad, g->d_out[0], g->out[0]);
+  ol_value *d_sum = ol_binary(b, &ol_op_row_softmax_grad, g->d_out[0], g->out[0]);
+  ol_value *bias = g->in[OL_SOFTMAX_BIAS];
+  g->d_in[OL_SOFTMAX_X] = bias ? ol_sum_like(b, d_sum, g->in[OL_SOFTMAX_X]) : d_sum;
+  if (bias) g->d_in[OL_SOFTMAX_BIAS] = ol_sum_like(b, d_sum, bias);
 }
 
 const ol_op ol_op_row_softmax = {
     .name = "RowSoftmax",
     .domain = OL_INTERNAL,
-    .inputs = OL_INPUTS({"x", OL_F32_TYPE}),
+    .inputs = OL_INPUTS({"x", OL_F32_TYPE}, {"bias", OL_LIKE(0), OL_OPTIONAL},
+                        {"sum", OL_LIKE(0), OL_OPTIONAL | OL_SHAPE_ONLY}),
     .flags = OL_PARTIAL_SHAPES,
-    .infer = rows_infer,
-    .args_size = sizeof(row_args),
-    .bind = rows_bind,
+    .params_size = sizeof(bool),
+    .parse = row_softmax_parse,
+    .infer = row_softmax_infer,
+    .args_size = sizeof(row_softmax_args),
+    .bind = row_softmax_bind,
     .run = row_softmax_run,
     .grad = row_softmax_grad,
 };

@@ -77,6 +77,7 @@ void ol_steps_plan(ol_bind *c, size_t sample_size) {
   ol_steps *a = c->args;
   ol_gemm_plan(&a->product, c->kernels, c->threads);
   if (a->candidate_product.m) ol_gemm_plan(&a->candidate_product, c->kernels, c->threads);
+  c->multiplications = (double)ol_type_count(c->in[0]) * (double)a->hidden;
   a->own_scratch_size = ol_round_up(a->batch * sample_size, OL_ALIGNMENT);
   c->scratch_size =
       a->own_scratch_size + OL_MAX(a->product.scratch_size, a->candidate_product.scratch_size);
