@@ -10,6 +10,8 @@
  * happens to its zero point, their difference stays. */
 #define OL_SIGN_FLIP 0x80
 
+#define OL_INTEGER_TILE_ROWS ((size_t)6)
+
 /* Turns a block of sums into results, in this order: subtract the weights' zero points, add the
  * offsets, multiply by the scales, apply the epilogue, quantize. */
 typedef struct {

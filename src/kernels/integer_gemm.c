@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#define BLOCK_ROWS ((size_t)48)
+#define BLOCK_ROWS ((size_t)72)
 #define BLOCK_COLUMNS ((size_t)128)
 
 /* A task is worth handing over from this many multiplications on. */
@@ -33,7 +33,7 @@ static size_t row_size(const ol_integer_gemm *g) {
 static void plan_tasks(ol_integer_gemm *g, size_t threads) {
   size_t matrices = 1;
   for (int i = 0; i < g->batch_rank; i++) matrices *= g->batch[i];
-  g->task_rows = OL_MIN(g->m, BLOCK_ROWS);
+  g->task_rows = OL_MIN(g->m, ol_even_part(g->m, BLOCK_ROWS, OL_INTEGER_TILE_ROWS));
   g->row_tasks = ol_ceil_div(g->m, g->task_rows);
 
   size_t wanted = threads > 1 ? threads * TASKS_FOR_EACH_THREAD : 1;

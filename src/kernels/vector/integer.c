@@ -14,14 +14,12 @@ typedef int16_t element;
 #define SHIFTS_ROWS false
 #define load_weights vload_pairs
 #define accumulate vaccumulate_pairs
-#define PANEL_VECTORS                                                         \
-  ((size_t)2) /* of 16 registers, that leaves four for b, a and their product \
-               */
+#define PANEL_VECTORS ((size_t)2) /* of 16 registers, b, a and their product need four */
 #endif
 
 #define DEPTH_STEP (sizeof(uint32_t) / sizeof(element))
 #define PANEL (PANEL_VECTORS * LANES)
-#define TILE_ROWS ((size_t)6)
+#define TILE_ROWS OL_INTEGER_TILE_ROWS
 
 #define DEPTHWISE_PIXELS ((size_t)8)
 

@@ -22,8 +22,26 @@ static void copy_edge(float *to, int64_t length, const float *line, int64_t at,
   if (first < end) vcopy(to + (first - at), line + first, (size_t)(end - first));
 }
 
-ALWAYS_INLINE void gather_run(const ol_window *window, const float *data, run columns, position p,
-                              size_t rows, float *to, size_t to_stride) {
+/* A first layer's runs are so short that choosing how to copy each would cost more than the copy.
+ */
+ALWAYS_INLINE void copy_runs(size_t count, size_t length, const float *from, size_t from_stride,
+                             float *to, size_t to_stride) {
+  if (length < LANES) {
+    for (; count > 0; count--, from += from_stride, to += to_stride) {
+      vstore_part(to, vload_part(from, length), length);
+    }
+  } else if (length <= 2 * LANES) {
+    for (; count > 0; count--, from += from_stride, to += to_stride) {
+      vstore(to, vload(from));
+      vstore(to + length - LANES, vload(from + length - LANES));
+    }
+  } else {
+    for (; count > 0; count--, from += from_stride, to += to_stride) vcopy(to, from, length);
+  }
+}
+
+static void gather_run(const ol_window *window, const float *data, run columns, position p,
+                       size_t rows, float *to, size_t to_stride) {
   const ol_window_axis *axes = window->axes;
   const int64_t channels = (int64_t)window->channels;
   const int64_t line_length = axes[2].input * channels;
@@ -37,14 +55,17 @@ ALWAYS_INLINE void gather_run(const ol_window *window, const float *data, run co
     } else {
       const float *line = data + ((p.image * axes[0].input + z) * axes[1].input + y) * line_length;
       int64_t at = p.x * step - axes[2].pad * channels + columns.offset;
-      for (size_t i = 0; i < count; i++, at += step) {
+      for (size_t i = 0; i < count;) {
+        size_t done = 1;
         if (at >= 0 && at + columns.length <= line_length) {
-          vcopy(to + i * to_stride, line + at, (size_t)columns.length);
-        } else if (at >= line_length || at + columns.length <= 0) {
-          vclear(to + i * to_stride, (size_t)columns.length);
+          done = OL_MIN(count - i, (size_t)((line_length - columns.length - at) / step + 1));
+          copy_runs(done, (size_t)columns.length, line + at, (size_t)step, to + i * to_stride,
+                    to_stride);
         } else {
           copy_edge(to + i * to_stride, columns.length, line, at, line_length);
         }
+        i += done;
+        at += (int64_t)done * step;
       }
     }
 
@@ -83,12 +104,7 @@ static void gather_patches(const void *view, const float *data, ol_region region
                    kernel_row % axes[1].kernel * axes[1].dilation,
                    tap % axes[2].kernel * axes[2].dilation * (int64_t)window->channels + skipped,
                    OL_MIN(run_length - skipped, (int64_t)(region.columns - done))};
-    if (columns.length == 2 * LANES) { /* a panel's width, for which the copy needs no loop */
-      run panel = {columns.z, columns.y, columns.offset, 2 * LANES};
-      gather_run(window, data, panel, start, region.rows, to + done, to_stride);
-    } else {
-      gather_run(window, data, columns, start, region.rows, to + done, to_stride);
-    }
+    gather_run(window, data, columns, start, region.rows, to + done, to_stride);
     done += (size_t)columns.length;
   }
 }
