@@ -184,6 +184,15 @@ static bool claim(ol_pool *pool) {
   return atomic_exchange(&pool->busy, own) != own;
 }
 
+static size_t share_start(const ol_pool *pool, size_t count, size_t thread) {
+  return ol_ceil_div(count * thread, ol_pool_threads(pool));
+}
+
+size_t ol_mirrored_task(const ol_pool *pool, size_t count, size_t task) {
+  size_t owner = task * ol_pool_threads(pool) / count;
+  return share_start(pool, count, owner) + share_start(pool, count, owner + 1) - 1 - task;
+}
+
 void ol_parallel_tasks(ol_pool *pool, size_t count, ol_task_fn *task, const void *context) {
   if (count < 2 || ol_pool_threads(pool) == 1 || !claim(pool)) {
     for (size_t i = 0; i < count; i++) task(context, i, 0);
@@ -196,9 +205,8 @@ void ol_parallel_tasks(ol_pool *pool, size_t count, ol_task_fn *task, const void
   pool->float_mode = ol_get_float_mode();
   for (size_t i = 0; i < pool->threads; i++) {
     member *owner = &pool->members[i];
-    size_t first = ol_ceil_div(count * i, pool->threads);
-    atomic_store_explicit(&owner->next_task, first, memory_order_relaxed);
-    owner->end_task = ol_ceil_div(count * (i + 1), pool->threads);
+    atomic_store_explicit(&owner->next_task, share_start(pool, count, i), memory_order_relaxed);
+    owner->end_task = share_start(pool, count, i + 1);
   }
   atomic_fetch_add(&pool->state, OL_BIT(SERIAL_SHIFT) | OPEN);
   wake_sleepers(pool);

@@ -27,6 +27,10 @@ typedef void ol_task_fn(const void *context, size_t task, size_t thread);
  * has the pool, the caller runs them all itself. */
 void ol_parallel_tasks(ol_pool *pool, size_t count, ol_task_fn *task, const void *context);
 
+/* Each thread starts on its own share of the tasks. This is the one as far from its share's end as
+ * `task` is from the start. */
+size_t ol_mirrored_task(const ol_pool *pool, size_t count, size_t task);
+
 typedef void ol_range_fn(const void *context, size_t begin, size_t end, size_t thread);
 
 /* Covers [0, count) with ranges of `grain` items, the last of which may be shorter. The ranges do

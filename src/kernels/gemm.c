@@ -47,6 +47,7 @@ typedef struct {
   float *c;
   const ol_epilogue *epilogue;
   float *scratch;
+  ol_pool *pool;
 } job;
 
 /* One matrix of the batch, and the part of its sums that a task does. */
@@ -84,6 +85,7 @@ static size_t task_count(const ol_gemm *g) {
 
 static product select_task(const job *j, size_t task) {
   const ol_gemm *g = j->gemm;
+  if (g->turns_back) task = ol_mirrored_task(j->pool, task_count(g), task);
   size_t sum = task / (g->row_tasks * g->column_tasks);
   product p = select_matrix(j, sum / g->splits);
   p.first_column = task % g->column_tasks * g->task_columns;
@@ -267,7 +269,7 @@ static void sum_partials(const void *context, size_t begin, size_t end, size_t t
 
 void ol_gemm_run(const ol_gemm *gemm, const float *a, const float *b, float *c,
                  const ol_epilogue *epilogue, void *scratch, ol_pool *pool) {
-  job j = {gemm, a, b, c, epilogue, scratch};
+  job j = {gemm, a, b, c, epilogue, scratch, pool};
   ol_parallel_tasks(pool, task_count(gemm), run_task, &j);
   if (gemm->splits == 1) return;
   ol_parallel_ranges(pool, gemm->matrices * gemm->m, ol_grain(gemm->n * gemm->splits), sum_partials,

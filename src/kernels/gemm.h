@@ -42,6 +42,10 @@ typedef struct {
   int batch_rank;
   ol_gemm_axis batch[OL_GEMM_BATCH_AXES];
 
+  /* For a b that is used again and again, and does not quite fit the cache. Set on every other run,
+   * it has each thread start with the tasks that it did last. The results are the same. */
+  bool turns_back;
+
   /* Set by ol_gemm_plan. */
   const ol_kernels *kernels;
   size_t matrices;

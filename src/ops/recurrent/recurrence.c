@@ -190,12 +190,14 @@ static void save_states(const ol_run *r, const rows *s, size_t time) {
   }
 }
 
-static void take_step(const ol_run *r, step_job job) {
+static void take_step(const ol_run *r, step_job job, size_t step) {
   static sample_fn *const updates[] = {
       [OL_CELL_RNN] = update_rnn, [OL_CELL_GRU] = update_gru, [OL_CELL_LSTM] = update_lstm};
   const ol_steps *a = r->args;
   const rows *s = &job.first;
-  ol_step_multiply(r, &a->product, s->hidden, r->in[OL_RECURRENCE_MATRIX], NULL, s->projected,
+  ol_gemm product = a->product;
+  product.turns_back = step % 2;
+  ol_step_multiply(r, &product, s->hidden, r->in[OL_RECURRENCE_MATRIX], NULL, s->projected,
                    s->gates);
   if (a->params.cell == OL_CELL_GRU) {
     for_each_sample(r, job, open_gru_gates, NULL);
@@ -230,7 +232,7 @@ static ol_status recurrence_run(const ol_run *r) {
     size_t time = ol_step_time(a, step);
     s.projected = (const char *)r->in[OL_RECURRENCE_PROJECTED] + time * a->batch * a->gates_size;
     s.saved_gates = output_at(r, OL_SAVED_GATES, time, a->gates_size);
-    take_step(r, (step_job){.first = s, .lengths = lengths, .time = time});
+    take_step(r, (step_job){.first = s, .lengths = lengths, .time = time}, step);
   }
   if (r->out[OL_RECURRENCE_LAST_HIDDEN]) memcpy(r->out[OL_RECURRENCE_LAST_HIDDEN], s.hidden, size);
   if (r->out[OL_RECURRENCE_LAST_CELL]) memcpy(r->out[OL_RECURRENCE_LAST_CELL], s.cell, size);

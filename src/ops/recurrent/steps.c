@@ -75,7 +75,8 @@ void ol_steps_bind(ol_bind *c) {
 
 void ol_steps_plan(ol_bind *c, size_t sample_size) {
   ol_steps *a = c->args;
-  ol_gemm_plan(&a->product, c->kernels, c->threads);
+  /* Even one thread needs several tasks, to take them in turning order. */
+  ol_gemm_plan(&a->product, c->kernels, OL_MAX(c->threads, 2));
   if (a->candidate_product.m) ol_gemm_plan(&a->candidate_product, c->kernels, c->threads);
   c->multiplications = (double)ol_type_count(c->in[0]) * (double)a->hidden;
   a->own_scratch_size = ol_round_up(a->batch * sample_size, OL_ALIGNMENT);
