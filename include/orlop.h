@@ -231,14 +231,26 @@ ORLOP_API orlop_status *orlop_tensors_save_buffer(const char *const *names,
  * Its strings are borrowed, and an index out of range gives NULL for them. */
 typedef struct orlop_tensor_set orlop_tensor_set;
 
-/* Opens a file of named tensors. The content tells the format; safetensors is the one that is read,
- * except by the minimal build. The file is mapped, not copied, and must not be changed in place
+/* Opens a file of named tensors: safetensors or NumPy's .npz, as the content tells. The minimal
+ * build reads neither. The file is mapped, not copied, and must not be changed in place
  * while the set or a tensor from it lives. *set is owned. */
 ORLOP_API orlop_status *orlop_tensor_set_load(const char *path, orlop_tensor_set **set);
 
 /* The same from a copy of `bytes`. */
 ORLOP_API orlop_status *orlop_tensor_set_load_buffer(const void *bytes, size_t size,
                                                      orlop_tensor_set **set);
+
+/* Opens a data set that may be larger than memory: either of those files, or one that
+ * orlop_tensor_load reads, whose one tensor is then called "". A large array that cannot be mapped
+ * as it is stored, such as a compressed one, is unpacked into a nameless file in `scratch_folder`.
+ * Read the tensors with orlop_tensor_copy_out. *set is owned. */
+ORLOP_API orlop_status *orlop_tensor_set_open(const char *path, const char *scratch_folder,
+                                              orlop_tensor_set **set);
+
+/* Copies `size` bytes of the elements, from byte `offset` on. For a tensor of orlop_tensor_set_open
+ * it reads the file, and so unlike orlop_tensor_data leaves no pages in the process's memory. */
+ORLOP_API orlop_status *orlop_tensor_copy_out(const orlop_tensor *tensor, size_t offset,
+                                              size_t size, void *destination);
 
 /* Frees a set. Tensors that came from it stay valid. */
 ORLOP_API void orlop_tensor_set_release(orlop_tensor_set *set);
@@ -665,6 +677,11 @@ ORLOP_API void orlop_builder_release(orlop_builder *builder);
 ORLOP_API void orlop_builder_add_input(orlop_builder *builder, const char *name, orlop_dtype dtype,
                                        const int64_t *dims, const char *const *dim_names,
                                        size_t rank);
+
+/* Makes one dimension of an input dynamic, and calls it `dim_name` unless that is NULL. Shapes that
+ * the graph holds as constants stay as they are. */
+ORLOP_API void orlop_builder_free_dim(orlop_builder *builder, const char *input, size_t axis,
+                                      const char *dim_name);
 
 /* Adds an initializer with a copy of `tensor`, or replaces the one of that name. */
 ORLOP_API void orlop_builder_set_initializer(orlop_builder *builder, const char *name,
@@ -1493,6 +1510,44 @@ ORLOP_API void orlop_trainer_position(const orlop_trainer *trainer, uint64_t *ep
                                       uint64_t *offset);
 ORLOP_API orlop_status *orlop_trainer_set_position(orlop_trainer *trainer, uint64_t epoch,
                                                    uint64_t offset);
+
+/* Sets `samples` to those that a loop with `shuffle` takes from `offset` on in that epoch, out of
+ * `total`. So a loader can work ahead. It may be called from any thread, even during a step. */
+ORLOP_API orlop_status *orlop_trainer_shuffled_samples(const orlop_trainer *trainer, uint64_t total,
+                                                       uint64_t epoch, uint64_t offset,
+                                                       uint64_t *samples, size_t count);
+
+/* ==== Training: several processes =============================================================
+ * Each process trains the same weights on its own part of every batch. A transport of the caller's
+ * sums their gradients in buckets, while the backward pass goes on, and then their losses and
+ * BatchNorm's next statistics. So all take the same update. They must start alike, as from one
+ * checkpoint, and make the same calls that compute gradients. If one fails in such a call, all do.
+ */
+
+/* Both are called on the trainer's thread. A result other than 0 fails with ORLOP_IO_ERROR, and
+ * ends the calls for that batch: from then on the transport must leave the numbers alone. */
+typedef struct orlop_reduction {
+  size_t size; /* sizeof(orlop_reduction) */
+
+  /* Starts to replace each number with its sum over the processes, and may return before that is
+   * done. All processes get the same counts in the same order. */
+  int (*start)(void *user, float *numbers, size_t count);
+
+  /* Returns once all that were started are done. */
+  int (*wait)(void *user);
+  void *user;
+
+  uint64_t rank, ranks; /* this process, from 0, and how many there are; Dropout differs by rank */
+  size_t bucket_size;   /* the least bytes to start with, but for the last; 0 for 1 MiB */
+} orlop_reduction;
+
+/* Copies `reduction`; NULL removes it. It takes memory for one more set of gradients. */
+ORLOP_API orlop_status *orlop_trainer_set_reduction(orlop_trainer *trainer,
+                                                    const orlop_reduction *reduction);
+
+/* What this process's next batches count for: its part of the whole batch's samples, so that the
+ * shares add up to 1. It starts as 1 / ranks. With 0 it only keeps in step, on any batch. */
+ORLOP_API orlop_status *orlop_trainer_set_share(orlop_trainer *trainer, double share);
 
 /* ==== Training: metrics =======================================================================
  * Thread safety: one thread at a time for each log. */

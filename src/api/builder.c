@@ -142,6 +142,32 @@ void orlop_builder_add_input(orlop_builder *builder, const char *name, orlop_dty
   EDIT(builder, add_input(builder, name, dtype, dims, dim_names, rank));
 }
 
+static ol_status free_dim(orlop_builder *b, const char *input, size_t axis, const char *dim_name) {
+  REQUIRE(input);
+  ol_value *value = ol_graph_find(b->graph, input);
+  if (!value || !value->is_input || value->constant || value->is_optional ||
+      value->type.dtype >= ORLOP_SEQUENCE) {
+    return ol_error(ORLOP_INVALID_ARGUMENT, "'%s' is no input that takes a plain tensor", input);
+  }
+  ol_type type = value->type;
+  if (type.rank < 0 || axis >= (size_t)type.rank) {
+    return ol_error(ORLOP_INVALID_ARGUMENT, "'%s' is %s, which has no axis %zu", input,
+                    ol_describe(&type).text, axis);
+  }
+  const char *names[OL_MAX_RANK] = {0};
+  for (int i = 0; value->dim_names && i < type.rank; i++) names[i] = value->dim_names[i];
+  names[axis] = dim_name;
+  type.dims[axis] = OL_UNKNOWN;
+  OL_TRY(mark_edited(b, value));
+  value->type = type;
+  return name_dims(&b->graph->arena, value, names);
+}
+
+void orlop_builder_free_dim(orlop_builder *builder, const char *input, size_t axis,
+                            const char *dim_name) {
+  EDIT(builder, free_dim(builder, input, axis, dim_name));
+}
+
 /* Retains `tensor`, which no caller may be able to change. */
 static ol_status adopt_initializer(orlop_builder *b, ol_value *value, ol_tensor *tensor) {
   if (value->producer) return check_undefined(value);

@@ -9,7 +9,7 @@ orlop_status *orlop_tensor_load(const char *path, orlop_tensor **tensor) {
   OL_REQUIRE(path);
   ol_buffer *file;
   OL_TRY(ol_buffer_map(path, &file));
-  ol_status status = ol_array_file_read((ol_bytes){file->data, file->size}, file, tensor);
+  ol_status status = ol_array_file_read((ol_bytes){file->data, file->size}, file, NULL, tensor);
   ol_buffer_release(file);
   return OL_ANNOTATE(status, "reading '%s'", path);
 }
@@ -17,7 +17,7 @@ orlop_status *orlop_tensor_load(const char *path, orlop_tensor **tensor) {
 orlop_status *orlop_tensor_load_buffer(const void *bytes, size_t size, orlop_tensor **tensor) {
   OL_REQUIRE_RESULT(tensor);
   if (size) OL_REQUIRE(bytes);
-  return ol_array_file_read((ol_bytes){bytes, size}, NULL, tensor);
+  return ol_array_file_read((ol_bytes){bytes, size}, NULL, NULL, tensor);
 }
 
 static void write_safetensors(ol_sink *sink, const char *const *names, ol_tensor *const *tensors,

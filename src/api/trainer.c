@@ -233,3 +233,15 @@ orlop_status *orlop_trainer_set_position(orlop_trainer *trainer, uint64_t epoch,
   trainer->position = (ol_position){epoch, offset};
   return NULL;
 }
+
+orlop_status *orlop_trainer_shuffled_samples(const orlop_trainer *trainer, uint64_t total,
+                                             uint64_t epoch, uint64_t offset, uint64_t *samples,
+                                             size_t count) {
+  OL_REQUIRE(trainer);
+  if (count) OL_REQUIRE(samples);
+  if (offset > total || count > total - offset) {
+    return ol_error(ORLOP_INVALID_ARGUMENT, "the samples that are asked for go past 'total'");
+  }
+  ol_shuffled_samples(trainer, total, epoch, offset, samples, count);
+  return NULL;
+}

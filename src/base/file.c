@@ -2,6 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -63,15 +66,72 @@ static ol_status map_descriptor(int descriptor, const char *path, ol_bytes *mapp
   return NULL;
 }
 
-ol_status ol_file_map_identified(const char *path, ol_bytes *mapping, ol_hash *identity) {
+static ol_status open_and_map(const char *path, int *descriptor, ol_bytes *mapping,
+                              ol_hash *identity) {
   *mapping = (ol_bytes){"", 0};
-  if (identity) *identity = (ol_hash){0};
   /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-  int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor < 0) return cannot_read(path, strerror(errno));
-  ol_status status = map_descriptor(descriptor, path, mapping, identity);
-  close(descriptor);
+  *descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (*descriptor < 0) return cannot_read(path, strerror(errno));
+  ol_status status = map_descriptor(*descriptor, path, mapping, identity);
+  if (status) close(*descriptor);
   return status;
+}
+
+ol_status ol_file_map_identified(const char *path, ol_bytes *mapping, ol_hash *identity) {
+  if (identity) *identity = (ol_hash){0};
+  int descriptor;
+  OL_TRY(open_and_map(path, &descriptor, mapping, identity));
+  close(descriptor);
+  return NULL;
+}
+
+ol_status ol_file_open_mapped(const char *path, int *descriptor, ol_bytes *mapping) {
+  return open_and_map(path, descriptor, mapping, NULL);
+}
+
+ol_status ol_file_read_at(int descriptor, uint64_t offset, size_t size, void *target) {
+  for (size_t done = 0; done < size;) {
+    ssize_t count = pread(descriptor, (char *)target + done, size - done, (off_t)(offset + done));
+    if (count > 0) done += (size_t)count;
+    if (count > 0 || (count < 0 && errno == EINTR)) continue;
+    return ol_error(ORLOP_IO_ERROR, "cannot read the file: %s",
+                    count ? strerror(errno) : "it has become shorter since it was opened");
+  }
+  return NULL;
+}
+
+void ol_file_close(int descriptor) {
+  close(descriptor);
+}
+
+static ol_status cannot_write_scratch(const char *folder, int error) {
+  return ol_error(ORLOP_IO_ERROR, "cannot write a scratch file in '%s': %s", folder,
+                  strerror(error));
+}
+
+ol_status ol_scratch_create(const char *folder, int *descriptor) {
+  char path[PATH_MAX];
+  if (snprintf(path, sizeof path, "%s/orlop-XXXXXX", folder) >= (int)sizeof path) {
+    return cannot_write_scratch(folder, ENAMETOOLONG);
+  }
+  *descriptor = mkostemp(path, O_CLOEXEC);
+  if (*descriptor < 0) return cannot_write_scratch(folder, errno);
+  unlink(path);
+  return NULL;
+}
+
+ol_status ol_scratch_append(int descriptor, const char *folder, ol_bytes bytes) {
+  for (size_t done = 0; done < bytes.size;) {
+    ssize_t count = write(descriptor, (const char *)bytes.data + done, bytes.size - done);
+    if (count < 0 && errno != EINTR) return cannot_write_scratch(folder, errno);
+    if (count > 0) done += (size_t)count;
+  }
+  return NULL;
+}
+
+ol_status ol_scratch_map(int descriptor, const char *folder, ol_bytes *mapping) {
+  *mapping = (ol_bytes){"", 0};
+  return map_descriptor(descriptor, folder, mapping, NULL);
 }
 
 ol_status ol_file_map(const char *path, ol_bytes *mapping) {

@@ -23,6 +23,10 @@ ol_status ol_gzip_read(ol_gzip *gzip, void *target, size_t size, size_t *count) 
   return unavailable();
 }
 
+const void *ol_gzip_position(const ol_gzip *gzip) {
+  return NULL;
+}
+
 void ol_gzip_close(ol_gzip *gzip) {}
 
 #else
@@ -39,7 +43,8 @@ void ol_gzip_close(ol_gzip *gzip) {}
 struct ol_gzip {
   z_stream stream;
   const Bytef *end;
-  bool finished;
+  bool finished, is_raw;
+  uLong checksum, expected_checksum; /* of a raw stream */
 };
 
 static void *zlib_alloc(void *context, uInt count, uInt size) {
@@ -57,13 +62,13 @@ static ol_status zlib_error(const z_stream *stream, int code) {
                   stream->msg ? stream->msg : zError(code));
 }
 
-ol_status ol_gzip_open(ol_bytes bytes, ol_gzip **gzip) {
+static ol_status open_stream(ol_bytes bytes, int window_bits, ol_gzip **gzip) {
   *gzip = NULL;
   ol_gzip *opened = ol_alloc(1, sizeof *opened);
   if (!opened) return ol_out_of_memory();
   opened->stream = (z_stream){.next_in = bytes.data, .zalloc = zlib_alloc, .zfree = zlib_free};
   opened->end = opened->stream.next_in + bytes.size;
-  int code = inflateInit2(&opened->stream, MAX_WBITS + EXPECT_GZIP);
+  int code = inflateInit2(&opened->stream, window_bits);
   if (code != Z_OK) {
     ol_status status = zlib_error(&opened->stream, code);
     ol_free(opened);
@@ -71,6 +76,21 @@ ol_status ol_gzip_open(ol_bytes bytes, ol_gzip **gzip) {
   }
   *gzip = opened;
   return NULL;
+}
+
+ol_status ol_gzip_open(ol_bytes bytes, ol_gzip **gzip) {
+  return open_stream(bytes, MAX_WBITS + EXPECT_GZIP, gzip);
+}
+
+ol_status ol_gzip_open_raw(ol_bytes bytes, uint32_t checksum, ol_gzip **gzip) {
+  OL_TRY(open_stream(bytes, -MAX_WBITS, gzip));
+  (*gzip)->is_raw = true;
+  (*gzip)->expected_checksum = checksum;
+  return NULL;
+}
+
+const void *ol_gzip_position(const ol_gzip *gzip) {
+  return gzip->stream.next_in;
 }
 
 /* A gzip file is a series of members, which zeros may pad. */
@@ -90,10 +110,14 @@ ol_status ol_gzip_read(ol_gzip *gzip, void *target, size_t size, size_t *count) 
     stream->avail_out = (uInt)OL_MIN(size - *count, UINT_MAX);
     int code = inflate(stream, Z_NO_FLUSH);
     *count = (size_t)(stream->next_out - (Bytef *)target);
-    if (code == Z_STREAM_END) code = start_next_member(gzip);
+    if (code == Z_STREAM_END && gzip->is_raw) gzip->finished = true;
+    if (code == Z_STREAM_END) code = gzip->is_raw ? Z_OK : start_next_member(gzip);
     if (code != Z_OK) return zlib_error(stream, code);
   }
-  return NULL;
+  if (!gzip->is_raw) return NULL;
+  if (*count) gzip->checksum = crc32_z(gzip->checksum, target, *count);
+  if (!gzip->finished || gzip->checksum == gzip->expected_checksum) return NULL;
+  return ol_error(ORLOP_INVALID_DATA, "the data does not match its checksum");
 }
 
 void ol_gzip_close(ol_gzip *gzip) {

@@ -14,6 +14,12 @@ bool ol_is_gzip(ol_bytes bytes);
 /* `bytes` must outlive *gzip. Fails in the minimal build. */
 ol_status ol_gzip_open(ol_bytes bytes, ol_gzip **gzip);
 
+/* For the bare stream of a zip archive's entry, whose checksum lies elsewhere. */
+ol_status ol_gzip_open_raw(ol_bytes bytes, uint32_t checksum, ol_gzip **gzip);
+
+/* The next compressed byte. */
+const void *ol_gzip_position(const ol_gzip *gzip);
+
 /* Sets *count to `size`, or to less once the data has ended and passed its checksum. */
 ol_status ol_gzip_read(ol_gzip *gzip, void *target, size_t size, size_t *count);
 

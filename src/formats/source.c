@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "formats/npy_strings.h"
+#include "formats/spill.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors are taken to be little-endian");
 
@@ -65,6 +67,30 @@ static void swap_bytes(unsigned char *bytes, size_t size, size_t width) {
   }
 }
 
+static const char *next_stored_byte(const ol_source *source) {
+  return source->gzip ? ol_gzip_position(source->gzip) : source->bytes.data;
+}
+
+typedef struct {
+  ol_source *source;
+  const ol_array_layout *layout;
+} element_reader;
+
+static ol_status read_piece(void *context, void *target, size_t size) {
+  const element_reader *reader = context;
+  ol_source *source = reader->source;
+  const char *first = next_stored_byte(source);
+  size_t count;
+  OL_TRY(read_up_to(source, target, size, &count));
+  if (count < size) return cut_short(&reader->layout->type);
+  size_t width = swap_width(reader->layout);
+  if (width > 1) swap_bytes(target, size, width);
+  if (source->owner && source->owner->kind == OL_BUFFER_MAPPED && size) {
+    ol_file_evict((ol_bytes){first, (size_t)(next_stored_byte(source) - first)});
+  }
+  return NULL;
+}
+
 /* Gives the elements in the order in which they are stored, in this machine's byte order. */
 static ol_status read_elements(ol_source *source, const ol_array_layout *layout,
                                ol_tensor **tensor) {
@@ -80,12 +106,8 @@ static ol_status read_elements(ol_source *source, const ol_array_layout *layout,
       ol_dtype_aligned(type->dtype, source->bytes.data)) {
     return ol_tensor_view(type, source->owner, take(&source->bytes, size), tensor);
   }
-  size_t count;
-  OL_TRY(ol_tensor_create(type, tensor));
-  OL_TRY(read_up_to(source, (*tensor)->data, size, &count));
-  if (count < size) return cut_short(type);
-  if (width > 1) swap_bytes((*tensor)->data, size, width);
-  return NULL;
+  return ol_tensor_from_pieces(type, source->scratch_folder, read_piece,
+                               &(element_reader){source, layout}, tensor);
 }
 
 static ol_status read_strings(ol_source *source, const ol_array_layout *layout,
@@ -112,25 +134,40 @@ ol_status ol_check_booleans(const ol_tensor *tensor) {
   return NULL;
 }
 
-static ol_status to_row_major(const ol_tensor *stored, ol_tensor **tensor) {
-  const ol_type *type = &stored->type;
-  OL_TRY(ol_tensor_create(type, tensor));
-  size_t width = ol_dtype_size(type->dtype);
-  size_t count = ol_type_count(type);
+/* Walks a column-major tensor in row-major order. */
+typedef struct {
+  const ol_tensor *stored;
   size_t strides[OL_MAX_RANK];
-  ol_type_strides(type, strides);
+  int64_t position[OL_MAX_RANK];
+  size_t element;
+} column_reader;
 
-  int64_t position[OL_MAX_RANK] = {0};
-  size_t target = 0;
-  for (size_t i = 0; i < count; i++) {
-    memcpy((char *)(*tensor)->data + target * width, (const char *)stored->data + i * width, width);
-    for (int axis = 0; axis < type->rank; axis++) {
-      target += strides[axis];
-      if (++position[axis] < type->dims[axis]) break;
-      target -= strides[axis] * (size_t)position[axis];
-      position[axis] = 0;
+static ol_status reorder_piece(void *context, void *target, size_t size) {
+  column_reader *r = context;
+  const ol_type *type = &r->stored->type;
+  size_t width = ol_dtype_size(type->dtype);
+  for (size_t done = 0; done < size; done += width) {
+    memcpy((char *)target + done, (const char *)r->stored->data + r->element * width, width);
+    for (int axis = type->rank - 1; axis >= 0; axis--) {
+      r->element += r->strides[axis];
+      if (++r->position[axis] < type->dims[axis]) break;
+      r->element -= r->strides[axis] * (size_t)r->position[axis];
+      r->position[axis] = 0;
     }
   }
+  ol_tensor_evict(r->stored);
+  return NULL;
+}
+
+static ol_status to_row_major(const ol_tensor *stored, const char *scratch_folder,
+                              ol_tensor **tensor) {
+  const ol_type *type = &stored->type;
+  column_reader reader = {stored, {1}};
+  for (int axis = 1; axis < type->rank; axis++) {
+    reader.strides[axis] = reader.strides[axis - 1] * (size_t)type->dims[axis - 1];
+  }
+  OL_TRY(ol_tensor_from_pieces(type, type->dtype == ORLOP_STRING ? NULL : scratch_folder,
+                               reorder_piece, &reader, tensor));
   if (type->dtype != ORLOP_STRING) return NULL;
 
   /* The strings still point into `stored`. */
@@ -150,10 +187,14 @@ ol_status ol_source_read_array(ol_source *source, const ol_array_layout *layout,
   if (!status) status = expect_end(source, &layout->type);
   if (!status && layout->type.dtype == ORLOP_BOOL) status = ol_check_booleans(stored);
   if (!status && layout->column_major && layout->type.rank > 1) {
-    status = to_row_major(stored, tensor);
+    status = to_row_major(stored, source->scratch_folder, tensor);
   } else if (!status) {
     *tensor = ol_tensor_retain(stored);
   }
   ol_tensor_release(stored);
+  if (status) {
+    ol_tensor_release(*tensor);
+    *tensor = NULL;
+  }
   return status;
 }

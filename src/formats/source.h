@@ -9,6 +9,7 @@ typedef struct {
   ol_bytes bytes;   /* what is left of plain data; all of gzipped data */
   ol_buffer *owner; /* if not NULL, holds the bytes, so that tensors may point into them */
   ol_gzip *gzip;
+  const char *scratch_folder; /* NULL, or where large arrays go that cannot be views */
 } ol_source;
 
 /* How an array's elements are stored. */

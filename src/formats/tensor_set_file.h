@@ -7,4 +7,7 @@
 /* The tensors keep `file` alive. After an error *set is empty. */
 ol_status ol_tensor_set_read(ol_buffer *file, ol_tensor_set *set);
 
+/* Also takes a file of one array, and calls that "". */
+ol_status ol_data_set_read(ol_buffer *file, const char *scratch_folder, ol_tensor_set *set);
+
 #endif

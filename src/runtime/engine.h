@@ -26,6 +26,12 @@ typedef struct ol_watcher {
   void (*see)(struct ol_watcher *self, const ol_value *value, ol_bytes elements);
 } ol_watcher;
 
+/* Is told the address of a result's elements once the last step that writes them has run. Results
+ * that no step writes in place go unannounced. */
+typedef struct ol_listener {
+  void (*hear)(struct ol_listener *self, const void *data);
+} ol_listener;
+
 typedef struct {
   ol_model *written;     /* a reference */
   const ol_model *model; /* its runnable form */
@@ -35,6 +41,7 @@ typedef struct {
   ol_account *account;
   ol_cleanup *plugin_states; /* for each of the model's plug-ins; NULL if it has none */
   ol_watcher *watcher;       /* NULL, unless one thread has the engine to itself */
+  ol_listener *listener;     /* likewise */
   ol_profile *profile;       /* a reference, or NULL */
   ol_interrupt interrupt;
 

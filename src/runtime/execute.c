@@ -63,6 +63,16 @@ static void show(ol_watcher *watcher, const frame *f, ol_value *const *values,
   }
 }
 
+static void announce_results(ol_listener *listener, const frame *f, const ol_step *step,
+                             size_t index) {
+  for (size_t i = 0; i < step->node->output_count; i++) {
+    const ol_block *block = step->operands[step->node->input_count + i];
+    if (block && block->home == OL_IN_TABLE && block->last_writer == index) {
+      listener->hear(listener, address_of(f, block));
+    }
+  }
+}
+
 /* On some processors a denormal makes a multiplication a hundred times slower, and vanishing
  * gradients are full of them. Steps that only pass over their data once keep them. */
 static ol_status run_step(const ol_step *step, const ol_run *run) {
@@ -101,6 +111,7 @@ static ol_status run_steps(const ol_plan *plan, const frame *f, const ol_engine 
     if (status) return ol_blame(status, node->origin);
     if (watcher)
       show(watcher, f, node->out, step->operands + node->input_count, node->output_count);
+    if (engine->listener) announce_results(engine->listener, f, step, s);
   }
   return NULL;
 }

@@ -136,6 +136,7 @@ static ol_status add_step(binder *b, const ol_bind *bind) {
     if (!block) return ol_out_of_memory();
     occupy(b, b->entry->out[i], block);
     operands[node->input_count + i] = block;
+    block->last_writer = plan->steps.count;
   }
   if (!bind->run) return NULL;
 

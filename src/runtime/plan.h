@@ -12,9 +12,10 @@ typedef enum { OL_IN_ARENA, OL_IN_TABLE, OL_FIXED } ol_home;
 /* Bytes that one or more values occupy in turn. */
 typedef struct {
   ol_home home;
-  ol_lifetime life;  /* its size, and for OL_IN_ARENA its offset */
-  size_t place;      /* OL_IN_TABLE: an input or output tensor of the run */
-  const void *fixed; /* OL_FIXED: a constant, or what was computed while binding */
+  ol_lifetime life;   /* its size, and for OL_IN_ARENA its offset */
+  size_t place;       /* OL_IN_TABLE: an input or output tensor of the run */
+  const void *fixed;  /* OL_FIXED: a constant, or what was computed while binding */
+  size_t last_writer; /* an index of the steps */
 } ol_block;
 
 /* Makes a node's random numbers its own. It comes from the model, so that rewrites do not change

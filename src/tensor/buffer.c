@@ -44,6 +44,18 @@ ol_status ol_buffer_map(const char *path, ol_buffer **buffer) {
   return status;
 }
 
+ol_status ol_buffer_of_open_file(int descriptor, ol_bytes mapping, ol_buffer **buffer) {
+  ol_status status = wrap(OL_BUFFER_MAPPED, mapping.data, mapping.size, buffer);
+  if (status) {
+    ol_file_unmap(mapping);
+    ol_file_close(descriptor);
+    return status;
+  }
+  (*buffer)->is_open = true;
+  (*buffer)->descriptor = descriptor;
+  return NULL;
+}
+
 ol_buffer *ol_buffer_retain(ol_buffer *buffer) {
   if (buffer) atomic_fetch_add(&buffer->references, 1);
   return buffer;
@@ -53,6 +65,7 @@ void ol_buffer_release(ol_buffer *buffer) {
   if (!buffer || atomic_fetch_sub(&buffer->references, 1) != 1) return;
   if (buffer->kind == OL_BUFFER_OWNED) ol_free_aligned(buffer->data, buffer->size);
   if (buffer->kind == OL_BUFFER_MAPPED) ol_file_unmap((ol_bytes){buffer->data, buffer->size});
+  if (buffer->is_open) ol_file_close(buffer->descriptor);
   if (buffer->release) buffer->release(buffer->release_context);
   ol_free(buffer);
 }

@@ -17,6 +17,8 @@ typedef struct {
   orlop_release_fn *release;
   void *release_context;
   ol_hash identity; /* of a mapped file, as ol_file_map gives it; otherwise zero */
+  bool is_open;     /* a mapped file that can also be read through `descriptor` */
+  int descriptor;
 } ol_buffer;
 
 /* Uninitialized. */
@@ -30,6 +32,9 @@ ol_status ol_buffer_borrow(const void *data, size_t size, orlop_release_fn *rele
                            ol_buffer **buffer);
 
 ol_status ol_buffer_map(const char *path, ol_buffer **buffer);
+
+/* Takes over a file that is open and mapped, even if this fails. */
+ol_status ol_buffer_of_open_file(int descriptor, ol_bytes mapping, ol_buffer **buffer);
 
 /* Both accept NULL. */
 ol_buffer *ol_buffer_retain(ol_buffer *buffer);

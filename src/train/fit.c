@@ -27,6 +27,12 @@ static uint64_t shuffled(uint64_t stream, uint64_t count, uint64_t index) {
   return index;
 }
 
+void ol_shuffled_samples(const ol_trainer *t, uint64_t total, uint64_t epoch, uint64_t offset,
+                         uint64_t *samples, size_t count) {
+  uint64_t stream = ol_random_bits(~t->seed, epoch);
+  for (size_t i = 0; i < count; i++) samples[i] = shuffled(stream, total, offset + i);
+}
+
 typedef struct {
   uint64_t samples;
   double loss_sum;
@@ -78,10 +84,11 @@ static uint64_t fetch(loop *l, bool is_evaluation, uint64_t offset) {
   size_t count = total ? (size_t)OL_MIN(size, total - OL_MIN(offset, total)) : size;
   if (count == 0) return 0;
 
-  bool shuffles = fit->shuffle && !is_evaluation;
-  uint64_t stream = ol_random_bits(~l->t->seed, l->t->position.epoch);
-  for (size_t i = 0; i < count; i++)
-    l->samples[i] = shuffles ? shuffled(stream, total, offset + i) : offset + i;
+  if (fit->shuffle && !is_evaluation) {
+    ol_shuffled_samples(l->t, total, l->t->position.epoch, offset, l->samples, count);
+  } else {
+    for (size_t i = 0; i < count; i++) l->samples[i] = offset + i;
+  }
   ol_batch_clear(&l->batch);
   orlop_answer answer = is_evaluation ? fit->next_evaluation_batch(fit->next_evaluation_batch_user,
                                                                    l->samples, count, &l->batch)

@@ -10,6 +10,7 @@
 #include "runtime/measure.h"
 #include "runtime/recipe.h"
 #include "train/artifacts/artifacts.h"
+#include "train/reducer.h"
 #include "train/replay.h"
 
 static ol_status give_state(const ol_value_list *initializers, const ol_store *store,
@@ -101,7 +102,9 @@ static ol_status list_outputs(ol_pass *pass) {
 
 static uint64_t seed_of_batch(const ol_trainer *t) {
   if (t->artifacts && t->artifacts->owner) t = t->artifacts->owner;
-  return ol_random_bits(t->seed, t->batches);
+  uint64_t seed = ol_random_bits(t->seed, t->batches);
+  uint64_t rank = t->reducer ? t->reducer->transport.rank : 0;
+  return rank ? ol_random_bits(seed, rank) : seed;
 }
 
 /* Passes the pass's program to `use`, whose context is the pass. */
@@ -161,8 +164,8 @@ static ol_tensor *output(const ol_pass *pass, size_t index) {
   return pass->run.table[pass->run.program->graph->inputs.count + index];
 }
 
-static float loss_of(const ol_pass *pass) {
-  return *(const float *)output(pass, 0)->data;
+float ol_pass_loss(const ol_pass *pass) {
+  return pass->summed_loss ? *pass->summed_loss : *(const float *)output(pass, 0)->data;
 }
 
 ol_status ol_pass_results(const ol_pass *pass, float *loss, ol_tensor **predictions) {
@@ -174,7 +177,7 @@ ol_status ol_pass_results(const ol_pass *pass, float *loss, ol_tensor **predicti
     place[first_prediction(pass) + i] = NULL;
   }
   OL_TRY(ol_tensors_detach(predictions, count));
-  if (loss) *loss = loss_of(pass);
+  if (loss) *loss = ol_pass_loss(pass);
   return NULL;
 }
 
@@ -197,9 +200,9 @@ static ol_status not_finite(const ol_pass *pass, double statistics_norm) {
   const ol_trainer *t = pass->trainer;
   ol_text text = {0};
   size_t culprit = 0;
-  if (!isfinite(loss_of(pass))) {
+  if (!isfinite(ol_pass_loss(pass))) {
     ol_text_add(&text, "the loss of step %" PRIu64 " is %s", t->optimizer.steps + 1,
-                isnan(loss_of(pass)) ? "NaN" : "infinite");
+                isnan(ol_pass_loss(pass)) ? "NaN" : "infinite");
   } else {
     bool in_statistics = !isfinite(statistics_norm);
     size_t index = ol_first_not_finite(in_statistics ? &t->next_statistics : pass->gradients);
@@ -210,7 +213,7 @@ static ol_status not_finite(const ol_pass *pass, double statistics_norm) {
                 (in_statistics ? &s->statistics : &s->parameters)->items[index]->name,
                 t->optimizer.steps + 1);
   }
-  ol_add_origin(&text, pass, culprit);
+  if (!pass->summed_loss) ol_add_origin(&text, pass, culprit); /* or it may lie elsewhere */
   return ol_text_to_error(&text, ORLOP_NOT_FINITE);
 }
 
@@ -222,14 +225,18 @@ ol_status ol_pass_finish(ol_pass *pass, ol_tensor *const *cotangents) {
   if (status && status->code == OL_UNEXPECTED_TYPE) status->code = ORLOP_UNSUPPORTED;
   /* Half a pass cannot be run again, but the next can be prepared with fewer copies. */
   if (status && ol_is_over_budget(t->engine.account)) ol_cache_clear(&t->programs);
-  OL_TRY(status);
+  return status;
+}
+
+ol_status ol_pass_check(ol_pass *pass) {
+  ol_trainer *t = pass->trainer;
   pass->is_checked = !t->allows_not_finite;
   if (!pass->is_checked) return NULL;
   double statistics_norm = 0;
   if (pass->updates_statistics)
     OL_TRY(ol_store_norm(&t->next_statistics, &t->engine, &statistics_norm));
   OL_TRY(ol_store_norm(pass->gradients, &t->engine, &pass->gradient_norm));
-  bool is_finite = isfinite(loss_of(pass) + statistics_norm + pass->gradient_norm);
+  bool is_finite = isfinite(ol_pass_loss(pass) + statistics_norm + pass->gradient_norm);
   return is_finite ? NULL : not_finite(pass, statistics_norm);
 }
 

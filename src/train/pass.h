@@ -24,8 +24,9 @@ typedef struct ol_pass {
   size_t first_statistic, first_gradient;
   ol_paused_run run;
 
-  bool is_checked;      /* for infinities and NaNs, when it finished */
-  double gradient_norm; /* which that check works out */
+  const float *summed_loss; /* over all processes, or NULL for one that trains alone */
+  bool is_checked;          /* for infinities and NaNs, when it finished */
+  double gradient_norm;     /* which that check works out */
 } ol_pass;
 
 /* Runs as far as it can without the external gradients. Destroy *pass even if this fails. */
@@ -38,9 +39,13 @@ ol_status ol_pass_results(const ol_pass *pass, float *loss, ol_tensor **predicti
 
 ol_status ol_pass_check_cotangents(const ol_pass *pass, ol_tensor *const *cotangents);
 
-/* Runs the rest of a training pass, and checks that all that came out is finite, unless the
- * trainer allows otherwise. */
+float ol_pass_loss(const ol_pass *pass);
+
+/* Runs the rest of a training pass. */
 ol_status ol_pass_finish(ol_pass *pass, ol_tensor *const *cotangents);
+
+/* Checks that all that came out is finite, unless the trainer allows otherwise. */
+ol_status ol_pass_check(ol_pass *pass);
 
 /* Plans a training pass instead. */
 ol_status ol_plan_memory(ol_trainer *t, const ol_batch *batch, orlop_memory_plan *plan);

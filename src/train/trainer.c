@@ -9,6 +9,7 @@
 #include "train/artifacts/artifacts.h"
 #include "train/masks.h"
 #include "train/pass.h"
+#include "train/reducer.h"
 #include "train/sharing/sharing.h"
 
 static ol_status select_in(ol_trainer *t, const ol_model *model,
@@ -105,6 +106,7 @@ ol_status ol_trainer_create(const ol_model *model, const orlop_trainer_options *
 void ol_trainer_destroy(ol_trainer *t) {
   if (!t) return;
   ol_trainer_cancel_forward(t);
+  ol_reducer_destroy(t->reducer);
   ol_cache_clear(&t->programs);
   ol_store_release(&t->weights);
   ol_store_release(&t->statistics);
@@ -133,6 +135,7 @@ static ol_status start_training_pass(ol_trainer *t, const ol_batch *batch, bool 
   ol_trainer_cancel_forward(t);
   ol_store *gradients;
   OL_TRY(ol_gradients_open(&t->gradients, &t->selection.parameters, &gradients));
+  if (!t->objective.external_count) ol_begin_reduction(t, gradients);
   return ol_pass_start(t, batch, gradients, gives_predictions, pass);
 }
 
@@ -145,8 +148,9 @@ static ol_status check_sums(const ol_trainer *t, const ol_store *sums, double no
 }
 
 /* All that can fail comes before the commit, even what only the update would trip over. */
-static ol_status finish_training_pass(ol_trainer *t, ol_pass *pass, ol_tensor *const *cotangents) {
-  OL_TRY(ol_pass_finish(pass, cotangents));
+static ol_status gather_gradients(ol_trainer *t, ol_pass *pass, ol_status of_pass) {
+  OL_TRY(ol_finish_reduction(t, pass, of_pass));
+  OL_TRY(ol_pass_check(pass));
   if (!ol_gradients_add_held(&t->gradients, &t->engine) || !pass->is_checked) return NULL;
   OL_TRY(ol_store_norm(pass->gradients, &t->engine, &pass->gradient_norm));
   return check_sums(t, pass->gradients, pass->gradient_norm);
@@ -173,7 +177,8 @@ ol_status ol_trainer_accumulate(ol_trainer *t, const ol_batch *batch, float *los
   OL_TRY(check_no_external_term(t));
   ol_pass *pass = NULL;
   ol_status status = start_training_pass(t, batch, predictions != NULL, &pass);
-  if (!status) status = finish_training_pass(t, pass, NULL);
+  if (!status) status = ol_pass_finish(pass, NULL);
+  status = gather_gradients(t, pass, status);
   if (!status) status = ol_pass_results(pass, loss, predictions);
   if (!status) commit(t, pass);
   ol_pass_destroy(pass);
@@ -197,7 +202,8 @@ ol_status ol_trainer_backward(ol_trainer *t, ol_tensor *const *gradients, size_t
                         t->objective.external_count);
   }
   OL_TRY(ol_pass_check_cotangents(t->waiting, gradients));
-  ol_status status = finish_training_pass(t, t->waiting, gradients);
+  ol_begin_reduction(t, t->waiting->gradients);
+  ol_status status = gather_gradients(t, t->waiting, ol_pass_finish(t->waiting, gradients));
   if (!status) commit(t, t->waiting);
   ol_trainer_cancel_forward(t);
   return status;

@@ -42,6 +42,7 @@ struct orlop_trainer {
   ol_store next_statistics;
   struct ol_pass *waiting; /* for orlop_trainer_backward, or NULL */
   bool is_fitting;
+  struct ol_reducer *reducer; /* NULL for a process that trains alone */
 };
 
 typedef orlop_trainer ol_trainer;
@@ -78,6 +79,8 @@ ol_status ol_trainer_set_rate(ol_trainer *t, double rate);
 
 /* In fit.c. */
 ol_status ol_trainer_fit(ol_trainer *t, const orlop_fit *fit);
+void ol_shuffled_samples(const ol_trainer *t, uint64_t total, uint64_t epoch, uint64_t offset,
+                         uint64_t *samples, size_t count);
 
 /* In reinitialize.c. */
 ol_status ol_trainer_reinitialize(ol_trainer *t, const char *pattern, uint64_t seed);
