@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "commands.h"
-#include "console.h"
-#include "suggest.h"
+#include "base/console.h"
+#include "base/suggest.h"
+#include "commands/commands.h"
 
 static const command *const commands[] = {&train_command, &eval_command,       &run_command,
                                           &info_command,  &bench_command,      &profile_command,

@@ -42,7 +42,13 @@ def includes(root: Path, source: Path) -> Iterator[tuple[int, Path]]:
     """The line and the path from `root` of each of the project's files that `source` includes."""
     for number, line in enumerate(source.read_text(encoding="utf-8").splitlines(), 1):
         if match := INCLUDE.match(line):
-            for folder in (source.parent, root / "src", root / "include", root):
+            for folder in (
+                source.parent,
+                root / source.relative_to(root).parts[0],
+                root / "src",
+                root / "include",
+                root,
+            ):
                 target = (folder / match[1]).resolve()
                 if target.is_file() and target.is_relative_to(root):
                     yield number, target.relative_to(root)

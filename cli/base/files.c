@@ -1,0 +1,98 @@
+#include "base/files.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/console.h"
+
+bool file_exists(const char *path) {
+  return access(path, F_OK) == 0;
+}
+
+bool is_same_file(const char *a, const char *b) {
+  struct stat first;
+  struct stat second;
+  return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
+}
+
+static const char *name_of(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
+/* The caller frees it. */
+static char *folder_of(const char *path) {
+  return format_text("%.*s.", (int)(name_of(path) - path), path);
+}
+
+bool is_same_place(const char *a, const char *b) {
+  char *first = folder_of(a);
+  char *second = folder_of(b);
+  bool has_same_name = is_same_file(first, second) && strcmp(name_of(a), name_of(b)) == 0;
+  free(first);
+  free(second);
+  return has_same_name || is_same_file(a, b);
+}
+
+bool has_extension(const char *path, const char *extension) {
+  const char *dot = strrchr(path, '.');
+  return dot && strcasecmp(dot, extension) == 0;
+}
+
+void check_writable(const char *path) {
+  struct stat existing;
+  if (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
+    fail("cannot write '%s': it is %s", path,
+         S_ISDIR(existing.st_mode) ? "a folder" : "not a regular file");
+  }
+  /* The trial's name is as long as that of the library's temporary file can be. */
+  char *trial;
+  if (asprintf(&trial, "%s.orlop-trialXXXXXX", path) < 0) fail("out of memory");
+  int descriptor = mkstemp(trial);
+  if (descriptor < 0) {
+    fail("cannot write '%s': %s", path,
+         errno == ENOENT ? "its folder does not exist" : strerror(errno));
+  }
+  close(descriptor);
+  unlink(trial);
+  free(trial);
+}
+
+/* The library writes NAME as NAME.PID-SERIAL.tmp. A process may have the id of a dead one, as each
+ * in a container does. */
+static bool is_abandoned(const char *entry, const char *name) {
+  size_t length = strlen(name);
+  if (strncmp(entry, name, length) != 0 || entry[length] != '.') return false;
+  if (!isdigit((unsigned char)entry[length + 1])) return false;
+  char *rest;
+  long writer = strtol(entry + length + 1, &rest, 10);
+  if (*rest++ != '-' || writer <= 0 || writer > INT_MAX) return false;
+  size_t digits = strspn(rest, "0123456789");
+  if (!digits || strcmp(rest + digits, ".tmp") != 0) return false;
+  return writer == getpid() || (kill((pid_t)writer, 0) != 0 && errno == ESRCH);
+}
+
+void remove_abandoned_writes(const char *path) {
+  char *folder_path = folder_of(path);
+  DIR *folder = opendir(folder_path);
+  free(folder_path);
+  if (!folder) return;
+  for (const struct dirent *entry; (entry = readdir(folder));) {
+    if (is_abandoned(entry->d_name, name_of(path))) unlinkat(dirfd(folder), entry->d_name, 0);
+  }
+  closedir(folder);
+}
+
+void ignore_interrupts(void) {
+  signal(SIGINT, SIG_IGN);
+}

@@ -1,0 +1,100 @@
+#include <stdlib.h>
+
+#include "base/console.h"
+#include "base/files.h"
+#include "commands/commands.h"
+#include "models/adapters.h"
+#include "models/engine.h"
+#include "models/value_names.h"
+#include "tensors/values.h"
+
+static orlop_tensor_format choose_format(const char *path, size_t result_count) {
+  if (has_extension(path, ".npz")) return ORLOP_FORMAT_NPZ;
+  if (has_extension(path, ".safetensors")) return ORLOP_FORMAT_SAFETENSORS;
+  if (!has_extension(path, ".npy")) {
+    fail_usage("run", "-o must end in .npz, .safetensors or .npy: '%s'", path);
+  }
+  if (result_count != 1) {
+    fail_usage("run", "a .npy file holds one result, not %zu; write .npz, or choose with --value",
+               result_count);
+  }
+  return ORLOP_FORMAT_NPY;
+}
+
+/* What goes into a file. It owns the names. */
+typedef struct {
+  string_list names;
+  orlop_tensor **tensors;
+} entries;
+
+/* The formats have only arrays, so each item of a sequence or map becomes one. Takes over `name`.
+ */
+static void add_entries(entries *all, char *name, orlop_tensor *value) {
+  if (!has_items(value) && orlop_tensor_dtype(value) != ORLOP_NONE) {
+    size_t size = (all->names.count + 1) * sizeof(orlop_tensor *);
+    all->tensors = (orlop_tensor **)reallocate((void *)all->tensors, size);
+    all->tensors[all->names.count] = value;
+    string_list_add(&all->names, name);
+    return;
+  }
+  bool is_map = orlop_tensor_dtype(value) == ORLOP_MAP;
+  for (size_t i = 0; orlop_tensor_item(value, i); i++) {
+    char *item_name =
+        is_map ? format_text("%s.%s", name, i ? "values" : "keys") : format_text("%s.%zu", name, i);
+    add_entries(all, item_name, orlop_tensor_item(value, i));
+  }
+  free(name);
+}
+
+static void save(const string_list *names, orlop_tensor **results, orlop_tensor_format format,
+                 const char *path) {
+  entries all = {0};
+  for (size_t i = 0; i < names->count; i++) {
+    add_entries(&all, format_text("%s", names->items[i]), results[i]);
+  }
+  ignore_interrupts();
+  check(orlop_tensors_save(all.names.items, all.tensors, all.names.count, format, path));
+  say("wrote %s\n", path);
+  for (size_t i = 0; i < all.names.count; i++) free((void *)all.names.items[i]);
+  free((void *)all.names.items);
+  free((void *)all.tensors);
+}
+
+static void run(const options *given) {
+  orlop_model *model = open_model(given);
+  string_list names = requested_values(model, given);
+  orlop_tensor_format format = ORLOP_FORMAT_NPZ;
+  if (given->output) {
+    format = choose_format(given->output, names.count);
+    check_writable(given->output);
+  }
+  orlop_session *session = open_session(model, given);
+  feed inputs = feed_any_values(model, given);
+
+  orlop_tensor **results = (orlop_tensor **)allocate(names.count, sizeof(orlop_tensor *));
+  orlop_run_options *settings = run_options(given);
+  check(orlop_session_run_with(session, settings, inputs.names, inputs.tensors, inputs.count,
+                               names.items, results, names.count));
+  for (size_t i = 0; i < names.count; i++) print_result(names.items[i], results[i]);
+  if (given->output) save(&names, results, format, given->output);
+
+  for (size_t i = 0; i < names.count; i++) orlop_tensor_release(results[i]);
+  free((void *)results);
+  requested_values_release(&names);
+  feed_release(&inputs);
+  orlop_run_options_release(settings);
+  orlop_session_release(session);
+  orlop_model_release(model);
+}
+
+const command run_command = {
+    .id = RUN,
+    .name = "run",
+    .summary = "Compute a model's outputs, or any value inside it",
+    .usage = "MODEL -i [NAME=]FILE... [FLAGS]",
+    .details = DATA_HELP
+    "\nExamples:\n"
+    "  orlop run model.onnx -i input.npy -o output.npy\n"
+    "  orlop run model.onnx -i x=input.npy --value /layer1/Relu_output_0 -o results.npz\n"
+    "  orlop run model.onnx -i /layer1/Relu_output_0=hidden.npy --value '/layer2/*'\n",
+    .run = run};

@@ -1,0 +1,230 @@
+#include "models/engine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/console.h"
+#include "training/train_lora.h"
+
+orlop_load_options *load_options(const options *given) {
+  if (given->skip_unknown && given->weights.count == 0) {
+    fail_usage(given->command, "--skip-unknown needs --weights");
+  }
+  orlop_unknown_names unknown = given->skip_unknown ? ORLOP_SKIP_UNKNOWN : ORLOP_REFUSE_UNKNOWN;
+  orlop_load_options *sources;
+  check(orlop_load_options_create(&sources));
+  for (size_t i = 0; i < given->weights.count; i++) {
+    orlop_tensor_set *set;
+    check(orlop_tensor_set_load(given->weights.items[i], &set));
+    check(orlop_load_options_add_initializers(sources, set, unknown));
+    orlop_tensor_set_release(set);
+  }
+  for (size_t i = 0; i < given->plugins.count; i++) {
+    orlop_plugin *plugin;
+    check(orlop_plugin_load(given->plugins.items[i], &plugin));
+    check(orlop_load_options_add_plugin(sources, plugin));
+    orlop_plugin_release(plugin);
+  }
+  return sources;
+}
+
+orlop_model *open_model(const options *given) {
+  orlop_load_options *sources = load_options(given);
+  orlop_model *model;
+  check(orlop_model_load_with(given->model, sources, &model));
+  orlop_load_options_release(sources);
+  return model;
+}
+
+orlop_session_options *session_options(const options *given) {
+  orlop_session_options *settings;
+  check(orlop_session_options_create(&settings));
+  check(orlop_session_options_set_threads(settings, given->threads));
+  check(orlop_session_options_set_memory_limit(settings, (size_t)given->memory_limit));
+  check(orlop_session_options_set_profile(settings, given->profile));
+  return settings;
+}
+
+orlop_session *open_session(const orlop_model *model, const options *given) {
+  orlop_session_options *settings = session_options(given);
+  orlop_session *session;
+  check(orlop_session_create(model, settings, &session));
+  orlop_session_options_release(settings);
+  return session;
+}
+
+static void set(orlop_trainer_options *training, const char *name, double value) {
+  check(orlop_trainer_options_set_hyperparameter(training, name, value));
+}
+
+/* What was not given is not set, since the library refuses what an optimizer or schedule lacks. */
+static void choose_optimizer(orlop_trainer_options *training, const options *given) {
+  check(orlop_trainer_options_set_optimizer(training, given->optimizer));
+  check(orlop_trainer_options_set_schedule(training, given->schedule));
+  set(training, "warmup_steps", (double)given->warmup_steps);
+  set(training, "clip_norm", given->clip_norm);
+  set(training, "accumulation", given->accumulate);
+  if (given->lr > 0) set(training, "lr", given->lr);
+  if (given->momentum > 0) set(training, "momentum", given->momentum);
+  if (given->nesterov) set(training, "nesterov", 1);
+  if (given->weight_decay >= 0) set(training, "weight_decay", given->weight_decay);
+  if (given->step_size) set(training, "step_size", given->step_size);
+  if (given->gamma >= 0) set(training, "gamma", given->gamma);
+}
+
+static orlop_status *tie(orlop_trainer_options *training, const char *argument) {
+  const char *equals = strchr(argument, '=');
+  if (!equals) return orlop_trainer_options_tie(training, argument, NULL);
+  char *pattern = format_text("%.*s", (int)(equals - argument), argument);
+  orlop_status *status = orlop_trainer_options_tie(training, pattern, equals + 1);
+  free(pattern);
+  return status;
+}
+
+static void add_patterns(orlop_trainer_options *training, const string_list *patterns,
+                         orlop_status *(*add)(orlop_trainer_options *, const char *)) {
+  for (size_t i = 0; i < patterns->count; i++) check(add(training, patterns->items[i]));
+}
+
+orlop_trainer_options *trainer_options(const options *given) {
+  orlop_trainer_options *training;
+  check(orlop_trainer_options_create(&training));
+  choose_optimizer(training, given);
+  check(orlop_trainer_options_set_seed(training, given->seed));
+  check(orlop_trainer_options_set_recompute(training, given->recompute));
+  add_patterns(training, &given->trainable, orlop_trainer_options_add_trainable);
+  add_patterns(training, &given->frozen, orlop_trainer_options_add_frozen);
+  add_patterns(training, &given->stopped, orlop_trainer_options_stop_gradient);
+  add_patterns(training, &given->tied, tie);
+  add_patterns(training, &given->untied, orlop_trainer_options_untie);
+  choose_lora(training, given);
+  return training;
+}
+
+static void add_loss(orlop_trainer_options *training, const options *given, const objective *goal) {
+  orlop_loss *term;
+  check(orlop_trainer_options_add_loss(training, goal->loss, goal->value, &term));
+  if (objective_has_classes(goal)) { /* from the end, in case a batch of one is squeezed away */
+    check(orlop_loss_set(term, "class_axis", goal->class_axis - goal->prediction.rank));
+  }
+  if (given->label_smoothing > 0) {
+    check(orlop_loss_set(term, "label_smoothing", given->label_smoothing));
+  }
+}
+
+/* Releases `training`. */
+static orlop_trainer *create_trainer(const orlop_model *model, const options *given,
+                                     orlop_trainer_options *training) {
+  orlop_session_options *settings = session_options(given);
+  orlop_trainer *trainer;
+  check(orlop_trainer_create(model, training, settings, &trainer));
+  orlop_session_options_release(settings);
+  orlop_trainer_options_release(training);
+  return trainer;
+}
+
+orlop_trainer *open_trainer(const orlop_model *model, const options *given, const objective *goal) {
+  orlop_trainer_options *training = trainer_options(given);
+  add_loss(training, given, goal);
+  orlop_trainer *trainer = create_trainer(model, given, training);
+  if (given->freeze_statistics) check(orlop_trainer_set_mode(trainer, ORLOP_MODE_DROPOUT));
+  for (size_t i = 0; i < given->reinitialized.count; i++) {
+    check(orlop_trainer_reinitialize(trainer, given->reinitialized.items[i], given->seed));
+  }
+  return trainer;
+}
+
+static bool is_output(const orlop_model *model, const char *name) {
+  for (size_t i = 0; i < orlop_model_output_count(model); i++) {
+    if (strcmp(orlop_value_name(orlop_model_output(model, i)), name) == 0) return true;
+  }
+  return false;
+}
+
+/* A trainer must have something to train, so it gets a zero that the model does not read. */
+orlop_trainer *open_evaluator(const orlop_model *model, const options *given,
+                              const objective *goal) {
+  const char *idle = "orlop.eval.idle";
+  orlop_builder *builder;
+  check(orlop_builder_from_model(model, &builder));
+  orlop_tensor *zero = tensor_of_shape(&(shape){ORLOP_FLOAT32, 1, {2}});
+  orlop_builder_set_initializer(builder, idle, zero);
+  orlop_tensor_release(zero);
+  orlop_builder_add_output(builder, idle);
+  if (!is_output(model, goal->value)) orlop_builder_add_output(builder, goal->value);
+  orlop_model *extended;
+  check(orlop_builder_finish(builder, &extended));
+  orlop_builder_release(builder);
+
+  orlop_trainer_options *training;
+  check(orlop_trainer_options_create(&training));
+  add_loss(training, given, goal);
+  check(orlop_trainer_options_add_loss(training, "model", idle, NULL));
+  check(orlop_trainer_options_add_trainable(training, idle));
+  orlop_trainer *trainer = create_trainer(extended, given, training);
+  orlop_model_release(extended);
+  return trainer;
+}
+
+static void print_optimizer(const options *given) {
+  say_field("optimizer", "%s, learning rate %g", given->optimizer, given->lr);
+  if (given->momentum > 0) {
+    say(", %smomentum %g", given->nesterov ? "Nesterov " : "", given->momentum);
+  }
+  if (given->weight_decay >= 0) say(", weight decay %g", given->weight_decay);
+  if (given->clip_norm > 0) say(", gradients clipped to %g", given->clip_norm);
+  if (given->accumulate > 1) say(", %d batches for each update", given->accumulate);
+  say("\n");
+}
+
+void print_trainer(const orlop_trainer *trainer, const options *given) {
+  size_t tensors = orlop_trainer_parameter_count(trainer);
+  size_t parameters = 0;
+  for (size_t i = 0; i < tensors; i++) {
+    shape weight = shape_of_value(orlop_trainer_parameter(trainer, i));
+    parameters += shape_count(&weight);
+  }
+  print_optimizer(given);
+  say_field("trainable", "%zu parameter%s in %zu tensor%s%s\n", parameters, plural(parameters),
+            tensors, plural(tensors), given->freeze_statistics ? ", statistics frozen" : "");
+}
+
+static void print_share(const char *title, size_t bytes) {
+  say("%s", title);
+  say_size((double)bytes);
+}
+
+void print_memory(orlop_trainer *trainer, const orlop_batch *batch) {
+  orlop_memory_plan plan = {.size = sizeof plan};
+  check(orlop_trainer_plan_memory(trainer, batch, &plan));
+  say_field("memory", "%s", plan.is_partial ? "at least " : "");
+  print_share("", plan.weights + plan.gradients + plan.optimizer + plan.activations);
+  print_share(": weights ", plan.weights);
+  print_share(", gradients ", plan.gradients);
+  print_share(", optimizer ", plan.optimizer);
+  print_share(", activations ", plan.activations);
+  say("\n");
+}
+
+void print_usage(const orlop_memory_usage *usage) {
+  say_field("holds", "%s", "");
+  print_share("mapped weights ", usage->mapped_weights);
+  print_share(", other weights ", usage->memory_weights);
+  print_share(", copies ", usage->copies);
+  print_share(", workspaces ", usage->workspaces);
+  print_share(", programs ", usage->programs);
+  if (usage->training) print_share(", training ", usage->training);
+  say("\n");
+}
+
+void print_notes(const orlop_trainer *trainer) {
+  for (size_t i = 0; i < orlop_trainer_note_count(trainer); i++) {
+    say_lines("note", orlop_trainer_note(trainer, i));
+  }
+}
+
+void print_threads(int threads) {
+  const char *isa;
+  check(orlop_isa(&isa));
+  say_field("threads", "%d (%s)\n", threads, isa);
+}

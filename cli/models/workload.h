@@ -1,0 +1,36 @@
+/* What `bench` and `profile` repeat: a run of a model, or with --train a step, on random inputs. */
+#ifndef CLI_WORKLOAD_H
+#define CLI_WORKLOAD_H
+
+#include "models/engine.h"
+
+typedef struct {
+  orlop_model *model;
+  feed inputs;
+  orlop_session *session;
+  orlop_run_options *settings;
+  size_t output_count;
+  const char **output_names;
+  orlop_tensor **outputs;
+  orlop_trainer *trainer; /* in place of the session */
+  orlop_batch *batch;
+} workload;
+
+/* Prints what it chose. */
+workload workload_open(const options *given);
+void workload_release(workload *w);
+
+/* "run" or "step". */
+const char *workload_noun(const workload *w);
+
+/* Prints the time of the first run, and does a few more. */
+void workload_warm_up(const workload *w);
+
+/* Does `asked_runs`, or if that is 0, two seconds of them. The caller frees their milliseconds. */
+double *workload_time(const workload *w, size_t asked_runs, size_t *runs);
+
+#define WORKLOAD_HELP                                                          \
+  "Inputs without -i are random, and their dynamic dimensions default to 1.\n" \
+  "--recompute and the flags after it apply to --train.\n" LOSS_HELP
+
+#endif

@@ -1,0 +1,18 @@
+/* What `orlop train` does differently for an adapter. */
+#ifndef CLI_TRAIN_LORA_H
+#define CLI_TRAIN_LORA_H
+
+#include "arguments/options.h"
+#include "orlop.h"
+
+void choose_lora(orlop_trainer_options *training, const options *given);
+void print_lora(const options *given);
+
+/* The folder that -o names, which can be written, or NULL if -o names a model. The caller frees it.
+ */
+char *adapter_folder(const options *given);
+
+void check_adapter_can_be_saved(const orlop_trainer *trainer);
+void write_adapter(const orlop_trainer *trainer, const char *folder);
+
+#endif
