@@ -1,5 +1,31 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/cli/(mpi/|data/pictures/(jpeg|png)\\.c)")
 add_executable(orlop_cli ${sources})
 set_target_properties(orlop_cli PROPERTIES OUTPUT_NAME orlop)
-target_link_libraries(orlop_cli PRIVATE orlop::orlop m)
 target_include_directories(orlop_cli PRIVATE .)
+find_package(Threads REQUIRED)
+target_link_libraries(orlop_cli PRIVATE orlop::orlop Threads::Threads m ${CMAKE_DL_LIBS})
+
+if(ORLOP_MINIMAL)
+  target_compile_definitions(orlop_cli PRIVATE CLI_MINIMAL)
+  return()
+endif()
+target_include_directories(orlop_cli SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR})
+target_link_libraries(orlop_cli PRIVATE ${JANSSON_LIBRARY} ${UTF8PROC_LIBRARY})
+
+if(JPEG_FOUND AND PNG_FOUND)
+  target_sources(orlop_cli PRIVATE data/pictures/jpeg.c data/pictures/png.c)
+  target_compile_definitions(orlop_cli PRIVATE CLI_WITH_PICTURES)
+  target_link_libraries(orlop_cli PRIVATE JPEG::JPEG PNG::PNG)
+endif()
+
+# The program looks for it beside the library, and only under a launcher.
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  add_library(orlop_mpi MODULE mpi/module.c)
+  set_target_properties(orlop_mpi PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/orlop)
+  target_include_directories(orlop_mpi PRIVATE .)
+  target_link_libraries(orlop_mpi PRIVATE MPI::MPI_C Threads::Threads)
+  add_dependencies(orlop_cli orlop_mpi)
+endif()

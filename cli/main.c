@@ -2,27 +2,29 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "arguments/help.h"
 #include "base/console.h"
+#include "base/results.h"
 #include "base/suggest.h"
 #include "commands/commands.h"
 
-static const command *const commands[] = {&train_command, &eval_command,       &run_command,
-                                          &info_command,  &bench_command,      &profile_command,
-                                          &check_command, &lora_match_command, &lora_merge_command};
-
-static void print_summary(const command *listed) {
-  say("  %-11s %s\n", listed->name, listed->summary);
-}
-
-static void print_overview(void) {
-  say("Usage: orlop COMMAND MODEL [FLAGS]\n\nRuns and trains ONNX models.\n\nCommands:\n");
-  for (size_t i = 0; i < COUNT(commands); i++) print_summary(commands[i]);
-  say("\n'orlop COMMAND --help' lists a command's flags. 'orlop --version' gives the version.\n");
-}
+const command *const commands[] = {&new_command,
+                                   &train_command,
+                                   &eval_command,
+                                   &run_command,
+                                   &info_command,
+                                   &bench_command,
+                                   &profile_command,
+                                   &check_command,
+                                   &lora_match_command,
+                                   &lora_merge_command,
+                                   &completion_command,
+                                   &manual_command,
+                                   NULL};
 
 static const command *command_called(const char *name) {
   suggestion guess = {name};
-  for (size_t i = 0; i < COUNT(commands); i++) {
+  for (size_t i = 0; commands[i]; i++) {
     if (strcmp(commands[i]->name, name) == 0) return commands[i];
     suggestion_offer(&guess, commands[i]->name);
   }
@@ -41,7 +43,7 @@ static bool is_in_family(const command *member, const char *family) {
 /* Moves *words past the command's name. A family without a member's name gives NULL. */
 static const command *find_command(char ***words) {
   const char *first = *(*words)++, *second = **words;
-  for (size_t i = 0; i < COUNT(commands); i++) {
+  for (size_t i = 0; commands[i]; i++) {
     if (!is_in_family(commands[i], first)) continue;
     if (!second || is_help_flag(second)) return NULL;
     ++*words;
@@ -54,7 +56,7 @@ static const command *find_command(char ***words) {
 
 static void print_family(const char *family) {
   say("Usage: orlop %s COMMAND ...\n\nCommands:\n", family);
-  for (size_t i = 0; i < COUNT(commands); i++) {
+  for (size_t i = 0; commands[i]; i++) {
     if (is_in_family(commands[i], family)) print_summary(commands[i]);
   }
 }
@@ -67,7 +69,9 @@ static void execute(const command *chosen, char *const *arguments) {
     }
   }
   options given = options_parse(chosen, arguments);
+  if (given.json) results_start();
   chosen->run(&given);
+  results_finish();
   options_release(&given);
 }
 
@@ -77,7 +81,7 @@ int main(int argc, char **argv) {
 
   bool is_help_command = strcmp(argv[1], "help") == 0;
   if ((is_help_command && argc == 2) || is_help_flag(argv[1])) {
-    print_overview();
+    print_overview(commands);
   } else if (strcmp(argv[1], "--version") == 0) {
     say("orlop %s\n", orlop_version());
   } else {

@@ -8,6 +8,25 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 set_property(TARGET orlop_cli APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 
 install(TARGETS orlop_cli)
+if(TARGET orlop_mpi)
+  install(TARGETS orlop_mpi DESTINATION ${CMAKE_INSTALL_LIBDIR}/orlop)
+endif()
+
+# The program writes its own manual and completions, so they need it to run here.
+function(install_from_cli file destination)
+  set(written ${PROJECT_BINARY_DIR}/share/${file})
+  add_custom_command(OUTPUT ${written} COMMAND orlop_cli ${ARGN} > ${written} DEPENDS orlop_cli)
+  add_custom_target(orlop_write_${file} ALL DEPENDS ${written})
+  install(FILES ${written} DESTINATION ${destination})
+endfunction()
+if(NOT CMAKE_CROSSCOMPILING AND NOT ORLOP_SANITIZE)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
+  install_from_cli(orlop.1 ${CMAKE_INSTALL_MANDIR}/man1 manual)
+  install_from_cli(orlop ${CMAKE_INSTALL_DATADIR}/bash-completion/completions completion bash)
+  install_from_cli(_orlop ${CMAKE_INSTALL_DATADIR}/zsh/site-functions completion zsh)
+  install_from_cli(orlop.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d completion fish)
+endif()
+
 install(TARGETS orlop orlop_static EXPORT orlop-targets)
 install(FILES include/orlop.h TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)

@@ -52,7 +52,7 @@ static double parse_real(const options *given, const flag *f, const char *text) 
   char *end;
   double number = strtod(text, &end);
   bool zero_allowed = f->kind == REAL;
-  if (*end || !isfinite(number) || number < 0 || (number == 0 && !zero_allowed)) {
+  if (*end || end == text || !isfinite(number) || number < 0 || (number == 0 && !zero_allowed)) {
     fail_usage(given->command, "%s takes a number %s 0, not '%s'", f->name,
                zero_allowed ? "of at least" : "above", text);
   }
@@ -80,9 +80,47 @@ static uint64_t parse_bytes(const options *given, const flag *f, const char *tex
   return (uint64_t)bytes;
 }
 
-void string_list_add(string_list *list, const char *item) {
-  list->items = (const char **)reallocate((void *)list->items, (list->count + 1) * sizeof item);
-  list->items[list->count++] = item;
+double parse_number(const options *given, const char *flag_name, const char *text) {
+  return parse_real(given, &(flag){flag_name, .kind = REAL}, text);
+}
+
+shape parse_dims(const options *given, const char *flag_name, const char *text,
+                 const char *example) {
+  shape parsed = {0};
+  for (const char *next = text; parsed.rank < MAX_RANK && isdigit((unsigned char)*next);) {
+    char *end;
+    errno = 0;
+    parsed.dims[parsed.rank++] = strtoll(next, &end, 10);
+    if (!errno && *end == '\0') return parsed;
+    if (errno || *end != 'x') break;
+    next = end + 1;
+  }
+  fail_usage(given->command, "%s takes dimensions such as %s, not '%s'", flag_name, example, text);
+}
+
+const char *after_name(const char *argument, const char *name) {
+  size_t length = strlen(name);
+  bool is_named = strncmp(argument, name, length) == 0 && argument[length] == '=';
+  return is_named ? argument + length + 1 : NULL;
+}
+
+static const char *parse_choice(const options *given, const flag *f, const char *text) {
+  string_list choices = split_at_commas(f->choices);
+  if (string_list_find(&choices, text) == choices.count) {
+    fail_usage(given->command, "%s is one of %s, not '%s'", f->name, string_list_describe(&choices),
+               text);
+  }
+  string_list_free(&choices);
+  return text;
+}
+
+static const char *parse_integer(const options *given, const flag *f, const char *text) {
+  char *end;
+  long long number = strtoll(text, &end, 10);
+  if (*end || number < INT_MIN || number > INT_MAX) {
+    fail_usage(given->command, "%s takes a whole number, not '%s'", f->name, text);
+  }
+  return text;
 }
 
 static void store(options *given, const flag *f, const char *text) {
@@ -94,6 +132,17 @@ static void store(options *given, const flag *f, const char *text) {
     case TEXT:
     case OPTIONAL_FILE:
       *(const char **)field = text;
+      break;
+    case CHOICE:
+      *(const char **)field = parse_choice(given, f, text);
+      break;
+    case INTEGER:
+      *(const char **)field = parse_integer(given, f, text);
+      break;
+    case SHARE:
+      *(double *)field = parse_real(given, f, text);
+      if (*(double *)field >= 1)
+        fail_usage(given->command, "%s takes a share below 1, not '%s'", f->name, text);
       break;
     case TEXT_LIST:
       string_list_add(field, text);
@@ -141,27 +190,37 @@ static size_t parse_flag(const command *chosen, char *const *arguments, options 
   return attached ? 1 : 2;
 }
 
-options options_parse(const command *chosen, char *const *arguments) {
-  options given = {.command = chosen->name,
-                   .optimizer = "adamw",
+options options_of_no_flags(void) {
+  return (options){.optimizer = "adamw",
                    .schedule = "constant",
                    .accumulate = 1,
                    .weight_decay = -1,
                    .gamma = -1,
+                   .beta1 = -1,
+                   .beta2 = -1,
+                   .eps = -1,
                    .rtol = -1,
                    .atol = -1};
+}
+
+options options_parse(const command *chosen, char *const *arguments) {
+  options given = options_of_no_flags();
+  given.command = chosen->name;
   while (*arguments) {
     if (**arguments == '-') {
       arguments += parse_flag(chosen, arguments, &given);
-    } else if (given.model && !(chosen->id & (CHECK | LORA))) {
+    } else if (given.model && !(chosen->id & (CHECK | LORA | RUN))) {
       fail_usage(chosen->name, "unexpected '%s' after the model '%s'", *arguments, given.model);
     } else {
       string_list_add(&given.paths, *arguments++);
       given.model = given.paths.items[0];
     }
   }
-  const char *operand = chosen->id == CHECK && !given.rewrites ? "a folder" : "a model";
-  if (!given.model) fail_usage(chosen->name, "%s needs %s", chosen->name, operand);
+  const char *operand = chosen->operand && !given.rewrites ? chosen->operand : "a model";
+  if (!given.model && *operand) fail_usage(chosen->name, "%s needs %s", chosen->name, operand);
+  for (size_t i = 0; i < given.losses.count; i++) {
+    if (!strchr(given.losses.items[i], '=')) given.loss = given.losses.items[i];
+  }
   return given;
 }
 
@@ -182,26 +241,11 @@ void options_release(options *given) {
   }
 }
 
+bool asks_for_regression(const options *given) {
+  return is_same_text(given->loss, "mse") || is_same_text(given->loss, "l1") ||
+         is_same_text(given->loss, "huber");
+}
+
 bool is_help_flag(const char *argument) {
   return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
-}
-
-static void print_flag(const flag *f) {
-  char usage[64];
-  snprintf(usage, sizeof usage, "%s%s%s %s", f->short_name ? f->short_name : "",
-           f->short_name ? ", " : "", f->name, f->placeholder);
-  say("  %-25s %s\n", usage, f->help);
-}
-
-void print_help(const command *chosen) {
-  bool has_groups = chosen->id == TRAIN;
-  say("Usage: orlop %s %s\n\n%s.\n", chosen->name, chosen->usage, chosen->summary);
-  if (!has_groups) say("\nFlags:\n");
-  for (const flag *f = flags; f->name; f++) {
-    if (has_groups && f->heading) say("\n%s:\n", f->heading);
-    if (f->commands & chosen->id) print_flag(f);
-  }
-  if (has_groups) say("\n");
-  print_flag(&(flag){"--help", "", .help = "show this help", .short_name = "-h"});
-  say("\n%s", chosen->details);
 }

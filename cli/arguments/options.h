@@ -6,14 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/text.h"
 #include "orlop.h"
-
-typedef struct {
-  const char **items;
-  size_t count;
-} string_list;
-
-void string_list_add(string_list *list, const char *item);
+#include "tensors/shape.h"
 
 /* What a flag that was not given leaves is zero, unless options_parse sets a default. */
 typedef struct {
@@ -27,9 +22,28 @@ typedef struct {
   string_list adapters, adapter_map;
   double adapter_alpha;
   string_list inputs, shapes, values;
-  string_list data, val_data;
-  const char *labels, *val_labels;
-  const char *loss, *compared_value, *optimizer, *schedule;
+  string_list data, val_data, labels, val_labels;
+  double val_split;
+  string_list label_columns, ignored_columns;
+  const char *delimiter, *decimal_mark, *classes;
+  const char *image_size, *resize, *normalize;
+  double crop;
+  bool no_header, flip, new_head;
+  const char *hidden;
+  int outputs, top;
+
+  string_list losses, loss_weights;
+  const char *loss; /* the one of `losses` that names no value */
+  const char *loss_graph, *class_weights, *class_axis, *ignore_index;
+  double delta;
+  const char *compared_value, *optimizer, *schedule;
+  string_list groups, exported_values, disabled_rewrites;
+  double beta1, beta2, eps; /* negative unless given */
+  int steps, total_steps, val_steps, val_batch_size, log_steps, patience;
+  const char *monitor, *log_dir, *report, *first_weights;
+  double min_delta;
+  bool keep_best, no_shuffle, drop_last, no_dropout, keep_statistics, allow_not_finite;
+  bool checkpoint_frozen, json;
   string_list trainable, frozen, stopped, tied, untied, reinitialized;
   const char *listed_values; /* "" for the flag alone */
   string_list lora_targets;
@@ -56,7 +70,10 @@ typedef enum {
   CHECK = 32,
   LORA_MATCH = 64,
   LORA_MERGE = 128,
-  PROFILE = 256
+  PROFILE = 256,
+  NEW = 512,
+  COMPLETION = 1024,
+  MANUAL = 2048
 } command_id;
 
 #define LORA (LORA_MATCH | LORA_MERGE)
@@ -68,8 +85,12 @@ typedef struct {
   const char *summary;
   const char *usage; /* what follows the name */
   const char *details;
+  const char *examples; /* command lines, indented */
   void (*run)(const options *given);
+  const char *operand; /* what its first argument is, unless that is a model */
 } command;
+
+options options_of_no_flags(void);
 
 /* `arguments` follow the command's name, and end in NULL. */
 options options_parse(const command *chosen, char *const *arguments);
@@ -79,7 +100,20 @@ void options_release(options *given);
  * checkpoint may have better ones. */
 options options_with_defaults(const options *given);
 
+/* Whether --loss names one that compares numbers, and not classes. */
+bool asks_for_regression(const options *given);
+
 bool is_help_flag(const char *argument);
-void print_help(const command *chosen);
+
+/* A number of at least 0, or a usage error that names the flag. */
+double parse_number(const options *given, const char *flag_name, const char *text);
+
+/* Dimensions joined by x, with no element type. */
+shape parse_dims(const options *given, const char *flag_name, const char *text,
+                 const char *example);
+
+/* What follows "NAME=" in the argument, or NULL. Both names and paths may hold an '=', so the
+ * model's names decide where to split. */
+const char *after_name(const char *argument, const char *name);
 
 #endif

@@ -7,52 +7,86 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 #define EXIT_USAGE 2
 #define ERASE_TO_END "\033[K"
 
+#define BOLD "\033[1m"
+#define BOLD_RED "\033[1;31m"
+#define PLAIN "\033[m"
+
 static bool showing_transient;
+static destination said_to;
+static void (*failure_hook)(const char *message);
+
+void say_to(destination where) {
+  said_to = where;
+}
+
+static FILE *said_stream(void) {
+  return said_to == TO_OUTPUT ? stdout : stderr;
+}
+
+static bool is_terminal(FILE *stream) {
+  const char *kind = getenv("TERM");
+  return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
+}
+
+static void set_style(FILE *stream, const char *style) {
+  const char *refusal = getenv("NO_COLOR");
+  if (is_terminal(stream) && !(refusal && *refusal)) fputs(style, stream);
+}
 
 static void erase_transient(void) {
-  if (showing_transient) fputs("\r" ERASE_TO_END, stdout);
+  if (showing_transient) fputs("\r" ERASE_TO_END, said_stream());
   showing_transient = false;
 }
 
-static void write_escaped(FILE *stream, const unsigned char *text) {
+static void write_escaped(FILE *stream, const char *text) {
   for (; *text; text++) {
-    bool is_c1_control = text[0] == 0xc2 && text[1] >= 0x80 && text[1] < 0xa0;
-    if (is_c1_control) {
-      fprintf(stream, "\\x%02x", *++text);
-    } else if ((*text < ' ' && *text != '\n') || *text == 0x7f) {
-      fprintf(stream, "\\x%02x", *text);
+    size_t control = *text == '\n' ? 0 : control_length(text);
+    if (control) {
+      text += control - 1;
+      fprintf(stream, "\\x%02x", (unsigned char)*text);
     } else {
       fputc(*text, stream);
     }
   }
 }
 
-static void print_escaped(FILE *stream, const char *format, va_list arguments) {
+static char *formatted(const char *format, va_list arguments) {
   char *text;
   if (vasprintf(&text, format, arguments) < 0) {
     fputs("orlop: out of memory\n", stderr);
     exit(EXIT_FAILURE);
   }
+  return text;
+}
+
+static void say_formatted(const char *format, va_list arguments) {
+  if (said_to == TO_NOWHERE) return;
+  char *text = formatted(format, arguments);
   erase_transient();
-  write_escaped(stream, (const unsigned char *)text);
+  write_escaped(said_stream(), text);
   free(text);
 }
 
 void say(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  print_escaped(stdout, format, arguments);
+  say_formatted(format, arguments);
   va_end(arguments);
 }
 
 void say_field(const char *label, const char *format, ...) {
+  if (said_to == TO_NOWHERE) return;
+  set_style(said_stream(), BOLD);
   say("%-11s ", label);
+  set_style(said_stream(), PLAIN);
   va_list arguments;
   va_start(arguments, format);
-  print_escaped(stdout, format, arguments);
+  say_formatted(format, arguments);
   va_end(arguments);
 }
 
@@ -72,15 +106,14 @@ void say_size(double bytes) {
 }
 
 int terminal_width(void) {
-  const char *kind = getenv("TERM");
-  if (!isatty(STDOUT_FILENO) || (kind && strcmp(kind, "dumb") == 0)) return 0;
+  if (said_to == TO_NOWHERE || !is_terminal(said_stream())) return 0;
   struct winsize size;
-  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
+  return ioctl(fileno(said_stream()), TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
 }
 
 void show_transient(const char *line) {
-  printf("\r%s" ERASE_TO_END, line);
-  fflush(stdout);
+  fprintf(said_stream(), "\r%s" ERASE_TO_END, line);
+  fflush(said_stream());
   showing_transient = true;
 }
 
@@ -88,25 +121,38 @@ void finish_output(void) {
   if (fflush(stdout) != 0 || ferror(stdout)) fail("cannot write to standard output");
 }
 
-static void print_error(const char *format, va_list arguments) {
+void before_failing(void (*hook)(const char *message)) {
+  failure_hook = hook;
+}
+
+static void print_error(bool is_failure, const char *format, va_list arguments) {
+  char *text = formatted(format, arguments);
+  void (*hook)(const char *) = is_failure ? failure_hook : NULL;
+  if (hook) {
+    failure_hook = NULL;
+    hook(text);
+  }
   erase_transient();
   fflush(stdout);
+  set_style(stderr, is_failure ? BOLD_RED : BOLD);
   fputs("orlop: ", stderr);
-  print_escaped(stderr, format, arguments);
+  set_style(stderr, PLAIN);
+  write_escaped(stderr, text);
   fputc('\n', stderr);
+  free(text);
 }
 
 void say_aside(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  print_error(format, arguments);
+  print_error(/*is_failure=*/false, format, arguments);
   va_end(arguments);
 }
 
 void fail(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  print_error(format, arguments);
+  print_error(/*is_failure=*/true, format, arguments);
   va_end(arguments);
   exit(EXIT_FAILURE);
 }
@@ -114,7 +160,7 @@ void fail(const char *format, ...) {
 void fail_usage(const char *command, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  print_error(format, arguments);
+  print_error(/*is_failure=*/true, format, arguments);
   va_end(arguments);
   fprintf(stderr, "See 'orlop %s%s--help'.\n", command ? command : "", command ? " " : "");
   exit(EXIT_USAGE);
@@ -134,6 +180,11 @@ void *reallocate(void *block, size_t size) {
   void *moved = realloc(block, size);
   if (!moved) fail("out of memory");
   return moved;
+}
+
+void *room_for_one_more(void *items, size_t count, size_t size) {
+  bool is_full = (count & (count - 1)) == 0; /* the room is a power of two */
+  return is_full ? reallocate(items, MAX(2 * count, 1) * size) : items;
 }
 
 char *format_text(const char *format, ...) {

@@ -9,11 +9,18 @@
 #include "orlop.h"
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 /* Like printf, but control characters other than newlines are spelled out, so that a name from a
  * file cannot drive the terminal. Error messages get the same treatment. */
 PRINTF(1) void say(const char *format, ...);
+
+typedef enum { TO_OUTPUT, TO_ERRORS, TO_NOWHERE } destination;
+
+/* Where `say` and the rest print. It starts as standard output. */
+void say_to(destination where);
 
 /* Starts a line of a two-column listing. */
 PRINTF(2) void say_field(const char *label, const char *format, ...);
@@ -24,7 +31,7 @@ void say_lines(const char *label, const char *text);
 /* Such as "9.4 kB". */
 void say_size(double bytes);
 
-/* The terminal's width, or 0 if standard output cannot redraw a line. */
+/* The terminal's width, or 0 if what `say` prints to cannot redraw a line. */
 int terminal_width(void);
 
 /* Shows a line on the terminal until the next thing is printed. */
@@ -35,6 +42,9 @@ void finish_output(void);
 
 /* Prints a line on standard error. */
 PRINTF(1) void say_aside(const char *format, ...);
+
+/* Has `hook` see each failure's message before it is printed. Only the first failure calls it. */
+void before_failing(void (*hook)(const char *message));
 
 /* Exits with 1. */
 PRINTF(1) _Noreturn void fail(const char *format, ...);
@@ -59,6 +69,10 @@ PRINTF(2) void append_text(char **text, const char *format, ...);
 
 /* The message of `status`, which it frees, in a string that the caller frees; NULL for success. */
 char *take_message(orlop_status *status);
+
+/* For an array that has `count` items. It keeps room to grow into, so the caller keeps no capacity.
+ */
+void *room_for_one_more(void *items, size_t count, size_t size);
 
 /* The ending of a regular noun for this many. */
 const char *plural(size_t count);

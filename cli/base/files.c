@@ -18,6 +18,11 @@ bool file_exists(const char *path) {
   return access(path, F_OK) == 0;
 }
 
+bool is_folder(const char *path) {
+  struct stat status;
+  return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 bool is_same_file(const char *a, const char *b) {
   struct stat first;
   struct stat second;
@@ -91,6 +96,55 @@ void remove_abandoned_writes(const char *path) {
     if (is_abandoned(entry->d_name, name_of(path))) unlinkat(dirfd(folder), entry->d_name, 0);
   }
   closedir(folder);
+}
+
+static char *unfinished_output;
+
+static void remove_unfinished_output(void) {
+  if (unfinished_output) unlink(unfinished_output);
+}
+
+FILE *output_open(const char *path) {
+  remove_abandoned_writes(path);
+  unfinished_output = format_text("%s.%ld-0.tmp", path, (long)getpid());
+  atexit(remove_unfinished_output);
+  FILE *file = fopen(unfinished_output, "wxe");
+  if (!file) fail("cannot write '%s': %s", path, strerror(errno));
+  return file;
+}
+
+void output_close(FILE *file, const char *path) {
+  bool is_whole = fflush(file) == 0 && !ferror(file) && fsync(fileno(file)) == 0;
+  if (fclose(file) != 0 || !is_whole || rename(unfinished_output, path) != 0) {
+    fail("cannot write '%s': %s", path, strerror(errno));
+  }
+  free(unfinished_output);
+  unfinished_output = NULL;
+}
+
+const char *scratch_folder(void) {
+  const char *chosen = getenv("TMPDIR");
+  if (chosen && *chosen) return chosen;
+  return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+}
+
+static _Noreturn void fail_scratch(void) {
+  fail("cannot write a scratch file in '%s': %s; TMPDIR chooses another folder", scratch_folder(),
+       strerror(errno));
+}
+
+FILE *scratch_open(void) {
+  char *path = format_text("%s/orlop-XXXXXX", scratch_folder());
+  int descriptor = mkstemp(path);
+  FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w+");
+  if (!file) fail_scratch();
+  unlink(path);
+  free(path);
+  return file;
+}
+
+void scratch_flush(FILE *file) {
+  if (fflush(file) != 0 || ferror(file)) fail_scratch();
 }
 
 void ignore_interrupts(void) {

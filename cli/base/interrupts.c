@@ -35,6 +35,10 @@ bool is_interrupted(void) {
   return noted != 0;
 }
 
+void note_interrupt(void) {
+  if (!noted) noted = SIGTERM;
+}
+
 void exit_interrupted(void) {
   die_of(noted);
   _Exit(SHELL_SIGNAL_BASE + noted); /* a container's first process cannot signal itself */

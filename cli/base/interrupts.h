@@ -9,6 +9,9 @@ void defer_interrupts(void);
 
 bool is_interrupted(void);
 
+/* As if SIGTERM had come, unless a signal has. */
+void note_interrupt(void);
+
 /* Ends the program by the noted signal, so that a shell's loop ends with it. */
 _Noreturn void exit_interrupted(void);
 

@@ -12,6 +12,12 @@ static inline uint64_t random_bits(uint64_t *state) {
   return x ^ (x >> 31);
 }
 
+/* A state of its own for each pair. */
+static inline uint64_t random_state_for(uint64_t seed, uint64_t index) {
+  uint64_t state = random_bits(&seed) + index;
+  return random_bits(&state);
+}
+
 static inline size_t random_below(uint64_t *state, size_t limit) {
   return (size_t)(random_bits(state) % limit);
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/console.h"
+#include "base/results.h"
 #include "commands/commands.h"
 #include "models/workload.h"
 
@@ -25,6 +26,10 @@ static void measure(const workload *w, size_t asked_runs) {
   say_field("median", "%.4f ms over %zu %s%s\n", quantile(ms, runs, 0.5), runs, noun, plural(runs));
   say_field("spread", "min %.4f, 10%% %.4f, 90%% %.4f, max %.4f ms\n", ms[0],
             quantile(ms, runs, 0.1), quantile(ms, runs, 0.9), ms[runs - 1]);
+  put_integer("runs", (int64_t)runs);
+  put_number("median_ms", quantile(ms, runs, 0.5));
+  put_number("min_ms", ms[0]);
+  put_number("max_ms", ms[runs - 1]);
   free(ms);
 }
 
@@ -43,8 +48,8 @@ const command bench_command = {.id = BENCH,
                                .name = "bench",
                                .summary = "Time a run of a model, or a training step",
                                .usage = "MODEL [FLAGS]",
-                               .details = WORKLOAD_HELP
-                               "\nExamples:\n"
-                               "  orlop bench resnet50.onnx --shape pixel_values=1x3x224x224\n"
-                               "  orlop bench cnn.onnx --train --batch-size 64\n",
+                               .details = WORKLOAD_HELP,
+                               .examples =
+                                   "  orlop bench resnet50.onnx --shape pixel_values=1x3x224x224\n"
+                                   "  orlop bench cnn.onnx --train --batch-size 64\n",
                                .run = bench};

@@ -28,4 +28,8 @@ const command check_command = {
         "--rewrites names the first value that rewrites change, and the rewrites to blame.\n"
         "Inputs without -i are random. The absolute tolerance defaults to 1e-4 of each\n"
         "value's largest magnitude.\n",
-    .run = run};
+    .examples =
+        "  orlop check onnx/backend/test/data/simple\n"
+        "  orlop check --rewrites model.onnx --shape x=1x3x224x224\n",
+    .run = run,
+    .operand = "a folder"};

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/console.h"
+#include "base/results.h"
 #include "commands/check.h"
 #include "models/engine.h"
 #include "tensors/compare.h"
@@ -139,6 +140,11 @@ static void run_case(const options *given, const char *folder, const char *model
     say("ok   %s\n", folder);
     counts->passed++;
   }
+  results_open_object(NULL);
+  put_text("folder", folder);
+  put_bool("passed", !problem);
+  if (problem) put_text("problem", problem);
+  results_close();
   free(problem);
   orlop_session_release(c.session);
   orlop_session_options_release(settings);
@@ -177,12 +183,14 @@ static void search(const options *given, const char *folder, totals *counts) {
 
 void check_cases(const options *given) {
   totals counts = {0};
+  results_open_list("cases");
   for (size_t i = 0; i < given->paths.count; i++) {
     const char *folder = given->paths.items[i];
     size_t before = counts.passed + counts.failed;
     if (!run_if_case(given, folder, &counts)) search(given, folder, &counts);
     if (counts.passed + counts.failed == before) fail("there is no model.onnx under '%s'", folder);
   }
+  results_close();
   size_t count = counts.passed + counts.failed;
   say("%zu of %zu case%s passed\n", counts.passed, count, plural(count));
   if (counts.failed) fail("%zu case%s failed", counts.failed, plural(counts.failed));

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/console.h"
+#include "base/results.h"
 #include "commands/check.h"
 #include "data/random_inputs.h"
 #include "models/engine.h"
@@ -124,6 +125,7 @@ void check_rewrites(const options *given) {
   feed_release(&outputs);
 
   size_t same = c.compared - c.random;
+  put_integer("unchanged_values", (int64_t)same);
   say_field("check", "rewrites change none of %zu value%s\n", same, plural(same));
   if (c.random) say_field("", "%zu more differ from run to run, and were left out\n", c.random);
   feed_release(&c.inputs);

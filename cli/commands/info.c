@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/results.h"
 #include "commands/commands.h"
 #include "models/engine.h"
 #include "models/value_names.h"
+#include "tensors/values.h"
 
 #define METADATA_SHOWN 200
 
@@ -14,8 +16,15 @@ typedef struct {
   size_t count;
 } operator_use;
 
-static void print_value(const char *label, const orlop_value_info *value) {
-  say_field(label, "%s: %s\n", orlop_value_name(value), describe_value(value).text);
+static void print_interface(const orlop_model *model, const char *label, const char *key,
+                            const orlop_value_info *(*value_at)(const orlop_model *, size_t)) {
+  results_open_list(key);
+  const orlop_value_info *value;
+  for (size_t i = 0; (value = value_at(model, i)); i++) {
+    say_field(label, "%s: %s\n", orlop_value_name(value), describe_value(value).text);
+    put_value(value);
+  }
+  results_close();
 }
 
 static void print_opsets(const orlop_model *model) {
@@ -35,6 +44,7 @@ static void print_parameters(const orlop_model *model) {
     parameters += shape_count(&weight);
     bits += (double)shape_count(&weight) * (double)orlop_dtype_bits(weight.dtype);
   }
+  put_integer("parameters", (int64_t)parameters);
   say_field("parameters", "%zu in %zu tensor%s, ", parameters, tensors, plural(tensors));
   say_size(bits / 8);
   say("\n");
@@ -73,14 +83,22 @@ static void print_operators(const orlop_model *model) {
   qsort(uses, kinds, sizeof *uses, commonest_first);
 
   say_field("nodes", "%zu\n", nodes);
+  results_open_list("operators");
   for (const operator_use *use = uses; use < uses + kinds; use++) {
     say_field("", "%5zu %s%s%s\n", use->count, use->domain, *use->domain ? "." : "", use->type);
+    results_open_object(NULL);
+    put_text("domain", use->domain);
+    put_text("type", use->type);
+    put_integer("count", (int64_t)use->count);
+    results_close();
   }
+  results_close();
   free(uses);
 }
 
 /* A value can be a whole document, so only the start of its first line is shown. */
 static void print_metadata(const orlop_model *model) {
+  results_open_object("metadata");
   for (size_t i = 0; i < orlop_model_metadata_count(model); i++) {
     const char *value;
     const char *key = orlop_model_metadata(model, i, &value);
@@ -88,7 +106,11 @@ static void print_metadata(const orlop_model *model) {
     if (length > METADATA_SHOWN) length = METADATA_SHOWN;
     while (length && (value[length] & 0xc0) == 0x80) length--; /* not inside a UTF-8 character */
     say_field("metadata", "%s: %.*s%s\n", key, (int)length, value, value[length] ? "..." : "");
+    char *valid_key = valid_text(key);
+    put_text(valid_key, value);
+    free(valid_key);
   }
+  results_close();
 }
 
 static void print_training(const orlop_model *model, const options *given) {
@@ -97,6 +119,7 @@ static void print_training(const orlop_model *model, const options *given) {
   char *report;
   char *blockers = take_message(orlop_model_check_training(model, training, &report));
   orlop_trainer_options_release(training);
+  put_bool("can_train", !blockers);
   if (blockers) {
     say_field("training", "Orlop cannot train it:\n");
     say_lines("", blockers);
@@ -124,17 +147,14 @@ static void info(const options *given) {
   if (*orlop_model_producer(model)) say_field("producer", "%s\n", orlop_model_producer(model));
   say_field("IR version", "%" PRId64 "\n", orlop_model_ir_version(model));
   print_opsets(model);
-  for (size_t i = 0; i < orlop_model_input_count(model); i++) {
-    print_value("input", orlop_model_input(model, i));
-  }
-  for (size_t i = 0; i < orlop_model_output_count(model); i++) {
-    print_value("output", orlop_model_output(model, i));
-  }
+  print_interface(model, "input", "inputs", orlop_model_input);
+  print_interface(model, "output", "outputs", orlop_model_output);
   print_parameters(model);
   print_operators(model);
   print_metadata(model);
 
   orlop_status *problem = orlop_model_check(model);
+  put_bool("can_run", !problem);
   if (problem) fail("cannot run this model: %s", orlop_status_message(problem));
   say_field("check", "Orlop can run this model\n");
   print_training(model, given);
@@ -150,4 +170,7 @@ const command info_command = {
         "--values takes a name, or a pattern with * and ?.\n"
         "The other flags ask about training as 'orlop train' would do it with them.\n"
         "A model that Orlop cannot run is described too; the exit status is then 1.\n",
+    .examples =
+        "  orlop info model.onnx\n"
+        "  orlop info model.onnx --values '/layer1/*' --shape x=1x3x224x224\n",
     .run = info};

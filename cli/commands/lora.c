@@ -2,6 +2,7 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/results.h"
 #include "commands/commands.h"
 #include "models/adapters.h"
 #include "models/engine.h"
@@ -38,6 +39,17 @@ static void print_pairing(const orlop_pairing *pairing) {
   }
 }
 
+static void put_pairing(const orlop_pairing *pairing) {
+  results_open_list("keys");
+  for (size_t i = 0; i < orlop_pairing_count(pairing); i++) {
+    results_open_object(NULL);
+    for (size_t c = 0; c < COUNT(columns); c++)
+      put_text(columns[c].heading, columns[c].cell(pairing, i));
+    results_close();
+  }
+  results_close();
+}
+
 static void match(const options *given) {
   if (given->paths.count != 2)
     fail_usage(given->command, "lora match needs a model and one adapter");
@@ -46,6 +58,7 @@ static void match(const options *given) {
   orlop_pairing *pairing;
   check(orlop_adapter_match(adapter, model, &pairing));
   print_pairing(pairing);
+  put_pairing(pairing);
   orlop_pairing_release(pairing);
   orlop_model_release(model);
   orlop_adapter_release(adapter);
@@ -59,6 +72,7 @@ const command lora_match_command = {
     .details =
         "ADAPTER is a PEFT folder, a .safetensors file or an .onnx_adapter. Keys that\n"
         "match nothing or several things are listed; the exit status is then 1.\n",
+    .examples = "  orlop lora match model.onnx peft_folder\n",
     .run = match};
 
 static void merge(const options *given) {
@@ -68,6 +82,7 @@ static void merge(const options *given) {
   string_list adapters = {given->paths.items + 1, given->paths.count - 1};
   orlop_model *merged = merge_adapters(open_model(given), given, adapters);
   check(orlop_model_save(merged, given->output));
+  put_text("output", given->output);
   say_field("wrote", "%s\n", given->output);
   orlop_model_release(merged);
 }
@@ -77,8 +92,6 @@ const command lora_merge_command = {
     .name = "lora merge",
     .summary = "Write a model with adapters added to its weights",
     .usage = "MODEL ADAPTER[:SCALE]... -o FILE [FLAGS]",
-    .details =
-        "A quantized weight keeps its codes, and gets its change as further nodes.\n"
-        "\nExample:\n"
-        "  orlop lora merge model.onnx peft_folder style.safetensors:0.5 -o merged.onnx\n",
+    .details = "A quantized weight keeps its codes, and gets its change as further nodes.\n",
+    .examples = "  orlop lora merge model.onnx peft_folder style.safetensors:0.5 -o merged.onnx\n",
     .run = merge};

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/results.h"
 #include "commands/commands.h"
 #include "models/workload.h"
 
@@ -83,6 +84,17 @@ static void print_row(const row *r, double runs, double all_seconds) {
   say(is_alike ? "  %s\n" : "  %s (%s)\n", r->subject, r->kernel);
 }
 
+static void put_row(const row *r, double runs) {
+  results_open_object(NULL);
+  put_text("name", r->subject);
+  put_text("kernel", r->kernel);
+  put_number("ms", 1e3 * r->seconds / runs);
+  put_number("calls", r->calls / runs);
+  put_number("operations", r->operations / runs);
+  put_number("bytes", r->bytes / runs);
+  results_close();
+}
+
 static void print_table(const orlop_profile *record, bool by_node, size_t runs, double seconds) {
   table t = read_entries(record, by_node);
   merge_equal_rows(&t);
@@ -90,10 +102,14 @@ static void print_table(const orlop_profile *record, bool by_node, size_t runs, 
   say("\n%10s %6s %6s %8s %8s  %s (kernel)\n", "ms", "share", "calls", "GFLOP/s", "GB/s",
       by_node ? "node" : "operator");
   row total = {"in all", "in all"};
+  put_number("mean_ms", 1e3 * seconds / (double)runs);
+  results_open_list("rows");
   for (size_t i = 0; i < t.count; i++) {
     print_row(&t.rows[i], (double)runs, seconds);
+    put_row(&t.rows[i], (double)runs);
     add_row(&total, &t.rows[i]);
   }
+  results_close();
   total.seconds = seconds;
   print_row(&total, (double)runs, seconds);
   free(t.rows);
@@ -127,8 +143,8 @@ const command profile_command = {
     .name = "profile",
     .summary = "Show where the time of a run or a training step goes",
     .usage = "MODEL [FLAGS]",
-    .details = WORKLOAD_HELP
-    "\nExamples:\n"
-    "  orlop profile resnet50.onnx --shape pixel_values=1x3x224x224 --by-node\n"
-    "  orlop profile cnn.onnx --train --batch-size 64 -o trace.json\n",
+    .details = WORKLOAD_HELP,
+    .examples =
+        "  orlop profile resnet50.onnx --shape pixel_values=1x3x224x224 --by-node\n"
+        "  orlop profile cnn.onnx --train --batch-size 64 -o trace.json\n",
     .run = profile};

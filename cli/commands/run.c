@@ -2,10 +2,12 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/results.h"
 #include "commands/commands.h"
 #include "models/adapters.h"
 #include "models/engine.h"
 #include "models/value_names.h"
+#include "prediction/predict.h"
 #include "tensors/values.h"
 
 static orlop_tensor_format choose_format(const char *path, size_t result_count) {
@@ -60,8 +62,7 @@ static void save(const string_list *names, orlop_tensor **results, orlop_tensor_
   free((void *)all.tensors);
 }
 
-static void run(const options *given) {
-  orlop_model *model = open_model(given);
+static void compute(orlop_model *model, const options *given) {
   string_list names = requested_values(model, given);
   orlop_tensor_format format = ORLOP_FORMAT_NPZ;
   if (given->output) {
@@ -75,7 +76,12 @@ static void run(const options *given) {
   orlop_run_options *settings = run_options(given);
   check(orlop_session_run_with(session, settings, inputs.names, inputs.tensors, inputs.count,
                                names.items, results, names.count));
-  for (size_t i = 0; i < names.count; i++) print_result(names.items[i], results[i]);
+  results_open_list("results");
+  for (size_t i = 0; i < names.count; i++) {
+    print_result(names.items[i], results[i]);
+    put_result(names.items[i], results[i]);
+  }
+  results_close();
   if (given->output) save(&names, results, format, given->output);
 
   for (size_t i = 0; i < names.count; i++) orlop_tensor_release(results[i]);
@@ -87,14 +93,34 @@ static void run(const options *given) {
   orlop_model_release(model);
 }
 
+/* A file after the model is as one after -i. */
+static void run(const options *typed) {
+  options given = *typed;
+  given.inputs = (string_list){0};
+  for (size_t i = 1; i < typed->paths.count; i++)
+    string_list_add(&given.inputs, typed->paths.items[i]);
+  for (size_t i = 0; i < typed->inputs.count; i++)
+    string_list_add(&given.inputs, typed->inputs.items[i]);
+  orlop_model *model = open_model(&given);
+  if (given.inputs.count && is_for_prediction(given.inputs.items[0])) {
+    predict(model, &given, &given.inputs);
+  } else {
+    compute(model, &given);
+  }
+  free((void *)given.inputs.items);
+}
+
 const command run_command = {
     .id = RUN,
     .name = "run",
-    .summary = "Compute a model's outputs, or any value inside it",
-    .usage = "MODEL -i [NAME=]FILE... [FLAGS]",
-    .details = DATA_HELP
-    "\nExamples:\n"
-    "  orlop run model.onnx -i input.npy -o output.npy\n"
-    "  orlop run model.onnx -i x=input.npy --value /layer1/Relu_output_0 -o results.npz\n"
-    "  orlop run model.onnx -i /layer1/Relu_output_0=hidden.npy --value '/layer2/*'\n",
+    .summary = "Predict from pictures or a table, or compute any value of a model",
+    .usage =
+        "MODEL PICTURE...|FOLDER|TABLE [FLAGS]\n       orlop run MODEL -i [NAME=]FILE... [FLAGS]",
+    .details = DATA_HELP,
+    .examples =
+        "  orlop run trained.onnx photo.jpg\n"
+        "  orlop run trained.onnx rows.csv -o predictions.csv\n"
+        "  orlop run model.onnx -i input.npy -o output.npy\n"
+        "  orlop run model.onnx -i x=input.npy --value /layer1/Relu_output_0 -o results.npz\n"
+        "  orlop run model.onnx -i /layer1/Relu_output_0=hidden.npy --value '/layer2/*'\n",
     .run = run};

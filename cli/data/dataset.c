@@ -1,156 +1,137 @@
 #include "data/dataset.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/console.h"
 #include "base/files.h"
-#include "base/random.h"
 
 #define DEFAULT_BATCH_SIZE 64
 #define FINGERPRINTED_SAMPLES 64
 #define FNV_BASIS UINT64_C(0xcbf29ce484222325)
 #define FNV_PRIME UINT64_C(0x100000001b3)
 
-static size_t count_samples(const array *a) {
-  if (a->stored.rank == 0 || orlop_tensor_count(a->tensor) == 0) {
-    fail("'%s' holds no samples: it is %s", a->path, describe(a->stored).text);
-  }
-  return (size_t)a->stored.dims[0];
+static size_t input_count(const dataset *set) {
+  return set->model ? orlop_model_input_count(set->model) : 0;
 }
 
-static void choose_batch_size(dataset *set, const options *given) {
-  set->batch_size = given->batch_size ? (size_t)given->batch_size : DEFAULT_BATCH_SIZE;
-  for (size_t i = 0; i < orlop_model_input_count(set->model); i++) {
+void dataset_release(dataset *set) {
+  for (size_t i = 0; i < input_count(set); i++) array_release(&set->inputs[i]);
+  for (size_t i = 0; i < set->target_count; i++) {
+    array_release(&set->targets[i].labels);
+    free(set->targets[i].value);
+  }
+  free(set->inputs);
+}
+
+void dataset_choose_batch_size(dataset *set, int asked, const char *why_fixed) {
+  set->batch_size = asked ? (size_t)asked : DEFAULT_BATCH_SIZE;
+  for (size_t i = 0; i < input_count(set); i++) {
     const orlop_value_info *input = orlop_model_input(set->model, i);
     shape wanted = shape_of_value(input);
-    if (wanted.rank == 0) {
-      fail("the model's input '%s' is a scalar, so it cannot take samples",
-           orlop_value_name(input));
-    }
     if (wanted.rank == DYNAMIC || wanted.dims[0] <= 0) continue;
-    if (given->batch_size && given->batch_size != wanted.dims[0]) {
+    if (asked && asked != wanted.dims[0]) {
       fail(
           "the model's input '%s' is %s, which fixes the batch size; leave out --batch-size, or "
-          "export the model with a dynamic first dimension",
-          orlop_value_name(input), describe_value(input).text);
+          "export the model with a dynamic first dimension%s%s",
+          orlop_value_name(input), describe_value(input).text, why_fixed ? ". " : "",
+          why_fixed ? why_fixed : "");
     }
     set->batch_size = (size_t)wanted.dims[0];
     set->fixed_batch = true;
   }
 }
 
-static array load_samples(const char *path, const orlop_value_info *input, bool scale_pixels) {
-  array a = array_load(path);
-  count_samples(&a);
-  shape wanted = shape_of_sample(shape_of_value(input));
-  if (!array_fit_samples(&a, &wanted)) array_fail_to_fit(&a, input);
-  array_check_finite(&a);
-  array_convert_to(&a, wanted.dtype, scale_pixels);
-  return a;
-}
-
-static void check_count(const dataset *set, const array *a) {
-  size_t count = count_samples(a);
-  if (count == set->count) return;
-  bool has_labels = set->labels.tensor != NULL;
-  fail("'%s' has %zu sample%s, but '%s' has %s%zu", a->path, count, plural(count),
-       has_labels ? set->labels.path : set->inputs[0].path, has_labels ? "labels for " : "",
-       set->count);
-}
-
-dataset dataset_open(const orlop_model *model, const options *given, const char *flag,
-                     const string_list *data, const char *labels) {
-  dataset set = {.model = model};
-  const char **paths = assign_to_inputs(model, data, flag, true);
-  choose_batch_size(&set, given);
-  if (labels) {
-    set.labels = array_load(labels);
-    set.count = count_samples(&set.labels);
+dataset dataset_hold_out(dataset *set, double share, uint64_t seed) {
+  size_t held = (size_t)round(share * (double)set->count);
+  if (held == 0 || held == set->count) {
+    fail("--val-split %g of %zu sample%s leaves none to %s on", share, set->count,
+         plural(set->count), held ? "train" : "validate");
   }
-
-  set.inputs = allocate(orlop_model_input_count(model), sizeof *set.inputs);
-  for (size_t i = 0; i < orlop_model_input_count(model); i++) {
-    array *a = &set.inputs[i];
-    *a = load_samples(paths[i], orlop_model_input(model, i), !given->no_scale);
-    if (!set.count) set.count = count_samples(a);
-    check_count(&set, a);
-    if (labels && a->scaled && is_same_file(paths[i], labels)) set.labels_are_pixels = true;
-  }
-  free((void *)paths);
-  return set;
+  set->part = (split){set->count, held, seed};
+  set->count -= held;
+  dataset held_out = *set;
+  held_out.part.takes_held = true;
+  held_out.count = held;
+  return held_out;
 }
 
-void dataset_release(dataset *set) {
-  if (!set->model) return;
-  for (size_t i = 0; i < orlop_model_input_count(set->model); i++) array_release(&set->inputs[i]);
-  array_release(&set->labels);
-  free(set->inputs);
-}
-
-/* The set's files in turn, the labels last, and then NULL. */
+/* The set's arrays in turn, the labels last, and then NULL. */
 static const array *array_at(const dataset *set, size_t index) {
-  size_t inputs = set->model ? orlop_model_input_count(set->model) : 0;
-  if (index < inputs) return &set->inputs[index];
-  return index == inputs && set->labels.tensor ? &set->labels : NULL;
+  if (index < input_count(set)) return &set->inputs[index];
+  index -= input_count(set);
+  return index < set->target_count ? &set->targets[index].labels : NULL;
 }
 
 void dataset_check_kept(const dataset *set, const char *path, const char *writer) {
   const array *a;
   for (size_t i = 0; (a = array_at(set, i)); i++) {
-    if (is_same_file(a->path, path)) fail("%s would overwrite the data in '%s'", writer, a->path);
+    if (is_same_file(a->file, path)) fail("%s would overwrite the data in '%s'", writer, a->file);
   }
 }
 
-objective dataset_choose_objective(dataset *set, const options *given, orlop_session *session) {
-  size_t rows = set->fixed_batch ? set->batch_size : 2; /* a model may squeeze a batch of one */
-  size_t *samples = allocate(rows, sizeof *samples);
-  for (size_t i = 0; i < rows; i++) samples[i] = i % set->count;
-  feed example = feed_create(set->model);
-  for (size_t i = 0; i < example.count; i++) {
-    example.tensors[i] = array_gather(&set->inputs[i], samples, rows);
-  }
-  free(samples);
-
-  objective goal = objective_choose(set->model, given, session, &example, rows, &set->labels);
-  feed_release(&example);
-  if (goal.kind != NO_LABELS) objective_fit_labels(&goal, &set->labels, set->labels_are_pixels);
-  return goal;
+static char *gather(const dataset *set, const array *a, const size_t *samples, size_t count,
+                    variation v, orlop_tensor **rows) {
+  size_t *places = allocate(count, sizeof *places);
+  for (size_t i = 0; i < count; i++) places[i] = split_sample(&set->part, samples[i]);
+  char *problem = array_gather(a, places, count, v, rows);
+  free(places);
+  return problem;
 }
 
-void dataset_gather(const dataset *set, const size_t *samples, size_t count, orlop_batch *batch) {
+char *dataset_gather(const dataset *set, const size_t *samples, size_t count, variation v,
+                     orlop_batch *batch) {
+  char *problem = NULL;
   const array *a;
-  for (size_t i = 0; (a = array_at(set, i)); i++) {
-    orlop_tensor *rows = array_gather(a, samples, count);
-    if (a == &set->labels) {
-      check(orlop_batch_set_labels(batch, 0, rows));
-    } else {
+  for (size_t i = 0; !problem && (a = array_at(set, i)); i++) {
+    orlop_tensor *rows;
+    problem = gather(set, a, samples, count, v, &rows);
+    if (i < input_count(set)) {
       check(orlop_batch_set_input(batch, orlop_value_name(orlop_model_input(set->model, i)), rows));
+    } else {
+      check(orlop_batch_set_labels(batch, i - input_count(set), rows));
     }
     orlop_tensor_release(rows);
   }
+  return problem;
 }
 
-/* One that is not among the `count` that are `taken`, unless those are all that there are. */
-static size_t draw_another(const dataset *set, const size_t *taken, size_t count, uint64_t *state) {
-  if (count >= set->count) return taken[count - set->count];
-  for (;;) {
-    size_t drawn = random_below(state, set->count);
-    size_t i = 0;
-    while (i < count && taken[i] != drawn) i++;
-    if (i == count) return drawn;
-  }
+char *dataset_gather_in_order(const dataset *set, size_t first, size_t count, size_t rows,
+                              orlop_batch *batch) {
+  size_t *samples = allocate(rows, sizeof *samples);
+  for (size_t i = 0; i < rows; i++) samples[i] = i < count ? first + i : first;
+  char *problem = dataset_gather(set, samples, rows, (variation){0}, batch);
+  free(samples);
+  return problem;
 }
 
-void dataset_gather_for_training(const dataset *set, const uint64_t *samples, size_t count,
-                                 orlop_batch *batch) {
-  size_t rows = set->fixed_batch ? set->batch_size : count;
-  size_t *chosen = allocate(rows, sizeof *chosen);
-  uint64_t state = samples[0];
-  for (size_t i = 0; i < rows; i++) {
-    chosen[i] = i < count ? (size_t)samples[i] : draw_another(set, chosen, i, &state);
+orlop_tensor *dataset_take(const dataset *set, const array *a, const size_t *samples,
+                           size_t count) {
+  orlop_tensor *rows;
+  char *problem = gather(set, a, samples, count, (variation){0}, &rows);
+  if (problem) fail("%s", problem);
+  return rows;
+}
+
+feed dataset_inputs(const dataset *set, const size_t *samples, size_t count) {
+  feed inputs = feed_create(set->model);
+  for (size_t i = 0; i < inputs.count; i++) {
+    inputs.tensors[i] = dataset_take(set, &set->inputs[i], samples, count);
   }
-  dataset_gather(set, chosen, rows, batch);
-  free(chosen);
+  return inputs;
+}
+
+feed dataset_example(const dataset *set, size_t rows) {
+  size_t *samples = allocate(rows, sizeof *samples);
+  for (size_t i = 0; i < rows; i++) samples[i] = i * set->count / rows;
+  feed example = dataset_inputs(set, samples, rows);
+  free(samples);
+  return example;
+}
+
+bool dataset_has_pictures(const dataset *set) {
+  return input_count(set) && !set->inputs[0].tensor;
 }
 
 static void hash_tensor(uint64_t *hash, const orlop_tensor *tensor) {
@@ -163,13 +144,23 @@ static void hash_tensor(uint64_t *hash, const orlop_tensor *tensor) {
   }
 }
 
+/* A picture counts by its file's name, so that a damaged one can be replaced and the run resumed.
+ */
+static orlop_tensor *trace_of_sample(const dataset *set, const array *a, size_t sample) {
+  if (a->tensor) return dataset_take(set, a, &sample, 1);
+  const char *name = strrchr(a->pictures.paths.items[split_sample(&set->part, sample)], '/');
+  orlop_tensor *trace;
+  check(orlop_tensor_create_strings(NULL, 0, &name, NULL, &trace));
+  return trace;
+}
+
 uint64_t dataset_fingerprint(const dataset *set) {
   uint64_t hash = FNV_BASIS;
   const array *a;
   for (size_t i = 0; (a = array_at(set, i)); i++) {
     for (size_t place = 0; place < FINGERPRINTED_SAMPLES; place++) {
       size_t sample = place * (set->count - 1) / (FINGERPRINTED_SAMPLES - 1);
-      orlop_tensor *row = array_gather(a, &sample, 1);
+      orlop_tensor *row = trace_of_sample(set, a, sample);
       hash_tensor(&hash, row);
       orlop_tensor_release(row);
     }
@@ -177,15 +168,14 @@ uint64_t dataset_fingerprint(const dataset *set) {
   return hash;
 }
 
-static void print_array(const char *title, const array *a) {
-  say_field(title, "%s", "");
-  array_print(a);
-  say("\n");
-}
-
 void dataset_print(const dataset *set, const char *data_title, const char *labels_title) {
-  for (size_t i = 0; i < orlop_model_input_count(set->model); i++) {
-    print_array(data_title, &set->inputs[i]);
+  const array *a;
+  for (size_t i = 0; (a = array_at(set, i)); i++) {
+    bool is_input = i < input_count(set);
+    if (!is_input && (dataset_has_pictures(set) || (set->is_table && !a->normalized.count)))
+      continue;
+    say_field(is_input ? data_title : labels_title, "%s", "");
+    array_print(a);
+    say("\n");
   }
-  if (set->labels.tensor) print_array(labels_title, &set->labels);
 }

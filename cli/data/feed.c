@@ -7,7 +7,7 @@
 
 #include "base/console.h"
 #include "base/files.h"
-#include "data/array.h"
+#include "data/array_files.h"
 
 static const char *input_name(const orlop_model *model, size_t index) {
   return orlop_value_name(orlop_model_input(model, index));
@@ -65,14 +65,6 @@ static _Noreturn void fail_missing(const orlop_value_info *input, const char *fl
        describe_value(input).text, flag, orlop_value_name(input));
 }
 
-/* What follows "NAME=" in the argument, or NULL. Both names and paths may hold an '=', so the
- * model's names decide where to split. */
-static const char *after_name(const char *argument, const char *name) {
-  size_t length = strlen(name);
-  bool is_named = strncmp(argument, name, length) == 0 && argument[length] == '=';
-  return is_named ? argument + length + 1 : NULL;
-}
-
 static bool has_name(const char *argument) {
   return strchr(argument, '=') && access(argument, F_OK) != 0;
 }
@@ -89,11 +81,24 @@ static size_t find_input(const orlop_model *model, const char *flag, const char 
   return 0;
 }
 
+/* Gives a file of named arrays to each input that it has one for, and that has none yet. */
+static bool assign_named_arrays(const orlop_model *model, const char *argument,
+                                const char **values) {
+  bool has_any = false;
+  for (size_t i = 0; i < orlop_model_input_count(model); i++) {
+    if (!file_has_array(argument, input_name(model, i))) continue;
+    if (!values[i]) values[i] = argument;
+    has_any = true;
+  }
+  return has_any;
+}
+
 const char **assign_to_inputs(const orlop_model *model, const string_list *arguments,
                               const char *flag, bool required) {
   size_t count = orlop_model_input_count(model);
   const char **values = (const char **)allocate(count, sizeof(char *));
   for (size_t i = 0; i < arguments->count; i++) {
+    if (count > 1 && assign_named_arrays(model, arguments->items[i], values)) continue;
     const char *value;
     size_t input = find_input(model, flag, arguments->items[i], &value);
     if (values[input]) fail("%s is given twice for the input '%s'", flag, input_name(model, input));
@@ -132,19 +137,23 @@ static orlop_tensor *load_proto(const char *path, const orlop_value_info *input)
 }
 
 static orlop_tensor *load_input(const char *path, const orlop_value_info *input,
-                                bool scale_pixels) {
+                                const preparation *p) {
   if (has_extension(path, ".pb")) return load_proto(path, input);
   if (orlop_value_dtype(input) >= ORLOP_SEQUENCE) {
     fail("the input '%s' is %s, which needs a .pb file, not '%s'", orlop_value_name(input),
          describe_value(input).text, path);
   }
-  array a = array_load(path);
+  array a = array_load(path, (const char *[]){orlop_value_name(input), "x", NULL});
   shape wanted = shape_of_value(input);
   if (!fit_input(&a, &wanted)) {
     if (!orlop_value_producer(input)) array_fail_to_fit(&a, input);
     a.fed = a.stored; /* a result's shape binds nobody */
   }
-  array_convert_to(&a, wanted.dtype, scale_pixels);
+  if (orlop_value_producer(input)) {
+    array_convert_to(&a, wanted.dtype, !p->keeps_numbers);
+  } else {
+    array_prepare(&a, wanted.dtype, p);
+  }
   say_field("input", "%s = ", orlop_value_name(input));
   array_print(&a);
   say("\n");
@@ -155,17 +164,19 @@ static orlop_tensor *load_input(const char *path, const orlop_value_info *input,
 
 feed feed_from_files(const orlop_model *model, const options *given, bool required) {
   const char **paths = assign_to_inputs(model, &given->inputs, "-i", /*required=*/false);
+  preparation p = given->inputs.count ? preparation_of(model, given) : (preparation){0};
   feed inputs = feed_create(model);
   for (size_t i = 0; i < inputs.count; i++) {
     const orlop_value_info *input = orlop_model_input(model, i);
     if (paths[i]) {
-      inputs.tensors[i] = load_input(paths[i], input, !given->no_scale);
+      inputs.tensors[i] = load_input(paths[i], input, &p);
     } else if (orlop_value_is_optional(input)) {
       check(orlop_none_create(&inputs.tensors[i]));
     } else if (required) {
       fail_missing(input, "-i");
     }
   }
+  preparation_release(&p);
   free((void *)paths);
   return inputs;
 }
@@ -214,7 +225,9 @@ feed feed_any_values(const orlop_model *model, const options *given) {
     if (!fed.values) check(orlop_model_list_values(model, NULL, &fed.values));
     const orlop_value_info *value = value_named_by(model, fed.values, argument);
     const char *name = orlop_value_name(value);
-    feed_add(&fed, name, load_input(after_name(argument, name), value, !given->no_scale));
+    feed_add(&fed, name,
+             load_input(after_name(argument, name), value,
+                        &(preparation){.keeps_numbers = given->no_scale}));
   }
   bool needs_all = fed.count == 0 && given->values.count == 0;
   feed inputs = feed_from_files(model, &for_inputs, needs_all);

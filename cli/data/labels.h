@@ -9,8 +9,11 @@ bool labels_are_binary(const array *labels);
 /* Whether they are one-hot along `axis` of `sample`, a shape that each sample's labels fit. */
 bool labels_are_one_hot(const array *labels, const shape *sample, int axis);
 
-/* Each fails on the first label that is out of range. */
-void labels_check_indices(const array *labels, size_t classes);
+/* One more than the largest, or 0 unless all are whole numbers. */
+size_t labels_class_count(const array *labels);
+
+/* Each fails on the first label that is out of range. `ignored` may be NaN. */
+void labels_check_indices(const array *labels, size_t classes, double ignored);
 void labels_check_probabilities(const array *labels);
 
 #endif

@@ -1,7 +1,5 @@
 #include "data/random_inputs.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,16 +23,9 @@ orlop_tensor *random_tensor(const shape *s, size_t limit, uint64_t *state) {
 }
 
 shape parse_shape(const options *given, const char *text, const orlop_value_info *input) {
-  shape parsed = {orlop_value_dtype(input)};
-  for (const char *next = text; parsed.rank < MAX_RANK && isdigit((unsigned char)*next);) {
-    char *end;
-    errno = 0;
-    parsed.dims[parsed.rank++] = strtoll(next, &end, 10);
-    if (!errno && *end == '\0') return parsed;
-    if (errno || *end != 'x') break;
-    next = end + 1;
-  }
-  fail_usage(given->command, "--shape takes dimensions such as 1x3x224x224, not '%s'", text);
+  shape parsed = parse_dims(given, "--shape", text, "1x3x224x224");
+  parsed.dtype = orlop_value_dtype(input);
+  return parsed;
 }
 
 /* The size of the dimension called `name` in the inputs that exist so far, or DYNAMIC. */

@@ -13,12 +13,13 @@ orlop_session *open_session(const orlop_model *model, const options *given);
 /* What the flags say about the weights, the optimizer and the schedule, but not the loss. */
 orlop_trainer_options *trainer_options(const options *given);
 
-orlop_trainer *open_trainer(const orlop_model *model, const options *given, const objective *goal);
+orlop_trainer *open_trainer(const orlop_model *model, const options *given,
+                            const objectives *goals);
 
 /* A trainer that is only good for orlop_trainer_evaluate. It copies no weight, and takes any model
- * that runs. Its loss has a second term, which is zero. */
+ * that runs. Its loss has one more term, which is zero. */
 orlop_trainer *open_evaluator(const orlop_model *model, const options *given,
-                              const objective *goal);
+                              const objectives *goals);
 
 /* Prints the optimizer, and how much it trains. */
 void print_trainer(const orlop_trainer *trainer, const options *given);

@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/results.h"
 #include "data/feed.h"
 #include "data/random_inputs.h"
+#include "tensors/values.h"
 
 static void check_matched(const orlop_value_list *list, const char *pattern) {
   if (pattern && orlop_value_list_count(list) == 0) fail("no value matches '%s'", pattern);
@@ -73,6 +75,7 @@ void print_values(const orlop_model *model, const options *given) {
   const char *pattern = *given->listed_values ? given->listed_values : NULL;
   orlop_value_list *list = list_for_shapes(model, given, pattern);
   check_matched(list, pattern);
+  results_open_list("values");
   for (size_t i = 0; i < orlop_value_list_count(list); i++) {
     const orlop_value_info *value = orlop_value_list_get(list, i);
     const orlop_node *node = orlop_value_producer(value);
@@ -82,6 +85,8 @@ void print_values(const orlop_model *model, const options *given) {
     if (node) say(" from %s", orlop_node_op_type(node));
     if (node && *orlop_node_name(node)) say(" '%s'", orlop_node_name(node));
     say("\n");
+    put_value(value);
   }
+  results_close();
   orlop_value_list_release(list);
 }

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/console.h"
+#include "base/results.h"
 #include "data/random_inputs.h"
 #include "models/adapters.h"
 
@@ -31,6 +32,7 @@ const char *workload_noun(const workload *w) {
 
 void workload_warm_up(const workload *w) {
   double first = time_once(w);
+  put_number("first_ms", first * 1e3);
   say_field("first", "%.3f ms, with planning and packing\n", first * 1e3);
   for (double spent = first; spent < WARM_UP_SECONDS;) spent += time_once(w);
 }
@@ -75,8 +77,9 @@ static void prepare_training(workload *w, const orlop_model *model, const option
     orlop_tensor_release(drawn);
   }
   options settled = options_with_defaults(given);
-  w->trainer = open_trainer(model, &settled, &goal);
+  w->trainer = open_trainer(model, &settled, &(objectives){{goal}, 1});
   objective_print(&goal, given);
+  free(goal.value);
   print_trainer(w->trainer, &settled);
   print_memory(w->trainer, w->batch);
   print_threads(orlop_trainer_threads(w->trainer));

@@ -37,6 +37,12 @@ size_t line_argmax(line values) {
   return best;
 }
 
+double line_probability(line scores, size_t index) {
+  double own = line_at(scores, index), sum = 0;
+  for (size_t i = 0; i < scores.count; i++) sum += exp(line_at(scores, i) - own);
+  return 1 / sum;
+}
+
 bool lines_sum_to_one(const orlop_tensor *batch, const shape *sample, int axis) {
   size_t lines = orlop_tensor_count(batch) / (size_t)sample->dims[axis];
   for (size_t index = 0; index < lines; index++) {

@@ -19,6 +19,9 @@ double line_at(line values, size_t index);
 /* Where the largest element is; `count` if there is a NaN. */
 size_t line_argmax(line values);
 
+/* The softmax of the line, at one place. */
+double line_probability(line scores, size_t index);
+
 /* Whether all lines along the axis do, as nearly as half-precision floats can. */
 bool lines_sum_to_one(const orlop_tensor *batch, const shape *sample, int axis);
 

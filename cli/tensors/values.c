@@ -3,12 +3,14 @@
 #include <math.h>
 
 #include "base/console.h"
+#include "base/results.h"
 #include "tensors/elements.h"
 #include "tensors/shape.h"
 
 #define ELEMENTS_SHOWN 10
 #define ITEMS_SHOWN 3
 #define STRING_BYTES_SHOWN 80
+#define MOST_ELEMENTS_PUT ((size_t)1 << 20)
 
 /* The first in which Cast takes every type. */
 #define CAST_OPSET 29
@@ -126,4 +128,51 @@ void print_result(const char *name, const orlop_tensor *value) {
     say("\n");
   }
   orlop_tensor_release(wide);
+}
+
+static void put_dims(shape s) {
+  if (s.rank == DYNAMIC) return;
+  results_open_list("shape");
+  for (int axis = 0; axis < s.rank; axis++) put_integer(NULL, s.dims[axis]);
+  results_close();
+}
+
+static void put_elements(const orlop_tensor *value) {
+  orlop_tensor *wide = widened(value);
+  orlop_dtype dtype = part_type(orlop_tensor_dtype(wide));
+  size_t count = orlop_tensor_count(wide) * (dtype == orlop_tensor_dtype(wide) ? 1 : 2);
+  results_open_list("elements");
+  for (size_t i = 0; i < count; i++) {
+    if (dtype == ORLOP_STRING) {
+      put_text(NULL, orlop_tensor_string(wide, i, NULL));
+    } else if (dtype == ORLOP_INT64) {
+      put_integer(NULL, ((const int64_t *)orlop_tensor_data(wide))[i]);
+    } else if (is_float_type(dtype) || dtype == ORLOP_UINT64) {
+      put_number(NULL, read_element(dtype, orlop_tensor_data(wide), i));
+    } else {
+      put_integer(NULL, (int64_t)read_element(dtype, orlop_tensor_data(wide), i));
+    }
+  }
+  results_close();
+  orlop_tensor_release(wide);
+}
+
+void put_result(const char *name, const orlop_tensor *value) {
+  if (!results_are_wanted()) return;
+  results_open_object(NULL);
+  put_text("name", name);
+  put_text("type", orlop_dtype_name(orlop_tensor_dtype(value)));
+  if (orlop_tensor_dtype(value) < ORLOP_SEQUENCE) {
+    put_dims(shape_of_tensor(value));
+    if (orlop_tensor_count(value) <= MOST_ELEMENTS_PUT) put_elements(value);
+  }
+  results_close();
+}
+
+void put_value(const orlop_value_info *value) {
+  results_open_object(NULL);
+  put_text("name", orlop_value_name(value));
+  put_text("type", orlop_dtype_name(orlop_value_dtype(value)));
+  put_dims(shape_of_value(value));
+  results_close();
 }

@@ -15,4 +15,10 @@ orlop_tensor *widened(const orlop_tensor *tensor);
 /* Prints the value's type, range and first elements, on one or two lines. */
 void print_result(const char *name, const orlop_tensor *value);
 
+/* For --json: its name, type and shape, and unless there are very many, its elements. */
+void put_result(const char *name, const orlop_tensor *value);
+
+/* Likewise for a description, where a dynamic dimension is -1. */
+void put_value(const orlop_value_info *value);
+
 #endif

@@ -7,6 +7,8 @@
 #include "base/console.h"
 #include "base/files.h"
 #include "base/interrupts.h"
+#include "base/results.h"
+#include "training/cluster.h"
 #include "training/recipe.h"
 
 #define SECONDS_BETWEEN_SAVES 60.0
@@ -24,11 +26,13 @@ static char *default_path(const char *output, bool must_be_new) {
 static void check_is_apart(const job *j, const char *path) {
   if (is_same_place(path, j->given.model)) fail("the checkpoint would overwrite the model");
   if (is_same_place(path, j->given.output)) fail("-o would overwrite the checkpoint '%s'", path);
-  dataset_check_kept(&j->training, path, "the checkpoint");
-  dataset_check_kept(&j->validation, path, "the checkpoint");
+  if (j->given.report && is_same_place(path, j->given.report))
+    fail("--report would overwrite the checkpoint");
+  job_check_kept(j, path, "the checkpoint");
 }
 
 checkpoints checkpoints_plan(const job *j) {
+  if (!is_leader()) return (checkpoints){0};
   const options *given = &j->given;
   const char *resumed = given->resume && *given->resume ? given->resume : NULL;
   const char *named = given->checkpoint ? given->checkpoint : resumed;
@@ -56,10 +60,20 @@ void checkpoints_release(checkpoints *c) {
 }
 
 void checkpoints_resume(checkpoints *c, job *j, const options *typed) {
-  if (!c->source) return;
-  orlop_status *status = orlop_trainer_load(j->trainer, 0, c->source);
-  if (status) fail("cannot resume: %s", orlop_status_message(status));
-  c->changes = recipe_reconcile(j, typed, c->source);
+  if (c->source) {
+    orlop_status *status = orlop_trainer_load(j->trainer, 0, c->source);
+    if (status) fail("cannot resume: %s", orlop_status_message(status));
+    c->changes = recipe_reconcile(j, typed, c->source);
+    history_restore(&j->past, j->trainer);
+  }
+  if (is_leader()) {
+    recipe_record(j);
+    history_store(&j->past, j->trainer);
+  }
+  cluster_connect(j->trainer);
+  if (is_leader()) return;
+  free(recipe_reconcile(j, typed, "rank 0")); /* so that a rank with other data or flags stops */
+  history_restore(&j->past, j->trainer);
 }
 
 /* The caller frees it. */
@@ -72,6 +86,7 @@ static char *describe_position(const job *j) {
 }
 
 void checkpoints_print(const checkpoints *c, const job *j) {
+  if (!is_leader()) return;
   int steps = j->given.checkpoint_steps;
   say_field("checkpoint", "%s, ", c->path);
   if (steps) {
@@ -95,13 +110,14 @@ static void restart_period(checkpoints *c, const job *j) {
 }
 
 void checkpoints_start(checkpoints *c, const job *j) {
-  remove_abandoned_writes(c->path);
-  recipe_record(j);
+  if (is_leader()) remove_abandoned_writes(c->path);
   restart_period(c, j);
 }
 
 static void save(checkpoints *c, const job *j) {
-  check(orlop_trainer_save(j->trainer, 0, c->path));
+  history_store(&j->past, j->trainer);
+  check(orlop_trainer_save(j->trainer, j->given.checkpoint_frozen ? ORLOP_CHECKPOINT_FROZEN : 0,
+                           c->path));
   restart_period(c, j);
 }
 
@@ -112,7 +128,7 @@ void checkpoints_after_batch(checkpoints *c, const job *j) {
                        : now() - c->saved_time >= SECONDS_BETWEEN_SAVES;
   uint64_t offset;
   orlop_trainer_position(j->trainer, NULL, &offset);
-  bool ends_epoch = offset == j->training.count; /* which is about to be saved anyway */
+  bool ends_epoch = offset == job_epoch_samples(j); /* which is about to be saved anyway */
   if (c->is_regular && is_due && !ends_epoch) save(c, j);
 }
 
@@ -120,13 +136,29 @@ void checkpoints_after_epoch(checkpoints *c, const job *j) {
   if (c->is_regular) save(c, j);
 }
 
-void checkpoints_after_interrupt(checkpoints *c, const job *j) {
+static void save_and_advise(checkpoints *c, const job *j, const char *event) {
   save(c, j);
-  say_aside("interrupted %s, and saved '%s'", describe_position(j), c->path);
+  char *position = describe_position(j);
+  say_aside("%s %s, and saved '%s'", event, position, c->path);
+  free(position);
   if (j->given.resume && (!c->source || c->source == c->path)) {
     say_aside("to go on, run the same command again");
   } else {
     say_aside("to go on, run the same command with --resume '%s'", c->path);
   }
+}
+
+void checkpoints_after_interrupt(checkpoints *c, const job *j) {
+  if (is_leader()) save_and_advise(c, j, "interrupted");
+  cluster_sum(&(double){0}, 1); /* a launcher ends all ranks once the first has gone */
+  put_bool("interrupted", true);
+  results_finish();
+  fflush(stdout);
   exit_interrupted();
+}
+
+void checkpoints_after_failure(checkpoints *c, const job *j, const char *problem) {
+  if (is_leader() && orlop_trainer_step_count(j->trainer) > c->saved_step)
+    save_and_advise(c, j, "stopped");
+  fail("%s", problem);
 }

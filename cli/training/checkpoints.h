@@ -17,7 +17,8 @@ typedef struct {
 checkpoints checkpoints_plan(const job *j);
 void checkpoints_release(checkpoints *c);
 
-/* Loads the source, if there is one. `typed` are the flags without the defaults of job.given. */
+/* Loads the source, if there is one, and passes the state on to the other ranks. `typed` are the
+ * flags without the defaults of job.given. */
 void checkpoints_resume(checkpoints *c, job *j, const options *typed);
 
 void checkpoints_print(const checkpoints *c, const job *j);
@@ -29,5 +30,6 @@ void checkpoints_after_epoch(checkpoints *c, const job *j);
 
 /* Saves, says how to go on, and ends the program. */
 _Noreturn void checkpoints_after_interrupt(checkpoints *c, const job *j);
+_Noreturn void checkpoints_after_failure(checkpoints *c, const job *j, const char *problem);
 
 #endif

@@ -4,7 +4,8 @@
 
 #include "training/checkpoints.h"
 
-/* Trains from where the trainer is until the last epoch is over, or an interrupt comes. */
-void run_epochs(const job *j, checkpoints *saver);
+/* Trains from where the trainer is until the last epoch or update is over, its patience runs out,
+ * or an interrupt comes. */
+void run_epochs(job *j, checkpoints *saver);
 
 #endif

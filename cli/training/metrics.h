@@ -1,18 +1,48 @@
-/* Loss and accuracy over a data set, in evaluation mode. */
-#ifndef CLI_METRICS_H
-#define CLI_METRICS_H
+/* Loss, accuracy and error over a data set, in evaluation mode. */
+#ifndef CLI_TRAINING_METRICS_H
+#define CLI_TRAINING_METRICS_H
 
-#include "data/dataset.h"
+#include "training/findings.h"
+#include "training/objective.h"
+
+/* Sums for one term of the loss. They are all doubles, so that ranks can add them up as one array.
+ */
+typedef struct {
+  double cases, correct;    /* choices among classes, or of yes or no */
+  double numbers, distance; /* predicted numbers, and how far off they are in their own units */
+} tally;
 
 typedef struct {
-  double loss;           /* the mean */
-  size_t cases, correct; /* choices among classes, or of yes or no; none for other labels */
+  double loss; /* the mean */
+  tally terms[MOST_TARGETS];
 } metrics;
 
-/* Shows its progress under `title`. An interrupt cuts it short. */
-metrics metrics_measure(orlop_trainer *trainer, const dataset *set, const objective *goal,
-                        const char *title);
+/* Adds the first `samples` of a batch, which start at sample `first` of the set. `found` may be
+ * NULL. */
+void metrics_add(metrics *totals, const objectives *goals, const dataset *set,
+                 const orlop_batch *batch, orlop_tensor *const *predictions, size_t first,
+                 size_t samples, findings *found);
 
-double metrics_accuracy_percent(const metrics *totals);
+/* Shows its progress under `title`. An interrupt cuts it short. The ranks share the work, unless
+ * there are findings to make. */
+metrics metrics_measure(orlop_trainer *trainer, const dataset *set, const objectives *goals,
+                        const char *title, findings *found);
+
+void metrics_sum_over_ranks(metrics *totals);
+
+/* Findings with room for the first term's classes. */
+findings findings_for(const objectives *goals);
+
+/* A share, or NaN if the term has no classes. */
+double tally_accuracy(const tally *t);
+
+/* The mean absolute error, or NaN if it has no numbers. */
+double tally_error(const tally *t);
+
+/* The accuracy of the first term that has one, or NaN. */
+double metrics_accuracy(const metrics *totals);
+
+/* For --json. */
+void metrics_put(const metrics *totals, const objectives *goals);
 
 #endif

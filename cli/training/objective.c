@@ -1,6 +1,7 @@
 #include "training/objective.h"
 
-#include <string.h>
+#include <math.h>
+#include <stdlib.h>
 
 #include "base/console.h"
 #include "data/labels.h"
@@ -11,14 +12,11 @@
 #define BCE "bce_with_logits"
 #define MSE "mse"
 #define IN_MODEL "model"
-
-static bool is(const char *name, const char *other) {
-  return name && strcmp(name, other) == 0;
-}
+#define WEIGHTS_SHOWN 10
 
 static bool is_among(const char *name, const char *const *names, size_t count) {
   for (size_t i = 0; i < count; i++) {
-    if (is(name, names[i])) return true;
+    if (is_same_text(name, names[i])) return true;
   }
   return false;
 }
@@ -26,7 +24,7 @@ static bool is_among(const char *name, const char *const *names, size_t count) {
 /* NULL if the labels are to decide. */
 static const char *asked_loss(const options *given) {
   static const char *const losses[] = {CROSS_ENTROPY, BCE, MSE, "l1", "huber", IN_MODEL};
-  if (is(given->loss, "bce")) return BCE;
+  if (is_same_text(given->loss, "bce")) return BCE;
   if (!given->loss || is_among(given->loss, losses, COUNT(losses))) return given->loss;
   fail_usage(given->command,
              "--loss is " CROSS_ENTROPY ", " BCE ", mse, l1, huber or model, not '%s'",
@@ -34,13 +32,14 @@ static const char *asked_loss(const options *given) {
 }
 
 bool objective_takes_labels(const options *given) {
-  return !is(asked_loss(given), IN_MODEL);
+  return !is_same_text(asked_loss(given), IN_MODEL);
 }
 
 void objective_check_flags(const options *given) {
-  if (objective_takes_labels(given)) {
-    if (!given->labels) fail_usage(given->command, "%s needs --labels", given->command);
-  } else if (given->labels || given->val_labels) {
+  if (given->loss_graph && given->losses.count) {
+    fail_usage(given->command, "--loss-graph takes the place of --loss");
+  }
+  if (!objective_takes_labels(given) && (given->labels.count || given->val_labels.count)) {
     fail_usage(given->command,
                "--loss model takes no labels; give each of the model's inputs as --data NAME=FILE");
   }
@@ -104,14 +103,13 @@ static int softmax_axis(const orlop_tensor *results, const shape *sample, int li
   return likeliest;
 }
 
-/* The last operator that does more to `value` than move or average its elements, or NULL. */
-static const char *final_operator(const orlop_model *model, const char *value) {
+const char *final_operator(const orlop_model *model, const char *value) {
   static const char *const passing[] = {"Identity", "Cast",      "Reshape",   "Flatten",
                                         "Squeeze",  "Unsqueeze", "Transpose", "Slice",
                                         "Gather",   "Resize",    "ReduceMean"};
   for (size_t i = orlop_model_node_count(model); i-- > 0;) {
     const orlop_node *node = orlop_model_node(model, i);
-    if (!value || !is(orlop_node_output(node, 0), value)) continue;
+    if (!value || !is_same_text(orlop_node_output(node, 0), value)) continue;
     if (!is_among(orlop_node_op_type(node), passing, COUNT(passing))) {
       return orlop_node_op_type(node);
     }
@@ -123,8 +121,8 @@ static const char *final_operator(const orlop_model *model, const char *value) {
 static const char *default_value(const orlop_model *model, const char *loss) {
   size_t outputs = orlop_model_output_count(model);
   if (outputs == 0) fail("the model has no outputs");
-  for (size_t i = 0; is(loss, IN_MODEL) && i < outputs; i++) {
-    if (is(orlop_value_name(orlop_model_output(model, i)), "loss")) return "loss";
+  for (size_t i = 0; is_same_text(loss, IN_MODEL) && i < outputs; i++) {
+    if (is_same_text(orlop_value_name(orlop_model_output(model, i)), "loss")) return "loss";
   }
   return orlop_value_name(orlop_model_output(model, 0));
 }
@@ -153,7 +151,8 @@ static const char *suitable_loss(const objective *goal, const array *labels, boo
 }
 
 static label_kind kind_of_labels(const objective *goal, const array *labels) {
-  if (!is(goal->loss, CROSS_ENTROPY)) return is(goal->loss, BCE) ? YES_OR_NO : TARGETS;
+  if (!is_same_text(goal->loss, CROSS_ENTROPY))
+    return is_same_text(goal->loss, BCE) ? YES_OR_NO : TARGETS;
   if (objective_class_count(goal) < 2) {
     fail(
         "cross-entropy needs scores for two classes or more, but '%s' is %s for each sample; "
@@ -163,23 +162,40 @@ static label_kind kind_of_labels(const objective *goal, const array *labels) {
   return labels && labels_fit(labels, goal->prediction) ? ONE_HOT_ROWS : CLASS_INDICES;
 }
 
+static int asked_axis(const options *given, const objective *goal) {
+  long axis = strtol(given->class_axis, NULL, 10), rank = goal->prediction.rank;
+  axis += axis < 0 ? rank : -1;
+  if (axis >= 0 && axis < rank) return (int)axis;
+  fail("--class-axis %s is no axis of a sample of '%s', which is %s", given->class_axis,
+       goal->value, describe(goal->prediction).text);
+}
+
 objective objective_choose(const orlop_model *model, const options *given, orlop_session *session,
                            const feed *example, size_t example_size, const array *labels) {
-  objective goal = {asked_loss(given), given->compared_value};
-  if (!goal.value) goal.value = default_value(model, goal.loss);
+  objective goal = {asked_loss(given), .weight = 1, .ignored = NAN};
+  if (given->ignore_index) goal.ignored = strtod(given->ignore_index, NULL);
+  goal.value = format_text(
+      "%s", given->compared_value ? given->compared_value : default_value(model, goal.loss));
   if (!objective_takes_labels(given)) return goal;
+  if (given->loss_graph) {
+    goal.loss = GRAPH_LOSS;
+    goal.kind = FOR_GRAPH;
+    return goal;
+  }
 
   const char *final = final_operator(model, goal.value);
   orlop_tensor *results = feed_run(example, session, goal.value);
   goal.prediction = shape_of_prediction(results, goal.value, example_size);
   goal.class_axis = likeliest_axis(&goal.prediction, labels);
-  if (is(final, "Softmax")) {
+  if (is_same_text(final, "Softmax")) {
     goal.class_axis = softmax_axis(results, &goal.prediction, goal.class_axis);
   }
   orlop_tensor_release(results);
+  if (given->class_axis) goal.class_axis = asked_axis(given, &goal);
 
-  goal.threshold = is(final, "Sigmoid") ? 0.5 : 0;
-  if (!goal.loss) goal.loss = suitable_loss(&goal, labels, is(final, "Sigmoid"));
+  goal.is_probability = is_same_text(final, "Softmax") || is_same_text(final, "Sigmoid");
+  goal.threshold = is_same_text(final, "Sigmoid") ? 0.5 : 0;
+  if (!goal.loss) goal.loss = suitable_loss(&goal, labels, is_same_text(final, "Sigmoid"));
   goal.kind = kind_of_labels(&goal, labels);
   return goal;
 }
@@ -192,13 +208,13 @@ void objective_fit_labels(const objective *goal, array *labels, bool scale_pixel
          objective_has_classes(goal) ? "" : "; this loss needs targets of that shape");
   }
   array_check_finite(labels);
-  bool scales = scale_pixels && !objective_has_classes(goal);
+  bool are_scaled = scale_pixels && !objective_has_classes(goal);
   if (goal->kind == CLASS_INDICES) {
-    labels_check_indices(labels, objective_class_count(goal));
-  } else if (goal->kind != TARGETS && !scales) {
+    labels_check_indices(labels, objective_class_count(goal), goal->ignored);
+  } else if (goal->kind != TARGETS && !are_scaled) {
     labels_check_probabilities(labels);
   }
-  array_convert_to(labels, wanted.dtype, scales);
+  array_convert_to(labels, wanted.dtype, are_scaled);
 }
 
 void objective_print(const objective *goal, const options *given) {
@@ -208,6 +224,12 @@ void objective_print(const objective *goal, const options *given) {
     if (goal->prediction.rank > 1) say(" along axis %d", goal->class_axis + 1);
     say(", labels as %s", goal->kind == CLASS_INDICES ? "indices" : "one-hot rows");
   }
-  if (given->label_smoothing > 0) say(", smoothed by %g", given->label_smoothing);
+  if (objective_has_classes(goal) && given->label_smoothing > 0)
+    say(", smoothed by %g", given->label_smoothing);
+  for (size_t i = 0; i < MIN(goal->class_weight_count, WEIGHTS_SHOWN); i++) {
+    say("%s%.3g", i ? "/" : ", weighted ", goal->class_weights[i]);
+  }
+  if (goal->class_weight_count > WEIGHTS_SHOWN) say("/...");
+  if (goal->weight != 1) say(", times %g", goal->weight);
   say("\n");
 }

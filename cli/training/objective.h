@@ -2,25 +2,38 @@
 #ifndef CLI_OBJECTIVE_H
 #define CLI_OBJECTIVE_H
 
-#include "data/array.h"
-#include "data/feed.h"
+#include "data/dataset.h"
 
 #define LOSS_HELP                                                                   \
   "\nThe losses are cross_entropy, bce_with_logits (or bce), mse, l1, huber, and\n" \
   "model, for a model that computes its own from --data alone.\n"
 
-typedef enum { NO_LABELS, CLASS_INDICES, ONE_HOT_ROWS, YES_OR_NO, TARGETS } label_kind;
+typedef enum { NO_LABELS, CLASS_INDICES, ONE_HOT_ROWS, YES_OR_NO, TARGETS, FOR_GRAPH } label_kind;
 
 typedef struct {
-  const char *loss;  /* the library's name for it */
-  const char *value; /* the name of the predictions */
-  shape prediction;  /* for one sample; not known for NO_LABELS */
+  const char *loss; /* the library's name for it */
+  char *value;      /* the name of the predictions; owned */
+  shape prediction; /* for one sample; not known for NO_LABELS */
   label_kind kind;
-  int class_axis;   /* of `prediction`, for CLASS_INDICES and ONE_HOT_ROWS */
-  double threshold; /* for YES_OR_NO: a prediction above it means yes */
+  int class_axis;      /* of `prediction`, for CLASS_INDICES and ONE_HOT_ROWS */
+  double threshold;    /* for YES_OR_NO: a prediction above it means yes */
+  bool is_probability; /* the predictions come from a Softmax or a Sigmoid */
+
+  double weight;
+  double ignored;       /* a class index, or NaN */
+  float *class_weights; /* NULL, or one for each class */
+  size_t class_weight_count;
 } objective;
 
-/* Fails on an unknown --loss, and unless --labels is there just when the loss takes some. */
+/* The terms of the loss: one for each of a data set's targets, or one that takes no labels. */
+typedef struct {
+  objective terms[MOST_TARGETS];
+  size_t count;
+} objectives;
+
+#define GRAPH_LOSS "graph"
+
+/* Fails on an unknown --loss, and on labels for a loss that takes none. */
 void objective_check_flags(const options *given);
 
 bool objective_takes_labels(const options *given);
@@ -29,6 +42,9 @@ bool objective_takes_labels(const options *given);
  * `example_size` samples. Without `labels`, what can be a classifier is taken for one. */
 objective objective_choose(const orlop_model *model, const options *given, orlop_session *session,
                            const feed *example, size_t example_size, const array *labels);
+
+/* The last operator that does more to `value` than move or average its elements, or NULL. */
+const char *final_operator(const orlop_model *model, const char *value);
 
 bool objective_has_classes(const objective *goal);
 size_t objective_class_count(const objective *goal);

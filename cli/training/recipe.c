@@ -17,8 +17,9 @@
 typedef void entry_fn(const job *j, const char *property, const char *text, char **findings);
 
 static void visit(const job *j, entry_fn *take, char **findings, const char *name, char *text) {
-  char *property = format_text(PREFIX "%s", name);
-  take(j, property, text, findings);
+  char *property = format_text(PREFIX "%s", name), *valid = valid_text(text);
+  take(j, property, valid, findings);
+  free(valid);
   free(property);
   free(text);
 }
@@ -28,9 +29,20 @@ static void visit_all(const job *j, entry_fn *take, char **findings) {
   visit(j, take, findings, "samples", format_text("%zu samples", set->count));
   visit(j, take, findings, "data",
         format_text("data with the fingerprint %016" PRIx64, dataset_fingerprint(set)));
-  visit(j, take, findings, "batch-size", format_text("--batch-size %zu", set->batch_size));
-  visit(j, take, findings, "loss",
-        format_text("--loss %s --value '%s'", j->goal.loss, j->goal.value));
+  visit(j, take, findings, "batch-size", format_text("--batch-size %zu", j->batch_size));
+  char *losses = NULL;
+  for (const objective *goal = j->goals.terms; goal < j->goals.terms + j->goals.count; goal++) {
+    append_text(&losses, "%s--loss %s --value '%s'", losses ? " " : "", goal->loss, goal->value);
+  }
+  visit(j, take, findings, "loss", losses);
+  char *classes, *preprocessing;
+  preparation_write(&j->prepared, &classes, &preprocessing);
+  visit(j, take, findings, "classes",
+        format_text("the classes %.2000s", classes ? classes : "unnamed"));
+  visit(j, take, findings, "preprocessing",
+        format_text("the preprocessing %.2000s", preprocessing ? preprocessing : "of arrays"));
+  free(classes);
+  free(preprocessing);
   for (const flag *f = flags; f->name; f++) {
     if (f->must_stay) visit(j, take, findings, f->name + strlen("--"), flag_as_given(f, &j->given));
   }

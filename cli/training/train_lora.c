@@ -1,5 +1,7 @@
 #include "training/train_lora.h"
 
+#include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,6 +27,26 @@ static char *all_targets(const options *given) {
   return targets ? targets : format_text("all-linear");
 }
 
+/* TARGETS, or TARGETS=RANK[:ALPHA] for ones that differ from the rest. */
+static void add_targets(orlop_trainer_options *training, const options *given,
+                        const char *argument) {
+  char *targets = format_text("%s", argument);
+  char *rank_text = strrchr(targets, '=');
+  double rank = given->lora_rank, alpha = given->lora_alpha;
+  if (rank_text) {
+    *rank_text++ = '\0';
+    char *alpha_text = strchr(rank_text, ':');
+    if (alpha_text) *alpha_text++ = '\0';
+    rank = parse_number(given, "a rank in --lora-targets", rank_text);
+    if (alpha_text) alpha = parse_number(given, "an alpha in --lora-targets", alpha_text);
+    if (rank != floor(rank) || rank > INT_MAX) {
+      fail_usage(given->command, "the rank in --lora-targets %s is no whole number", argument);
+    }
+  }
+  check(orlop_trainer_options_add_lora(training, targets, (size_t)rank, alpha));
+  free(targets);
+}
+
 void choose_lora(orlop_trainer_options *training, const options *given) {
   check_flags(given);
   check(orlop_trainer_options_set_lora_dropout(training, given->lora_dropout));
@@ -34,14 +56,14 @@ void choose_lora(orlop_trainer_options *training, const options *given) {
     check(orlop_trainer_options_set_adapter(training, adapter));
     orlop_adapter_release(adapter);
   } else if (given->lora_rank) {
-    char *targets = all_targets(given);
-    check(orlop_trainer_options_add_lora(training, targets, (size_t)given->lora_rank,
-                                         given->lora_alpha));
-    free(targets);
+    if (!given->lora_targets.count) add_targets(training, given, "all-linear");
+    for (size_t i = 0; i < given->lora_targets.count; i++) {
+      add_targets(training, given, given->lora_targets.items[i]);
+    }
   }
 }
 
-static bool trains_adapter(const options *given) {
+bool trains_adapter(const options *given) {
   return given->lora_rank || given->first_adapter;
 }
 
@@ -62,6 +84,10 @@ void print_lora(const options *given) {
 char *adapter_folder(const options *given) {
   check_flags(given);
   if (!trains_adapter(given) || has_extension(given->output, ".onnx")) return NULL;
+  if (given->new_head) {
+    fail_usage(given->command,
+               "an adapter cannot hold a new head; give -o a name that ends in .onnx");
+  }
   char *folder = format_text("%s", given->output);
   for (size_t end = strlen(folder); end > 1 && folder[end - 1] == '/'; end--) folder[end - 1] = 0;
   char *weights = format_text("%s/adapter_model.safetensors", folder);

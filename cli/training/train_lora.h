@@ -5,6 +5,7 @@
 #include "arguments/options.h"
 #include "orlop.h"
 
+bool trains_adapter(const options *given);
 void choose_lora(orlop_trainer_options *training, const options *given);
 void print_lora(const options *given);
 

@@ -1,0 +1,46 @@
+/* Lists of strings, and names as people type them. */
+#ifndef CLI_BASE_TEXT_H
+#define CLI_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+  const char **items;
+  size_t count;
+} string_list;
+
+void string_list_add(string_list *list, const char *item);
+
+/* For a list that owns its strings. */
+void string_list_free(string_list *list);
+
+/* The place of `item`, or the list's count. */
+size_t string_list_find(const string_list *list, const char *item);
+
+/* The parts between commas. The list owns them. */
+string_list split_at_commas(const char *text);
+
+/* The first few in quotes, for a message. The caller frees it. */
+char *string_list_describe(const string_list *list);
+
+/* The bytes of the control character that `text` starts with, or 0. The last of them is its number.
+ */
+static inline size_t control_length(const char *text) {
+  const unsigned char *bytes = (const unsigned char *)text;
+  if (bytes[0] == 0xc2 && bytes[1] >= 0x80 && bytes[1] < 0xa0) return 2;
+  return bytes[0] < ' ' || bytes[0] == 0x7f;
+}
+
+bool is_same_text(const char *a, const char *b); /* false if either is NULL */
+
+/* Valid UTF-8 in its composed form. The caller frees it, as for the next two. */
+char *valid_text(const char *text);
+
+/* The same with no space at either end. */
+char *clean_name(const char *text);
+
+/* The same in lower case and with single spaces, for names that may be typed either way. */
+char *folded_name(const char *text);
+
+#endif

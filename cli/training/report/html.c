@@ -1,0 +1,28 @@
+#include "training/report/html.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+void html_text(FILE *page, const char *text) {
+  char *valid = valid_text(text);
+  for (const char *c = valid; *c; c++) {
+    size_t control = control_length(c);
+    if (control) {
+      c += control - 1;
+      fprintf(page, "\\x%02x", (unsigned char)*c);
+    } else if (strchr("<>&\"'", *c)) {
+      fprintf(page, "&#%d;", *c);
+    } else {
+      fputc(*c, page);
+    }
+  }
+  free(valid);
+}
+
+void html_element(FILE *page, const char *tag, const char *text) {
+  fprintf(page, "<%s>", tag);
+  html_text(page, text);
+  fprintf(page, "</%.*s>", (int)strcspn(tag, " "), tag);
+}
