@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "base/console.h"
 #include "base/results.h"
 #include "commands/commands.h"
@@ -29,22 +31,24 @@ static void eval(const options *given) {
   objective_check_flags(given);
   if (given->report) report_check_path(given);
   orlop_model *model = merge_adapters(open_model(given), given, given->adapters);
-  say_field("model", "%s\n", given->model);
   preparation prepared = preparation_of(model, given);
   data_arguments arguments = {"--data", &given->data,
                               objective_takes_labels(given) ? &given->labels : NULL};
   dataset set = dataset_open(model, given, arguments, &prepared);
   if (given->report) dataset_check_kept(&set, given->report, "--report");
-  choose_batches(&model, &set, given);
+  char *batch_note = choose_batches(&model, &set, given);
   orlop_session *session = open_session(model, given);
   objectives goals = goals_choose(&set, given, session, &prepared, NULL);
   orlop_session_release(session);
   goals_use_scales(&set, &goals, &prepared);
   goals_weigh_classes(&goals, &set, given);
   orlop_trainer *evaluator = open_evaluator(model, given, &goals);
+  say_field("model", "%s\n", given->model);
   dataset_print(&set, "data", "labels");
   classes_print(&prepared.classes);
   goals_print(&goals, given);
+  say_lines("note", batch_note);
+  free(batch_note);
 
   findings found = findings_for(&goals);
   metrics totals =

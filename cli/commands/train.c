@@ -83,6 +83,8 @@ static void print_planned_memory(const job *j) {
 }
 
 static void print_choices(const job *j, const checkpoints *saver) {
+  say_field("model", "%s\n", j->given.model);
+  say_lines("new head", j->new_head);
   dataset_print(&j->training, "data", "labels");
   classes_print(&j->prepared.classes);
   if (j->given.val_split > 0) {
@@ -99,6 +101,7 @@ static void print_choices(const job *j, const checkpoints *saver) {
   if (cluster_size() > 1) say_field("ranks", "%zu, which share each batch\n", cluster_size());
   print_threads(orlop_trainer_threads(j->trainer));
   checkpoints_print(saver, j);
+  say_lines("note", j->batch_note);
   print_notes(j->trainer);
 }
 
@@ -179,7 +182,6 @@ static void train(const options *given) {
   char *folder = is_leader() ? adapter_folder(given) : NULL;
   if (is_leader() && !folder) check_writable(given->output);
   if (is_leader() && given->report) report_check_path(given);
-  say_field("model", "%s\n", given->model);
   job j;
   job_open(&j, given);
   if (folder) j.given.output = folder;
@@ -213,8 +215,7 @@ const command train_command = {
     .examples =
         "  orlop train resnet18.onnx --data photos --new-head --val-split 0.1 \\\n"
         "      --report report.html -o trained.onnx\n"
-        "  orlop train net.onnx --data table.csv --label-column species --epochs 50 -o "
-        "trained.onnx\n"
+        "  orlop train net.onnx --data rows.csv --label-column kind --epochs 50 -o out.onnx\n"
         "  orlop train cnn.onnx --data train-images.gz --labels train-labels.gz \\\n"
         "      --val-data test-images.gz --val-labels test-labels.gz --epochs 2 -o trained.onnx\n"
         "  mpirun -n 4 orlop train cnn.onnx --data set.npz --resume run.ckpt -o trained.onnx\n",

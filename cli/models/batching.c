@@ -171,16 +171,13 @@ static char *free_batch_size(orlop_model **model, dataset *set, const options *g
   }
   orlop_model_release(*model);
   set->model = *model = t.edited;
-  say_field("note",
-            "The model fixed its batch at 1, but its graph takes any size, so that is now open.\n");
   return NULL;
 }
 
-void choose_batches(orlop_model **model, dataset *set, const options *given) {
-  bool wants_more = given->batch_size != 1 && set->count > 1;
-  char *why_not =
-      wants_more && takes_single_samples(*model) ? free_batch_size(model, set, given) : NULL;
+char *choose_batches(orlop_model **model, dataset *set, const options *given) {
+  bool tries_more = given->batch_size != 1 && set->count > 1 && takes_single_samples(*model);
+  char *why_not = tries_more ? free_batch_size(model, set, given) : NULL;
   dataset_choose_batch_size(set, given->batch_size, why_not);
-  say_lines("note", why_not);
-  free(why_not);
+  if (why_not || !tries_more) return why_not;
+  return format_text("The model fixed its batch at 1, but its graph takes any size: it is now open.");
 }

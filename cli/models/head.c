@@ -64,7 +64,7 @@ static void add_linear(edit *e, const char *features, int64_t width, int64_t out
 }
 
 orlop_model *with_new_head(orlop_model *model, const options *given, const feed *example,
-                           size_t outputs) {
+                           size_t outputs, char **summary) {
   if (orlop_model_output_count(model) == 0) fail("the model has no outputs");
   const char *output = orlop_value_name(orlop_model_output(model, 0));
   const orlop_node *head = find_head(model, output);
@@ -78,7 +78,7 @@ orlop_model *with_new_head(orlop_model *model, const options *given, const feed 
          describe(found).text);
   }
   int64_t width = found.dims[node_is(head, "Conv") ? 1 : found.rank - 1];
-  say_field("new head", "%zu output%s from the %zu features of '%s'\n", outputs, plural(outputs),
+  *summary = format_text("%zu output%s from the %zu features of '%s'", outputs, plural(outputs),
             (size_t)width, features);
 
   edit e = {.model = model};

@@ -1,5 +1,7 @@
 #include "prediction/predict.h"
 
+#include <stdlib.h>
+
 #include "base/console.h"
 #include "base/files.h"
 #include "data/loader.h"
@@ -80,9 +82,7 @@ void predict(orlop_model *model, const options *given, const string_list *paths)
   if (given->output) dataset_check_kept(&set, given->output, "-o");
 
   /* Standard output is for the predictions alone. One sample at a time loses only speed. */
-  say_to(TO_NOWHERE);
-  choose_batches(&model, &set, given);
-  say_to(given->json ? TO_ERRORS : TO_OUTPUT);
+  free(choose_batches(&model, &set, given));
   write_predictions(model, given, &set, &p);
 
   dataset_release(&set);

@@ -1,6 +1,7 @@
 #include "training/job.h"
 
 #include <limits.h>
+#include <stdlib.h>
 
 #include "base/console.h"
 #include "base/files.h"
@@ -26,7 +27,7 @@ static void replace_head(job *j) {
   const orlop_value_info *input = orlop_model_input(j->model, 0);
   int64_t rows = orlop_value_rank(input) > 0 ? orlop_value_dim(input, 0) : DYNAMIC;
   feed example = dataset_example(&j->training, rows > 0 ? (size_t)rows : 2);
-  j->training.model = j->model = with_new_head(j->model, &j->given, &example, head_width(j));
+  j->training.model = j->model = with_new_head(j->model, &j->given, &example, head_width(j), &j->new_head);
   feed_release(&example);
 }
 
@@ -35,7 +36,7 @@ static void choose_batch_size(job *j) {
   const orlop_value_info *input = orlop_model_input(j->model, 0);
   int64_t fixed = orlop_value_rank(input) > 0 ? orlop_value_dim(input, 0) : DYNAMIC;
   if (fixed > 1 && one_rank.batch_size == fixed * (int64_t)cluster_size()) one_rank.batch_size = 0;
-  choose_batches(&j->model, &j->training, &one_rank);
+  j->batch_note = choose_batches(&j->model, &j->training, &one_rank);
   j->batch_size = j->training.batch_size * (j->training.fixed_batch ? cluster_size() : 1);
   if (j->given.batch_size && (size_t)j->given.batch_size != j->batch_size) {
     fail("the model fixes each rank's batch size, so that --batch-size is %zu in all",
@@ -107,6 +108,8 @@ void job_open(job *j, const options *given) {
 }
 
 void job_release(job *j) {
+  free(j->new_head);
+  free(j->batch_note);
   history_release(&j->past);
   orlop_trainer_release(j->trainer);
   goals_release(&j->goals);

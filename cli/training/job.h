@@ -14,6 +14,7 @@ typedef struct {
   objectives goals;
   objectives validation_goals; /* may differ in the length of a sequence, or the form of labels */
   size_t batch_size;           /* over all ranks */
+  char *new_head, *batch_note; /* NULL, or what was changed in the model */
   orlop_trainer *trainer;
   history past;
 } job;

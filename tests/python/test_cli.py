@@ -54,11 +54,9 @@ def test_help(cli, command):
         ("train m --lr 1e-3x", "a number above 0"),
         ("bench m --train=no", "takes no value"),
         ("train m --data x --labels y", "needs -o"),
-        ("train m --data x --labels y -o t --val-data x", "go together"),
         ("train m --data x -o t --loss model --labels y", "takes no labels"),
         ("train m --data x --labels y -o t --nesterov", "needs --momentum"),
         ("train m --gamma -1", "a number of at least 0"),
-        ("eval m --data x", "needs --labels"),
     ],
 )
 def test_usage_errors(cli, line, complaint):

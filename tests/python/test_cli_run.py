@@ -158,7 +158,7 @@ def test_a_path_may_hold_an_equals_sign(cli):
         ("-i a=x.npy -i b=absent.npy", "cannot read 'absent.npy'", 1),
         ("-i a=x.npy -i b=m.onnx", "neither a NumPy", 1),
         ("-i a=x.npy -i b=cut.npy", "cut short", 1),
-        ("-i a=x.npy -i b=both.npz", "unzip it", 1),
+        ("-i a=x.npy -i b=both.npz", "as in both.npz:NAME", 1),
         ("-i a=x.npy -i b=x.npy --value absent -o out.npz", "absent", 1),
         ("-i a=x.npy -i b=x.npy -o absent/out.npz", "its folder does not exist", 1),
         ("-i a=x.npy -i b=x.npy -o out.txt", "must end in .npz, .safetensors or .npy", 2),

@@ -209,7 +209,7 @@ def with_last(array, value):
         ({"x": np.zeros((150, 2, 8))}, "", "does not fit the model's input 'x'"),
         ({"x": np.zeros((150, 4, 4, 3)), "m": linear((3, 4, 4))}, "", "transpose the data"),
         ({"y": np.zeros((150, 5))}, "", "does not fit 'y'"),
-        ({"m": linear(batch=1)}, "--batch-size 8", "fixes the batch size"),
+        ({"m": linear(batch=2)}, "--batch-size 8", "fixes the batch size"),
         ({"m": linear(outputs=1)}, "--loss cross_entropy", "two classes or more"),
         ({"y": with_last(ONE_HOT, 2.0)}, "--loss cross_entropy", "sample 149 of 'y.npy' holds 2"),
         ({}, "--loss mse", "needs targets of that shape"),
