@@ -36,7 +36,9 @@ setup:
 demo: build
 	$(BUILD)/bin/fashion_mnist "$(DATA)" build/fashion-cnn.onnx
 
-test: build
+test:
+	@tools/setup.sh cli
+	$(MAKE) build
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 	$(VENV)/python -m pytest -q tests/python
 

@@ -4,6 +4,7 @@
 #   library  a C compiler, CMake, Ninja and the libraries that Orlop links
 #   python   Python, with venv and its headers
 #   tests    cmocka, Python, .venv with tools/requirements.txt, and ONNX's PyTorch test suites
+#   cli      Open MPI, and the shells and man, which the tests of the command line use
 #   data     Fashion-MNIST, unless DATA names another folder
 #   lint     clang-tidy
 #   ccache   for checks that build the same sources several times
@@ -144,6 +145,13 @@ for group in $groups; do
     tests)
       need libcmocka-dev "cmocka, with its headers" pkg-config --exists cmocka
       need_python
+      ;;
+    cli)
+      need libopenmpi-dev "Open MPI, with its headers" have mpicc
+      need openmpi-bin "Open MPI's mpirun" have mpirun
+      need man-db "man" have man
+      need zsh "zsh" have zsh
+      need fish "fish" have fish
       ;;
     data)
       if [ -d "${DATA:-$debian_data}" ]; then

@@ -99,25 +99,27 @@ static bool holds_labels_too(const dataset *set, const char *path) {
   return file_has_array(path, "labels") || file_has_array(path, "y");
 }
 
-static _Noreturn void fail_for_labels(const options *given, data_arguments arguments, const char *path) {
+static _Noreturn void fail_for_labels(const options *given, data_arguments arguments,
+                                      const char *path) {
   const char *reason = "it is no folder of pictures, no table, and has no array called 'labels'";
   if (is_same_text(arguments.flag, "--val-data")) {
-    fail_usage(given->command, "--val-data and --val-labels go together for '%s': %s", path, reason);
+    fail_usage(given->command, "--val-data and --val-labels go together for '%s': %s", path,
+               reason);
   }
   fail_usage(given->command, "%s needs --labels for '%s': %s", given->command, path, reason);
 }
 
 static void open_arrays(dataset *set, const options *given, data_arguments arguments,
                         const char *const *paths) {
+  for (size_t i = 0; i < orlop_model_input_count(set->model); i++) {
+    const char *name = orlop_value_name(orlop_model_input(set->model, i));
+    set->inputs[i] = array_load(paths[i], (const char *[]){name, "x", NULL});
+  }
   const string_list *labels = arguments.labels;
   for (size_t i = 0; labels && i < labels->count; i++) add_targets(set, labels->items[i]);
   if (labels && !labels->count) {
     if (!holds_labels_too(set, paths[0])) fail_for_labels(given, arguments, paths[0]);
     add_targets(set, paths[0]);
-  }
-  for (size_t i = 0; i < orlop_model_input_count(set->model); i++) {
-    const char *name = orlop_value_name(orlop_model_input(set->model, i));
-    set->inputs[i] = array_load(paths[i], (const char *[]){name, "x", NULL});
   }
 }
 

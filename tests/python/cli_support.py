@@ -1,12 +1,16 @@
 """Runs the orlop program in a folder of its own, and makes small models and data for it."""
 
 import gzip
+import json
+import os
 import re
+import shutil
 import subprocess
 
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 CLASSES = 3
@@ -30,6 +34,12 @@ class Cli:
         status, output, errors = self._finish(line)
         assert (status, errors) == (0, "")
         return output
+
+    def json(self, line):
+        """What a command that must succeed prints with --json."""
+        status, output, errors = self._finish(line + " --json")
+        assert status == 0, errors
+        return json.loads(output)
 
     def fails(self, line, complaint, status=1):
         """The output of a command that must fail with this complaint, and change no file."""
@@ -61,6 +71,19 @@ class Cli:
     def predict(self, name, **feeds):
         """What ONNX Runtime makes of a model's first output."""
         return onnxruntime.InferenceSession(self.folder / name).run(None, feeds)[0]
+
+
+def require_program(name):
+    if not shutil.which(name):
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop(f"{name} is missing; `tools/setup.sh cli` installs it")
+
+
+def assert_same_weights(cli, actual, expected, atol=0):
+    weights, expected_weights = cli.weights(actual), cli.weights(expected)
+    assert weights.keys() == expected_weights.keys()
+    for name, weight in expected_weights.items():
+        np.testing.assert_allclose(weights[name], weight, rtol=0, atol=atol, err_msg=name)
 
 
 def figure(output, label):

@@ -1,5 +1,7 @@
 #include "data/table/numbers.h"
 
+#include <ctype.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,7 +39,17 @@ static const char *copy_whole_part(const char *text, char mark, char **to) {
   }
 }
 
+/* The commonest cell, and several times as quick as strtod. */
+static bool read_short_whole_number(const char *text, double *number) {
+  size_t length = 0;
+  for (*number = 0; length < DBL_DIG && isdigit((unsigned char)text[length]); length++) {
+    *number = 10 * *number + (text[length] - '0');
+  }
+  return length > 0 && !text[length];
+}
+
 bool read_number(const char *text, char mark, double *number) {
+  if (read_short_whole_number(text, number)) return true;
   bool is_true = strcasecmp(text, "true") == 0;
   *number = is_true;
   if (is_true || strcasecmp(text, "false") == 0) return true;

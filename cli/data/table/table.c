@@ -62,7 +62,7 @@ static void note_label(table *t, const char *text) {
  * there, 1.234 is in no doubt. */
 static void note_decimal_mark(table *t, size_t column) {
   const char *cell = filled_cell(t, column);
-  if (t->decimal_mark) return;
+  if (t->decimal_mark || !strpbrk(cell, ".,")) return;
   number_form form = form_of_number(cell);
   if (form == NEEDS_POINT || form == NEEDS_COMMA) t->decimal_mark = form == NEEDS_POINT ? '.' : ',';
   if (form != AMBIGUOUS || t->doubt) return;

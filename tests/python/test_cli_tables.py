@@ -1,0 +1,223 @@
+"""Training on CSV and TSV files as people save them, and predicting from them."""
+
+import csv
+import io
+import json
+
+import numpy as np
+import onnx
+import pytest
+
+from cli_support import assert_same_weights, figure, linear, log_softmax
+
+RNG = np.random.default_rng(0)
+NAMES = ["length", "größe", "mass in g", "kind"]
+KINDS = ["café", "large; ripe", 'the "other"']
+LABELS = np.arange(45) % 3
+NUMBERS = np.round(RNG.normal(0, 1, (45, 3)) + 3 * np.eye(3)[LABELS], 2) * [1, 1, 1000]
+NUMBERS = np.round(NUMBERS, 2)
+TRAIN = "train m.onnx --label-column kind --epochs 3 --batch-size 16 --lr 0.1"
+
+
+def rows(names=NAMES, number="{:.2f}".format, label=str):
+    body = [[*map(number, row), label(KINDS[k])] for row, k in zip(NUMBERS, LABELS, strict=True)]
+    return [list(names), *body]
+
+
+def text(table, delimiter=",", end="\n", **dialect):
+    file = io.StringIO(newline="")
+    csv.writer(file, delimiter=delimiter, lineterminator=end, **dialect).writerows(table)
+    return file.getvalue()
+
+
+def comma(number):
+    return f"{number:.2f}".replace(".", ",")
+
+
+def grouped_comma(number):
+    return f"{number:,.2f}".translate(str.maketrans(",.", ".,"))
+
+
+CLEAN = text(rows())
+EXCEL_IN_GERMAN = text([["Obst, gemessen"], [], *rows(number=comma), [""] * 4], ";", "\r\n")
+FORMS = {
+    "semicolons": text(rows(), ";"),
+    "tabs": text(rows(), "\t"),
+    "decimal commas": text(rows(number=comma), ";"),
+    "decimal commas and tabs": text(rows(number=comma), "\t"),
+    "decimal commas in quotes": text(rows(number=comma)),
+    "thousands": text(rows(number="{:,.2f}".format)),
+    "thousands with points": text(rows(number=grouped_comma), ";"),
+    "exponents": text(rows(number="{:+.7E}".format)),
+    "UTF-8 with a mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16, big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "decomposed accents": CLEAN.replace("é", "e\u0301").replace("ö", "o\u0308"),
+    "CRLF": text(rows(), end="\r\n"),
+    "CR": text(rows(), end="\r"),
+    "no last line end": CLEAN.rstrip(),
+    "all in quotes": text(rows(), quoting=csv.QUOTE_ALL),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n", 9) + ",,,\n  \n",
+    "a title": "Fruit, as measured\n\n" + CLEAN,
+    "a title that names the label": "Measurements by,kind\n" + CLEAN,
+    "a padded title": "Fruit,,,\n,,,\n" + CLEAN,
+    "Excel's hint": "sep=;\n" + text(rows(), ";"),
+    "spaces": text(rows([f" {n} " for n in NAMES], "  {:.2f} ".format, "{} ".format)),
+    "letter case": text(rows(["LENGTH", "Größe", "Mass  in G", "Kind"])),
+    "the label first": text([[row[-1], *row[:-1]] for row in rows()]),
+    "a last delimiter": CLEAN.replace("\n", ",\n"),
+    "all at once": EXCEL_IN_GERMAN.encode("cp1252"),
+}
+
+
+def save(cli, content, name="t.csv"):
+    (cli.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+@pytest.fixture
+def trained(cli):
+    cli.save(m=linear((3,)))
+    save(cli, CLEAN, "clean.csv")
+    cli(f"{TRAIN} --data clean.csv -o clean.onnx")
+    return cli
+
+
+def standardized(numbers):
+    return ((numbers - NUMBERS.mean(0)) / NUMBERS.std(0)).astype(np.float32)
+
+
+def test_a_table_trains_as_its_standardized_numbers(trained):
+    trained.save(x=standardized(NUMBERS), y=LABELS)
+    trained(
+        "train m.onnx --data x.npy --labels y.npy --epochs 3 --batch-size 16 --lr 0.1 -o a.onnx"
+    )
+    assert_same_weights(trained, "clean.onnx", "a.onnx", atol=1e-5)
+
+    metadata = onnx.load(trained.folder / "clean.onnx").metadata_props
+    stored = {entry.key: json.loads(entry.value) for entry in metadata}
+    assert stored["orlop.classes"] == KINDS
+    table = stored["orlop.preprocessing"]["table"]
+    assert (table["columns"], table["label_columns"]) == (
+        ["length", "grösse", "mass in g"],
+        ["kind"],
+    )
+    assert table["normalize"]["mean"] == pytest.approx(NUMBERS.mean(0))
+    assert table["normalize"]["deviation"] == pytest.approx(NUMBERS.std(0))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_same_bits(trained, form):
+    save(trained, FORMS[form], "T.CSV")
+    trained(f"{TRAIN} --data T.CSV -o form.onnx")
+    assert trained.files()["form.onnx"] == trained.files()["clean.onnx"]
+
+
+def with_cell(cell, row=5, column=2, **style):
+    table = rows(**style)
+    table[row - 1][column - 1] = cell
+    return table
+
+
+WHOLE = rows(number=lambda number: str(int(number)))
+PLACE = "row 5, column 2 ('größe'): "
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        (text(with_cell("")), PLACE + "the cell is empty"),
+        (text(with_cell("", column=4)), "row 5, column 4 ('kind'): the cell is empty"),
+        ("Title\n\n" + text(with_cell("", row=3)), PLACE + "the cell is empty"),
+        (text(with_cell("1.2.3")), PLACE + "'1.2.3' is not a number"),
+        (text(with_cell("12 kg")), PLACE + "'12 kg' is not a number"),
+        (text(with_cell("NaN")), PLACE + "'NaN' is not a number"),
+        (text(with_cell("0x10")), PLACE + "'0x10' is not a number"),
+        (text(with_cell("1e999")), PLACE + "'1e999' is not a number"),
+        (text(with_cell("1,5"), ";"), PLACE + "'1,5' does not have the decimal point"),
+        (text([*WHOLE[:4], [1, "1,234", 3, "café"]], ";"), PLACE + "1,234 has either"),
+        (text([*WHOLE[:4], [1, "1.234", 3, "café"]], ";"), PLACE + "1.234 has either"),
+        (text(rows()[:4]) + "1,2,5,3,café\n", "row 5, column 5: 'café' lies beyond"),
+        (text(rows()[:4]) + "1\n", PLACE + "the cell is empty"),
+        (text(rows()[:4]) + '1,"2,3,café\n', PLACE + "a quote opens here"),
+        (text(rows(["a", "b", "A", "kind"])), "column 3 ('A'): column 1 has this name too"),
+        (text(rows(["a", "b", "c", "kinds"])), "no column 'kind'; did you mean 'kinds'?"),
+        (text(rows()[1:]), "--no-header"),
+        (text([["", *NAMES], *([i, *r] for i, r in enumerate(rows()[1:]))]), "--ignore-column 1"),
+        (text([[i, *row] for i, row in enumerate(rows())]), "has 4 columns for the model's input"),
+        (text(with_cell("tea", column=4)), "has 4 classes, but the model gives 3"),
+        (text(rows()[:1]), "no rows below its header"),
+        ("\n\n", "is empty"),
+        (b"PK\3\4\0\0\x81", "save a spreadsheet as CSV"),
+    ],
+    ids=range(23),
+)
+def test_nothing_is_guessed(cli, content, complaint):
+    cli.save(m=linear((3,)))
+    save(cli, content)
+    assert cli.fails(f"{TRAIN} --data t.csv -o out.onnx", complaint) == ""
+
+
+@pytest.mark.parametrize(("mark", "number"), [("comma", 1.234), ("point", 1234)])
+def test_a_flag_settles_the_decimal_mark(cli, mark, number):
+    model = linear((1,), outputs=1)
+    cli.save(m=model)
+    save(cli, "x;note\n1,234;a\n")
+    output = cli(f"run m.onnx t.csv --ignore-column note --decimal {mark} --top 1 -o p.tsv")
+    assert output == "wrote p.tsv\n"
+    expected = cli.predict("m.onnx", x=np.float32([[number]])).item()
+    assert float(cli.files()["p.tsv"].split()[-1]) == pytest.approx(expected, rel=1e-5)
+
+
+def test_columns_without_names_and_ignored_ones(trained):
+    save(trained, text([[f"id{i}", *row] for i, row in enumerate(rows()[1:])]))
+    flags = "--no-header --ignore-column 1 --label-column 5"
+    trained(f"{TRAIN.replace('--label-column kind', flags)} --data t.csv -o numbered.onnx")
+    assert_same_weights(trained, "numbered.onnx", "clean.onnx")
+
+
+def test_predictions_find_columns_by_name_and_keep_the_others(trained):
+    save(trained, text([[*row[2::-1], f"id{i}"] for i, row in enumerate(rows())]))
+    printed = trained("run clean.onnx t.csv --top 2 --batch-size 7")
+    trained("run clean.onnx t.csv --top 2 --batch-size 7 -o p.csv")
+    assert trained.files()["p.csv"].decode() == printed
+
+    chances = np.exp(log_softmax(trained.predict("clean.onnx", x=standardized(NUMBERS))))
+    predictions = list(csv.DictReader(io.StringIO(printed)))
+    for i, (row, expected) in enumerate(zip(predictions, chances, strict=True)):
+        second, first = expected.argsort()[-2:]
+        assert (row["row"], row["id0"]) == (str(i + 2), f"id{i + 1}")
+        assert (row["prediction"], row["prediction 2"]) == (KINDS[first], KINDS[second])
+        assert float(row["probability"]) == pytest.approx(expected[first], abs=1e-5)
+    accuracy = 100 * np.mean(chances.argmax(1) == LABELS)
+    evaluated = trained("eval clean.onnx --data clean.csv")
+    assert figure(evaluated, "accuracy") == pytest.approx(accuracy, abs=0.01)
+
+
+def test_a_missing_column_or_an_unknown_class_is_named(trained):
+    save(trained, text([row[1:] for row in rows()]))
+    trained.fails("run clean.onnx t.csv", "has no column 'length'")
+    save(trained, text(with_cell("tea", column=4)))
+    trained.fails("eval clean.onnx --data t.csv", "the class 'tea', which the model lacks")
+    trained.fails("run clean.onnx t.csv -o t.csv", "would overwrite")
+
+
+def test_numbers_are_predicted_in_their_own_units(cli):
+    prices = 250_000 + NUMBERS @ [9000, -4000, 7]
+    save(cli, text([["a", "b", "c", "price"], *np.column_stack([NUMBERS, prices])]))
+    cli.save(m=linear((3,), outputs=1))
+    cli("train m.onnx --data t.csv --label-column price --optimizer sgd --lr 0.3 --epochs 300 -o p")
+    predictions = cli.json("run p t.csv")["predictions"]
+    np.testing.assert_allclose([row["values"][0] for row in predictions], prices, rtol=1e-5)
+
+
+def test_one_output_tells_two_named_classes_apart(cli):
+    answers = np.where(LABELS == 0, "yes", "no")
+    save(cli, text([NAMES, *([*row, a] for row, a in zip(NUMBERS, answers, strict=True))]))
+    cli.save(m=linear((3,), outputs=1))
+    assert "bce" in cli(f"{TRAIN} --data t.csv -o two.onnx")
+    said = [row["prediction"] for row in csv.DictReader(io.StringIO(cli("run two.onnx t.csv")))]
+    logits = cli.predict("two.onnx", x=standardized(NUMBERS))[:, 0]
+    assert said == list(np.where(logits > 0, "yes", "no"))
+    assert np.mean(said == answers) > 0.85
