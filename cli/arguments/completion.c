@@ -125,6 +125,8 @@ bool print_completion(const command *const *commands, const char *shell) {
     print_zsh(commands);
   } else if (strcmp(shell, "fish") == 0) {
     for (; *commands; commands++) print_fish_command(*commands);
+    say("complete -c orlop -n '__fish_seen_subcommand_from new' -a 'mlp cnn'\n"
+        "complete -c orlop -f -n '__fish_seen_subcommand_from completion' -a 'bash zsh fish'\n");
   } else {
     return false;
   }

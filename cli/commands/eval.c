@@ -35,6 +35,7 @@ static void eval(const options *given) {
   data_arguments arguments = {"--data", &given->data,
                               objective_takes_labels(given) ? &given->labels : NULL};
   dataset set = dataset_open(model, given, arguments, &prepared);
+  if (given->report) check_named_files_kept(given, given->report, "--report");
   if (given->report) dataset_check_kept(&set, given->report, "--report");
   char *batch_note = choose_batches(&model, &set, given);
   orlop_session *session = open_session(model, given);

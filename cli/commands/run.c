@@ -4,6 +4,8 @@
 #include "base/files.h"
 #include "base/results.h"
 #include "commands/commands.h"
+#include "data/preparation.h"
+#include "models/adapter_metadata.h"
 #include "models/adapters.h"
 #include "models/engine.h"
 #include "models/value_names.h"
@@ -62,6 +64,14 @@ static void save(const string_list *names, orlop_tensor **results, orlop_tensor_
   free((void *)all.tensors);
 }
 
+static void note_units(const orlop_model *model, const options *given) {
+  preparation p = preparation_of(model, given);
+  if (p.label_scales.count) {
+    say_field("note", "The output is standardized. From a table, it comes in the labels' units.\n");
+  }
+  preparation_release(&p);
+}
+
 static void compute(orlop_model *model, const options *given) {
   string_list names = requested_values(model, given);
   orlop_tensor_format format = ORLOP_FORMAT_NPZ;
@@ -82,6 +92,7 @@ static void compute(orlop_model *model, const options *given) {
     put_result(names.items[i], results[i]);
   }
   results_close();
+  note_units(model, given);
   if (given->output) save(&names, results, format, given->output);
 
   for (size_t i = 0; i < names.count; i++) orlop_tensor_release(results[i]);
@@ -101,7 +112,8 @@ static void run(const options *typed) {
     string_list_add(&given.inputs, typed->paths.items[i]);
   for (size_t i = 0; i < typed->inputs.count; i++)
     string_list_add(&given.inputs, typed->inputs.items[i]);
-  orlop_model *model = open_model(&given);
+  if (given.output) check_named_files_kept(&given, given.output, "-o");
+  orlop_model *model = with_metadata_of_adapters(open_model(&given), given.adapters);
   if (given.inputs.count && is_for_prediction(given.inputs.items[0])) {
     predict(model, &given, &given.inputs);
   } else {

@@ -9,6 +9,7 @@
 #include "base/results.h"
 #include "commands/commands.h"
 #include "data/classes.h"
+#include "models/adapter_metadata.h"
 #include "models/engine.h"
 #include "training/cluster.h"
 #include "training/epochs.h"
@@ -39,10 +40,22 @@ static void check_flags(const options *given) {
   if (given->log_steps && !given->log_dir) fail_usage("train", "--log-steps needs --log-dir");
 }
 
+static void check_class_weights_count(const job *j) {
+  for (size_t i = 0; j->batch_size == 1 && i < j->goals.count; i++) {
+    const objective *goal = &j->goals.terms[i];
+    if (goal->kind != CLASS_INDICES || !goal->class_weights) continue;
+    if (array_sample_size(&j->training.targets[i].labels) > 1) continue;
+    fail(
+        "--class-weights weighs a batch's samples against each other, and does nothing in batches "
+        "of 1");
+  }
+}
+
 static void check_job(const job *j, const char *adapter_folder) {
   const options *given = &j->given;
   job_check_kept(j, given->output, "-o");
   if (given->report) job_check_kept(j, given->report, "--report");
+  check_class_weights_count(j);
   bool has_accuracy = false;
   for (const objective *goal = j->goals.terms; goal < j->goals.terms + j->goals.count; goal++) {
     has_accuracy = has_accuracy || objective_has_classes(goal) || goal->kind == YES_OR_NO;
@@ -82,6 +95,20 @@ static void print_planned_memory(const job *j) {
   orlop_batch_release(batch);
 }
 
+static void print_ranks(const job *j) {
+  say_field("ranks", "%zu, which share each batch\n", cluster_size());
+  if (orlop_trainer_flat_count(j->trainer, ORLOP_FLAT_STATISTICS) && !j->given.freeze_statistics) {
+    size_t own = MAX(j->batch_size / cluster_size(), 1);
+    say_field("note",
+              "BatchNorm sees only a rank's own %zu sample%s; with few, add --freeze-statistics.\n",
+              own, plural(own));
+  }
+  if (j->goals.count > 1 && goals_weigh_unevenly(&j->goals)) {
+    say_field("note",
+              "With several targets, each rank weighs its own labels, unlike one process.\n");
+  }
+}
+
 static void print_choices(const job *j, const checkpoints *saver) {
   say_field("model", "%s\n", j->given.model);
   say_lines("new head", j->new_head);
@@ -98,7 +125,7 @@ static void print_choices(const job *j, const checkpoints *saver) {
   print_lora(&j->given);
   print_schedule(j);
   print_planned_memory(j);
-  if (cluster_size() > 1) say_field("ranks", "%zu, which share each batch\n", cluster_size());
+  if (cluster_size() > 1) print_ranks(j);
   print_threads(orlop_trainer_threads(j->trainer));
   checkpoints_print(saver, j);
   say_lines("note", j->batch_note);
@@ -168,6 +195,7 @@ static void write_results(const job *j, const char *adapter_folder) {
   const checkup *kept = return_to_best(j);
   if (adapter_folder) {
     write_adapter(j->trainer, adapter_folder);
+    write_adapter_metadata(j->model, adapter_folder);
   } else {
     write_model(j);
   }

@@ -57,6 +57,9 @@ static void add_target(dataset *set, char *value, const char *argument) {
     fail("there can be labels for at most %d values", MOST_TARGETS);
   array labels =
       array_load(argument, (const char *[]){value ? value : "labels", "labels", "y", NULL});
+  if (labels.stored.dtype == ORLOP_STRING) {
+    fail("'%s' holds text; give the classes' indices, and their names with --classes", labels.path);
+  }
   set->targets[set->target_count++] = (target){labels, value};
   if (!set->count) set->count = count_samples(&labels);
   check_count(set, &labels);

@@ -17,8 +17,12 @@ typedef struct {
   double *means, *deviations;
 } scales;
 
+/* What the first output was trained to be. */
+typedef enum { NOT_KNOWN, SCORES_OF_CLASSES, EACH_YES_OR_NO, PLAIN_NUMBERS } output_meaning;
+
 typedef struct {
   string_list classes;
+  output_meaning meaning;
   bool keeps_numbers; /* pixels stay 0 to 255, and columns as they are */
 
   picture_format pictures;
@@ -34,6 +38,9 @@ void preparation_release(preparation *p);
 /* Releases `model`, unless there is nothing to remember and it is the result. */
 orlop_model *with_preparation(orlop_model *model, const preparation *p);
 
+/* NULL if the model has no such entry. */
+const char *metadata_entry(const orlop_model *model, const char *key);
+
 /* Means of 0 and deviations of 1. */
 scales scales_create(size_t count);
 void scales_release(scales *s);
@@ -44,5 +51,6 @@ void preparation_write(const preparation *p, char **classes, char **preprocessin
 
 #define CLASSES_KEY "orlop.classes"
 #define PREPROCESSING_KEY "orlop.preprocessing"
+#define MEANING_KEY "orlop.output"
 
 #endif

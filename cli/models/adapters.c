@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/console.h"
+#include "models/adapter_metadata.h"
 
 static void add_mapping(const options *given, orlop_adapter_options *settings, const char *text) {
   const char *equals = strchr(text, '=');
@@ -73,5 +74,5 @@ orlop_model *merge_adapters(orlop_model *model, const options *given, string_lis
   free((void *)adapters);
   free(scales);
   orlop_model_release(model);
-  return merged;
+  return with_metadata_of_adapters(merged, arguments);
 }

@@ -79,7 +79,9 @@ orlop_model *with_new_head(orlop_model *model, const options *given, const feed 
   }
   int64_t width = found.dims[node_is(head, "Conv") ? 1 : found.rank - 1];
   *summary = format_text("%zu output%s from the %zu features of '%s'", outputs, plural(outputs),
-            (size_t)width, features);
+                         (size_t)width, features);
+
+  if (orlop_model_output_count(model) > 1) append_text(summary, "; the other outputs are dropped");
 
   edit e = {.model = model};
   check(orlop_builder_from_model(model, &e.builder));

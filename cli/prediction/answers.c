@@ -23,7 +23,8 @@ reading reading_of(const orlop_model *model, const char *value, const orlop_tens
   bool is_first_output = is_same_text(value, orlop_value_name(orlop_model_output(model, 0)));
   bool has_names = r.width == p->classes.count || (r.width == 1 && p->classes.count == 2);
   bool may_be_scores = r.width > 1 && !p->label_columns.count && orlop_tensor_rank(results) <= 2;
-  if (is_float_type(dtype) && is_first_output && (has_names || may_be_scores)) r.kind = CLASSES;
+  bool has_classes = p->meaning != PLAIN_NUMBERS && (has_names || may_be_scores);
+  if (is_float_type(dtype) && is_first_output && has_classes) r.kind = CLASSES;
   r.is_rescaled = is_first_output && r.width == p->label_scales.count;
   return r;
 }
@@ -37,19 +38,25 @@ static size_t insert(guess *top, size_t count, size_t most, guess g) {
   return MIN(count + 1, most);
 }
 
+static double chance_of_yes(const reading *r, double score) {
+  return r->is_probability ? score : 1 / (1 + exp(-score));
+}
+
 size_t top_classes(const reading *r, const orlop_tensor *results, size_t sample, guess *top,
                    size_t most) {
   line scores = {results, sample * r->width, 1, r->width};
   if (line_argmax(scores) == scores.count) fail("the model's scores are NaN");
   if (r->width == 1) {
-    double yes = r->is_probability ? line_at(scores, 0) : 1 / (1 + exp(-line_at(scores, 0)));
+    double yes = chance_of_yes(r, line_at(scores, 0));
     return insert(top, insert(top, 0, most, (guess){0, 1 - yes}), most, (guess){1, yes});
   }
   size_t count = 0;
   for (size_t i = 0; i < scores.count; i++)
     count = insert(top, count, most, (guess){i, line_at(scores, i)});
-  for (size_t i = 0; !r->is_probability && i < count; i++)
-    top[i].probability = line_probability(scores, top[i].index);
+  for (guess *g = top; !r->is_probability && g < top + count; g++) {
+    g->probability = r->prepared->meaning == EACH_YES_OR_NO ? chance_of_yes(r, g->probability)
+                                                            : line_probability(scores, g->index);
+  }
   return count;
 }
 

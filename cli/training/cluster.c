@@ -52,6 +52,7 @@ static void let_leader_speak(const char *message) {
 
 void cluster_join(void) {
   if (!is_launched()) return;
+  setenv("TERM", "dumb", 1); /* a launcher gives each rank a terminal, wherever the output goes */
   mpi = load_module();
   mpi->join(&rank, &ranks, &neighbours);
   if (is_leader()) return;

@@ -4,8 +4,8 @@
 
 #include "base/console.h"
 
-findings findings_create(size_t classes) {
-  findings f = {classes, allocate(classes, sizeof(class_counts))};
+findings findings_create(size_t term, size_t classes) {
+  findings f = {term, classes, allocate(classes, sizeof(class_counts))};
   if (classes && classes <= MOST_CONFUSED_CLASSES)
     f.confusion = allocate(classes * classes, sizeof(size_t));
   return f;

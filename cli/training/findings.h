@@ -1,4 +1,4 @@
-/* A closer look at how a model does on the first target: by class, and at its worst. */
+/* A closer look at how a model does on one target: by class, and at its worst. */
 #ifndef CLI_TRAINING_FINDINGS_H
 #define CLI_TRAINING_FINDINGS_H
 
@@ -21,6 +21,7 @@ typedef struct {
 } class_counts;
 
 typedef struct {
+  size_t term;
   size_t classes; /* 0 for numbers */
   class_counts *by_class;
   size_t *confusion;            /* NULL, or a row for each label and a column for each prediction */
@@ -28,7 +29,7 @@ typedef struct {
   size_t mistake_count;
 } findings;
 
-findings findings_create(size_t classes);
+findings findings_create(size_t term, size_t classes);
 void findings_release(findings *f);
 
 /* `predicted` is `classes` where the scores are NaN. */

@@ -219,11 +219,17 @@ void goals_weigh_classes(objectives *goals, const dataset *set, const options *g
   if (given->class_weights && !is_used) fail("--class-weights needs a loss with classes");
 }
 
+bool goals_weigh_unevenly(const objectives *goals) {
+  for (const objective *goal = goals->terms; goal < goals->terms + goals->count; goal++) {
+    if (goal->kind == CLASS_INDICES && (goal->class_weights || !isnan(goal->ignored))) return true;
+  }
+  return false;
+}
+
 double goals_weight_of(const objectives *goals, const dataset *set, const size_t *samples,
                        size_t count) {
+  if (goals->count > 1 || !goals_weigh_unevenly(goals) || count == 0) return (double)count;
   const objective *goal = &goals->terms[0];
-  bool is_uneven = goal->kind == CLASS_INDICES && (goal->class_weights || !isnan(goal->ignored));
-  if (goals->count > 1 || !is_uneven || count == 0) return (double)count;
   orlop_tensor *labels = dataset_take(set, &set->targets[0].labels, samples, count);
   line all = whole_line(labels);
   double weight = 0;

@@ -24,6 +24,9 @@ void goals_weigh_classes(objectives *goals, const dataset *set, const options *g
 double goals_weight_of(const objectives *goals, const dataset *set, const size_t *samples,
                        size_t count);
 
+/* Whether a mean over some labels is not by their number. */
+bool goals_weigh_unevenly(const objectives *goals);
+
 void goals_print(const objectives *goals, const options *given);
 
 #endif

@@ -6,6 +6,7 @@
 #include "base/console.h"
 #include "base/files.h"
 #include "data/labels.h"
+#include "models/adapter_metadata.h"
 #include "models/batching.h"
 #include "models/engine.h"
 #include "models/head.h"
@@ -27,7 +28,8 @@ static void replace_head(job *j) {
   const orlop_value_info *input = orlop_model_input(j->model, 0);
   int64_t rows = orlop_value_rank(input) > 0 ? orlop_value_dim(input, 0) : DYNAMIC;
   feed example = dataset_example(&j->training, rows > 0 ? (size_t)rows : 2);
-  j->training.model = j->model = with_new_head(j->model, &j->given, &example, head_width(j), &j->new_head);
+  j->training.model = j->model =
+      with_new_head(j->model, &j->given, &example, head_width(j), &j->new_head);
   feed_release(&example);
 }
 
@@ -67,6 +69,17 @@ static void open_validation(job *j, orlop_session *session) {
   j->validation_goals = goals_choose(&j->validation, &settled, session, &j->prepared, &j->goals);
 }
 
+static void note_meaning(job *j) {
+  for (const objective *goal = j->goals.terms; goal < j->goals.terms + j->goals.count; goal++) {
+    if (!is_same_text(goal->value, orlop_value_name(orlop_model_output(j->model, 0)))) continue;
+    if (objective_has_classes(goal)) j->prepared.meaning = SCORES_OF_CLASSES;
+    if (goal->kind == YES_OR_NO) j->prepared.meaning = EACH_YES_OR_NO;
+    if (goal->kind != TARGETS || goal->is_probability) continue;
+    j->prepared.meaning = PLAIN_NUMBERS;
+    string_list_free(&j->prepared.classes);
+  }
+}
+
 static void choose_goals(job *j) {
   const options *given = &j->given;
   orlop_session *session = open_session(j->model, given);
@@ -93,6 +106,9 @@ static void settle_epochs(job *j, const options *given) {
 void job_open(job *j, const options *given) {
   *j = (job){options_with_defaults(given), open_model(given)};
   if (!j->given.threads) j->given.threads = cluster_threads();
+  if (given->first_adapter) {
+    j->model = with_metadata_of_adapters(j->model, (string_list){&j->given.first_adapter, 1});
+  }
   j->prepared = preparation_of(j->model, given);
   data_arguments arguments = {"--data", &j->given.data, labels_if_taken(j, &j->given.labels)};
   j->training = dataset_open(j->model, &j->given, arguments, &j->prepared);
@@ -102,6 +118,7 @@ void job_open(job *j, const options *given) {
   if (given->new_head) replace_head(j);
   choose_batch_size(j);
   choose_goals(j);
+  note_meaning(j);
   j->training.model = j->model = with_preparation(j->model, &j->prepared);
   if (j->validation.count) j->validation.model = j->model;
   settle_epochs(j, given);
@@ -135,6 +152,7 @@ bool job_keeps_best(const job *j) {
 }
 
 void job_check_kept(const job *j, const char *path, const char *writer) {
+  check_named_files_kept(&j->given, path, writer);
   dataset_check_kept(&j->training, path, writer);
   dataset_check_kept(&j->validation, path, writer);
 }

@@ -11,6 +11,7 @@
 #include "data/loader.h"
 #include "tensors/lines.h"
 #include "training/cluster.h"
+#include "training/goals.h"
 
 /* One term's part of a batch. */
 typedef struct {
@@ -88,9 +89,13 @@ void metrics_add(metrics *totals, const objectives *goals, const dataset *set,
   for (size_t i = 0; i < goals->count; i++) {
     const objective *goal = &goals->terms[i];
     if (goal->kind == NO_LABELS || goal->kind == FOR_GRAPH) continue;
-    outcome o = {
-        goal,    &set->targets[i].labels, predictions[i], orlop_batch_labels(batch, i), first,
-        samples, i == 0 ? found : NULL};
+    outcome o = {goal,
+                 &set->targets[i].labels,
+                 predictions[i],
+                 orlop_batch_labels(batch, i),
+                 first,
+                 samples,
+                 found && i == found->term ? found : NULL};
     shape actual = shape_of_tensor(o.predictions);
     shape expected = shape_of_batch(goal->prediction, (size_t)orlop_tensor_dims(o.labels)[0]);
     if (!shape_fit(&actual, &expected)) {
@@ -121,20 +126,26 @@ static void load_batch(const void *user, uint64_t number, loaded *out) {
                                          dataset_rows_for(p->set, out->count), out->batch);
 }
 
-/* The sum of the losses of a batch that is only filling, which tells what to take off again. */
-static double loss_of_filling(const pass *p, size_t first, size_t count) {
-  size_t rows = dataset_rows_for(p->set, count);
-  if (rows == count) return 0;
+static double weight_of_run(const pass *p, size_t first, size_t count) {
+  size_t *samples = allocate(count, sizeof *samples);
+  for (size_t i = 0; i < count; i++) samples[i] = first + i;
+  double weight = goals_weight_of(p->goals, p->set, samples, count);
+  free(samples);
+  return weight;
+}
+
+/* The loss of a batch that is only filling, which tells what to take off again. */
+static double loss_of_filling(const pass *p, size_t first, size_t rows) {
   orlop_batch *batch;
   check(orlop_batch_create(&batch));
   free(dataset_gather_in_order(p->set, first, 0, rows, batch)); /* that sample was just read */
   float loss;
   check(orlop_trainer_evaluate(p->trainer, batch, &loss, NULL));
   orlop_batch_release(batch);
-  return (double)(rows - count) * loss;
+  return loss;
 }
 
-/* Adds the sum of the samples' losses to `loss`. */
+/* Adds the weighted sum of the samples' losses to `loss`. */
 static void evaluate(const pass *p, const loaded *next, size_t first, metrics *totals,
                      findings *found) {
   if (next->problem) fail("%s", next->problem);
@@ -143,8 +154,17 @@ static void evaluate(const pass *p, const loaded *next, size_t first, metrics *t
   check(orlop_trainer_evaluate(p->trainer, next->batch, &loss, predictions));
   metrics_add(totals, p->goals, p->set, next->batch, predictions, first, next->count, found);
   for (size_t i = 0; i < COUNT(predictions); i++) orlop_tensor_release(predictions[i]);
-  totals->loss +=
-      (double)dataset_rows_for(p->set, next->count) * loss - loss_of_filling(p, first, next->count);
+  double weight = weight_of_run(p, first, next->count);
+  totals->weight += weight;
+  totals->loss += weight * loss;
+  size_t rows = dataset_rows_for(p->set, next->count);
+  if (rows == next->count) return;
+  double filling = (double)(rows - next->count) * weight_of_run(p, first, 1);
+  totals->loss += filling * (loss - loss_of_filling(p, first, rows));
+}
+
+static double mean_loss(const metrics *sums) {
+  return sums->weight > 0 ? sums->loss / sums->weight : 0;
 }
 
 metrics metrics_measure(orlop_trainer *trainer, const dataset *set, const objectives *goals,
@@ -155,17 +175,14 @@ metrics metrics_measure(orlop_trainer *trainer, const dataset *set, const object
   loader *ahead = loader_start(load_batch, &p, 0, batches, dataset_has_pictures(set));
   progress bar = progress_start(title, 0, set->count, 0);
   metrics totals = {0};
-  size_t samples = 0;
   for (uint64_t number = 0; number < batches && !is_interrupted(); number++) {
     const loaded *next = loader_next(ahead);
     evaluate(&p, next, first_sample(&p, number), &totals, found);
-    samples += next->count;
-    progress_advance(&bar, MIN(next->count * p.stride, bar.total - bar.done),
-                     totals.loss / (double)samples);
+    progress_advance(&bar, MIN(next->count * p.stride, bar.total - bar.done), mean_loss(&totals));
   }
   loader_stop(ahead);
   if (!found) metrics_sum_over_ranks(&totals);
-  totals.loss /= (double)set->count;
+  totals.loss = mean_loss(&totals);
   return totals;
 }
 
@@ -177,10 +194,12 @@ void metrics_sum_over_ranks(metrics *totals) {
 }
 
 findings findings_for(const objectives *goals) {
-  const objective *goal = &goals->terms[0];
-  return findings_create(objective_has_classes(goal) ? objective_class_count(goal)
-                         : goal->kind == YES_OR_NO   ? 2
-                                                     : 0);
+  for (size_t i = 0; i < goals->count; i++) {
+    const objective *goal = &goals->terms[i];
+    if (objective_has_classes(goal)) return findings_create(i, objective_class_count(goal));
+    if (goal->kind == YES_OR_NO) return findings_create(i, 2);
+  }
+  return findings_create(0, 0);
 }
 
 double tally_accuracy(const tally *t) {

@@ -13,7 +13,7 @@ typedef struct {
 } tally;
 
 typedef struct {
-  double loss; /* the mean */
+  double loss, weight; /* the mean, and what the labels count for in all */
   tally terms[MOST_TARGETS];
 } metrics;
 
@@ -30,7 +30,7 @@ metrics metrics_measure(orlop_trainer *trainer, const dataset *set, const object
 
 void metrics_sum_over_ranks(metrics *totals);
 
-/* Findings with room for the first term's classes. */
+/* Findings for the first term that has classes, or else for the first. */
 findings findings_for(const objectives *goals);
 
 /* A share, or NaN if the term has no classes. */

@@ -11,6 +11,7 @@
 /* These names, and the wording of the entries, are part of the checkpoints' format. */
 #define PREFIX "orlop.train."
 #define EPOCHS PREFIX "epochs"
+#define STEPS PREFIX "steps"
 #define RATE PREFIX "lr"
 
 /* Takes one entry that must stay, and its text. */
@@ -66,6 +67,7 @@ static void store_number(const job *j, const char *property, double number) {
 void recipe_record(const job *j) {
   visit_all(j, store_text, NULL);
   store_number(j, EPOCHS, j->given.epochs);
+  store_number(j, STEPS, j->given.steps);
   store_number(j, RATE, j->given.lr);
 }
 
@@ -92,9 +94,17 @@ static void settle_rate(job *j, const options *typed, char **changes) {
   check(orlop_trainer_set_rate(j->trainer, j->given.lr));
 }
 
+static void settle_steps(job *j, const options *typed, char **changes) {
+  int before = (int)stored_number(j, STEPS);
+  if (!typed->epochs && !typed->steps) j->given.steps = before;
+  if (before == j->given.steps) return;
+  append_text(changes, "--steps was %d, and is now %d; 0 means no limit.\n", before,
+              j->given.steps);
+}
+
 static void settle_epochs(job *j, const options *typed, const char *path, char **changes) {
   int before = (int)stored_number(j, EPOCHS);
-  if (!typed->epochs) j->given.epochs = before;
+  if (!typed->epochs && !typed->steps) j->given.epochs = before;
   uint64_t epoch;
   uint64_t offset;
   orlop_trainer_position(j->trainer, &epoch, &offset);
@@ -123,6 +133,7 @@ char *recipe_reconcile(job *j, const options *typed, const char *path) {
   }
   char *changes = NULL;
   settle_rate(j, typed, &changes);
+  settle_steps(j, typed, &changes);
   settle_epochs(j, typed, path, &changes);
   return changes;
 }

@@ -84,9 +84,9 @@ void print_lora(const options *given) {
 char *adapter_folder(const options *given) {
   check_flags(given);
   if (!trains_adapter(given) || has_extension(given->output, ".onnx")) return NULL;
-  if (given->new_head) {
-    fail_usage(given->command,
-               "an adapter cannot hold a new head; give -o a name that ends in .onnx");
+  if (given->new_head || given->exported_values.count) {
+    fail_usage(given->command, "an adapter cannot hold %s; give -o a name that ends in .onnx",
+               given->new_head ? "a new head" : "other outputs");
   }
   char *folder = format_text("%s", given->output);
   for (size_t end = strlen(folder); end > 1 && folder[end - 1] == '/'; end--) folder[end - 1] = 0;

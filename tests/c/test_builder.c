@@ -270,11 +270,27 @@ static void survives_each_failed_allocation(void **state) {
   orlop_tensor_release(zeros);
 }
 
+static void frees_a_dimension(void **state) {
+  orlop_builder *b;
+  orlop_model *model;
+  assert_ok(orlop_builder_create(17, &b));
+  add_classifier(b);
+  orlop_builder_free_dim(b, "x", 1, "width");
+  assert_ok(orlop_builder_finish(b, &model));
+  assert_int_equal(orlop_value_dim(orlop_model_input(model, 0), 1), -1);
+  assert_string_equal(orlop_value_dim_name(orlop_model_input(model, 0), 1), "width");
+  orlop_model_release(model);
+  orlop_builder_free_dim(b, "x", 2, NULL);
+  assert_error(orlop_builder_finish(b, &model), ORLOP_INVALID_ARGUMENT, "'x'");
+  orlop_builder_release(b);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(builds_a_model_in_any_order),
                                      cmocka_unit_test(replaces_a_classifiers_head),
                                      cmocka_unit_test(goes_on_after_finishing_and_shares_weights),
                                      cmocka_unit_test(random_weights_are_uniform_and_repeatable),
+                                     cmocka_unit_test(frees_a_dimension),
                                      cmocka_unit_test(reports_the_first_bad_call),
                                      cmocka_unit_test(refuses_inconsistent_graphs),
                                      cmocka_unit_test(survives_each_failed_allocation)};

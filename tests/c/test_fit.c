@@ -427,6 +427,22 @@ static void refuses_bad_loops(void **state) {
   orlop_trainer_release(j.trainer);
 }
 
+static void tells_the_shuffled_samples_beforehand(void **state) {
+  journal j = {.trainer = make_trainer(5, 1, "constant")};
+  uint64_t told[20];
+  assert_ok(orlop_trainer_shuffled_samples(j.trainer, 10, 0, 0, told, 10));
+  assert_ok(orlop_trainer_shuffled_samples(j.trainer, 10, 1, 0, told + 10, 3));
+  assert_ok(orlop_trainer_shuffled_samples(j.trainer, 10, 1, 3, told + 13, 7));
+  assert_error(orlop_trainer_shuffled_samples(j.trainer, 10, 0, 4, told, 7), ORLOP_INVALID_ARGUMENT,
+               "");
+  orlop_fit fit = {.epochs = 2, .training_samples = 10, .batch_size = 4, .shuffle = 1};
+  fit = with_callbacks(fit, &j);
+  fit.next_evaluation_batch = NULL;
+  assert_ok(orlop_trainer_fit(j.trainer, &fit));
+  assert_memory_equal(j.seen, told, sizeof told);
+  orlop_trainer_release(j.trainer);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(calls_back_in_order),
@@ -436,6 +452,7 @@ int main(void) {
       cmocka_unit_test(starts_from_the_position),
       cmocka_unit_test(shuffles_each_sample_in_once),
       cmocka_unit_test(shuffles_few_samples_evenly),
+      cmocka_unit_test(tells_the_shuffled_samples_beforehand),
       cmocka_unit_test(gives_the_schedule_its_total),
       cmocka_unit_test(refuses_bad_loops),
   };

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from cli_support import cross_entropy, idx_bytes, linear, make_model, pictures
+from cli_support import cross_entropy, idx_bytes, linear, log_softmax, make_model, pictures
 
 IMAGES, LABELS = pictures(50)
 FLOATS = IMAGES / np.float32(255)
@@ -41,6 +41,24 @@ def test_arrays_without_labels_are_refused(cli):
     cli.save(m=linear(), x=FLOATS, y=LABELS)
     cli.fails("eval m.onnx --data x.npy", "eval needs --labels", 2)
     cli.fails(f"{TRAIN} --data x.npy --labels y.npy --val-data x.npy -o t", "go together", 2)
+    cli.save(y=LABELS.astype(str))
+    cli.fails("eval m.onnx --data x.npy --labels y.npy", "holds text")
+
+
+def test_no_file_that_is_read_is_overwritten(cli):
+    cli.save(m=linear(), x=FLOATS, y=LABELS)
+    (cli.folder / "names").write_text("a\nb\nc\n")
+    cli.fails("run m.onnx -i x=x.npy -o ./x.npy", "would overwrite")
+    cli.fails(f"{TRAIN} --data x.npy --labels y.npy --classes names -o names", "would overwrite")
+
+
+@pytest.mark.parametrize(("batch", "flag"), [("n", "--batch-size 1"), ("n", ""), (8, "")])
+def test_the_weighted_loss_is_that_of_the_whole_set(cli, batch, flag):
+    cli.save(m=linear(batch=batch), any=linear(), x=FLOATS, y=LABELS)
+    losses = -log_softmax(cli.predict("any.onnx", x=FLOATS[:, None]))[np.arange(50), LABELS]
+    line = f"eval m.onnx --data x.npy --labels y.npy --class-weights 1,3,90 --ignore-index 0 {flag}"
+    expected = np.average(losses, weights=np.array([0, 3, 90])[LABELS])
+    assert cli.json(line)["loss"] == pytest.approx(expected, rel=1e-5)
 
 
 def test_a_damaged_archive_is_refused(cli):

@@ -112,3 +112,4 @@ def test_a_graph_that_mixes_samples_says_so(cli):
     cli(f"train m.onnx {DATA} --batch-size 1 -o single.onnx")
     assert_same_weights(cli, "t.onnx", "single.onnx")
     cli.fails(f"train m.onnx {DATA} --batch-size 8 -o t.onnx", why)
+    cli.fails(f"train m.onnx {DATA} --class-weights 1,2,3 -o t.onnx", "nothing in batches of 1")

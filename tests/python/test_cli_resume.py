@@ -250,3 +250,10 @@ def test_only_the_temporary_files_of_dead_writers_are_removed(cli):
         (cli.folder / name).touch()
     cli(f"{TRAIN} --checkpoint a")
     assert {name for name in cli.files() if ".tmp" in name} == others
+
+
+def test_more_steps_go_on_from_fewer(cli):
+    expected, _ = never_stopped(cli, "--steps 30")
+    cli(f"{TRAIN} --steps 7 --resume")
+    assert "--steps was 7, and is now 30" in cli(f"{TRAIN} --steps 30 --resume")
+    assert cli.files()["out.onnx"] == expected

@@ -46,6 +46,7 @@ def test_completion(cli, shell):
         return set(run(cli, shell, "-c", COMPLETE[shell].format(line=line)).split())
 
     assert "train" in offers("orlop tr")
+    assert "mlp" in offers("orlop new ml")
     assert "merge" in offers("orlop lora me")
     for command in ("train", "eval"):
         flags = {word for word in offers(f"orlop {command} m.onnx --") if word.startswith("--")}

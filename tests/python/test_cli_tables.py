@@ -221,3 +221,31 @@ def test_one_output_tells_two_named_classes_apart(cli):
     logits = cli.predict("two.onnx", x=standardized(NUMBERS))[:, 0]
     assert said == list(np.where(logits > 0, "yes", "no"))
     assert np.mean(said == answers) > 0.85
+
+
+def test_an_adapter_remembers_the_columns_and_classes(trained):
+    trained(f"{TRAIN} --data clean.csv --lora-rank 2 -o adapter")
+    trained(f"{TRAIN} --data clean.csv --lora-rank 2 -o merged.onnx")
+    trained("lora merge m.onnx adapter -o later.onnx")
+    expected = trained.json("run merged.onnx clean.csv")["predictions"]
+    for model in ("m.onnx --adapter adapter:1", "later.onnx"):
+        actual = trained.json(f"run {model} clean.csv")["predictions"]
+        for row, expected_row in zip(actual, expected, strict=True):
+            assert row["classes"][0] == pytest.approx(expected_row["classes"][0], abs=1e-5)
+
+    trained(f"{TRAIN} --data clean.csv --lora-rank 2 --no-scale -o raw")
+    trained.fails("run m.onnx clean.csv --adapter adapter --adapter raw", "prepared differently")
+
+
+def test_predictions_mean_what_the_loss_made_them(trained):
+    trained.save(x=NUMBERS, y=NUMBERS[:, ::-1] > 1)
+    trained("train clean.onnx --data x.npy --labels y.npy --loss mse -o numbers.onnx")
+    [first, *_] = trained.json("run numbers.onnx clean.csv")["predictions"]
+    expected = trained.predict("numbers.onnx", x=standardized(NUMBERS))[0]
+    assert first["values"] == pytest.approx(expected, abs=1e-5)
+
+    trained("train clean.onnx --data x.npy --labels y.npy --loss bce -o each.onnx")
+    [first, *_] = trained.json("run each.onnx clean.csv --top 3")["predictions"]
+    chances = 1 / (1 + np.exp(-trained.predict("each.onnx", x=standardized(NUMBERS))[0]))
+    said = {entry["name"]: entry["probability"] for entry in first["classes"]}
+    assert said == pytest.approx(dict(zip(KINDS, chances, strict=True)), abs=1e-5)

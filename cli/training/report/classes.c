@@ -84,4 +84,7 @@ void write_classes(FILE *page, const findings *found, const string_list *names) 
   if (found->confusion) write_confusion(page, found, names);
   write_figures(page, found, names);
   fputs("</div>\n", page);
+  if (found->confusion) return;
+  fprintf(page, "<p class=aside>A confusion matrix is shown for up to %d classes.</p>\n",
+          MOST_CONFUSED_CLASSES);
 }

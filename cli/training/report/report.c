@@ -147,7 +147,7 @@ void report_write(const report *r) {
   const string_list unnamed = {0}, no_or_yes = {(const char *[]){"no", "yes"}, 2};
   const string_list *names = &r->prepared->classes;
   if (names->count != r->found->classes)
-    names = r->goals->terms[0].kind == YES_OR_NO ? &no_or_yes : &unnamed;
+    names = r->goals->terms[r->found->term].kind == YES_OR_NO ? &no_or_yes : &unnamed;
 
   FILE *page = output_open(path);
   fputs(head, page);
