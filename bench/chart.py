@@ -5,6 +5,7 @@ from pathlib import Path
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import NullLocator
 
 from report import HEADINGS, factor
@@ -61,7 +62,8 @@ def draw(runs: list[Results], path: Path) -> None:
     lines = lines_of(runs[0])
     values = [m.speed_up() or 1 for results in runs for m in results.measurements]
     with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(9, 1 + 0.22 * len(lines)), layout="constrained")
+        layout = ConstrainedLayoutEngine(rect=(0.03, 0, 0.97, 1))  # a reader's font may be wider
+        figure = Figure(figsize=(9, 1 + 0.22 * len(lines)), layout=layout)
         panels = figure.subplots(1, len(runs), sharey=True, squeeze=False)[0]
         for axes, results in zip(panels, runs, strict=True):
             draw_bars(axes, lines, results)
