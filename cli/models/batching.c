@@ -47,8 +47,9 @@ static int batch_axis_of(const shape *result, const shape *single, const shape *
   int64_t before = 1;
   for (int i = 0; i < single->rank && single->dims[i] == batch->dims[i]; i++)
     before *= single->dims[i];
-  for (int axis = 0; axis < result->rank; before /= MAX(result->dims[axis++], 1)) {
+  for (int axis = 0; axis < result->rank; axis++) {
     if (before < result->dims[axis] || before == 1) return axis;
+    before /= MAX(result->dims[axis], 1);
   }
   return result->rank - 1;
 }
@@ -179,5 +180,6 @@ char *choose_batches(orlop_model **model, dataset *set, const options *given) {
   char *why_not = tries_more ? free_batch_size(model, set, given) : NULL;
   dataset_choose_batch_size(set, given->batch_size, why_not);
   if (why_not || !tries_more) return why_not;
-  return format_text("The model fixed its batch at 1, but its graph takes any size: it is now open.");
+  return format_text(
+      "The model fixed its batch at 1, but its graph takes any size: it is now open.");
 }

@@ -19,8 +19,8 @@ void history_release(history *h) {
 }
 
 static void add_stretch(history *h, stretch more, double length) {
-  stretch *last = h->stretch_count ? &h->stretches[h->stretch_count - 1] : NULL;
-  if (last && ceil(last->step / length) == ceil(more.step / length)) {
+  stretch *last = &h->stretches[h->stretch_count ? h->stretch_count - 1 : 0];
+  if (h->stretch_count && ceil(last->step / length) == ceil(more.step / length)) {
     *last = (stretch){more.step, last->loss_sum + more.loss_sum, last->samples + more.samples,
                       more.rate};
   } else {

@@ -83,7 +83,8 @@ ol_status ol_gzip_open(ol_bytes bytes, ol_gzip **gzip) {
 }
 
 ol_status ol_gzip_open_raw(ol_bytes bytes, uint32_t checksum, ol_gzip **gzip) {
-  OL_TRY(open_stream(bytes, -MAX_WBITS, gzip));
+  ol_status status = open_stream(bytes, -MAX_WBITS, gzip);
+  if (!*gzip) return status;
   (*gzip)->is_raw = true;
   (*gzip)->expected_checksum = checksum;
   return NULL;

@@ -149,7 +149,7 @@ ol_status ol_finish_reduction(ol_trainer *t, ol_pass *pass, ol_status status) {
   copy_in(r, has_statistics ? t->next_statistics.buffer->data : NULL, statistics_count(t));
   float *trailing = (float *)r->numbers->data + r->copied;
   copy_in(r, status ? NULL : (const float[TRAILING_NUMBERS]){ol_pass_loss(pass)}, TRAILING_NUMBERS);
-  trailing[FAILURES] = status != NULL;
+  trailing[FAILURES] = status ? 1.0f : 0.0f;
   start_bucket(r);
   int error = r->transport_error ? r->transport_error : r->transport.wait(r->transport.user);
 

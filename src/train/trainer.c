@@ -149,7 +149,9 @@ static ol_status check_sums(const ol_trainer *t, const ol_store *sums, double no
 
 /* All that can fail comes before the commit, even what only the update would trip over. */
 static ol_status gather_gradients(ol_trainer *t, ol_pass *pass, ol_status of_pass) {
-  OL_TRY(ol_finish_reduction(t, pass, of_pass));
+  ol_status of_all_processes = ol_finish_reduction(t, pass, of_pass);
+  if (of_pass) return of_pass;
+  OL_TRY(of_all_processes);
   OL_TRY(ol_pass_check(pass));
   if (!ol_gradients_add_held(&t->gradients, &t->engine) || !pass->is_checked) return NULL;
   OL_TRY(ol_store_norm(pass->gradients, &t->engine, &pass->gradient_norm));

@@ -1,4 +1,4 @@
-"""The README's first example, on fewer pictures: a pretrained ResNet-18 learns a folder's classes."""
+"""The README's first example on fewer pictures: a pretrained ResNet-18 learns from a folder."""
 
 import json
 import os

@@ -101,6 +101,14 @@ def test_a_batch_of_one_is_opened(cli):
     )
 
 
+def test_a_batch_that_moves_to_another_axis_is_opened(cli):
+    nodes = [("Transpose", "x", "turned"), ("Reshape", "turned shape", "columns")]
+    nodes += [("Transpose", "columns", "flat"), ("MatMul", "flat w", "y")]
+    weights = {"shape": np.array([16, 1]), "w": normal(16, 3)}
+    cli.save(m=make_model(nodes, {"x": [1, 4, 4]}, {"y": [1, 3]}, weights))
+    assert "batches of 64" in cli(f"train m.onnx {DATA} -o t.onnx")
+
+
 def test_a_graph_that_mixes_samples_says_so(cli):
     model = linear(batch=1)
     model.graph.node[1].input[0] = "centred"
