@@ -12,11 +12,12 @@
 #define OL_ORT_BACKWARD_RECORD(op_name) OL_ORT_RECORD(op_name), .no_gradient = OL_BACKWARD_REASON
 
 /* What the gradient rule of `op` gives its first input. The rule must read only `in`, which has a
- * place for each input, the output `y`, and that output's gradient. */
+ * place for each input or is NULL for all absent, the output `y`, and that output's gradient. */
 static inline ol_value *ol_apply_gradient_rule(ol_builder *b, const ol_op *op, ol_value *const *in,
                                                ol_value *y, ol_value *dy) {
   ol_value **d_in = ol_builder_alloc(b, op->inputs.count, sizeof(ol_value *));
-  if (!d_in) return &b->placeholder;
+  if (!in) in = ol_builder_alloc(b, op->inputs.count, sizeof(ol_value *));
+  if (!d_in || !in) return &b->placeholder;
   op->grad(b, &(ol_grad){.in = in, .out = &y, .d_out = &dy, .d_in = d_in});
   return d_in[0];
 }
