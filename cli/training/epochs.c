@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/console.h"
 #include "base/progress.h"
@@ -199,9 +200,10 @@ void run_epochs(job *j, checkpoints *saver) {
   start_epoch(&l);
   orlop_status *status = l.has_ended ? NULL : fit(&l);
   if (status) {
-    fail("%s, batch %zu: %s%s", l.title, l.bar.done / j->batch_size + 1,
-         orlop_status_message(status),
-         orlop_status_code(status) == ORLOP_NOT_FINITE ? "; try a lower --lr" : "");
+    const char *message = orlop_status_message(status);
+    const char *advice = strstr(message, "learning rate") ? " (--lr)" : "; try a lower --lr";
+    fail("%s, batch %zu: %s%s", l.title, l.bar.done / j->batch_size + 1, message,
+         orlop_status_code(status) == ORLOP_NOT_FINITE ? advice : "");
   }
   if (l.bar.done > l.bar.first && !cluster_is_interrupted()) {
     checkpoints_after_epoch(saver, j);

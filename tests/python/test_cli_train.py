@@ -244,7 +244,7 @@ def test_an_unknown_loss(cli):
 
 def test_divergence_keeps_the_old_output(cli):
     cli.save(y=ONE_HOT / 2, out=linear())
-    cli.fails(f"{TRAIN} --optimizer sgd --lr 1e20 --epochs 5", "try a lower --lr")
+    cli.fails(f"{TRAIN} --optimizer sgd --lr 1e20 --epochs 5", "learning rate (--lr)")
 
 
 @pytest.mark.parametrize("columns", [100, 80, 30])
