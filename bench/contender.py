@@ -6,6 +6,7 @@ As a program, this is that fresh process: it answers a `Remote` over its standar
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -95,6 +96,8 @@ class Remote:
         line = self._process.stdout.readline()
         if not line:
             status = self._process.wait()
+            if status < 0:
+                raise RuntimeError(f"its process died of {signal.Signals(-status).name}")
             self._log.seek(0)
             last_words = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
             raise RuntimeError(f"its process ended with status {status}. {last_words}")
