@@ -14,9 +14,13 @@ void preparation_read(preparation *p, const char *classes, const char *preproces
 
 void preparation_write(const preparation *p, char **classes, char **preprocessing) {
   *classes = *preprocessing = NULL;
-  if (p->classes.count || has_preprocessing(p)) {
-    say_field("note", "The minimal build stores no class names or preprocessing in the model.\n");
+  if (p->input_scales.count || p->label_scales.count) {
+    fail("the minimal build of Orlop cannot store how the columns were scaled; add --no-scale");
   }
+  static bool has_told;
+  if (has_told || !(p->classes.count || has_preprocessing(p))) return;
+  say_field("note", "The minimal build stores no class names or preprocessing in the model.\n");
+  has_told = true;
 }
 
 #else
