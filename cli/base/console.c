@@ -188,22 +188,18 @@ void *room_for_one_more(void *items, size_t count, size_t size) {
 }
 
 char *format_text(const char *format, ...) {
-  char *text;
   va_list arguments;
   va_start(arguments, format);
-  int length = vasprintf(&text, format, arguments);
+  char *text = formatted(format, arguments);
   va_end(arguments);
-  if (length < 0) fail("out of memory");
   return text;
 }
 
 void append_text(char **text, const char *format, ...) {
-  char *more;
   va_list arguments;
   va_start(arguments, format);
-  int length = vasprintf(&more, format, arguments);
+  char *more = formatted(format, arguments);
   va_end(arguments);
-  if (length < 0) fail("out of memory");
   char *longer = format_text("%s%s", *text ? *text : "", more);
   free(more);
   free(*text);

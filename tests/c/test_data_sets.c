@@ -1,9 +1,6 @@
 /* .npz files, and data sets that are read a piece at a time. */
-#include <unistd.h>
-
+#include "scratch_file.h"
 #include "training.h"
-
-static char path[] = "/tmp/orlop-data-set-XXXXXX";
 
 static void save(orlop_tensor *tensor, orlop_tensor_format format) {
   assert_ok(orlop_tensors_save((const char *[]){"x"}, &tensor, 1, format, path));
@@ -75,15 +72,6 @@ static void survives_a_damaged_archive(void **state) {
   orlop_tensor_release(tensor);
 }
 #endif
-
-static int make_path(void **state) {
-  int descriptor = mkstemp(path);
-  return descriptor < 0 ? -1 : close(descriptor);
-}
-
-static int remove_path(void **state) {
-  return unlink(path);
-}
 
 int main(void) {
   const struct CMUnitTest tests[] = {

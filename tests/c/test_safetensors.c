@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "formats/safetensors.h"
+#include "scratch_file.h"
 #include "support.h"
 
 typedef struct {
@@ -54,8 +55,6 @@ int main(void) {
 
 #include <errno.h>
 #include <jansson.h>
-
-static char path[] = "/tmp/orlop-safetensors-XXXXXX";
 
 /* Of its two int16 tensors, one is misaligned wherever the data starts. */
 static file sample(void) {
@@ -403,15 +402,6 @@ static void blames_no_file_when_jansson_runs_out_of_memory(void **state) {
   }
   json_set_alloc_funcs(malloc, free);
   ol_tensor_set_clear(&written);
-}
-
-static int make_path(void **state) {
-  int descriptor = mkstemp(path);
-  return descriptor < 0 ? -1 : close(descriptor);
-}
-
-static int remove_path(void **state) {
-  return unlink(path);
 }
 
 int main(void) {

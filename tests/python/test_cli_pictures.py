@@ -90,6 +90,15 @@ def test_resizing(cli, height, width):
     np.testing.assert_allclose(255 * cropped, middle, atol=0.01)
 
 
+def test_the_size_of_a_flat_input(cli):
+    COLOURS.convert("L").save(cli.folder / "p.png")
+    cli.save(m=linear((HEIGHT * WIDTH,), outputs=1))
+    [prediction] = cli.json(f"run m.onnx p.png --image-size {HEIGHT}x{WIDTH}")["predictions"]
+    flat = np.float32(COLOURS.convert("L")).reshape(1, -1) / 255
+    assert prediction["values"] == pytest.approx(cli.predict("m.onnx", x=flat)[0], abs=1e-4)
+    cli.fails("run m.onnx p.png", "say the pictures' size with --image-size")
+
+
 def test_channels_types_and_normalization(cli):
     COLOURS.save(cli.folder / "p.png")
     last, pixels = (HEIGHT, WIDTH, 3), np.asarray(COLOURS)

@@ -170,6 +170,13 @@ def test_a_flag_settles_the_decimal_mark(cli, mark, number):
     assert float(cli.files()["p.tsv"].split()[-1]) == pytest.approx(expected, rel=1e-5)
 
 
+def test_the_delimiter_can_be_named(trained):
+    save(trained, FORMS["semicolons"])
+    trained(f"{TRAIN} --data t.csv --delimiter semicolon -o named.onnx")
+    assert_same_weights(trained, "named.onnx", "clean.onnx")
+    trained.fails(f"{TRAIN} --data t.csv --delimiter tab -o t.onnx", "has no column 'kind'")
+
+
 def test_columns_without_names_and_ignored_ones(trained):
     save(trained, text([[f"id{i}", *row] for i, row in enumerate(rows()[1:])]))
     flags = "--no-header --ignore-column 1 --label-column 5"
