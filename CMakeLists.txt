@@ -5,6 +5,7 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" orlop_version "${version_line}")
 project(orlop VERSION ${orlop_version} DESCRIPTION "Runs and trains ONNX models" LANGUAGES C)
 
 option(ORLOP_MINIMAL "Build the engine alone, needing only libc and pthreads" OFF)
+option(ORLOP_GPU "Build the CUDA and OpenCL back ends, where their libraries are found" ON)
 option(ORLOP_PYTHON "Build the Python package" OFF)
 option(ORLOP_SIMDE "For tests: emulate the avx512 kernels with SIMDe, on any x86-64 CPU" OFF)
 option(ORLOP_TESTS "Build the C tests" OFF)

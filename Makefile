@@ -19,7 +19,7 @@ SIMDE_TESTS := conformance.py ops_norm.py ops_quantized.py ops_conv.py::test_ran
   winograd.py::test_a_gradient_is_gated_by_the_relu_before_it
 KERNEL_CTEST = ctest --output-on-failure --no-tests=error -j 2 \
   -R "^test_($$(echo $(KERNEL_TESTS) | tr ' ' '|'))$$"
-C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h' '*.inc')
+C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h' '*.inc' '*.cl')
 TIDIED = $(filter-out $(if $(wildcard $(ORT_HEADERS)),,tests/compat/%),$(filter %.c,$(C_FILES)))
 
 .PHONY: build setup demo bench lint format docs install nupkg wheel clean
@@ -37,7 +37,7 @@ demo: build
 	$(BUILD)/bin/fashion_mnist "$(DATA)" build/fashion-cnn.onnx
 
 test:
-	@tools/setup.sh cli
+	@tools/setup.sh cli opencl
 	$(MAKE) build
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 	$(VENV)/python -m pytest -q tests/python

@@ -8,6 +8,8 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 set_property(TARGET orlop_cli APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 
 install(TARGETS orlop_cli)
+get_property(backends GLOBAL PROPERTY orlop_backends)
+install(TARGETS ${backends} DESTINATION ${CMAKE_INSTALL_LIBDIR}/orlop)
 if(TARGET orlop_mpi)
   install(TARGETS orlop_mpi DESTINATION ${CMAKE_INSTALL_LIBDIR}/orlop)
 endif()

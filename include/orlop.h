@@ -44,7 +44,8 @@ typedef enum orlop_code {
   ORLOP_INVALID_DATA = 6, /* a damaged data file */
   ORLOP_NOT_FINITE = 7,   /* training met an infinity or a NaN */
   ORLOP_CANCELLED = 8,
-  ORLOP_PLUGIN_ERROR = 9 /* a plug-in, or one of its operators, reported a failure */
+  ORLOP_PLUGIN_ERROR = 9, /* a plug-in, or one of its operators, reported a failure */
+  ORLOP_DEVICE_ERROR = 10 /* a device, its driver or one of its libraries is missing or failed */
 } orlop_code;
 
 /* The version of the library that is running, such as "0.1.0". A static string. */
@@ -871,6 +872,53 @@ ORLOP_API void orlop_thread_pool_release(orlop_thread_pool *pool);
 ORLOP_API orlop_status *orlop_session_options_set_thread_pool(orlop_session_options *options,
                                                               orlop_thread_pool *pool);
 
+/* A GPU, or another device that OpenCL drives; see docs/gpu.md. Any thread may use it. Sessions and
+ * trainers that share a handle share its queue, its memory and the weights that are there. */
+typedef struct orlop_device orlop_device;
+
+/* The name of one kind of device, "cuda" or "opencl", or NULL past the last. A static string. */
+ORLOP_API const char *orlop_device_kind(size_t index);
+
+/* How many devices of a kind can be opened. Rather than give 0, it fails with ORLOP_DEVICE_ERROR
+ * and says what is missing: the driver, a library, or a device. */
+ORLOP_API orlop_status *orlop_device_count(const char *kind, size_t *count);
+
+/* Zeroed but for `size`, these are the defaults. */
+typedef struct orlop_device_options {
+  size_t size;         /* sizeof(orlop_device_options) */
+  size_t memory_limit; /* for Orlop's own allocations there, in bytes; 0 for none */
+  int allows_tf32;     /* CUDA may round the factors of products and convolutions to 11 bits */
+} orlop_device_options;
+
+/* `name` is a kind, or one of its devices, as in "cuda:1". `options` may be NULL. Fails as
+ * orlop_device_count does. *device is owned. */
+ORLOP_API orlop_status *orlop_device_open(const char *name, const orlop_device_options *options,
+                                          orlop_device **device);
+
+/* Drops a reference. */
+ORLOP_API void orlop_device_release(orlop_device *device);
+
+/* Such as "cuda:0", and what its maker calls it. Both are borrowed. */
+ORLOP_API const char *orlop_device_name(const orlop_device *device);
+ORLOP_API const char *orlop_device_description(const orlop_device *device);
+
+typedef struct orlop_device_usage {
+  size_t size;                   /* sizeof(orlop_device_usage) */
+  size_t used_bytes, idle_bytes; /* of its memory; a session's trim frees the idle ones */
+  uint64_t uploads, uploaded_bytes, downloads, downloaded_bytes; /* since it was opened */
+} orlop_device_usage;
+
+ORLOP_API orlop_status *orlop_device_read_usage(orlop_device *device, orlop_device_usage *usage);
+
+/* Returns when the device has done all that it was given. A training step returns before its update
+ * is done, so a benchmark needs this; nothing else does. */
+ORLOP_API orlop_status *orlop_device_wait(orlop_device *device);
+
+/* Has what is made with the options work on `device`, and on the CPU only where that lacks an
+ * operator. Tensors are still given and returned in the host's memory. NULL undoes this. */
+ORLOP_API orlop_status *orlop_session_options_set_device(orlop_session_options *options,
+                                                         orlop_device *device);
+
 /* A record of how long each run and each of its operators took. Any thread may use it. */
 typedef struct orlop_profile orlop_profile;
 
@@ -900,6 +948,10 @@ typedef struct orlop_profile_entry {
   /* For one call: two operations for each multiplication that a product or a convolution defines,
    * however it is computed, and the bytes of all operands. */
   double operations, bytes;
+
+  /* Where it ran: "cpu", or a device's name. A copy to or from a device is an entry too, with the
+   * value's name and the kernel "Upload" or "Download". */
+  const char *device;
 } orlop_profile_entry;
 
 /* Entries are in the order in which they were planned. Some may have had no call. */

@@ -5,6 +5,7 @@
 #   python   Python, with venv and its headers
 #   tests    cmocka, Python, .venv with tools/requirements.txt, and ONNX's PyTorch test suites
 #   cli      Open MPI, and the shells and man, which the tests of the command line use
+#   opencl   OpenCL's headers, CLBlast, and PoCL, which runs the GPU kernels on the CPU
 #   data     Fashion-MNIST, unless DATA names another folder
 #   lint     clang-tidy
 #   ccache   for checks that build the same sources several times
@@ -152,6 +153,11 @@ for group in $groups; do
       need man-db "man" have man
       need zsh "zsh" have zsh
       need fish "fish" have fish
+      ;;
+    opencl)
+      need ocl-icd-opencl-dev "OpenCL's loader, with its headers" pkg-config --exists OpenCL
+      need libclblast-dev "CLBlast, with its headers" pkg-config --exists clblast
+      need pocl-opencl-icd "PoCL" test -f /etc/OpenCL/vendors/pocl.icd
       ;;
     data)
       if [ -d "${DATA:-$debian_data}" ]; then

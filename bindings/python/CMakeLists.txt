@@ -24,6 +24,14 @@ foreach(module ${modules})
   file(CREATE_LINK ${source}/${module} ${package}/${module} SYMBOLIC)
 endforeach()
 
+# The extension finds the back ends beside itself.
+get_property(backends GLOBAL PROPERTY orlop_backends)
+foreach(backend ${backends})
+  add_dependencies(orlop_python ${backend})
+  set(file lib${backend}${CMAKE_SHARED_MODULE_SUFFIX})
+  file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/orlop/${file} ${package}/${file} SYMBOLIC)
+endforeach()
+
 if(SKBUILD)
   install(TARGETS orlop_python LIBRARY DESTINATION orlop COMPONENT python)
 endif()

@@ -94,6 +94,7 @@ orlop_status *orlop_ort_state_read_parameter(const orlop_ort_state *state, const
   OL_REQUIRE(name);
   ol_tensor *own;
   OL_TRY(ol_ort_state_parameter(state, name, &own));
+  OL_TRY(ol_tensor_fetch(own));
   return ol_tensor_from_data(&own->type, own->data, tensor);
 }
 

@@ -22,6 +22,7 @@ void orlop_session_trim(orlop_session *session) {
   if (!session) return;
   ol_session_forget(session);
   ol_account_trim(session->engine.account);
+  ol_device_trim(session->engine.device);
 }
 
 static size_t store_size(const ol_store *store) {
@@ -62,5 +63,6 @@ void orlop_trainer_trim(orlop_trainer *trainer) {
   if (!trainer) return;
   ol_cache_clear(&trainer->programs);
   ol_account_trim(trainer->engine.account);
+  ol_device_trim(trainer->engine.device);
   if (trainer->artifacts) orlop_trainer_trim(trainer->artifacts->evaluator);
 }

@@ -52,8 +52,9 @@ static ol_status read_named(const ol_trainer *t, const char *name, bool is_gradi
                             ol_tensor **copy) {
   ol_tensor *stored;
   OL_TRY(find(t, name, is_gradient, &stored));
-  return ol_tensor_from_data(&stored->type, reads_as_zero(t, is_gradient) ? NULL : stored->data,
-                             copy);
+  if (reads_as_zero(t, is_gradient)) return ol_tensor_from_data(&stored->type, NULL, copy);
+  OL_TRY(ol_tensor_fetch(stored));
+  return ol_tensor_from_data(&stored->type, stored->data, copy);
 }
 
 static ol_status write_named(ol_trainer *t, const char *name, bool is_gradient,
@@ -67,7 +68,7 @@ static ol_status write_named(ol_trainer *t, const char *name, bool is_gradient,
   }
   begin_writing(t, is_gradient);
   ol_read_floats(tensor, 0, ol_type_count(&stored->type), stored->data);
-  return NULL;
+  return ol_tensor_publish(stored);
 }
 
 orlop_status *orlop_trainer_read_parameter(const orlop_trainer *trainer, const char *name,
@@ -155,6 +156,7 @@ orlop_status *orlop_trainer_read_flat(const orlop_trainer *trainer, orlop_flat w
     return NULL;
   }
   const ol_store *store = flat_store(trainer, which);
+  OL_TRY(ol_buffer_fetch(store->buffer));
   for (size_t i = 0; i < store->count; i++) {
     memcpy(elements, store->tensors[i]->data, ol_type_size(&store->tensors[i]->type));
     elements += ol_type_count(&store->tensors[i]->type);
@@ -172,6 +174,7 @@ orlop_status *orlop_trainer_write_flat(orlop_trainer *trainer, orlop_flat which,
   OL_TRY(ol_check_has_elements(trainer));
   begin_writing(trainer, which == ORLOP_FLAT_GRADIENTS);
   const ol_store *store = flat_store(trainer, which);
+  ol_buffer_drop_mirrored(store->buffer);
   for (size_t i = 0; i < store->count; i++) {
     memcpy(store->tensors[i]->data, elements, ol_type_size(&store->tensors[i]->type));
     elements += ol_type_count(&store->tensors[i]->type);

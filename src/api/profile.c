@@ -49,15 +49,17 @@ orlop_status *orlop_profile_read_entry(const orlop_profile *profile, size_t inde
   ol_total total = profile->totals.items[FIRST_ENTRY + index];
   ol_unlock_object(profile);
   const ol_activity *a = total.activity;
-  *entry = (orlop_profile_entry){entry->size,
-                                 a->name,
-                                 a->op_type ? a->op_type : a->name,
-                                 a->kernel ? a->kernel : a->name,
-                                 total.calls,
-                                 1e-9 * (double)total.nanoseconds,
-                                 1e-9 * (double)total.shortest,
-                                 a->operations,
-                                 a->bytes};
+  orlop_profile_entry whole = {entry->size,
+                               a->name,
+                               a->op_type ? a->op_type : a->name,
+                               a->kernel ? a->kernel : a->name,
+                               total.calls,
+                               1e-9 * (double)total.nanoseconds,
+                               1e-9 * (double)total.shortest,
+                               a->operations,
+                               a->bytes,
+                               a->device ? a->device : "cpu"};
+  memcpy(entry, &whole, OL_MIN(entry->size, sizeof whole));
   return NULL;
 }
 

@@ -17,6 +17,7 @@ void orlop_session_options_release(orlop_session_options *options) {
   if (!options) return;
   ol_pool_release(options->pool);
   ol_profile_release(options->profile);
+  ol_device_release(options->device);
   ol_free(options);
 }
 
@@ -56,10 +57,7 @@ orlop_status *orlop_session_options_disable_rewrite(orlop_session_options *optio
                                                     const char *name) {
   OL_REQUIRE(options);
   OL_REQUIRE(name);
-  ol_rewrites named = 0;
-  for (size_t i = 0; ol_rewrite_name(i); i++) {
-    if (strcmp(name, "all") == 0 || strcmp(name, ol_rewrite_name(i)) == 0) named |= OL_BIT(i);
-  }
+  ol_rewrites named = ol_rewrites_named(name);
   if (!named) return ol_error(ORLOP_INVALID_ARGUMENT, "there is no rewrite called '%s'", name);
   options->disabled_rewrites |= named;
   return NULL;

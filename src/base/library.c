@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -28,6 +29,21 @@ ol_status ol_library_open(const char *path, ol_library **library) {
   *library = dlopen(given, RTLD_NOW | RTLD_LOCAL);
   if (*library) return NULL;
   return ol_error(ORLOP_IO_ERROR, "cannot load the library '%s': %s", path, reason_for(given));
+}
+
+ol_status ol_library_load_for_good(const char *path, ol_library **library) {
+  *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  return *library ? NULL : ol_error(ORLOP_IO_ERROR, "%s", reason_for(path));
+}
+
+const char *ol_library_own_path(ol_arena *arena) {
+  static const char marker;
+  Dl_info info;
+  struct link_map *map;
+  if (!dladdr1(&marker, &info, (void **)&map, RTLD_DL_LINKMAP)) return NULL;
+  char path[PATH_MAX];
+  const char *name = *map->l_name ? map->l_name : "/proc/self/exe"; /* the program has no name */
+  return realpath(name, path) ? ol_arena_string(arena, path) : NULL;
 }
 
 ol_library *ol_library_pin(const void *address) {

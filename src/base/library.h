@@ -2,6 +2,7 @@
 #ifndef OL_BASE_LIBRARY_H
 #define OL_BASE_LIBRARY_H
 
+#include "base/arena.h"
 #include "base/status.h"
 
 /* One reference to a loaded library. It is the handle that dlopen gives. */
@@ -13,6 +14,13 @@ typedef void ol_library_fn(void);
 /* Loads a library, which runs its code. A bare name is a file in the current folder if there is
  * one, and is otherwise searched for as the system does. */
 ol_status ol_library_open(const char *path, ol_library **library);
+
+/* The same for a library of Orlop's own choosing, which is never looked for in the current folder,
+ * and stays loaded for good. */
+ol_status ol_library_load_for_good(const char *path, ol_library **library);
+
+/* The file of the library or program that holds this code; NULL if the system does not tell. */
+const char *ol_library_own_path(ol_arena *arena);
 
 /* Keeps the library that holds `address` loaded. NULL if it lies in none, as on the heap. */
 ol_library *ol_library_pin(const void *address);

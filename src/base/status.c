@@ -57,6 +57,7 @@ ol_status ol_add_context(ol_status status, const char *format, ...) {
   return longer;
 }
 
+/* A back end has a static status of its own, so that is told by where its message lies. */
 void ol_status_free(ol_status status) {
-  if (status != &out_of_memory) ol_free(status);
+  if (status && status->message == (const char *)(status + 1)) ol_free(status);
 }

@@ -8,6 +8,7 @@
 
 #include "base/pool.h"
 #include "graph/graph.h"
+#include "kernels/commands.h"
 #include "kernels/kernels.h"
 
 /* The newest version of the standard's operators that the records follow. Nodes that rules and
@@ -74,6 +75,13 @@ typedef struct {
 
 typedef ol_status ol_run_fn(const ol_run *r);
 
+/* The work of a node's `run`, as commands for a device; see ops/offer.h. Their free regions count
+ * the node's inputs and then its outputs. */
+typedef struct {
+  OL_LIST(ol_command) commands;
+  bool is_out_of_memory;
+} ol_offer;
+
 /* Given to `bind`, unless every output is empty. All shapes are concrete. */
 typedef struct {
   const void *params;
@@ -85,6 +93,7 @@ typedef struct {
   size_t threads;
   ol_arena *arena;     /* lives as long as `args` */
   const ol_node *node; /* likewise; for plug-ins' records, which share their hooks */
+  ol_offer *offer;     /* NULL unless there is a device */
 
   /* What `bind` decides. */
   void *args;          /* `args_size` zeroed bytes for `run`; never point them at `in` or `out` */

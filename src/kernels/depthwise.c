@@ -76,7 +76,7 @@ static void list_inputs(walk *w, const ol_window_rows *rows, int64_t first_pixel
   w->stretch.group_inputs = inputs_for(w->stretch.sliding, w->stretch.pixels);
   for (int64_t z = rows->planes.first; z < rows->planes.end; z++) {
     for (int64_t y = rows->lines.first; y < rows->lines.end; y++) {
-      ol_tap row = ol_window_row(w->window, rows, z, y);
+      ol_window_tap row = ol_window_row(w->window, rows, z, y);
       add_groups(w, w->x + row.input, row.index, first_pixel);
     }
   }

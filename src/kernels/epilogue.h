@@ -6,6 +6,21 @@
 #include "kernels/bounds.h"
 #include "kernels/unary.h"
 
+typedef enum {
+  OL_NO_ACTIVATION,
+  OL_GELU,
+  OL_GELU_TANH,
+  OL_SIGMOID,
+  OL_TANH,
+  OL_HARD_SWISH
+} ol_activation;
+
+/* What an epilogue is besides its tensors. */
+typedef struct {
+  ol_bounds bounds, gate_bounds;
+  ol_activation activation;
+} ol_epilogue_params;
+
 /* A zeroed epilogue does nothing. An activation never comes with a gate. */
 typedef struct {
   const float *bias;   /* one for each column */

@@ -230,7 +230,7 @@ static void depthwise_lines(const void *context, size_t begin, size_t end, size_
                               .w_flip = g->w_flip,
                               .sums = (int32_t *)scratch,
                               .first_output = line * pixels * g->n};
-    ol_tap *taps = (ol_tap *)(scratch + g->sums_size);
+    ol_window_tap *taps = (ol_window_tap *)(scratch + g->sums_size);
     ol_window_walk(&g->window, line, line + 1, taps, g->kernels->depthwise, &d);
     results.rows = pixels;
     results.columns = results.sums_stride = g->n;

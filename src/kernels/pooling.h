@@ -4,6 +4,13 @@
 
 #include "kernels/window.h"
 
+typedef enum {
+  OL_POOL_MAX,
+  OL_POOL_AVERAGE,
+  OL_POOL_AVERAGE_WITH_PADDING,
+  OL_POOL_SUM
+} ol_pool_kind;
+
 typedef struct ol_pooling_kernels {
   /* A NaN in the window gives NaN. */
   void (*max)(const ol_span *span, const float *x, float *y);

@@ -4,6 +4,14 @@
 
 #include "base/common.h"
 
+typedef enum {
+  OL_REDUCE_SUM,
+  OL_REDUCE_MEAN,
+  OL_REDUCE_MAX,
+  OL_REDUCE_MIN,
+  OL_REDUCE_PRODUCT
+} ol_reduce_kind;
+
 /* y[j] combines x[i * stride + j] over i < rows, for j < width. Needs rows >= 1 and
  * 1 <= width <= stride, so a stride of 1 reduces one contiguous run. `y` does not overlap `x`. */
 typedef void ol_reduce_fn(size_t rows, size_t width, size_t stride, const void *x, void *y);

@@ -98,7 +98,7 @@ size_t ol_window_walk_scratch(const ol_window *window) {
   for (int i = 0; i < OL_WINDOW_AXES; i++) {
     most_taps *= (size_t)OL_MIN(window->axes[i].kernel, window->axes[i].input);
   }
-  return ol_round_up(most_taps * sizeof(ol_tap), OL_ALIGNMENT);
+  return ol_round_up(most_taps * sizeof(ol_window_tap), OL_ALIGNMENT);
 }
 
 /* How many taps read an input below `origin` + `distance`. */
@@ -121,33 +121,34 @@ ol_window_rows ol_window_rows_of(const ol_window *window, size_t line) {
                           range_of(&axes[1], (int64_t)line % axes[1].output)};
 }
 
-ol_tap ol_window_row(const ol_window *window, const ol_window_rows *rows, int64_t z, int64_t y) {
+ol_window_tap ol_window_row(const ol_window *window, const ol_window_rows *rows, int64_t z,
+                            int64_t y) {
   const ol_window_axis *axes = window->axes;
   int64_t plane = rows->image * axes[0].input + rows->planes.origin + z * axes[0].dilation;
   int64_t line = plane * axes[1].input + rows->lines.origin + y * axes[1].dilation;
   int64_t kernel_row = place(place(0, &axes[0].taps, z), &axes[1].taps, y);
-  return (ol_tap){(size_t)(line * axes[2].input) * window->channels,
-                  (size_t)place(kernel_row, &axes[2].taps, 0)};
+  return (ol_window_tap){(size_t)(line * axes[2].input) * window->channels,
+                         (size_t)place(kernel_row, &axes[2].taps, 0)};
 }
 
 static size_t list_taps(const ol_window *window, const ol_window_rows *rows, ol_tap_range columns,
-                        ol_tap *taps) {
+                        ol_window_tap *taps) {
   const ol_window_axis *last = &window->axes[2];
   size_t count = 0;
   for (int64_t z = rows->planes.first; z < rows->planes.end; z++) {
     for (int64_t y = rows->lines.first; y < rows->lines.end; y++) {
-      ol_tap row = ol_window_row(window, rows, z, y);
+      ol_window_tap row = ol_window_row(window, rows, z, y);
       for (int64_t x = columns.first; x < columns.end; x++) {
         size_t pixel = (size_t)(columns.origin + x * last->dilation);
-        taps[count++] = (ol_tap){row.input + pixel * window->channels,
-                                 row.index + (size_t)(x * last->taps.step)};
+        taps[count++] = (ol_window_tap){row.input + pixel * window->channels,
+                                        row.index + (size_t)(x * last->taps.step)};
       }
     }
   }
   return count;
 }
 
-void ol_window_walk(const ol_window *window, size_t begin, size_t end, ol_tap *taps,
+void ol_window_walk(const ol_window *window, size_t begin, size_t end, ol_window_tap *taps,
                     ol_span_fn *visit, const void *context) {
   const ol_window_axis *last = &window->axes[2];
   int64_t last_origin = last->input - 1 - (last->kernel - 1) * last->dilation;

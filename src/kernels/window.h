@@ -48,7 +48,7 @@ size_t ol_window_line_start(const ol_window *window, size_t line);
 typedef struct {
   size_t input; /* the element at which it reads, for the span's first pixel */
   size_t index; /* among all taps of the kernel */
-} ol_tap;
+} ol_window_tap;
 
 /* The taps [first, end) of one output that fall inside the input. Tap 0 would read `origin`. */
 typedef struct {
@@ -64,13 +64,14 @@ typedef struct {
 ol_window_rows ol_window_rows_of(const ol_window *window, size_t line);
 
 /* For one of those rows: where its line of the input starts, and the index of its first tap. */
-ol_tap ol_window_row(const ol_window *window, const ol_window_rows *rows, int64_t z, int64_t y);
+ol_window_tap ol_window_row(const ol_window *window, const ol_window_rows *rows, int64_t z,
+                            int64_t y);
 
 /* Neighbouring outputs for which the same taps fall inside the input. */
 typedef struct {
   size_t pixels, channels;
   size_t output, output_step, input_step; /* in elements, for an output with as many channels */
-  const ol_tap *taps;
+  const ol_window_tap *taps;
   size_t tap_count;
   size_t padded_tap_count; /* also those that fall into the padding */
 } ol_span;
@@ -81,7 +82,7 @@ typedef void ol_span_fn(const void *context, const ol_span *span);
 size_t ol_window_walk_scratch(const ol_window *window);
 
 /* Visits the spans of lines [begin, end), in order. */
-void ol_window_walk(const ol_window *window, size_t begin, size_t end, ol_tap *taps,
+void ol_window_walk(const ol_window *window, size_t begin, size_t end, ol_window_tap *taps,
                     ol_span_fn *visit, const void *context);
 
 #endif

@@ -51,6 +51,8 @@ static void destroy_fitted(ol_cached *cached) {
   ol_fitted *fitted = (ol_fitted *)cached;
   for (size_t i = 0; i < fitted->changes.count; i++)
     ol_tensor_release(fitted->changes.items[i].whole);
+  for (size_t i = 0; i < fitted->residents.count; i++)
+    ol_resident_release(fitted->residents.items[i]);
   ol_adapter_release(fitted->adapter);
   ol_arena_release(&fitted->arena);
   ol_free(fitted);
@@ -71,6 +73,21 @@ ol_status ol_fit_adapter(const ol_adapter *adapter, const ol_sites *sites, ol_fi
   if (status) ol_cached_release(made);
   *fitted = status ? NULL : made;
   return status;
+}
+
+static ol_status keep_tensor(ol_fitted *fitted, ol_device *device, const ol_tensor *tensor) {
+  if (ol_dtype_in(tensor->type.dtype, OL_POINTER_TYPES)) return NULL;
+  if (!OL_PUSH(&fitted->arena, fitted->residents, NULL)) return ol_out_of_memory();
+  return ol_resident_keep(device, tensor, &fitted->residents.items[fitted->residents.count - 1]);
+}
+
+ol_status ol_keep_on_device(ol_fitted *fitted, ol_device *device) {
+  for (size_t i = 0; i < fitted->changes.count; i++) {
+    const ol_change *change = &fitted->changes.items[i];
+    OL_TRY(keep_tensor(fitted, device, change->whole ? change->whole : change->entry->down));
+    if (!change->whole) OL_TRY(keep_tensor(fitted, device, change->entry->up));
+  }
+  return NULL;
 }
 
 ol_status ol_add_changes(const ol_fitted *fitted, double scale, ol_arena *arena, ol_changes *all) {

@@ -4,6 +4,7 @@
 
 #include "lora/match.h"
 #include "runtime/cache.h"
+#include "runtime/device/residents.h"
 
 typedef struct {
   const ol_adapter *adapter;
@@ -31,10 +32,15 @@ typedef struct {
   ol_adapter *adapter;
   ol_arena arena;
   ol_changes changes;
+  OL_LIST(ol_resident *) residents;
 } ol_fitted;
 
 /* Release *fitted with ol_cached_release. */
 ol_status ol_fit_adapter(const ol_adapter *adapter, const ol_sites *sites, ol_fitted **fitted);
+
+/* Uploads its tensors, which then stay on the device for as long as it lives. Not for one that is
+ * shared yet. */
+ol_status ol_keep_on_device(ol_fitted *fitted, ol_device *device);
 
 /* Appends its changes at this scale, which borrow from it. */
 ol_status ol_add_changes(const ol_fitted *fitted, double scale, ol_arena *arena, ol_changes *all);

@@ -56,6 +56,7 @@ static ol_status find_fitted(ol_session *session, const ol_sites *sites, const o
   *fitted = ol_cache_find(&session->fitted_adapters, key);
   if (*fitted) return NULL;
   OL_TRY(ol_fit_adapter(adapter, sites, fitted));
+  if (session->engine.device) OL_TRY(ol_keep_on_device(*fitted, session->engine.device));
   charge(session, &(*fitted)->cached, fitted_size(*fitted));
   ol_cache_add(&session->fitted_adapters, key, &(*fitted)->cached);
   return NULL;

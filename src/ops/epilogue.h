@@ -14,21 +14,7 @@ enum { OL_BIAS, OL_ADDEND, OL_GATE, OL_EPILOGUE_INPUT_COUNT };
     "gate", OL_LIKE(0), OL_OPTIONAL                                         \
   }
 
-typedef enum {
-  OL_NO_ACTIVATION,
-  OL_GELU,
-  OL_GELU_TANH,
-  OL_SIGMOID,
-  OL_TANH,
-  OL_HARD_SWISH
-} ol_activation;
-
 /* From the attributes "min", "max", "gate_min", "gate_max" and "activation". */
-typedef struct {
-  ol_bounds bounds, gate_bounds;
-  ol_activation activation;
-} ol_epilogue_params;
-
 ol_epilogue_params ol_attr_epilogue(ol_attr_reader *reader);
 
 static inline size_t ol_epilogue_input(const ol_node *node, int which) {

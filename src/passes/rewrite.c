@@ -53,6 +53,14 @@ const char *ol_rewrite_name(size_t index) {
   return index == 0 ? MERGE_DUPLICATES : NULL;
 }
 
+ol_rewrites ol_rewrites_named(const char *name) {
+  ol_rewrites named = 0;
+  for (size_t i = 0; ol_rewrite_name(i); i++) {
+    if (strcmp(name, "all") == 0 || strcmp(name, ol_rewrite_name(i)) == 0) named |= OL_BIT(i);
+  }
+  return named;
+}
+
 void ol_replace(ol_value *old, ol_value *replacement) {
   /* Keeping the old symbols keeps what was known to be equal. */
   bool is_new = replacement->id > old->id && replacement->uses == 0;

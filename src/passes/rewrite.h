@@ -29,6 +29,9 @@ typedef uint64_t ol_rewrites;
 /* NULL past the last. */
 const char *ol_rewrite_name(size_t index);
 
+/* The one of that name, or with "all", every one. Empty if there is none. */
+ol_rewrites ol_rewrites_named(const char *name);
+
 /* Runs each stage up to `last` until nothing changes. Errors go to the builder. */
 void ol_rewrite(ol_builder *b, ol_rule_stage last, ol_rewrites disabled);
 

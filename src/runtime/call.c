@@ -138,7 +138,8 @@ static void record(ol_profile *profile, const ol_call *call, uint64_t start) {
     for (size_t i = 0; i < call->output_count; i++) {
       if (call->out[i]) out[i] = call->out[i]->type;
     }
-    activity = ol_profile_activity(profile, call->node, in, out, /*multiplications=*/0);
+    activity =
+        ol_profile_activity(profile, call->node, in, out, /*multiplications=*/0, /*device=*/NULL);
   }
   ol_profile_record(profile, activity, start);
 }

@@ -25,6 +25,12 @@ static void stop_plugins(ol_engine *engine) {
   ol_free(engine->plugin_states);
 }
 
+/* These lay out or join work in ways that only the CPU's kernels know. */
+static ol_rewrites rewrites_for_cpu_alone(void) {
+  return ol_rewrites_named("pack-weights") | ol_rewrites_named("winograd") |
+         ol_rewrites_named("fuse-attention");
+}
+
 ol_status ol_engine_init(ol_engine *engine, const ol_model *model,
                          const orlop_session_options *options) {
   static const orlop_session_options defaults = {0};
@@ -32,7 +38,9 @@ ol_status ol_engine_init(ol_engine *engine, const ol_model *model,
   *engine = (ol_engine){.written = ol_model_retain(model),
                         .disabled_rewrites = options->disabled_rewrites,
                         .profile = ol_profile_retain(options->profile),
+                        .device = ol_device_retain(options->device),
                         .interrupt = options->interrupt};
+  if (engine->device) engine->disabled_rewrites |= rewrites_for_cpu_alone();
   OL_TRY(ol_model_runnable(model, &engine->model));
   OL_TRY(ol_choose_kernels(&engine->kernels));
   OL_TRY(ol_check_model(model));
@@ -47,6 +55,8 @@ void ol_engine_release(ol_engine *engine) {
   ol_account_destroy(engine->account);
   ol_pool_release(engine->pool);
   ol_profile_release(engine->profile);
+  ol_device_trim(engine->device);
+  ol_device_release(engine->device);
   ol_model_release(engine->written);
 }
 

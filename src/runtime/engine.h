@@ -5,6 +5,7 @@
 #include "graph/model.h"
 #include "passes/rewrite.h"
 #include "runtime/account.h"
+#include "runtime/device/device.h"
 #include "runtime/profile.h"
 
 typedef struct {
@@ -18,6 +19,7 @@ struct orlop_session_options {
   size_t memory_limit;
   ol_pool *pool;       /* a reference, or NULL for threads of its own */
   ol_profile *profile; /* a reference, or NULL */
+  ol_device *device;   /* likewise */
   ol_interrupt interrupt;
 };
 
@@ -43,6 +45,7 @@ typedef struct {
   ol_watcher *watcher;       /* NULL, unless one thread has the engine to itself */
   ol_listener *listener;     /* likewise */
   ol_profile *profile;       /* a reference, or NULL */
+  ol_device *device;         /* likewise */
   ol_interrupt interrupt;
 
   /* NULL, except in the shallow copy that serves one run which can be cancelled. */

@@ -1,8 +1,8 @@
-/* The executor. A workspace holds the current step's pointers, its scratch, and then the arena. */
+#include "runtime/execute.h"
+
 #include <string.h>
 
 #include "base/float_mode.h"
-#include "runtime/plan.h"
 
 #if defined(__SANITIZE_ADDRESS__)
 #include <sanitizer/asan_interface.h>
@@ -11,13 +11,7 @@
 #define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)0)
 #endif
 
-typedef struct {
-  ol_tensor **table;
-  void **pointers;
-  char *scratch, *arena;
-} frame;
-
-static void *address_of(const frame *f, const ol_block *block) {
+void *ol_frame_address(const ol_frame *f, const ol_block *block) {
   if (!block) return NULL;
   if (block->home == OL_FIXED) return (void *)block->fixed;
   if (block->home == OL_IN_TABLE) return f->table[block->place]->data;
@@ -55,20 +49,21 @@ static ol_status create_results(const ol_plan *plan, const ol_segment *segment,
   return NULL;
 }
 
-static void show(ol_watcher *watcher, const frame *f, ol_value *const *values,
+static void show(ol_watcher *watcher, const ol_frame *f, ol_value *const *values,
                  ol_block *const *blocks, size_t count) {
   for (size_t i = 0; i < count; i++) {
     if (blocks[i])
-      watcher->see(watcher, values[i], (ol_bytes){address_of(f, blocks[i]), blocks[i]->life.size});
+      watcher->see(watcher, values[i],
+                   (ol_bytes){ol_frame_address(f, blocks[i]), blocks[i]->life.size});
   }
 }
 
-static void announce_results(ol_listener *listener, const frame *f, const ol_step *step,
+static void announce_results(ol_listener *listener, const ol_frame *f, const ol_step *step,
                              size_t index) {
   for (size_t i = 0; i < step->node->output_count; i++) {
     const ol_block *block = step->operands[step->node->input_count + i];
     if (block && block->home == OL_IN_TABLE && block->last_writer == index) {
-      listener->hear(listener, address_of(f, block));
+      listener->hear(listener, ol_frame_address(f, block));
     }
   }
 }
@@ -84,10 +79,11 @@ static ol_status run_step(const ol_step *step, const ol_run *run) {
   return status;
 }
 
-static ol_status run_steps(const ol_plan *plan, const frame *f, const ol_engine *engine,
-                           uint64_t seed) {
+ol_status ol_frame_run(const ol_frame *f, size_t first, size_t end) {
+  const ol_plan *plan = f->plan;
+  const ol_engine *engine = f->engine;
   ol_watcher *watcher = engine->watcher;
-  for (size_t s = 0; s < plan->steps.count; s++) {
+  for (size_t s = first; s < end; s++) {
     const ol_step *step = &plan->steps.items[s];
     const ol_node *node = step->node;
     OL_TRY(ol_check_going_on(engine));
@@ -96,14 +92,14 @@ static ol_status run_steps(const ol_plan *plan, const frame *f, const ol_engine 
     ASAN_POISON_MEMORY_REGION(f->scratch, plan->scratch_size + plan->arena_size);
     ASAN_UNPOISON_MEMORY_REGION(f->scratch, step->scratch_size);
     for (size_t i = 0; i < node->input_count + node->output_count; i++) {
-      f->pointers[i] = address_of(f, step->operands[i]);
+      f->pointers[i] = ol_frame_address(f, step->operands[i]);
     }
     ol_run run = {.args = step->args,
                   .in = (const void *const *)f->pointers,
                   .out = f->pointers + node->input_count,
                   .scratch = f->scratch,
                   .pool = engine->pool,
-                  .seed = seed ^ step->salt};
+                  .seed = f->seed ^ step->salt};
     if (watcher) show(watcher, f, node->in, step->operands, node->input_count);
     uint64_t start = ol_profile_clock(engine->profile);
     ol_status status = run_step(step, &run);
@@ -117,33 +113,44 @@ static ol_status run_steps(const ol_plan *plan, const frame *f, const ol_engine 
 }
 
 /* Strings and sequences get their tensors only now, with what they point to. */
-static ol_status copy_results(const ol_plan *plan, const ol_segment *segment, const frame *f) {
-  for (size_t i = 0; i < segment->outputs.count; i++) {
-    const ol_block *source = plan->results[i].copy_of;
-    ol_tensor **target = &f->table[segment->outputs.items[i].place];
-    if (!source) continue;
-    if (*target) {
-      memcpy((*target)->data, address_of(f, source), source->life.size);
-    } else {
-      OL_TRY(ol_tensor_from_data(&plan->results[i].type, address_of(f, source), target));
-    }
-  }
+ol_status ol_frame_copy_result(const ol_frame *f, size_t output) {
+  const ol_result *result = &f->plan->results[output];
+  const void *source = ol_frame_address(f, result->copy_of);
+  ol_tensor **target = &f->table[f->segment->outputs.items[output].place];
+  if (!*target) return ol_tensor_from_data(&result->type, source, target);
+  memcpy((*target)->data, source, result->copy_of->life.size);
   return NULL;
+}
+
+ol_status ol_frame_begin(ol_frame *f, bool has_steps) {
+  const ol_plan *plan = f->plan;
+  size_t pointers_size = ol_round_up(f->segment->most_operands * sizeof(void *), OL_ALIGNMENT);
+  size_t scratch_size = has_steps ? plan->scratch_size : 0;
+  size_t arena_size = has_steps ? plan->arena_size : 0;
+  ol_workspace *workspace;
+  OL_TRY(ol_borrow_workspace(f->engine->account, pointers_size + scratch_size + arena_size,
+                             size_of_new_results(plan, f->segment, f->table), &workspace));
+  f->workspace = workspace;
+  f->pointers = workspace->buffer->data;
+  f->scratch = (char *)workspace->buffer->data + pointers_size;
+  f->arena = f->scratch + scratch_size;
+  return create_results(plan, f->segment, workspace, f->table);
+}
+
+void ol_frame_end(ol_frame *f) {
+  if (!f->workspace) return;
+  ASAN_UNPOISON_MEMORY_REGION(f->workspace->buffer->data, f->workspace->buffer->size);
+  ol_return_workspace(f->engine->account, f->workspace);
 }
 
 ol_status ol_execute(const ol_plan *plan, const ol_segment *segment, ol_engine *engine,
                      ol_tensor **table, uint64_t seed) {
-  size_t pointers_size = ol_round_up(segment->most_operands * sizeof(void *), OL_ALIGNMENT);
-  ol_workspace *workspace;
-  OL_TRY(ol_borrow_workspace(engine->account, pointers_size + plan->scratch_size + plan->arena_size,
-                             size_of_new_results(plan, segment, table), &workspace));
-  frame f = {table, workspace->buffer->data, (char *)workspace->buffer->data + pointers_size};
-  f.arena = f.scratch + plan->scratch_size;
-
-  ol_status status = create_results(plan, segment, workspace, table);
-  if (!status) status = run_steps(plan, &f, engine, seed);
-  if (!status) status = copy_results(plan, segment, &f);
-  ASAN_UNPOISON_MEMORY_REGION(workspace->buffer->data, workspace->buffer->size);
-  ol_return_workspace(engine->account, workspace);
+  ol_frame f = {plan, segment, engine, table, seed};
+  ol_status status = ol_frame_begin(&f, /*has_steps=*/true);
+  if (!status) status = ol_frame_run(&f, 0, plan->steps.count);
+  for (size_t i = 0; !status && i < segment->outputs.count; i++) {
+    if (plan->results[i].copy_of) status = ol_frame_copy_result(&f, i);
+  }
+  ol_frame_end(&f);
   return status;
 }

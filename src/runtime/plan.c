@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "graph/evaluate.h"
+#include "runtime/device/placement.h"
 
 /* Results up to this size that depend only on shapes are computed once, and kept in the plan. */
 #define LARGEST_KEPT_RESULT ((size_t)4096)
@@ -30,7 +31,7 @@ typedef struct {
 static ol_block *new_block(binder *b, ol_home home, const ol_type *type) {
   ol_block *block = OL_NEW(&b->plan->memory, ol_block, 1);
   if (!block) return NULL;
-  *block = (ol_block){home, {ol_type_size(type), b->index, b->index}};
+  *block = (ol_block){home, {ol_type_size(type), b->index, b->index}, .id = b->plan->block_count++};
   return home != OL_IN_ARENA || OL_PUSH(&b->scratch, b->blocks, block) ? block : NULL;
 }
 
@@ -47,7 +48,9 @@ static ol_status bind_leaves(binder *b, ol_tensor *const *table) {
   for (size_t i = 0; i < segment->slots.count; i++) {
     const ol_slot *slot = &segment->slots.items[i];
     b->slots[i].type = &slot->value->type;
-    if (slot->value->constant && slot->is_read) OL_TRY(fix(b, i, slot->value->constant->data));
+    if (!slot->value->constant || !slot->is_read) continue;
+    OL_TRY(fix(b, i, slot->value->constant->data));
+    b->slots[i].block->constant = slot->value->constant;
   }
   for (size_t i = 0; i < segment->inputs.count; i++) {
     const ol_port *port = &segment->inputs.items[i];
@@ -129,6 +132,7 @@ static ol_status add_step(binder *b, const ol_bind *bind) {
   ol_block **operands = OL_NEW(&plan->memory, ol_block *, node->input_count + node->output_count);
   if (!operands) return ol_out_of_memory();
   for (size_t i = 0; i < node->input_count; i++) operands[i] = input_block(b, i);
+  const ol_device *device = ol_place_step(b->engine->device, bind, operands);
   for (size_t i = 0; i < node->output_count; i++) {
     if (!node->out[i]) continue;
     ol_block *block = i == 0 ? block_to_overwrite(b, bind) : NULL;
@@ -137,13 +141,19 @@ static ol_status add_step(binder *b, const ol_bind *bind) {
     occupy(b, b->entry->out[i], block);
     operands[node->input_count + i] = block;
     block->last_writer = plan->steps.count;
+    block->is_from_device = device != NULL;
   }
   if (!bind->run) return NULL;
 
   ol_step step = {node, bind->run, bind->args, operands, bind->scratch_size, ol_salt_of(node)};
   step.flushes_denormals = bind->multiplications > 0 && bind->out[0].dtype == ORLOP_FLOAT32;
-  step.activity =
-      ol_profile_activity(b->engine->profile, node, bind->in, bind->out, bind->multiplications);
+  step.activity = ol_profile_activity(b->engine->profile, node, bind->in, bind->out,
+                                      bind->multiplications, device);
+  if (device) {
+    step.commands = bind->offer->commands.items;
+    step.command_count = bind->offer->commands.count;
+    plan->uses_device = true;
+  }
   plan->scratch_size = OL_MAX(plan->scratch_size, ol_round_up(bind->scratch_size, OL_ALIGNMENT));
   return OL_PUSH(&plan->memory, plan->steps, step) ? NULL : ol_out_of_memory();
 }
@@ -163,13 +173,16 @@ static ol_status bind_node(binder *b) {
   }
   if (node->shape_only) return NULL;
 
+  ol_offer offer = {0};
   ol_bind bind = {.in = b->in_types,
                   .values = b->in_values,
                   .out = out_types,
                   .kernels = b->engine->kernels,
                   .threads = ol_pool_threads(b->engine->pool),
-                  .arena = &b->plan->memory};
+                  .arena = &b->plan->memory,
+                  .offer = b->engine->device ? &offer : NULL};
   OL_TRY(ol_bind_node(node, &bind));
+  if (offer.is_out_of_memory) return ol_out_of_memory();
   if (bind.aliases) {
     occupy(b, b->entry->out[0], input_block(b, 0));
     return NULL;
@@ -188,6 +201,8 @@ static void bind_results(binder *b) {
     if (block->home == OL_IN_ARENA && !points_elsewhere) {
       block->home = OL_IN_TABLE;
       block->place = port->place;
+      block->is_internal = port->is_internal;
+      b->plan->results[i].block = block;
     } else {
       b->plan->results[i].copy_of = block;
     }
@@ -225,6 +240,7 @@ static ol_status bind_segment(binder *b, ol_tensor *const *table) {
 
 static void destroy_plan(ol_cached *cached) {
   ol_plan *plan = (ol_plan *)cached;
+  ol_cached_release(plan->device_plan);
   ol_arena_release(&plan->memory);
   ol_free(plan);
 }

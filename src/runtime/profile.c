@@ -96,6 +96,7 @@ typedef struct {
   const ol_type *const *in;
   const ol_type *out;
   double multiplications;
+  const ol_device *device;
 } typed_node;
 
 /* Counts the inputs and then the outputs. NULL for one that is absent. */
@@ -124,6 +125,7 @@ static ol_hash hash_node(const typed_node *n) {
   ol_hash_string(&key, first_output_name(as_written(node)));
   ol_hash_string(&key, op_type_of(node));
   ol_hash_string(&key, node->op->name);
+  if (n->device) ol_hash_string(&key, n->device->name);
   for (size_t i = 0; i < node->input_count + node->output_count; i++) {
     const ol_type *type = operand_type(n, i);
     if (!type) continue;
@@ -163,31 +165,76 @@ static bool copy_operands(ol_arena *arena, const typed_node *n, ol_activity *act
   return true;
 }
 
-static const ol_activity *add_activity(ol_profile *profile, const typed_node *n, ol_hash key) {
+static bool copy_device(ol_arena *arena, const ol_device *device, ol_activity *activity) {
+  if (!device) return true;
+  activity->provider = device->kind->provider;
+  activity->device = ol_arena_string(arena, device->name);
+  return activity->device != NULL;
+}
+
+/* Fills in all but an activity's index. False if memory ran out. */
+typedef bool describe_fn(ol_arena *arena, const void *subject, ol_activity *activity);
+
+static const ol_activity *add_activity(ol_profile *profile, ol_hash key, describe_fn *describe,
+                                       const void *subject) {
   ol_arena *arena = &profile->arena;
   if (arena->total > MOST_ACTIVITY_BYTES) return NULL;
   ol_activity *made = OL_NEW(arena, ol_activity, 1);
   ol_bytes kept_key = {ol_arena_copy(arena, &key, 1, sizeof key), sizeof key};
-  if (!made || !kept_key.data) return NULL;
-  *made = (ol_activity){.name = copy_name(arena, n->node),
-                        .op_type = ol_arena_string(arena, op_type_of(n->node)),
-                        .kernel = ol_arena_string(arena, n->node->op->name),
-                        .index = profile->totals.count,
-                        .operations = 2 * n->multiplications};
-  bool is_whole = made->name && made->op_type && made->kernel && copy_operands(arena, n, made) &&
-                  OL_PUSH(arena, profile->totals, (ol_total){made});
-  return is_whole && ol_map_put_bytes(&profile->activities, arena, kept_key, made) ? made : NULL;
+  if (!made || !kept_key.data || !describe(arena, subject, made)) return NULL;
+  made->index = profile->totals.count;
+  if (!OL_PUSH(arena, profile->totals, (ol_total){made})) return NULL;
+  return ol_map_put_bytes(&profile->activities, arena, kept_key, made) ? made : NULL;
+}
+
+static const ol_activity *find_activity(ol_profile *profile, ol_hash key, describe_fn *describe,
+                                        const void *subject) {
+  ol_lock_object(profile);
+  const ol_activity *found = ol_map_get_bytes(&profile->activities, (ol_bytes){&key, sizeof key});
+  if (!found) found = add_activity(profile, key, describe, subject);
+  ol_unlock_object(profile);
+  return found;
+}
+
+static bool describe_node(ol_arena *arena, const void *subject, ol_activity *activity) {
+  const typed_node *n = subject;
+  *activity = (ol_activity){.name = copy_name(arena, n->node),
+                            .op_type = ol_arena_string(arena, op_type_of(n->node)),
+                            .kernel = ol_arena_string(arena, n->node->op->name),
+                            .operations = 2 * n->multiplications};
+  return activity->name && activity->op_type && activity->kernel &&
+         copy_operands(arena, n, activity) && copy_device(arena, n->device, activity);
 }
 
 const ol_activity *ol_profile_activity(ol_profile *profile, const ol_node *node,
                                        const ol_type *const *in, const ol_type *out,
-                                       double multiplications) {
+                                       double multiplications, const ol_device *device) {
   if (!profile || atomic_load(&profile->is_stopped)) return NULL;
-  typed_node n = {node, in, out, multiplications};
-  ol_hash key = hash_node(&n);
-  ol_lock_object(profile);
-  const ol_activity *found = ol_map_get_bytes(&profile->activities, (ol_bytes){&key, sizeof key});
-  if (!found) found = add_activity(profile, &n, key);
-  ol_unlock_object(profile);
-  return found;
+  typed_node n = {node, in, out, multiplications, device};
+  return find_activity(profile, hash_node(&n), describe_node, &n);
+}
+
+/* A value that the model does not name goes by the node that it was made for. */
+static const char *name_of(const ol_value *value) {
+  if (*value->name || !value->producer) return value->name;
+  const ol_node *origin = value->producer->origin;
+  return origin ? first_output_name(origin) : value->producer->op->name;
+}
+
+static bool describe_transfer(ol_arena *arena, const void *subject, ol_activity *activity) {
+  const ol_transfer *t = subject;
+  *activity = (ol_activity){.name = ol_arena_string(arena, name_of(t->value)),
+                            .op_type = t->is_upload ? "MemcpyFromHost" : "MemcpyToHost",
+                            .kernel = t->is_upload ? "Upload" : "Download",
+                            .bytes = (double)t->size};
+  return activity->name && copy_device(arena, t->device, activity);
+}
+
+const ol_activity *ol_profile_transfer(ol_profile *profile, const ol_transfer *transfer) {
+  if (!profile || atomic_load(&profile->is_stopped)) return NULL;
+  ol_hash key = {0};
+  ol_hash_word(&key, (uint64_t)transfer->size << 1 | transfer->is_upload);
+  ol_hash_string(&key, name_of(transfer->value));
+  ol_hash_string(&key, transfer->device->name);
+  return find_activity(profile, key, describe_transfer, transfer);
 }

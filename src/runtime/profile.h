@@ -5,6 +5,7 @@
 
 #include "base/system.h"
 #include "graph/graph.h"
+#include "runtime/device/device.h"
 
 #define OL_MOST_EVENTS ((size_t)1 << 20)
 
@@ -26,6 +27,7 @@ typedef struct {
   const ol_operand_type *operands; /* the inputs that it has, and then the outputs */
   size_t input_count, output_count;
   double operations, bytes;
+  const char *device, *provider; /* NULL on the CPU */
 } ol_activity;
 
 extern const ol_activity ol_whole_run, ol_weight_update;
@@ -71,10 +73,20 @@ ol_profile *ol_profile_retain(ol_profile *profile);
 void ol_profile_release(ol_profile *profile);
 
 /* Describes a working node; it lives as long as the profile. Absent inputs are NULL. The result is
- * NULL if nothing is being recorded or there is no room. */
+ * NULL if nothing is being recorded or there is no room. `device` is NULL for the CPU. */
 const ol_activity *ol_profile_activity(ol_profile *profile, const ol_node *node,
                                        const ol_type *const *in, const ol_type *out,
-                                       double multiplications);
+                                       double multiplications, const ol_device *device);
+
+typedef struct {
+  const ol_value *value; /* of a working graph */
+  size_t size;
+  bool is_upload;
+  const ol_device *device;
+} ol_transfer;
+
+/* The same for a copy between the host and a device. */
+const ol_activity *ol_profile_transfer(ol_profile *profile, const ol_transfer *transfer);
 
 /* The start of an event; 0 if nothing is being recorded. */
 static inline uint64_t ol_profile_clock(const ol_profile *profile) {

@@ -3,7 +3,9 @@
 #include "base/memory.h"
 #include "passes/recompute.h"
 #include "runtime/call.h"
-#include "runtime/plan.h"
+#include "runtime/device/execute.h"
+#include "runtime/execute.h"
+#include "tensor/mirror.h"
 
 ol_builder ol_program_begin(const ol_engine *engine, ol_modes modes) {
   ol_builder b = ol_builder_make(ol_graph_create(), engine->kernels);
@@ -63,11 +65,38 @@ ol_status ol_program_finish(ol_builder *b, const ol_engine *engine, ol_program *
   return NULL;
 }
 
-static ol_status follow_plan(ol_segment *segment, ol_engine *engine, ol_tensor **table,
+static ol_status fetch_inputs(const ol_segment *segment, ol_tensor *const *table,
+                              bool only_shapes) {
+  for (size_t i = 0; i < segment->inputs.count; i++) {
+    const ol_port *port = &segment->inputs.items[i];
+    const ol_slot *slot = &segment->slots.items[port->slot];
+    if (only_shapes ? slot->decides_shapes : slot->is_read)
+      OL_TRY(ol_tensor_fetch(table[port->place]));
+  }
+  return NULL;
+}
+
+/* `plan` is NULL for a segment that evaluates. */
+static ol_status run_on_cpu(const ol_plan *plan, ol_segment *segment, ol_engine *engine,
+                            ol_tensor **table, uint64_t seed) {
+  OL_TRY(fetch_inputs(segment, table, /*only_shapes=*/false));
+  OL_TRY(plan ? ol_execute(plan, segment, engine, table, seed)
+              : ol_call_segment(segment, engine, table, seed));
+  for (size_t i = 0; i < segment->outputs.count; i++)
+    OL_TRY(ol_tensor_publish(table[segment->outputs.items[i].place]));
+  return NULL;
+}
+
+static ol_status run_segment(ol_segment *segment, ol_engine *engine, ol_tensor **table,
                              uint64_t seed) {
+  if (segment->evaluates) return run_on_cpu(NULL, segment, engine, table, seed);
   ol_plan *plan;
+  OL_TRY(fetch_inputs(segment, table, /*only_shapes=*/true));
   OL_TRY(ol_plan_for(segment, engine, table, &plan));
-  ol_status status = ol_execute(plan, segment, engine, table, seed);
+  bool needs_cpu = !plan->uses_device || engine->watcher;
+  ol_status status =
+      needs_cpu ? NULL : ol_execute_on_device(plan, segment, engine, table, seed, &needs_cpu);
+  if (!status && needs_cpu) status = run_on_cpu(plan, segment, engine, table, seed);
   ol_cached_release(plan);
   return status;
 }
@@ -85,8 +114,7 @@ static ol_status run_segments(ol_paused_run *run, ol_engine *engine, bool has_la
     ol_segment *segment = segments->items.items[run->next_segment];
     if (segment->is_late && !has_late_inputs) break;
     OL_TRY(ol_check_going_on(engine));
-    OL_TRY(segment->evaluates ? ol_call_segment(segment, engine, run->table, run->seed)
-                              : follow_plan(segment, engine, run->table, run->seed));
+    OL_TRY(run_segment(segment, engine, run->table, run->seed));
     release_spent_inputs(segment, run->table);
   }
   return NULL;

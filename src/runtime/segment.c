@@ -58,7 +58,8 @@ static bool add_slot(splitter *s, const ol_value *value) {
 static bool add_input(splitter *s, const ol_value *value) {
   value_state *state = &s->values[value->id];
   if (!state->place) {
-    ol_port output = {.slot = state->home_slot, .place = s->segments->places++};
+    ol_port output = {
+        .slot = state->home_slot, .place = s->segments->places++, .is_internal = true};
     if (!OL_PUSH(s->arena, state->home->outputs, output)) return false;
     state->place = output.place + 1;
   } else if (state->reader) {

@@ -26,8 +26,9 @@ typedef struct {
 /* Where a segment meets the rest of the program. */
 typedef struct {
   size_t slot;
-  size_t place; /* in the run's table of tensors */
-  bool is_last; /* of an input: nothing later needs it */
+  size_t place;     /* in the run's table of tensors */
+  bool is_last;     /* of an input: nothing later needs it */
+  bool is_internal; /* of an output: it is for later segments, and not for the caller */
 } ol_port;
 
 typedef struct {

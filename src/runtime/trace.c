@@ -28,7 +28,8 @@ static void put_types(ol_sink *sink, const char *before, const ol_operand_type *
 static void put_node_arguments(ol_sink *sink, const ol_activity *a) {
   ol_json_escaped(sink, ",\"op_name\":\"", a->op_type);
   ol_json_escaped(sink, "\",\"kernel\":\"", a->kernel);
-  ol_json_put(sink, "\",\"provider\":\"CPUExecutionProvider\"");
+  ol_json_escaped(sink, "\",\"provider\":\"", a->provider ? a->provider : "CPUExecutionProvider");
+  ol_json_put(sink, "\"");
   put_types(sink, ",\"input_type_shape\":", a->operands, a->input_count);
   put_types(sink, ",\"output_type_shape\":", a->operands + a->input_count, a->output_count);
 }

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "tensor/mirror.h"
 
 static ol_status wrap(ol_buffer_kind kind, const void *data, size_t size, ol_buffer **buffer) {
   *buffer = ol_alloc(1, sizeof **buffer);
@@ -63,6 +64,7 @@ ol_buffer *ol_buffer_retain(ol_buffer *buffer) {
 
 void ol_buffer_release(ol_buffer *buffer) {
   if (!buffer || atomic_fetch_sub(&buffer->references, 1) != 1) return;
+  if (buffer->mirror) buffer->mirror->destroy(buffer->mirror);
   if (buffer->kind == OL_BUFFER_OWNED) ol_free_aligned(buffer->data, buffer->size);
   if (buffer->kind == OL_BUFFER_MAPPED) ol_file_unmap((ol_bytes){buffer->data, buffer->size});
   if (buffer->is_open) ol_file_close(buffer->descriptor);

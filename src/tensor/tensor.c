@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "tensor/mirror.h"
 
 ol_status ol_tensor_view(const ol_type *type, ol_buffer *buffer, const void *data,
                          ol_tensor **tensor) {
@@ -94,8 +95,9 @@ ol_status ol_tensor_detach(ol_tensor **tensor) {
   const ol_tensor *old = *tensor;
   bool owns_memory =
       has_items(old->type.dtype) || (old->buffer && old->buffer->kind == OL_BUFFER_OWNED);
-  if (atomic_load(&old->references) > 1 || old->read_only || !owns_memory) {
+  if (atomic_load(&old->references) > 1 || old->read_only || !owns_memory || ol_mirror_of(old)) {
     ol_tensor *copy;
+    OL_TRY(ol_tensor_fetch(old));
     OL_TRY(ol_tensor_from_data(&old->type, old->data, &copy));
     ol_tensor_release(*tensor);
     *tensor = copy;

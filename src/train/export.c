@@ -176,6 +176,7 @@ ol_status ol_trainer_export(const ol_trainer *t, const char *const *outputs, siz
   ol_trainer *evaluator;
   OL_TRY(ol_find_evaluator(t, &evaluator));
   t = evaluator;
+  OL_TRY(ol_trainer_fetch(t, /*with_progress=*/false));
   ol_status status = t->lora.base ? merge_trained(t, model)
                                   : copy_trained(t, outputs, output_count, shares, model);
   if (!status) status = settle(*model, outputs, output_count);

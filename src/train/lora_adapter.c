@@ -179,6 +179,7 @@ static ol_status add_changed(collector *c, const ol_value *value) {
 
 static ol_status collect(collector *c) {
   const ol_lora *lora = &c->t->lora;
+  OL_TRY(ol_trainer_fetch(c->t, /*with_progress=*/false));
   if (!c->adapter || !mark_changed(c)) return ol_out_of_memory();
   c->adapter->fan_in_fan_out = lora->start->fan_in_fan_out;
   for (size_t i = 0; i < lora->start->entries.count; i++) {

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "kernels/optimizer.h"
 
 static ol_status check_group_setting(const ol_settings *settings, const ol_group_setting *setting,
                                      const ol_value_list *parameters) {
@@ -64,33 +63,13 @@ void ol_optimizer_release(ol_optimizer *optimizer) {
   ol_arena_release(&optimizer->arena);
 }
 
-ol_status ol_optimizer_prepare(ol_optimizer *optimizer, const ol_value_list *parameters) {
+ol_status ol_optimizer_prepare(ol_optimizer *optimizer, const ol_value_list *parameters,
+                               const ol_engine *engine) {
   for (size_t i = 0; i < optimizer->state_count; i++) {
     if (!optimizer->state[i].buffer) OL_TRY(ol_store_init(&optimizer->state[i], parameters));
+    OL_TRY(ol_store_place(&optimizer->state[i], engine));
   }
   return NULL;
-}
-
-/* The arrays start at one group. */
-typedef struct {
-  const ol_optimizer_kernels *kernels;
-  const float *gradients;
-  float *weights;
-  float *state[2];
-  ol_adam_step adam;
-  ol_sgd_step sgd;
-} update;
-
-static void adam_range(const void *context, size_t begin, size_t end, size_t thread) {
-  const update *u = context;
-  u->kernels->adam(&u->adam, end - begin, u->gradients + begin, u->weights + begin,
-                   u->state[0] + begin, u->state[1] + begin);
-}
-
-static void sgd_range(const void *context, size_t begin, size_t end, size_t thread) {
-  const update *u = context;
-  u->kernels->sgd(&u->sgd, end - begin, u->gradients + begin, u->weights + begin,
-                  u->sgd.momentum != 0 ? u->state[0] + begin : NULL);
 }
 
 static ol_adam_step adam_step(const ol_optimizer *o, const double *values, double rate) {
@@ -116,26 +95,23 @@ static ol_adam_step adam_step(const ol_optimizer *o, const double *values, doubl
   };
 }
 
-static void update_group(const ol_optimizer *o, const ol_engine *engine, const ol_group *group,
-                         const ol_store *gradients, float scale, ol_store *weights) {
-  size_t first = group->first;
-  update u = {engine->kernels->optimizer, gradients->tensors[first]->data,
-              weights->tensors[first]->data};
-  for (size_t i = 0; i < o->state_count; i++) u.state[i] = o->state[i].tensors[first]->data;
-
+static ol_status update_group(const ol_optimizer *o, const ol_engine *engine, const ol_group *group,
+                              const ol_store *gradients, float scale, ol_store *weights) {
   const double *values = group->values;
   double rate = (group->has_own_rate ? values : o->settings.values)[OL_RATE] *
                 values[OL_RATE_SCALE] * ol_schedule_factor(&o->settings, o->steps);
-  size_t count = ol_store_offset(weights, group->end) - ol_store_offset(weights, first);
-  if (o->settings.optimizer == OL_SGD) {
-    u.sgd = (ol_sgd_step){scale, (float)rate, (float)values[OL_WEIGHT_DECAY],
-                          (float)values[OL_MOMENTUM], values[OL_NESTEROV] != 0};
-    ol_parallel_ranges(engine->pool, count, OL_TASK_ELEMENTS, sgd_range, &u);
+  const ol_store *stores[OL_UPDATE_STORES] = {weights, gradients};
+  ol_command update = {o->settings.optimizer == OL_SGD ? OL_DO_SGD : OL_DO_ADAM};
+  if (update.kind == OL_DO_SGD) {
+    update.sgd = (ol_sgd_step){scale, (float)rate, (float)values[OL_WEIGHT_DECAY],
+                               (float)values[OL_MOMENTUM], values[OL_NESTEROV] != 0};
+    if (update.sgd.momentum != 0) stores[OL_FIRST_STATE_STORE] = &o->state[0];
   } else {
-    u.adam = adam_step(o, values, rate);
-    u.adam.gradient_scale = scale;
-    ol_parallel_ranges(engine->pool, count, OL_TASK_ELEMENTS, adam_range, &u);
+    update.adam = adam_step(o, values, rate);
+    update.adam.gradient_scale = scale;
+    for (size_t i = 0; i < o->state_count; i++) stores[OL_FIRST_STATE_STORE + i] = &o->state[i];
   }
+  return ol_store_update(&update, stores, group->first, group->end, engine);
 }
 
 double ol_clip_factor(const ol_optimizer *optimizer, double norm) {
@@ -144,11 +120,14 @@ double ol_clip_factor(const ol_optimizer *optimizer, double norm) {
   return limit > 0 ? fmin(1, limit / (norm + clip_epsilon)) : 1;
 }
 
-void ol_optimizer_step(ol_optimizer *optimizer, const ol_engine *engine, const ol_store *gradients,
-                       double scale, ol_store *weights) {
+ol_status ol_optimizer_step(ol_optimizer *optimizer, const ol_engine *engine,
+                            const ol_store *gradients, double scale, ol_store *weights) {
   uint64_t start = ol_profile_clock(engine->profile);
   for (size_t i = 0; i < optimizer->groups.count; i++)
-    update_group(optimizer, engine, &optimizer->groups.items[i], gradients, (float)scale, weights);
+    OL_TRY(update_group(optimizer, engine, &optimizer->groups.items[i], gradients, (float)scale,
+                        weights));
   optimizer->steps++;
+  if (start && engine->device) OL_TRY(ol_device_wait(engine->device));
   ol_profile_record(engine->profile, &ol_weight_update, start);
+  return NULL;
 }

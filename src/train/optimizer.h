@@ -2,9 +2,8 @@
 #ifndef OL_TRAIN_OPTIMIZER_H
 #define OL_TRAIN_OPTIMIZER_H
 
-#include "runtime/engine.h"
+#include "train/flat.h"
 #include "train/options.h"
-#include "train/store.h"
 
 /* Neighbouring weights with the same hyperparameters. */
 typedef struct {
@@ -29,14 +28,16 @@ ol_status ol_optimizer_init(ol_optimizer *optimizer, const orlop_trainer_options
                             const ol_value_list *parameters);
 void ol_optimizer_release(ol_optimizer *optimizer);
 
-/* Makes the state, as zeros, unless it exists. */
-ol_status ol_optimizer_prepare(ol_optimizer *optimizer, const ol_value_list *parameters);
+/* Makes the state, as zeros, unless it exists, and puts it where the engine works. */
+ol_status ol_optimizer_prepare(ol_optimizer *optimizer, const ol_value_list *parameters,
+                               const ol_engine *engine);
 
 /* What clipping multiplies gradients of this norm by. */
 double ol_clip_factor(const ol_optimizer *optimizer, double norm);
 
-/* For a prepared optimizer. The gradients count as if multiplied by `scale`. */
-void ol_optimizer_step(ol_optimizer *optimizer, const ol_engine *engine, const ol_store *gradients,
-                       double scale, ol_store *weights);
+/* For a prepared optimizer. The gradients count as if multiplied by `scale`. It fails only if a
+ * device does. */
+ol_status ol_optimizer_step(ol_optimizer *optimizer, const ol_engine *engine,
+                            const ol_store *gradients, double scale, ol_store *weights);
 
 #endif

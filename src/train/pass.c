@@ -141,11 +141,21 @@ static ol_status start(ol_program *program, void *context) {
   return status;
 }
 
+static ol_status place_state(const ol_trainer *t) {
+  OL_TRY(ol_store_place(&t->weights, &t->engine));
+  return ol_store_place(&t->statistics, &t->engine);
+}
+
 ol_status ol_pass_start(ol_trainer *t, const ol_batch *batch, ol_store *gradients,
                         bool gives_predictions, ol_pass **pass) {
   *pass = ol_alloc(1, sizeof **pass);
   if (!*pass) return ol_out_of_memory();
   **pass = (ol_pass){t, gradients, gives_predictions};
+  OL_TRY(place_state(t));
+  if (gradients) {
+    OL_TRY(ol_store_place(gradients, &t->engine));
+    OL_TRY(ol_store_place(&t->next_statistics, &t->engine));
+  }
   return with_program(*pass, batch, start);
 }
 
@@ -269,6 +279,7 @@ ol_status ol_plan_memory(ol_trainer *t, const ol_batch *batch, orlop_memory_plan
 ol_status ol_run_trained(ol_trainer *t, const ol_batch *batch, const char *const *names,
                          ol_tensor **outputs, size_t count) {
   OL_TRY(ol_find_evaluator(t, &t));
+  OL_TRY(place_state(t));
   ol_arena arena = {0};
   ol_request request;
   ol_status status = make_request(t, batch, /*mode=*/0, &arena, &request);

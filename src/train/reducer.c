@@ -123,7 +123,7 @@ void ol_reducer_destroy(ol_reducer *r) {
 void ol_begin_reduction(ol_trainer *t, const ol_store *gradients) {
   if (!t->reducer) return;
   t->reducer->gradients = gradients;
-  t->engine.listener = &t->reducer->listener;
+  if (!t->engine.device) t->engine.listener = &t->reducer->listener;
 }
 
 static void copy_back(const ol_reducer *r, ol_pass *pass) {
@@ -142,6 +142,8 @@ ol_status ol_finish_reduction(ol_trainer *t, ol_pass *pass, ol_status status) {
   ol_reducer *r = t->reducer;
   if (!r) return status;
   t->engine.listener = NULL;
+  if (!status) status = ol_buffer_reclaim(pass->gradients->buffer);
+  if (!status) status = ol_buffer_reclaim(t->next_statistics.buffer);
   while (r->weights_copied < t->weights.count) {
     copy_next_weight(r, status ? &t->weights : pass->gradients, status != NULL);
   }

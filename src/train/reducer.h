@@ -2,7 +2,8 @@
  *
  * Each gradient is copied out as soon as its last step has run, since later steps may still read
  * it. The copies lie in an order that follows from the model alone, the last layer's first, so all
- * processes cut the same buckets whatever the sizes of their batches. */
+ * processes cut the same buckets whatever the sizes of their batches. From a device, all are copied
+ * once the pass is over. */
 #ifndef OL_TRAIN_REDUCER_H
 #define OL_TRAIN_REDUCER_H
 

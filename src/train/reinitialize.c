@@ -28,6 +28,7 @@ static void zero_matches(const char *pattern, const ol_value_list *values, ol_st
 
 ol_status ol_trainer_reinitialize(ol_trainer *t, const char *pattern, uint64_t seed) {
   OL_TRY(ol_check_has_elements(t));
+  OL_TRY(ol_trainer_reclaim(t));
   const ol_selection *s = &t->selection;
   ol_arena scratch = {0};
   ol_distribution *distributions = ol_find_distributions(t->engine.model, &scratch);

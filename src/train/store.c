@@ -50,6 +50,11 @@ void ol_store_release(ol_store *store) {
   *store = (ol_store){0};
 }
 
+void ol_store_zero(ol_store *store) {
+  ol_buffer_drop_mirrored(store->buffer);
+  memset(store->buffer->data, 0, store->buffer->size);
+}
+
 void ol_store_fill(ol_store *store, const ol_value_list *initializers) {
   for (size_t i = 0; i < store->count; i++) {
     const ol_tensor *source = initializers->items[i]->constant;

@@ -1,9 +1,10 @@
 /* Float32 tensors that lie side by side in one buffer, so that one pass can update them all. The
- * gaps that align them hold zeros. */
+ * gaps that align them hold zeros. The buffer may have a mirror on a device. */
 #ifndef OL_TRAIN_STORE_H
 #define OL_TRAIN_STORE_H
 
 #include "graph/graph.h"
+#include "tensor/mirror.h"
 
 /* The types of initializer that a store can stand in for. */
 #define OL_TRAINED_TYPES (OL_FLOAT_TYPES | OL_HALF_TYPES)
@@ -23,6 +24,9 @@ static inline void ol_store_swap(ol_store *a, ol_store *b) {
   *a = *b;
   *b = first;
 }
+
+/* Wherever its elements were, they are then zeros on the host. */
+void ol_store_zero(ol_store *store);
 
 /* Copies in the initializers' elements. */
 void ol_store_fill(ol_store *store, const ol_value_list *initializers);

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "ops/common.h"
@@ -129,6 +128,23 @@ void ol_trainer_cancel_forward(ol_trainer *t) {
   t->waiting = NULL;
 }
 
+ol_status ol_trainer_fetch(const ol_trainer *t, bool with_progress) {
+  OL_TRY(ol_buffer_fetch(t->weights.buffer));
+  OL_TRY(ol_buffer_fetch(t->statistics.buffer));
+  if (!with_progress) return NULL;
+  for (size_t i = 0; i < t->optimizer.state_count; i++)
+    OL_TRY(ol_buffer_fetch(t->optimizer.state[i].buffer));
+  return t->gradients.state == OL_GRADIENTS_HELD ? ol_buffer_fetch(t->gradients.sums.buffer) : NULL;
+}
+
+ol_status ol_trainer_reclaim(ol_trainer *t) {
+  OL_TRY(ol_buffer_reclaim(t->weights.buffer));
+  OL_TRY(ol_buffer_reclaim(t->statistics.buffer));
+  for (size_t i = 0; i < t->optimizer.state_count; i++)
+    OL_TRY(ol_buffer_reclaim(t->optimizer.state[i].buffer));
+  return NULL;
+}
+
 static ol_status start_training_pass(ol_trainer *t, const ol_batch *batch, bool gives_predictions,
                                      ol_pass **pass) {
   OL_TRY(ol_check_has_elements(t));
@@ -153,19 +169,21 @@ static ol_status gather_gradients(ol_trainer *t, ol_pass *pass, ol_status of_pas
   if (of_pass) return of_pass;
   OL_TRY(of_all_processes);
   OL_TRY(ol_pass_check(pass));
-  if (!ol_gradients_add_held(&t->gradients, &t->engine) || !pass->is_checked) return NULL;
+  if (t->gradients.state != OL_GRADIENTS_HELD) return NULL;
+  OL_TRY(ol_store_add(&t->gradients.addends, &t->gradients.sums, &t->engine));
+  if (!pass->is_checked) return NULL;
   OL_TRY(ol_store_norm(pass->gradients, &t->engine, &pass->gradient_norm));
   return check_sums(t, pass->gradients, pass->gradient_norm);
 }
 
-static void commit(ol_trainer *t, const ol_pass *pass) {
+static ol_status commit(ol_trainer *t, const ol_pass *pass) {
+  /* Copied and not swapped, as a state of artifacts has views of them. */
+  if (pass->updates_statistics)
+    OL_TRY(ol_store_copy(&t->statistics, &t->next_statistics, &t->engine));
   ol_gradients_take(&t->gradients, pass->is_checked ? &pass->gradient_norm : NULL);
   t->batches++;
   t->position.is_evaluated = false;
-
-  /* Copied and not swapped, as a state of artifacts has views of them. */
-  const ol_buffer *next = t->next_statistics.buffer;
-  if (pass->updates_statistics) memcpy(t->statistics.buffer->data, next->data, next->size);
+  return NULL;
 }
 
 static ol_status check_no_external_term(const ol_trainer *t) {
@@ -182,7 +200,10 @@ ol_status ol_trainer_accumulate(ol_trainer *t, const ol_batch *batch, float *los
   if (!status) status = ol_pass_finish(pass, NULL);
   status = gather_gradients(t, pass, status);
   if (!status) status = ol_pass_results(pass, loss, predictions);
-  if (!status) commit(t, pass);
+  if (!status) {
+    status = commit(t, pass);
+    if (status && predictions) ol_tensors_release(predictions, t->objective.terms.count);
+  }
   ol_pass_destroy(pass);
   return status;
 }
@@ -206,7 +227,7 @@ ol_status ol_trainer_backward(ol_trainer *t, ol_tensor *const *gradients, size_t
   OL_TRY(ol_pass_check_cotangents(t->waiting, gradients));
   ol_begin_reduction(t, t->waiting->gradients);
   ol_status status = gather_gradients(t, t->waiting, ol_pass_finish(t->waiting, gradients));
-  if (!status) commit(t, t->waiting);
+  if (!status) status = commit(t, t->waiting);
   ol_trainer_cancel_forward(t);
   return status;
 }
@@ -237,7 +258,7 @@ static ol_status prepare_update(ol_trainer *t) {
     return OL_BAD_INPUT("the schedule '%s' needs 'total_steps'",
                         ol_schedule_names[settings->schedule]);
   }
-  return ol_optimizer_prepare(&t->optimizer, &t->selection.parameters);
+  return ol_optimizer_prepare(&t->optimizer, &t->selection.parameters, &t->engine);
 }
 
 ol_status ol_trainer_update(ol_trainer *t, bool by_mean) {
@@ -253,11 +274,11 @@ ol_status ol_trainer_update(ol_trainer *t, bool by_mean) {
   t->position.is_evaluated = false;
   double scale = by_mean && g->batches ? 1 / (double)g->batches : 1;
   double clipping = ol_clip_factor(&t->optimizer, g->norm * scale);
-  ol_optimizer_step(&t->optimizer, &t->engine, &g->sums, scale * clipping, &t->weights);
+  OL_TRY(ol_optimizer_step(&t->optimizer, &t->engine, &g->sums, scale * clipping, &t->weights));
   ol_share_progress(t);
 
   /* ONNX Runtime clips the gradients themselves, which shows if they are used again. */
-  if (t->artifacts && clipping < 1) ol_gradients_scale(g, &t->engine, (float)clipping);
+  if (t->artifacts && clipping < 1) OL_TRY(ol_gradients_scale(g, &t->engine, (float)clipping));
   if (by_mean) ol_gradients_spend(g);
   return NULL;
 }
@@ -267,7 +288,7 @@ ol_status ol_trainer_step(ol_trainer *t, const ol_batch *batch, float *loss,
   OL_TRY(prepare_update(t));
   OL_TRY(ol_trainer_accumulate(t, batch, loss, predictions));
   if ((double)t->gradients.batches < t->optimizer.settings.values[OL_ACCUMULATION]) return NULL;
-  return ol_trainer_update(t, /*by_mean=*/true); /* which by now cannot fail */
+  return ol_trainer_update(t, /*by_mean=*/true); /* by now only a device can fail */
 }
 
 double ol_trainer_rate(const ol_trainer *t) {

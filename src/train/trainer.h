@@ -56,6 +56,13 @@ void ol_trainer_destroy(ol_trainer *t);
 /* Drops the forward pass that waits for its gradients. Whatever changes the trainer calls this. */
 void ol_trainer_cancel_forward(ol_trainer *t);
 
+/* Before the host reads the weights and statistics, and `with_progress`, the optimizer's state and
+ * any gradients that are held. They may be on a device. */
+ol_status ol_trainer_fetch(const ol_trainer *t, bool with_progress);
+
+/* Before it changes the weights, the statistics or the optimizer's state. */
+ol_status ol_trainer_reclaim(ol_trainer *t);
+
 /* `predictions` is NULL, or has a place for each term of the loss. */
 ol_status ol_trainer_step(ol_trainer *t, const ol_batch *batch, float *loss,
                           ol_tensor **predictions);

@@ -106,7 +106,8 @@ PyMODINIT_FUNC PyInit__native(void) {
                            step_functions,       parameter_functions,      fit_functions,
                            checkpoint_functions, adapter_functions,        apply_functions,
                            load_functions,       memory_functions,         save_functions,
-                           value_list_functions, metrics_functions,        artifact_functions};
+                           value_list_functions, metrics_functions,        artifact_functions,
+                           device_functions};
   for (size_t i = 0; module && i < sizeof tables / sizeof(PyMethodDef *); i++) {
     if (PyModule_AddFunctions(module, tables[i]) < 0) Py_CLEAR(module);
   }

@@ -44,6 +44,9 @@ PyObject *bytes_from_owned(void *data, size_t size);
 
 PyObject *import_attribute(const char *module, const char *name);
 
+/* `capsule` is a device's, or None. */
+bool set_device(orlop_session_options *options, PyObject *capsule);
+
 /* None, or the exception of `status`. */
 PyObject *none_unless(orlop_status *status);
 
@@ -170,6 +173,7 @@ extern PyMethodDef session_functions[];
 /* ---- session_options.c ---- */
 
 extern PyMethodDef session_option_functions[];
+extern PyMethodDef device_functions[];
 
 /* An "O&" converter from _native.pyi's SessionSettings to owned session options. */
 int convert_session_options(PyObject *settings, void *result);

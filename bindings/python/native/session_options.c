@@ -75,16 +75,16 @@ static bool set_profile(orlop_session_options *options, PyObject *capsule) {
 
 static bool apply_settings(orlop_session_options *options, PyObject *settings) {
   int threads;
-  PyObject *disabled, *pool, *profile;
+  PyObject *disabled, *pool, *profile, *device;
   Py_ssize_t limit;
-  if (!PyArg_ParseTuple(settings, "iO!nOO", &threads, &PyTuple_Type, &disabled, &limit, &pool,
-                        &profile))
+  if (!PyArg_ParseTuple(settings, "iO!nOOO", &threads, &PyTuple_Type, &disabled, &limit, &pool,
+                        &profile, &device))
     return false;
   return disable_rewrites(options, disabled) &&
          succeeded(orlop_session_options_set_threads(options, threads)) &&
          succeeded(orlop_session_options_set_memory_limit(options, (size_t)limit)) &&
          succeeded(orlop_session_options_set_interrupt(options, handle_ctrl_c, NULL)) &&
-         set_pool(options, pool) && set_profile(options, profile);
+         set_pool(options, pool) && set_profile(options, profile) && set_device(options, device);
 }
 
 int convert_session_options(PyObject *settings, void *result) {

@@ -5,18 +5,7 @@ import logging as _logging
 from orlop import _native, capi
 from orlop._adapter import Adapter
 from orlop._binding import IOBinding
-from orlop._devices import (
-    OrtAllocatorType,
-    OrtArenaCfg,
-    OrtDevice,
-    OrtDeviceMemoryType,
-    OrtDeviceVendorId,
-    OrtMemoryInfo,
-    OrtMemoryInfoDeviceType,
-    OrtMemType,
-    create_and_register_allocator,
-    create_and_register_allocator_v2,
-)
+from orlop._device import Device, DeviceUsage, device_count
 from orlop._environment import (
     disable_telemetry_events,
     enable_telemetry_events,
@@ -31,6 +20,7 @@ from orlop._environment import (
 )
 from orlop._errors import (
     CancelledError,
+    DeviceError,
     FileError,
     InvalidArgumentError,
     InvalidDataError,
@@ -48,6 +38,18 @@ from orlop._install import install_as_onnxruntime
 from orlop._lora import Lora
 from orlop._loss import Loss
 from orlop._memory import MemoryUsage
+from orlop._memory_info import (
+    OrtAllocatorType,
+    OrtArenaCfg,
+    OrtDevice,
+    OrtDeviceMemoryType,
+    OrtDeviceVendorId,
+    OrtMemoryInfo,
+    OrtMemoryInfoDeviceType,
+    OrtMemType,
+    create_and_register_allocator,
+    create_and_register_allocator_v2,
+)
 from orlop._model import ModelMetadata, NodeArg
 from orlop._options import ExecutionMode, ExecutionOrder, GraphOptimizationLevel, SessionOptions
 from orlop._ortvalue import OrtValue, copy_tensors
@@ -63,6 +65,9 @@ __all__ = [
     "STOP",
     "Adapter",
     "CancelledError",
+    "Device",
+    "DeviceError",
+    "DeviceUsage",
     "Evaluation",
     "ExecutionMode",
     "ExecutionOrder",
@@ -108,6 +113,7 @@ __all__ = [
     "copy_tensors",
     "create_and_register_allocator",
     "create_and_register_allocator_v2",
+    "device_count",
     "disable_telemetry_events",
     "enable_telemetry_events",
     "get_all_providers",

@@ -11,8 +11,8 @@ from numpy.typing import DTypeLike
 
 from orlop import _foreign
 from orlop._arrays import ELEMENT_TYPES, code_of
-from orlop._devices import require_cpu
 from orlop._errors import as_runtime_error, invalid, unsupported
+from orlop._memory_info import require_cpu
 from orlop._ortvalue import OrtValue, checked_shape, dtype_of
 
 if TYPE_CHECKING:

@@ -49,6 +49,10 @@ class CancelledError(OrlopError):
     """A run was stopped by `RunOptions.terminate`."""
 
 
+class DeviceError(OrlopError):
+    """A device, its driver or one of its libraries is missing or has failed."""
+
+
 # ---- ONNX Runtime's classes ----
 
 
@@ -115,6 +119,7 @@ _BY_CODE: dict[int, type[OrlopError]] = {
     7: NotFiniteError,
     8: CancelledError,
     9: PluginError,
+    10: DeviceError,
 }
 
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field, fields, replace
 
 from numpy.typing import ArrayLike
 
-from orlop import _environment, _native, _providers
+from orlop import _device, _environment, _native, _providers
+from orlop._device import DeviceChoice
 from orlop._errors import invalid
 from orlop._model import FilePath
 from orlop._ortvalue import OrtValue, as_weight
@@ -53,6 +54,7 @@ class SessionOptions:
         graph_optimization_level: `ORT_DISABLE_ALL` switches every rewrite off.
         disabled_rewrites: Names from `orlop.rewrites()` to switch off.
         memory_limit: Bytes for packed copies of weights and workspaces together. 0 is no limit.
+        device: Where the work is done: an `orlop.Device`, or a name such as "cuda" or "cpu".
         use_per_session_threads: If false, those of `set_global_thread_pool_sizes` are used.
         enable_profiling: A session records its runs, until `end_profiling`.
         profile_file_prefix: How the path of that record starts.
@@ -66,6 +68,7 @@ class SessionOptions:
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
     disabled_rewrites: list[str] = field(default_factory=list)
     memory_limit: int = 0
+    device: DeviceChoice = None
     use_per_session_threads: bool = True
     enable_profiling: bool = False
     profile_file_prefix: str = "onnxruntime_profile_"
@@ -209,9 +212,12 @@ def as_names(names: str | Iterable[str]) -> tuple[str, ...]:
 
 
 def settings(
-    options: SessionOptions | None, threads: int = 0, profile: _native.Profile | None = None
+    options: SessionOptions | None,
+    threads: int = 0,
+    profile: _native.Profile | None = None,
+    device: DeviceChoice = None,
 ) -> _native.SessionSettings:
-    """The form that the extension takes. `threads`, unless 0, overrides the options."""
+    """The form that the extension takes. `threads` and `device`, if given, override the options."""
     options = _checked(options)
     disabled = as_names(options.disabled_rewrites)
     if int(options.graph_optimization_level) == GraphOptimizationLevel.ORT_DISABLE_ALL:
@@ -219,4 +225,6 @@ def settings(
     if options.memory_limit < 0:
         raise invalid(f"memory_limit is {options.memory_limit}, but must be at least 0")
     pool = None if threads or options.use_per_session_threads else _environment.global_threads()
-    return threads or options.intra_op_num_threads, disabled, options.memory_limit, pool, profile
+    threads = threads or options.intra_op_num_threads
+    handle = _device.handle_of(options.device if device is None else device)
+    return threads, disabled, options.memory_limit, pool, profile, handle

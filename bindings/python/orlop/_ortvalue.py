@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from orlop import _arrays, _foreign, _values
 from orlop._arrays import ELEMENT_TYPES, STRING, Array, code_of
-from orlop._devices import OrtMemoryInfo, require_cpu
 from orlop._errors import invalid, unsupported
+from orlop._memory_info import OrtMemoryInfo, require_cpu
 from orlop._sources import Weight
 
 

@@ -13,9 +13,9 @@ from typing import Any, Self
 from orlop import _apply, _background, _config, _model, _native, _options, _providers, _run_options
 from orlop._apply import Adapters
 from orlop._binding import IOBinding
-from orlop._devices import OrtMemoryInfo, cpu_memory
 from orlop._errors import invalid
 from orlop._memory import MemoryUsage
+from orlop._memory_info import OrtMemoryInfo, cpu_memory
 from orlop._model import ModelMetadata, ModelSource, NodeArg
 from orlop._options import SessionOptions
 from orlop._ortvalue import OrtValue

@@ -23,6 +23,7 @@ from orlop import (
 )
 from orlop._batches import Arrays, Feeds
 from orlop._data import Inputs
+from orlop._device import DeviceChoice
 from orlop._errors import InvalidArgumentError
 from orlop._history import History
 from orlop._lora import Loras
@@ -106,6 +107,7 @@ class Trainer(TrainerState):
         recompute: Keeps few activations, and computes the others again in the backward pass.
         seed: Seeds Dropout and shuffling.
         threads: Unless 0, overrides `sess_options.intra_op_num_threads`.
+        device: An `orlop.Device`, or a name such as "cuda". Overrides `sess_options.device`.
         sess_options: Threads, rewrites, and where the weights come from.
     """
 
@@ -140,6 +142,7 @@ class Trainer(TrainerState):
         recompute: bool = False,
         seed: int = 0,
         threads: int = 0,
+        device: DeviceChoice = None,
         sess_options: SessionOptions | None = None,
     ) -> None:
         terms = _loss.terms_of(loss, output)
@@ -168,7 +171,7 @@ class Trainer(TrainerState):
             _trainer_options.set_hyperparameters(options, values, pattern)
 
         source = _model.load(model, _options.sources(sess_options))
-        settings = _options.settings(sess_options, threads)
+        settings = _options.settings(sess_options, threads, device=device)
         super().__init__(_native.trainer_create(source, options, settings))
         self._inputs = _model.Inputs(source)
         self._history = History()

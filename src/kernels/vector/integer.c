@@ -127,7 +127,7 @@ ALWAYS_INLINE void depthwise_tile(const ol_integer_depthwise *d, const ol_span *
   vuint excess = {0};
   vuint sums[DEPTHWISE_PIXELS];
   UNROLL for (size_t p = 0; p < pixels; p++) sums[p] = (vuint){0};
-  for (const ol_tap *tap = span->taps; tap < span->taps + span->tap_count; tap++) {
+  for (const ol_window_tap *tap = span->taps; tap < span->taps + span->tap_count; tap++) {
     vuint w = vload_bytes_upto(d->w + tap->index * span->channels + channel, left) ^ d->w_flip;
     w -= w_zero;
     vaccumulate_small(&excess, x_zero, w);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "ops/common.h"
+#include "ops/offer.h"
 #include "ops/shape/transpose.h"
 
 void ol_conv_parse(ol_attr_reader *reader, void *params) {
@@ -107,12 +108,25 @@ static ol_status resolve(const ol_conv_params *p, const ol_type *x, const ol_typ
   return NULL;
 }
 
-const ol_conv_method *ol_conv_method_for(ol_bind *c, const ol_conv_shape *shape) {
+static void offer_conv(ol_bind *c, ol_command_kind pass, const ol_conv_shape *shape) {
+  const ol_conv_params *p = c->params;
+  if (pass == OL_DO_CONV && c->in[OL_UNPACKED]) return;
+  ol_command command = {pass,
+                        {OL_WRITES(0), OL_READS(0), OL_READS(1)},
+                        .window = {shape->window, shape->groups, shape->filters, p->depthwise}};
+  ol_offer_with_epilogue(c, &command);
+}
+
+ol_status ol_bind_conv(ol_bind *c, ol_command_kind pass, const ol_conv_shape *shape) {
   const ol_conv_params *p = c->params;
   size_t depth = ol_window_taps(&shape->window) * (shape->window.channels / shape->groups);
   c->multiplications = (double)(ol_window_pixels(&shape->window) * shape->filters) * (double)depth;
-  if (c->in[0]->dtype == ORLOP_FLOAT64) return &ol_conv_float64;
-  return p->depthwise ? &ol_conv_depthwise : &ol_conv_by_gemm;
+  if (c->offer) offer_conv(c, pass, shape);
+  const ol_conv_method *method = p->depthwise ? &ol_conv_depthwise : &ol_conv_by_gemm;
+  if (c->in[0]->dtype == ORLOP_FLOAT64) method = &ol_conv_float64;
+  if (pass == OL_DO_CONV) return method->forward(c, shape);
+  return pass == OL_DO_CONV_INPUT_GRAD ? method->input_grad(c, shape)
+                                       : method->weight_grad(c, shape);
 }
 
 static ol_status convolve_infer(ol_infer *c) {
@@ -124,7 +138,7 @@ static ol_status convolve_bind(ol_bind *c) {
   ol_conv_shape shape;
   ol_type output;
   OL_TRY(resolve(c->params, c->in[OL_DATA], ol_weights_type(c->in), &shape, &output));
-  return ol_conv_method_for(c, &shape)->forward(c, &shape);
+  return ol_bind_conv(c, OL_DO_CONV, &shape);
 }
 
 static void convolve_grad(ol_builder *b, ol_grad *g) {
@@ -175,7 +189,7 @@ static ol_status input_grad_bind(ol_bind *c) {
   ol_type output;
   OL_TRY(resolve(c->params, c->in[2], c->in[1], &shape, &output));
   OL_TRY(ol_check_same_shape(c->in[0], &output));
-  return ol_conv_method_for(c, &shape)->input_grad(c, &shape);
+  return ol_bind_conv(c, OL_DO_CONV_INPUT_GRAD, &shape);
 }
 
 const ol_op ol_op_convolve_input_grad = {
@@ -207,7 +221,7 @@ static ol_status weight_grad_bind(ol_bind *c) {
   ol_type output;
   OL_TRY(resolve(c->params, c->in[1], c->in[2], &shape, &output));
   OL_TRY(ol_check_same_shape(c->in[0], &output));
-  return ol_conv_method_for(c, &shape)->weight_grad(c, &shape);
+  return ol_bind_conv(c, OL_DO_CONV_WEIGHT_GRAD, &shape);
 }
 
 const ol_op ol_op_convolve_weight_grad = {

@@ -39,8 +39,9 @@ typedef struct {
 
 extern const ol_conv_method ol_conv_by_gemm, ol_conv_depthwise, ol_conv_float64;
 
-/* For a node whose parameters start with ol_conv_params. Also counts its multiplications. */
-const ol_conv_method *ol_conv_method_for(ol_bind *c, const ol_conv_shape *shape);
+/* Binds one of the three, for a node whose parameters start with ol_conv_params. `pass` is
+ * OL_DO_CONV, OL_DO_CONV_INPUT_GRAD or OL_DO_CONV_WEIGHT_GRAD. */
+ol_status ol_bind_conv(ol_bind *c, ol_command_kind pass, const ol_conv_shape *shape);
 
 /* Reads the window and the groups into ol_conv_params. */
 void ol_conv_parse(ol_attr_reader *reader, void *params);

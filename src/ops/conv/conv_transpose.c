@@ -146,7 +146,7 @@ static ol_status deconvolve_bind(ol_bind *c) {
   if (ol_window_phase_count(&shape.window) > MOST_PHASES) {
     return ol_error(ORLOP_UNSUPPORTED, "the strides multiply to more than %d", MOST_PHASES);
   }
-  return ol_conv_method_for(c, &shape)->input_grad(c, &shape);
+  return ol_bind_conv(c, OL_DO_CONV_INPUT_GRAD, &shape);
 }
 
 static void deconvolve_grad(ol_builder *b, ol_grad *g) {
@@ -196,7 +196,7 @@ static ol_status input_grad_bind(ol_bind *c) {
   ol_type output;
   OL_TRY(resolve(c->params, c->in[FORWARD_X], c->in[OL_WEIGHTS], &shape, &output));
   OL_TRY(ol_check_same_shape(c->in[0], &output));
-  return ol_conv_method_for(c, &shape)->forward(c, &shape);
+  return ol_bind_conv(c, OL_DO_CONV, &shape);
 }
 
 const ol_op ol_op_deconvolve_input_grad = {
@@ -235,7 +235,7 @@ static ol_status weight_grad_bind(ol_bind *c) {
   ol_type output;
   OL_TRY(resolve(c->params, c->in[0], c->in[2], &shape, &output));
   OL_TRY(ol_check_same_shape(c->in[1], &output));
-  return ol_conv_method_for(c, &shape)->weight_grad(c, &shape);
+  return ol_bind_conv(c, OL_DO_CONV_WEIGHT_GRAD, &shape);
 }
 
 const ol_op ol_op_deconvolve_weight_grad = {

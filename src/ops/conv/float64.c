@@ -23,7 +23,7 @@ static void convolve_span(const void *context, const ol_span *span) {
     for (size_t filter = 0; filter < shape->filters; filter++) {
       size_t start = pixel * span->input_step + filter / group_filters * channels;
       double sum = 0;
-      for (const ol_tap *tap = span->taps; tap < span->taps + span->tap_count; tap++) {
+      for (const ol_window_tap *tap = span->taps; tap < span->taps + span->tap_count; tap++) {
         const double *x = (const double *)r->in[0] + (tap->input + start);
         const double *w = (const double *)r->in[1] + (filter * all_taps + tap->index) * channels;
         for (size_t i = 0; i < channels; i++) sum += x[i] * w[i];
@@ -45,7 +45,7 @@ static void spread_span(const void *context, const ol_span *span) {
     for (size_t filter = 0; filter < shape->filters; filter++) {
       size_t start = pixel * span->input_step + filter / group_filters * channels;
       double factor = *dy++;
-      for (const ol_tap *tap = span->taps; tap < span->taps + span->tap_count; tap++) {
+      for (const ol_window_tap *tap = span->taps; tap < span->taps + span->tap_count; tap++) {
         double *dx = (double *)r->out[0] + (tap->input + start);
         const double *w = (const double *)r->in[1] + (filter * all_taps + tap->index) * channels;
         for (size_t i = 0; i < channels; i++) dx[i] += factor * w[i];
@@ -71,7 +71,7 @@ static void correlate_span(const void *context, const ol_span *span) {
   for (size_t pixel = 0; pixel < span->pixels; pixel++, dy += shape->filters) {
     for (size_t filter = job->first_filter; filter < job->end_filter; filter++) {
       size_t start = pixel * span->input_step + filter / group_filters * channels;
-      for (const ol_tap *tap = span->taps; tap < span->taps + span->tap_count; tap++) {
+      for (const ol_window_tap *tap = span->taps; tap < span->taps + span->tap_count; tap++) {
         const double *x = (const double *)r->in[1] + (tap->input + start);
         double *dw = (double *)r->out[0] + (filter * all_taps + tap->index) * channels;
         for (size_t i = 0; i < channels; i++) dw[i] += dy[filter] * x[i];

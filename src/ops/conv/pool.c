@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernels/pooling.h"
+#include "ops/offer.h"
 #include "ops/shape/operands.h"
 #include "ops/shape/transpose.h"
 
@@ -155,7 +156,10 @@ static ol_status bind_window(ol_bind *c, const ol_type *x, const ol_type *y) {
 }
 
 static ol_status pool_bind(ol_bind *c) {
-  return bind_window(c, c->in[0], &c->out[0]);
+  const pool_args *a = c->args;
+  OL_TRY(bind_window(c, c->in[0], &c->out[0]));
+  OL_OFFER(c, OL_DO_POOL, {OL_WRITES(0), OL_READS(0)}, .window = {a->window, .pool = a->kind});
+  return NULL;
 }
 
 static float share_of_each_tap(const pool_args *a, const ol_span *span) {
@@ -214,7 +218,11 @@ static ol_status pool_grad_infer(ol_infer *c) {
 }
 
 static ol_status pool_grad_bind(ol_bind *c) {
-  return bind_window(c, c->in[1], c->in[0]);
+  const pool_args *a = c->args;
+  OL_TRY(bind_window(c, c->in[1], c->in[0]));
+  OL_OFFER(c, OL_DO_POOL_GRAD, {OL_WRITES(0), OL_READS(0), OL_READS(1), OL_READS(2)},
+           .window = {a->window, .pool = a->kind});
+  return NULL;
 }
 
 static void pool_grad_span(const void *context, const ol_span *span) {

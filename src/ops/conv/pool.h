@@ -3,14 +3,8 @@
 #ifndef OL_OPS_CONV_POOL_H
 #define OL_OPS_CONV_POOL_H
 
+#include "kernels/pooling.h"
 #include "ops/conv/geometry.h"
-
-typedef enum {
-  OL_POOL_MAX,
-  OL_POOL_AVERAGE,
-  OL_POOL_AVERAGE_WITH_PADDING,
-  OL_POOL_SUM
-} ol_pool_kind;
 
 typedef struct {
   ol_window_params window;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "ops/index/addressing.h"
+#include "ops/offer.h"
 #include "ops/shape/strided.h"
 
 static void gather_parse(ol_attr_reader *reader, void *params) {
@@ -20,8 +21,28 @@ static ol_status gather_infer(ol_infer *c) {
   return ol_selection_type(c->params, c->in[0], c->in[1], &c->out[0]);
 }
 
+/* `source` is the input whose elements are moved. */
+static void offer_slots(ol_bind *c, ol_command_kind kind, const ol_slots *slots, size_t source) {
+  if (!c->offer || slots->index_count > OL_WALK_AXES) return;
+  ol_gather_command gather = {.blocks = slots->block_count,
+                              .block_slots = slots->block_slots,
+                              .slot_elements = slots->slot_size / ol_dtype_size(c->out->dtype),
+                              .entries = slots->entry_count,
+                              .index_count = slots->index_count};
+  for (int i = 0; i < slots->place_rank; i++) {
+    ptrdiff_t strides[1 + OL_MAP_INPUTS] = {(ptrdiff_t)slots->place[i].stride};
+    if (!ol_walk_add_axis(&gather.places, slots->place[i].size, strides)) return;
+  }
+  for (int i = 0; i < slots->index_count; i++) {
+    gather.indexed[i].size = slots->indexed[i].size;
+    gather.indexed[i].stride = slots->indexed[i].stride;
+  }
+  OL_OFFER(c, kind, {OL_WRITES(0), OL_READS(source), OL_READS(1), OL_FAULT}, .gather = gather);
+}
+
 static ol_status gather_bind(ol_bind *c) {
   ol_bind_slots(c, c->params, c->args);
+  offer_slots(c, OL_DO_GATHER, c->args, 0);
   return NULL;
 }
 
@@ -110,6 +131,7 @@ static ol_status gather_grad_bind(ol_bind *c) {
   gather_grad_args *a = c->args;
   ol_bind_slots(c, c->params, &a->slots);
   a->dtype = c->out[0].dtype;
+  offer_slots(c, OL_DO_GATHER_GRAD, &a->slots, 2);
   return NULL;
 }
 

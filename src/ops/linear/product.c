@@ -4,6 +4,7 @@
 #include "kernels/stored_matrix.h"
 #include "ops/common.h"
 #include "ops/linear/matrices.h"
+#include "ops/offer.h"
 
 static void product_parse(ol_attr_reader *reader, void *params) {
   ol_product_params *p = params;
@@ -78,6 +79,23 @@ static void describe_gemm(const ol_matrices *a, const ol_matrices *b, const ol_m
   }
 }
 
+static void offer_product(ol_bind *c, const product_args *args) {
+  const ol_gemm *g = &args->gemm;
+  ol_command command = {
+      OL_DO_PRODUCT,
+      {OL_WRITES(0), OL_READS(args->swapped ? OL_WEIGHTS : OL_DATA),
+       OL_READS(args->swapped ? OL_DATA : OL_WEIGHTS)},
+      .product = {g->m, g->n, g->k, g->a.row_stride, g->a.column_stride, g->b.row_stride,
+                  g->b.column_stride, g->c_stride, .scale = g->scale}};
+  for (int i = 0; i < g->batch_rank; i++) {
+    const ol_gemm_axis *axis = &g->batch[i];
+    ptrdiff_t strides[1 + OL_MAP_INPUTS] = {(ptrdiff_t)axis->c_stride, (ptrdiff_t)axis->a_stride,
+                                            (ptrdiff_t)axis->b_stride};
+    if (!ol_walk_add_axis(&command.product.batch, axis->size, strides)) return;
+  }
+  ol_offer_with_epilogue(c, &command);
+}
+
 static ol_status product_bind(ol_bind *c) {
   const ol_product_params *p = c->params;
   product_args *args = c->args;
@@ -101,6 +119,7 @@ static ol_status product_bind(ol_bind *c) {
     args->stored.column_stride = args->gemm.b.column_stride;
     args->gemm.b.gather = ol_gather_stored;
   }
+  if (c->offer && !args->gemm.b.packed) offer_product(c, args);
   ol_gemm_plan(&args->gemm, c->kernels, c->threads);
   c->multiplications = (double)ol_type_count(c->out) * (double)args->gemm.k;
   args->epilogue = ol_bind_epilogue(c);

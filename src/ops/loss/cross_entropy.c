@@ -86,6 +86,12 @@ static ol_status cross_entropy_bind(ol_bind *c) {
   a->smoothing = p->smoothing;
   a->labels = ol_label_conversion(c);
   a->softmax = c->kernels->softmax;
+  OL_OFFER(c, OL_DO_CROSS_ENTROPY, OL_LOSS_OPERANDS,
+           .loss = {.smoothing = a->smoothing,
+                    .classes = a->classes,
+                    .class_stride = a->class_stride,
+                    .soft = a->soft,
+                    .ignore_index = p->ignore_index});
   size_t buffers = 1 + c->threads * BUFFERS_PER_THREAD;
   c->scratch_size = a->rows * sizeof(double) + buffers * buffer_pitch(a) * sizeof(float);
   return NULL;

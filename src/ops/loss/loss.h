@@ -3,8 +3,7 @@
 #define OL_OPS_LOSS_LOSS_H
 
 #include "graph/builder.h"
-
-typedef enum { OL_CROSS_ENTROPY, OL_BCE_WITH_LOGITS, OL_MSE, OL_L1, OL_HUBER } ol_loss_kind;
+#include "kernels/losses.h"
 
 /* Zeroed settings are the defaults. One that the kind does not have is an error. */
 typedef struct {

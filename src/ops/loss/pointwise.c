@@ -87,6 +87,7 @@ static void binary_cross_entropy(const pointwise_args *a, block in, float *restr
 }
 
 typedef struct {
+  ol_loss_kind kind;
   formula_fn *formula;
   float delta;
 } pointwise_params;
@@ -117,6 +118,8 @@ static ol_status pointwise_bind(ol_bind *c) {
   a->targets = ol_label_conversion(c);
   a->kernels = c->kernels;
   c->scratch_size = a->chunks * sizeof(double);
+  OL_OFFER(c, OL_DO_POINTWISE_LOSS, OL_LOSS_OPERANDS,
+           .loss = {p->kind, p->delta, .classes = a->class_count});
   return NULL;
 }
 
@@ -164,26 +167,27 @@ static ol_status pointwise_run(const ol_run *r) {
   return isfinite(total) ? NULL : check_targets(a, r->in[1]);
 }
 
-#define POINTWISE_LOSS(formula, op_name)                                                          \
-  static void formula##_parse(ol_attr_reader *reader, void *params) {                             \
-    *(pointwise_params *)params = (pointwise_params){formula, ol_attr_float(reader, "delta", 1)}; \
-  }                                                                                               \
-  const ol_op ol_op_##formula = {                                                                 \
-      .name = (op_name),                                                                          \
-      .domain = OL_INTERNAL,                                                                      \
-      .inputs = OL_LOSS_INPUTS,                                                                   \
-      .extra_outputs = 1,                                                                         \
-      .params_size = sizeof(pointwise_params),                                                    \
-      .parse = formula##_parse,                                                                   \
-      .types = ol_loss_types,                                                                     \
-      .infer = pointwise_infer,                                                                   \
-      .args_size = sizeof(pointwise_args),                                                        \
-      .bind = pointwise_bind,                                                                     \
-      .run = pointwise_run,                                                                       \
-      .grad = ol_loss_grad,                                                                       \
+#define POINTWISE_LOSS(formula, op_name, kind)                                \
+  static void formula##_parse(ol_attr_reader *reader, void *params) {         \
+    *(pointwise_params *)params =                                             \
+        (pointwise_params){kind, formula, ol_attr_float(reader, "delta", 1)}; \
+  }                                                                           \
+  const ol_op ol_op_##formula = {                                             \
+      .name = (op_name),                                                      \
+      .domain = OL_INTERNAL,                                                  \
+      .inputs = OL_LOSS_INPUTS,                                               \
+      .extra_outputs = 1,                                                     \
+      .params_size = sizeof(pointwise_params),                                \
+      .parse = formula##_parse,                                               \
+      .types = ol_loss_types,                                                 \
+      .infer = pointwise_infer,                                               \
+      .args_size = sizeof(pointwise_args),                                    \
+      .bind = pointwise_bind,                                                 \
+      .run = pointwise_run,                                                   \
+      .grad = ol_loss_grad,                                                   \
   }
 
-POINTWISE_LOSS(squared_error, "SquaredError");
-POINTWISE_LOSS(absolute_error, "AbsoluteError");
-POINTWISE_LOSS(huber, "Huber");
-POINTWISE_LOSS(binary_cross_entropy, "BinaryCrossEntropy");
+POINTWISE_LOSS(squared_error, "SquaredError", OL_MSE);
+POINTWISE_LOSS(absolute_error, "AbsoluteError", OL_L1);
+POINTWISE_LOSS(huber, "Huber", OL_HUBER);
+POINTWISE_LOSS(binary_cross_entropy, "BinaryCrossEntropy", OL_BCE_WITH_LOGITS);

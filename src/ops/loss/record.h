@@ -5,10 +5,15 @@
 
 #include "kernels/convert.h"
 #include "ops/common.h"
+#include "ops/offer.h"
 
 #define OL_LOSS_INPUTS                                                                           \
   OL_INPUTS({"output", OL_F32_TYPE}, {"labels", OL_NUMBER_TYPES | OL_BOOL_TYPE, OL_NO_GRADIENT}, \
             {"class weights", OL_F32_TYPE, OL_OPTIONAL | OL_NO_GRADIENT})
+
+/* Of the command that a loss offers. */
+#define OL_LOSS_OPERANDS \
+  {OL_WRITES(0), OL_WRITES(1), OL_READS(0), OL_READS(1), OL_READS(2), OL_FAULT}
 
 ol_status ol_loss_types(ol_infer *c);
 void ol_loss_grad(ol_builder *b, ol_grad *g);

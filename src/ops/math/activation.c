@@ -82,6 +82,7 @@ OL_BINARY_LOOP(gelu_grad_f64, double, double, gelu_slope(b, params) * a)
 
 static ol_status gelu_bind(ol_bind *c) {
   const gelu_params *p = c->params;
+  ol_offer_function(c, p->tanh_form ? "GeluTanh" : "Gelu", NULL);
   const ol_unary_kernels *kernels = c->kernels->unary;
   ol_loops loops = {.unary_f32 = p->tanh_form ? &kernels->gelu_tanh : &kernels->gelu,
                     .f64 = gelu_f64,
@@ -106,6 +107,7 @@ const ol_op ol_op_gelu = {
 
 static ol_status gelu_grad_bind(ol_bind *c) {
   const gelu_params *p = c->params;
+  ol_offer_function(c, p->tanh_form ? "GeluTanhGrad" : "GeluGrad", NULL);
   const ol_binary_kernels *kernels = c->kernels->binary;
   ol_loops loops = {.f32 = p->tanh_form ? kernels->gelu_tanh_grad : kernels->gelu_grad,
                     .f64 = gelu_grad_f64,

@@ -181,6 +181,7 @@ static ol_status pow_bind(ol_bind *c) {
     general.operands = general.result = ORLOP_INT64;
   }
   ol_broadcast_plan(&a->general, c, &general);
+  ol_offer_function(c, "Pow", NULL);
 
   a->may_be_small = c->in[0]->dtype == ORLOP_FLOAT32 && ol_type_count(c->in[1]) == 1;
   if (a->may_be_small) {

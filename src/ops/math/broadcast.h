@@ -10,7 +10,7 @@
 #include "graph/op.h"
 #include "kernels/loop.h"
 
-#define OL_MAX_OPERANDS 5
+#define OL_MAX_OPERANDS OL_MAP_INPUTS
 
 typedef struct {
   ol_loop_fn *run;

@@ -3,6 +3,7 @@
 
 #include "kernels/convert.h"
 #include "ops/common.h"
+#include "ops/offer.h"
 
 #define CAST_TYPES (OL_CONVERTIBLE_TYPES | OL_STRING_TYPE)
 #define BIT_CAST_TYPES (OL_CONVERTIBLE_TYPES | OL_COMPLEX_TYPES)
@@ -65,6 +66,7 @@ static ol_status cast_bind(ol_bind *c) {
   *(cast_args *)c->args =
       (cast_args){{from, p->to, c->kernels->convert, p->rounding}, ol_type_count(c->out)};
   c->may_overwrite = ol_dtype_bits(from) == ol_dtype_bits(p->to);
+  ol_offer_function(c, "Cast", NULL);
   return NULL;
 }
 

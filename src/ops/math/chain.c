@@ -6,7 +6,7 @@
 #include "kernels/bounds.h"
 #include "ops/math/elementwise.h"
 
-#define MOST_STEPS ((size_t)12)
+#define MOST_STEPS ((size_t)OL_MAP_STEPS)
 #define TILE ((size_t)512)
 
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
   bool is_unary_kernel; /* or else it is one of ol_binary_kernels */
   size_t kernel;        /* its offset in that table */
   size_t cost;
-  bool tanh_form;
+  const char *tanh_form; /* the name that a device knows that form by; NULL for the usual one */
 } function;
 
 #define UNARY(name) true, offsetof(ol_unary_kernels, name)
@@ -39,9 +39,9 @@ static const function functions[] = {
     {&ol_op_sigmoid, UNARY(sigmoid), OL_COST_FUNCTION},
     {&ol_op_softplus, UNARY(softplus), OL_COST_FUNCTION},
     {&ol_op_gelu, UNARY(gelu), OL_COST_FUNCTION},
-    {&ol_op_gelu, UNARY(gelu_tanh), OL_COST_FUNCTION, .tanh_form = true},
+    {&ol_op_gelu, UNARY(gelu_tanh), OL_COST_FUNCTION, "GeluTanh"},
     {&ol_op_gelu_grad, LOOP(gelu_grad), OL_COST_FUNCTION},
-    {&ol_op_gelu_grad, LOOP(gelu_tanh_grad), OL_COST_FUNCTION, .tanh_form = true},
+    {&ol_op_gelu_grad, LOOP(gelu_tanh_grad), OL_COST_FUNCTION, "GeluTanhGrad"},
 };
 
 /* An operand below OL_MAX_OPERANDS is an input, and the rest count the steps' results. */
@@ -63,7 +63,8 @@ static int64_t function_of(const ol_node *node) {
   const ol_attr *form = ol_attr_find(node->attrs, "approximate");
   bool tanh_form = form && form->kind == OL_ATTR_STRING && strcmp(form->string, "tanh") == 0;
   for (size_t i = 0; i < OL_COUNT(functions); i++) {
-    if (functions[i].op == node->op && functions[i].tanh_form == tanh_form) return (int64_t)i;
+    if (functions[i].op == node->op && (functions[i].tanh_form != NULL) == tanh_form)
+      return (int64_t)i;
   }
   return -1;
 }
@@ -178,7 +179,20 @@ static void run_chain(size_t n, const void *const *in, void *out, const void *pa
   }
 }
 
+static void offer_chain(ol_bind *c) {
+  const recipe *r = c->params;
+  ol_map_step steps[MOST_STEPS];
+  for (size_t i = 0; i < r->count; i++) {
+    const function *f = &functions[r->steps[i].function];
+    steps[i] = (ol_map_step){f->tanh_form ? f->tanh_form : f->op->name,
+                             {(int)r->steps[i].operands[0], (int)r->steps[i].operands[1]},
+                             {r->bounds[i].min, r->bounds[i].max}};
+  }
+  ol_offer_map(c, steps, r->count);
+}
+
 static ol_status chain_bind(ol_bind *c) {
+  if (c->offer) offer_chain(c);
   bound_chain *chain = OL_NEW(c->arena, bound_chain, 1);
   if (!chain) return ol_out_of_memory();
   *chain = (bound_chain){c->params, c->kernels, c->input_count};

@@ -7,7 +7,13 @@ static void bounds_parse(ol_attr_reader *reader, void *params) {
   *(ol_bounds *)params = ol_attr_bounds(reader);
 }
 
+static void offer_with_bounds(ol_bind *c) {
+  const ol_bounds *bounds = c->params;
+  ol_offer_function(c, c->node->op->name, (float[OL_STEP_CONSTANTS]){bounds->min, bounds->max});
+}
+
 static ol_status clamp_bind(ol_bind *c) {
+  offer_with_bounds(c);
   ol_loops loops = {.f32 = c->kernels->binary->clamp};
   return ol_bind_loops(c, &loops);
 }
@@ -38,6 +44,7 @@ static ol_status clamp_grad_infer(ol_infer *c) {
 }
 
 static ol_status clamp_grad_bind(ol_bind *c) {
+  offer_with_bounds(c);
   ol_loops loops = {.f32 = c->kernels->binary->clamp_grad};
   return ol_bind_loops(c, &loops);
 }

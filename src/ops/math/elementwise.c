@@ -20,6 +20,7 @@ ol_status ol_types_bool(ol_infer *c) {
 
 ol_status ol_bind_loop(ol_bind *c, const ol_loop *loop) {
   ol_broadcast_plan(c->args, c, loop);
+  if (!c->node->op->params_size) ol_offer_function(c, c->node->op->name, NULL);
   return NULL;
 }
 

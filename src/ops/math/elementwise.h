@@ -8,6 +8,7 @@
 #include "kernels/unary.h"
 #include "ops/common.h"
 #include "ops/math/broadcast.h"
+#include "ops/offer.h"
 
 /* The fields of a record whose `bind` ends in ol_bind_loop or ol_bind_loops. */
 #define OL_ELEMENTWISE_RECORD                                               \
@@ -20,6 +21,7 @@ ol_status ol_run_elementwise(const ol_run *r);
 /* A `types` for operators that give bools. */
 ol_status ol_types_bool(ol_infer *c);
 
+/* If the operator has no parameters, this also offers it to a device by its name. */
 ol_status ol_bind_loop(ol_bind *c, const ol_loop *loop);
 
 /* An operator's loops, by the type that they work in. A type without a loop is widened: float32 to

@@ -54,6 +54,7 @@ static void elu_f32(size_t n, const void *const *in, void *out, const void *para
 static ol_status elu_bind(ol_bind *c) {
   elu_args *a = c->args;
   a->params = *(const elu_params *)c->params;
+  ol_offer_function(c, "Elu", (float[]){a->params.alpha, a->params.gamma, a->params.width});
   a->expm1 = c->kernels->unary->expm1;
   ol_loop_fn *loop = c->out->dtype == ORLOP_FLOAT32 ? elu_f32 : elu_f64;
   return ol_bind_loop(c, &(ol_loop){loop, a, .cost = OL_COST_FUNCTION});

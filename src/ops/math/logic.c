@@ -118,6 +118,8 @@ static bool is_wanted_infinity(double x, const is_inf_params *p) {
 OL_UNARY_LOOP(is_inf_f64, double, uint8_t, is_wanted_infinity(x, params))
 
 static ol_status is_inf_bind(ol_bind *c) {
+  const is_inf_params *p = c->params;
+  ol_offer_function(c, "IsInf", (float[OL_STEP_CONSTANTS]){p->negative, p->positive});
   ol_loops loops = {.f64 = is_inf_f64};
   return ol_bind_loops(c, &loops);
 }

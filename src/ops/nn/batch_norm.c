@@ -5,6 +5,7 @@
 #include "ops/conv/geometry.h"
 #include "ops/epilogue.h"
 #include "ops/math/clamp.h"
+#include "ops/offer.h"
 
 enum { X, SCALE, BIAS, RUNNING_MEAN, RUNNING_VARIANCE };
 
@@ -178,8 +179,11 @@ static ol_status moments_infer(ol_infer *c) {
 }
 
 static ol_status moments_bind(ol_bind *c) {
+  const column_args *a = c->args;
   bind_columns(c);
-  return ((column_args *)c->args)->rows ? NULL : OL_BAD_INPUT("an empty batch has no statistics");
+  OL_OFFER(c, OL_DO_COLUMN_MOMENTS, {OL_WRITES(0), OL_WRITES(1), OL_READS(0)},
+           .rows = {a->rows, a->columns});
+  return a->rows ? NULL : OL_BAD_INPUT("an empty batch has no statistics");
 }
 
 static void moments_chunk(const void *context, size_t begin, size_t end, size_t thread) {
@@ -262,8 +266,16 @@ static ol_status norm_infer(ol_infer *c) {
 }
 
 static ol_status norm_bind(ol_bind *c) {
+  column_args *a = c->args;
   bind_columns(c);
-  ((column_args *)c->args)->epilogue = ol_bind_epilogue(c);
+  a->epilogue = ol_bind_epilogue(c);
+  ol_command command = {
+      OL_DO_COLUMN_NORM,
+      {OL_WRITES(0), OL_READS(OL_NORM_X), OL_READS(OL_NORM_MEAN),
+       [OL_FIRST_EPILOGUE_OPERAND + OL_EPILOGUE_INPUT_COUNT] = OL_READS(OL_NORM_INVERSE_DEVIATION),
+       OL_READS(OL_NORM_GAMMA)},
+      .rows = {a->rows, a->columns}};
+  ol_offer_with_epilogue(c, &command);
   return NULL;
 }
 
@@ -336,8 +348,14 @@ static ol_status norm_grad_infer(ol_infer *c) {
 }
 
 static ol_status norm_grad_bind(ol_bind *c) {
+  column_args *a = c->args;
   bind_columns(c);
-  ((column_args *)c->args)->gate = *(const ol_bounds *)c->params;
+  a->gate = *(const ol_bounds *)c->params;
+  OL_OFFER(c, OL_DO_COLUMN_NORM_GRAD,
+           {OL_WRITES(0), OL_WRITES(1), OL_WRITES(2), OL_READS(DY), OL_READS(FORWARD + OL_NORM_X),
+            OL_READS(FORWARD + OL_NORM_MEAN), OL_READS(FORWARD + OL_NORM_INVERSE_DEVIATION),
+            OL_READS(FORWARD + OL_NORM_GAMMA), OL_READS(FORWARD + OL_NORM_BETA)},
+           .epilogue.bounds = a->gate, .rows = {a->rows, a->columns});
   c->may_overwrite = OL_BIT(DY);
   return NULL;
 }

@@ -98,9 +98,23 @@ static ol_status mask_infer(ol_infer *c) {
   return ol_infer_same_shape(c);
 }
 
+static bool is_ratio(double ratio) {
+  return ratio >= 0 && ratio < 1;
+}
+
+static uint32_t threshold_for(double ratio) {
+  return (uint32_t)(ratio * 0x1p32);
+}
+
 static ol_status mask_bind(ol_bind *c) {
   const dropout_params *p = c->params;
-  *(mask_args *)c->args = (mask_args){ol_type_count(c->out), ol_mix((uint64_t)p->seed)};
+  mask_args *a = c->args;
+  *a = (mask_args){ol_type_count(c->out), ol_mix((uint64_t)p->seed)};
+  const double *ratio = c->values[1];
+  if (ratio && is_ratio(*ratio)) {
+    OL_OFFER(c, OL_DO_DROPOUT_MASK, {OL_WRITES(0), OL_SEED},
+             .dropout = {a->salt, threshold_for(*ratio)});
+  }
   return NULL;
 }
 
@@ -123,9 +137,8 @@ static void draw_mask(const void *context, size_t begin, size_t end, size_t thre
 static ol_status mask_run(const ol_run *r) {
   const mask_args *a = r->args;
   double ratio = *(const double *)r->in[1];
-  if (!(ratio >= 0 && ratio < 1))
-    return OL_BAD_INPUT("the ratio is %g, but must be in [0, 1)", ratio);
-  mask_job job = {r->seed ^ a->salt, (uint32_t)(ratio * 0x1p32), r->out[0]};
+  if (!is_ratio(ratio)) return OL_BAD_INPUT("the ratio is %g, but must be in [0, 1)", ratio);
+  mask_job job = {r->seed ^ a->salt, threshold_for(ratio), r->out[0]};
   ol_parallel_ranges(r->pool, a->count, 2 * ol_grain(8), draw_mask, &job);
   return NULL;
 }

@@ -7,6 +7,7 @@
 #include "kernels/matrix.h"
 #include "kernels/norm.h"
 #include "ops/common.h"
+#include "ops/offer.h"
 #include "ops/shape/transpose.h"
 
 typedef struct {
@@ -87,7 +88,7 @@ static ol_status row_norm_infer(ol_infer *c) {
   return ol_infer_same_shape(c);
 }
 
-static ol_status row_norm_bind(ol_bind *c) {
+static void bind_rows(ol_bind *c) {
   row_args *a = c->args;
   const ol_type *x = c->in[0];
   a->rows = ol_type_span(x, 0, x->rank - 1);
@@ -96,6 +97,13 @@ static ol_status row_norm_bind(ol_bind *c) {
   a->epsilon = ((const norm_params *)c->params)->epsilon;
   a->kernels = c->kernels;
   c->may_overwrite = 1;
+}
+
+static ol_status row_norm_bind(ol_bind *c) {
+  const row_args *a = c->args;
+  bind_rows(c);
+  OL_OFFER(c, OL_DO_ROW_NORM, {OL_WRITES(0), OL_READS(0), OL_READS(1), OL_READS(2)},
+           .rows = {a->rows, a->length, a->epsilon});
   return NULL;
 }
 
@@ -148,7 +156,10 @@ static ol_status row_norm_grad_infer(ol_infer *c) {
 static ol_status row_norm_grad_bind(ol_bind *c) {
   const size_t most_chunks = 64;
   row_args *a = c->args;
-  OL_TRY(row_norm_bind(c));
+  bind_rows(c);
+  OL_OFFER(c, OL_DO_ROW_NORM_GRAD,
+           {OL_WRITES(0), OL_WRITES(1), OL_WRITES(2), OL_READS(0), OL_READS(1), OL_READS(2)},
+           .rows = {a->rows, a->length, a->epsilon});
   a->chunk_rows = OL_MAX(a->chunk_rows, ol_ceil_div(a->rows, most_chunks));
   a->chunks = ol_ceil_div(a->rows, a->chunk_rows);
   c->scratch_size = a->chunks * 2 * a->length * sizeof(float);

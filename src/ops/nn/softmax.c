@@ -6,6 +6,7 @@
 
 #include "ops/common.h"
 #include "ops/linear/matrices.h"
+#include "ops/offer.h"
 
 ol_softmax_params ol_attr_softmax(ol_attr_reader *reader, bool flattens) {
   return (ol_softmax_params){ol_attr_int(reader, "axis", flattens ? 1 : -1), flattens};
@@ -103,10 +104,13 @@ static ol_status rows_infer(ol_infer *c) {
 
 static ol_status rows_bind(ol_bind *c) {
   const ol_type *x = c->in[0];
-  *(row_args *)c->args = (row_args){.rows = ol_type_span(x, 0, x->rank - 1),
-                                    .length = (size_t)x->dims[x->rank - 1],
-                                    .kernels = c->kernels->softmax};
+  row_args *a = c->args;
+  *a = (row_args){.rows = ol_type_span(x, 0, x->rank - 1),
+                  .length = (size_t)x->dims[x->rank - 1],
+                  .kernels = c->kernels->softmax};
   c->may_overwrite = 1;
+  OL_OFFER(c, c->node->op == &ol_op_row_log_softmax ? OL_DO_LOG_SOFTMAX : OL_DO_SOFTMAX_GRAD,
+           {OL_WRITES(0), OL_READS(0), OL_READS(1)}, .rows = {a->rows, a->length});
   return NULL;
 }
 
@@ -138,6 +142,18 @@ typedef struct {
   ol_matrices x, bias, y;
 } row_softmax_args;
 
+static void offer_softmax(ol_bind *c, const row_softmax_args *a) {
+  ol_rows_command rows = {a->row_count, a->rows.length, .clears_nan = a->rows.clears_nan};
+  ol_walk *walk = &rows.walk;
+  if (!ol_walk_broadcast(c, 2, c->out->rank - 1, walk) || walk->rank == OL_WALK_AXES) return;
+  walk->axes[walk->rank].size = a->rows.length;
+  walk->axes[walk->rank].strides[0] = 1;
+  walk->axes[walk->rank].strides[1] = !a->rows.x_repeats;
+  walk->axes[walk->rank++].strides[2] = !a->rows.bias_repeats;
+  OL_OFFER(c, OL_DO_SOFTMAX, {OL_WRITES(0), OL_READS(OL_SOFTMAX_X), OL_READS(OL_SOFTMAX_BIAS)},
+           .rows = rows);
+}
+
 static ol_status row_softmax_bind(ol_bind *c) {
   row_softmax_args *a = c->args;
   a->x = ol_view_matrices(c->in[OL_SOFTMAX_X], NULL);
@@ -148,6 +164,7 @@ static ol_status row_softmax_bind(ol_bind *c) {
                               a->bias.sizes[OL_COLUMNS] < length, *(const bool *)c->params};
   a->row_count = ol_type_count(&c->out[0]) / length;
   c->may_overwrite = OL_BIT(OL_SOFTMAX_X);
+  if (c->offer) offer_softmax(c, a);
   return NULL;
 }
 

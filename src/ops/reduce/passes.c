@@ -5,6 +5,7 @@
 
 #include "kernels/convert.h"
 #include "ops/common.h"
+#include "ops/offer.h"
 
 #define RUN_CHUNK ((size_t)4096) /* elements, where the last axis is reduced */
 #define ROW_CHUNK ((size_t)256)
@@ -87,7 +88,14 @@ static void add_passes(ol_bind *c, size_t outer, size_t length, size_t inner) {
   }
 }
 
-ol_status ol_bind_reduction(ol_bind *c, ol_reducer reducer, uint32_t axes) {
+static void offer_reduction(ol_bind *c, ol_reduce_kind reducer, uint32_t axes) {
+  const ol_type *x = c->in[0];
+  ol_reduce_command reduce = {reducer, x->rank, .axes = axes};
+  for (int i = 0; i < x->rank; i++) reduce.dims[i] = (size_t)x->dims[i];
+  OL_OFFER(c, OL_DO_REDUCE, {OL_WRITES(0), OL_READS(0)}, .reduce = reduce);
+}
+
+ol_status ol_bind_reduction(ol_bind *c, ol_reduce_kind reducer, uint32_t axes) {
   const ol_type *x = c->in[0];
   ol_reduce_args *a = c->args;
   *a = (ol_reduce_args){.reducer = reducer,
@@ -96,6 +104,7 @@ ol_status ol_bind_reduction(ol_bind *c, ol_reducer reducer, uint32_t axes) {
                         .out_count = ol_type_count(c->out)};
   if (a->in_count == a->out_count) return ol_bind_alias(c);
   if (a->in_count == 0) return NULL;
+  if (c->offer) offer_reduction(c, reducer, axes);
   choose_kernel(a, c->kernels->reduce);
   if (a->work_dtype != a->dtype) reserve_scratch(c, a->in_count);
 

@@ -9,14 +9,6 @@
 #include "graph/op.h"
 #include "kernels/reduce.h"
 
-typedef enum {
-  OL_REDUCE_SUM,
-  OL_REDUCE_MEAN,
-  OL_REDUCE_MAX,
-  OL_REDUCE_MIN,
-  OL_REDUCE_PRODUCT
-} ol_reducer;
-
 typedef struct {
   size_t outer, length, inner;
   size_t chunk, chunks, bands;
@@ -27,7 +19,7 @@ typedef struct {
 #define OL_MAX_REDUCE_PASSES (OL_MAX_RANK / 2 + 48 / 8)
 
 typedef struct {
-  ol_reducer reducer;
+  ol_reduce_kind reducer;
   ol_reduce_fn *kernel;
   orlop_dtype dtype, work_dtype;
   size_t in_count, out_count, pass_count;
@@ -35,7 +27,7 @@ typedef struct {
 } ol_reduce_args;
 
 /* Reduces the first input over `axes`, which has a bit for each. */
-ol_status ol_bind_reduction(ol_bind *c, ol_reducer reducer, uint32_t axes);
+ol_status ol_bind_reduction(ol_bind *c, ol_reduce_kind reducer, uint32_t axes);
 
 ol_status ol_run_reduction(const ol_run *r);
 

@@ -94,7 +94,7 @@ static ol_status reduce_infer(ol_infer *c) {
   return NULL;
 }
 
-static ol_status bind_reducer(ol_bind *c, ol_reducer reducer) {
+static ol_status bind_reducer(ol_bind *c, ol_reduce_kind reducer) {
   ol_reduction reduction;
   OL_TRY(resolve(c->params, c->in[0]->rank, c->in[1], c->values[1], &reduction));
   return ol_bind_reduction(c, reducer, reduction.axes);

@@ -89,8 +89,11 @@ static ol_status concat_bind(ol_bind *c) {
   parts_args *a = c->args;
   int axis;
   OL_TRY(bind_whole(c, &c->out[0], c->input_count, &axis));
-  for (size_t i = 0; i < a->part_count; i++) {
+  for (size_t i = 0, column = 0; i < a->part_count; column += a->part_widths[i++]) {
     a->part_widths[i] = ol_type_span(c->in[i], axis, c->in[i]->rank);
+    if (!c->offer) continue;
+    ol_copy copy = part_into_whole(a, i, column);
+    ol_offer_copy(c, &copy, i, 0);
   }
   return NULL;
 }
@@ -186,8 +189,12 @@ static ol_status split_bind(ol_bind *c) {
   parts_args *a = c->args;
   int axis;
   OL_TRY(bind_whole(c, c->in[0], c->output_count, &axis));
-  for (size_t i = 0; i < a->part_count; i++) {
+  for (size_t i = 0, column = 0; i < a->part_count; column += a->part_widths[i++]) {
     a->part_widths[i] = ol_type_span(&c->out[i], axis, c->out[i].rank);
+    if (!c->offer || !c->node->out[i]) continue;
+    ol_copy copy = part_into_whole(a, i, column);
+    ol_copy_reverse(&copy);
+    ol_offer_copy(c, &copy, 0, i);
   }
   return NULL;
 }

@@ -40,6 +40,7 @@ static ol_status expand_bind(ol_bind *c) {
     size_t from_stride = source < 0 || x->dims[source] == 1 ? 0 : from_strides[source];
     ol_copy_add_axis(copy, (size_t)y->dims[i], (ptrdiff_t)from_stride, (ptrdiff_t)to_strides[i]);
   }
+  ol_offer_copy(c, copy, 0, 0);
   return NULL;
 }
 
@@ -129,6 +130,7 @@ static ol_copy tiling(const ol_type *tile, const ol_type *whole) {
 static ol_status tile_bind(ol_bind *c) {
   if (ol_shapes_equal(c->in[0], &c->out[0])) return ol_bind_alias(c);
   *(ol_copy *)c->args = tiling(c->in[0], &c->out[0]);
+  ol_offer_copy(c, c->args, 0, 0);
   return NULL;
 }
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "ops/offer.h"
 #include "ops/shape/operands.h"
 #include "ops/shape/strided.h"
 
@@ -123,8 +124,40 @@ static ol_status bind_rows(ol_bind *c, const ol_type *x) {
   return NULL;
 }
 
+/* From the input to the padded tensor. */
+static ol_copy copy_of_kept(const pad_args *a, const ol_type *x, const ol_type *padded) {
+  size_t from_strides[OL_MAX_RANK];
+  size_t to_strides[OL_MAX_RANK];
+  ol_type_strides(x, from_strides);
+  ol_type_strides(padded, to_strides);
+  ol_copy copy = ol_copy_make(x->dtype);
+  for (int i = 0; i < x->rank; i++) {
+    const pad_axis *axis = &a->axes[i];
+    copy.from_start += (size_t)axis->first * from_strides[i];
+    copy.to_start += (size_t)axis->before * to_strides[i];
+    ol_copy_add_axis(&copy, (size_t)axis->kept, (ptrdiff_t)from_strides[i],
+                     (ptrdiff_t)to_strides[i]);
+  }
+  return copy;
+}
+
+static bool can_be_offered(const ol_bind *c) {
+  return c->offer && !c->aliases && ((const pad_args *)c->args)->mode == PAD_CONSTANT;
+}
+
 static ol_status pad_bind(ol_bind *c) {
-  return bind_rows(c, c->in[0]);
+  OL_TRY(bind_rows(c, c->in[0]));
+  if (!can_be_offered(c)) return NULL;
+  if (c->in[2]) {
+    ol_copy spread = ol_copy_make(c->out->dtype);
+    ol_copy_add_axis(&spread, ol_type_count(c->out), 0, 1);
+    ol_offer_copy(c, &spread, 2, 0);
+  } else {
+    OL_OFFER(c, OL_DO_ZERO, {OL_WRITES(0)});
+  }
+  ol_copy kept = copy_of_kept(c->args, c->in[0], c->out);
+  ol_offer_copy(c, &kept, 0, 0);
+  return NULL;
 }
 
 static int64_t floor_mod(int64_t value, int64_t period) {
@@ -268,7 +301,13 @@ static ol_status pad_grad_infer(ol_infer *c) {
 }
 
 static ol_status pad_grad_bind(ol_bind *c) {
-  return bind_rows(c, c->in[2]);
+  OL_TRY(bind_rows(c, c->in[2]));
+  if (!can_be_offered(c)) return NULL;
+  ol_copy kept = copy_of_kept(c->args, c->in[2], c->in[0]);
+  ol_copy_reverse(&kept);
+  OL_OFFER(c, OL_DO_ZERO, {OL_WRITES(0)});
+  ol_offer_copy(c, &kept, 0, 0);
+  return NULL;
 }
 
 static void add_rows_back(const void *context, size_t begin, size_t end, size_t thread) {

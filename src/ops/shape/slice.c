@@ -1,4 +1,5 @@
 /* Slice and its gradient. */
+#include "ops/offer.h"
 #include "ops/shape/operands.h"
 #include "ops/shape/strided.h"
 
@@ -112,6 +113,7 @@ static ol_status slice_bind(ol_bind *c) {
   OL_TRY(copy_window(c->in[0], OL_OPERANDS(c, 1), copy));
   bool in_order = copy->rank == 1 && copy->axes[0].from_stride == 1;
   c->aliases = in_order && copy->count == ol_type_count(c->in[0]);
+  ol_offer_copy(c, copy, 0, 0);
   return NULL;
 }
 
@@ -164,6 +166,8 @@ static ol_status slice_grad_bind(ol_bind *c) {
   OL_TRY(copy_window(&c->out[0], OL_OPERANDS(c, 2), &a->copy));
   ol_copy_reverse(&a->copy);
   a->size = ol_type_size(&c->out[0]);
+  OL_OFFER(c, OL_DO_ZERO, {OL_WRITES(0)});
+  ol_offer_copy(c, &a->copy, 0, 0);
   return NULL;
 }
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ops/offer.h"
+
 /* That of complex128. */
 #define MAX_ELEMENT_SIZE 16
 
@@ -30,6 +32,21 @@ void ol_copy_reverse(ol_copy *copy) {
     ol_copy_axis axis = copy->axes[i];
     copy->axes[i] = (ol_copy_axis){axis.size, axis.to_stride, axis.from_stride};
   }
+}
+
+void ol_offer_copy(ol_bind *c, const ol_copy *copy, size_t input, size_t output) {
+  if (!c->offer || copy->count == 0) return;
+  ol_command command = {OL_DO_COPY, {OL_WRITES(output), OL_READS(input)}};
+  command.operands[0].offset = copy->to_start * ol_dtype_size(copy->dtype);
+  command.operands[1].offset = copy->from_start * ol_dtype_size(copy->dtype);
+  for (int i = 0; i < copy->rank; i++) {
+    const ol_copy_axis *axis = &copy->axes[i];
+    ptrdiff_t strides[1 + OL_MAP_INPUTS] = {axis->to_stride, axis->from_stride};
+    if (ol_walk_add_axis(&command.copy, axis->size, strides)) continue;
+    c->offer->commands.count = 0;
+    return;
+  }
+  ol_offer_command(c, command);
 }
 
 static inline void move_elements(ol_copy_axis row, const char *from, char *to, ptrdiff_t size) {

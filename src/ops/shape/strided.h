@@ -31,6 +31,10 @@ void ol_copy_run(const ol_copy *copy, const void *from, void *to, ol_pool *pool)
 /* Adds to the elements of `to` instead, in order, so they may repeat. For OL_FLOAT_TYPES. */
 void ol_copy_accumulate(const ol_copy *copy, const void *from, void *to);
 
+/* Offers a device the copy from one of the node's inputs to one of its outputs. If the copy has too
+ * many axes for that, this withdraws what the node has offered so far. */
+void ol_offer_copy(ol_bind *c, const ol_copy *copy, size_t input, size_t output);
+
 /* The `run` of an operator whose `args` are an ol_copy from its first input to its output. */
 ol_status ol_run_copy(const ol_run *r);
 

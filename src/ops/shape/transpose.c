@@ -4,6 +4,7 @@
 
 #include "kernels/transpose.h"
 #include "ops/common.h"
+#include "ops/shape/strided.h"
 
 ol_perm ol_attr_perm(ol_attr_reader *reader, const char *name) {
   ol_perm perm = {.rank = OL_UNKNOWN};
@@ -121,12 +122,23 @@ static int merged_axes(const ol_type *input, const ol_perm *perm, axis *axes) {
   return count;
 }
 
+static void offer_transposition(ol_bind *c, const axis *axes, int rank) {
+  ol_copy copy = ol_copy_make(c->out->dtype);
+  size_t to_stride = ol_type_count(c->out);
+  for (int i = 0; i < rank; i++) {
+    to_stride /= axes[i].size;
+    ol_copy_add_axis(&copy, axes[i].size, (ptrdiff_t)axes[i].from_stride, (ptrdiff_t)to_stride);
+  }
+  ol_offer_copy(c, &copy, 0, 0);
+}
+
 static ol_status transpose_bind(ol_bind *c) {
   transpose_args *a = c->args;
   ol_perm perm = effective_perm(c->params, c->in[0]->rank);
   axis axes[OL_MAX_RANK];
   int rank = merged_axes(c->in[0], &perm, axes);
   if (rank <= 1) return ol_bind_alias(c);
+  if (c->offer) offer_transposition(c, axes, rank);
 
   size_t run = axes[rank - 1].from_stride == 1 ? axes[--rank].size : 1;
   size_t element_size = ol_dtype_size(c->in[0]->dtype);

@@ -46,6 +46,7 @@ ol_status ol_write_state_parameter(ol_ort_state *state, const char *name, const 
   ol_tensor *replacement = NULL;
   OL_TRY(prepare_write(state, own, tensor->data, &replacement));
   commit_write(state, name, tensor->data, replacement);
+  if (!replacement) return ol_tensor_publish(own);
   ol_tensor_release(replacement);
   return NULL;
 }
@@ -63,6 +64,7 @@ static ol_status check_all_floats(const ol_value_list *parameters) {
 ol_status ol_read_state_flat(const ol_trainer *t, float *elements) {
   const ol_value_list *parameters = &t->artifacts->graph.parameters;
   OL_TRY(check_all_floats(parameters));
+  OL_TRY(ol_trainer_fetch(t, /*with_progress=*/false));
   for (size_t i = 0; i < parameters->count; i++) {
     const ol_tensor *tensor = parameters->items[i]->constant;
     memcpy(elements, tensor->data, ol_type_size(&tensor->type));
@@ -75,6 +77,8 @@ ol_status ol_write_state_flat(const ol_trainer *t, const float *elements) {
   ol_ort_state *state = t->artifacts->state;
   const ol_value_list *parameters = &t->artifacts->graph.parameters;
   OL_TRY(check_all_floats(parameters));
+  OL_TRY(ol_buffer_reclaim(state->weights.buffer));
+  OL_TRY(ol_buffer_reclaim(state->statistics.buffer));
   ol_tensor **replacements = ol_alloc(parameters->count, sizeof(ol_tensor *));
   if (!replacements) return ol_out_of_memory();
 

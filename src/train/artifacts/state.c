@@ -94,8 +94,17 @@ static ol_ort_checkpoint to_save(const ol_ort_state *state, unsigned flags) {
   return saved;
 }
 
+static ol_status fetch_stores(const ol_ort_state *state, const ol_ort_checkpoint *saved) {
+  OL_TRY(ol_buffer_fetch(state->weights.buffer));
+  OL_TRY(ol_buffer_fetch(state->statistics.buffer));
+  for (size_t i = 0; saved->has_optimizer && i < OL_COUNT(state->moments); i++)
+    OL_TRY(ol_buffer_fetch(state->moments[i].buffer));
+  return NULL;
+}
+
 ol_status ol_ort_state_save(const ol_ort_state *state, unsigned flags, const char *path) {
   ol_ort_checkpoint saved = to_save(state, flags);
+  OL_TRY(fetch_stores(state, &saved));
   ol_arena scratch = {0};
   if (ol_path_is_folder(path)) path = file_in(&scratch, path);
   ol_status status = path ? ol_ort_checkpoint_save(&saved, path) : ol_out_of_memory();
@@ -106,6 +115,7 @@ ol_status ol_ort_state_save(const ol_ort_state *state, unsigned flags, const cha
 ol_status ol_ort_state_write(const ol_ort_state *state, unsigned flags, void **bytes,
                              size_t *size) {
   ol_ort_checkpoint saved = to_save(state, flags);
+  OL_TRY(fetch_stores(state, &saved));
   saved.has_external_data = false;
   return ol_ort_checkpoint_write(&saved, bytes, size);
 }
@@ -194,6 +204,7 @@ ol_status ol_ort_state_house(ol_tensor_set *set, const ol_value_list *values, bo
         "the checkpoint is in use by a trainer whose graph lists the parameters otherwise");
   }
   OL_TRY(check_fit(set, values));
+  OL_TRY(ol_buffer_fetch(home->buffer));
   ol_store store = {0};
   OL_TRY(ol_store_init(&store, values));
   ol_status status = NULL;

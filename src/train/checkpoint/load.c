@@ -188,7 +188,7 @@ static void commit_progress(ol_trainer *t, loader *l) {
       o->state[s] = l->new_state[s];
       l->new_state[s] = (ol_store){0};
     } else if (!l->state[s]) {
-      memset(o->state[s].buffer->data, 0, o->state[s].buffer->size);
+      ol_store_zero(&o->state[s]);
     }
     for (size_t i = 0; l->state[s] && i < t->weights.count; i++)
       fill(o->state[s].tensors[i], l->state[s][i]);
@@ -210,6 +210,7 @@ ol_status ol_checkpoint_load(ol_trainer *t, unsigned flags, ol_buffer *file) {
   bool weights_only = flags & ORLOP_CHECKPOINT_WEIGHTS_ONLY;
   loader l = {t};
   ol_status status = prepare(&l, weights_only, file);
+  if (!status) status = ol_trainer_reclaim(t);
   if (!status) {
     ol_trainer_cancel_forward(t);
     commit_weights(t, &l);

@@ -158,6 +158,8 @@ static void add_progress(saver *s) {
 }
 
 void ol_checkpoint_write(const ol_trainer *t, unsigned flags, ol_sink *sink) {
+  if (!sink->status)
+    ol_sink_fail(sink, ol_trainer_fetch(t, !(flags & ORLOP_CHECKPOINT_WEIGHTS_ONLY)));
   if (sink->status) return;
   saver s = {t};
   add_metadata(&s, "", OL_KEY_FORMAT, OL_CHECKPOINT_FORMAT);

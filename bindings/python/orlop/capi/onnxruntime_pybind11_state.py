@@ -1,16 +1,5 @@
 """The names of ONNX Runtime's extension module. Only here are its exceptions public."""
 
-from orlop._devices import (
-    OrtAllocatorType,
-    OrtArenaCfg,
-    OrtDevice,
-    OrtDeviceMemoryType,
-    OrtMemoryInfo,
-    OrtMemoryInfoDeviceType,
-    OrtMemType,
-    create_and_register_allocator,
-    create_and_register_allocator_v2,
-)
 from orlop._environment import (
     disable_telemetry_events,
     enable_telemetry_events,
@@ -38,6 +27,17 @@ from orlop._errors import (
     NotFound,
     NotImplemented,
     RuntimeException,
+)
+from orlop._memory_info import (
+    OrtAllocatorType,
+    OrtArenaCfg,
+    OrtDevice,
+    OrtDeviceMemoryType,
+    OrtMemoryInfo,
+    OrtMemoryInfoDeviceType,
+    OrtMemType,
+    create_and_register_allocator,
+    create_and_register_allocator_v2,
 )
 from orlop._model import ModelMetadata, NodeArg
 from orlop._options import ExecutionMode, ExecutionOrder, GraphOptimizationLevel, SessionOptions
