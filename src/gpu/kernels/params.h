@@ -22,6 +22,22 @@ enum { REDUCE_SUM, REDUCE_MEAN, REDUCE_MAX, REDUCE_MIN, REDUCE_PRODUCT };
 enum { POOL_MAX, POOL_AVERAGE, POOL_AVERAGE_WITH_PADDING, POOL_SUM };
 enum { LOSS_CROSS_ENTROPY, LOSS_BCE_WITH_LOGITS, LOSS_MSE, LOSS_L1, LOSS_HUBER };
 
+/* As ONNX numbers them. */
+enum {
+  TYPE_FLOAT32 = 1,
+  TYPE_UINT8,
+  TYPE_INT8,
+  TYPE_UINT16,
+  TYPE_INT16,
+  TYPE_INT32,
+  TYPE_INT64,
+  TYPE_BOOL = 9,
+  TYPE_FLOAT16,
+  TYPE_FLOAT64,
+  TYPE_UINT32,
+  TYPE_BFLOAT16 = 16
+};
+
 /* The fastest axis comes first. */
 typedef struct {
   uint32_t rank;
@@ -55,6 +71,7 @@ typedef struct {
 typedef struct {
   uint32_t count;
   walk_params walk;
+  uint32_t types[WALK_OPERANDS];
   float constants[MAP_CONSTANTS];
 } map_params;
 

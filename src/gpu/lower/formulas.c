@@ -64,27 +64,8 @@ const ol_formula ol_formulas[] = {
 
 #define FLOATS (OL_FLOAT_TYPES | OL_HALF_TYPES)
 
-/* How an element `x` becomes a float or an int64_t, and how a result `r` of either kind is stored.
- */
-typedef struct {
-  const char *stored, *loaded;
-  const char *from_float, *from_integer;
-} element_type;
-
-static const element_type types[OL_DTYPE_COUNT] = {
-    [ORLOP_FLOAT32] = {"float", "x", "r", "(float)r"},
-    [ORLOP_FLOAT16] = {"uint16_t", "from_float16(x)", "to_float16(r)", "to_float16((float)r)"},
-    [ORLOP_BFLOAT16] = {"uint16_t", "from_bfloat16(x)", "to_bfloat16(r)"},
-    [ORLOP_FLOAT64] = {"uint64_t", "from_float64(x)"},
-    [ORLOP_BOOL] = {"uint8_t", "x != 0", "r != 0.0f", "r != 0"},
-    [ORLOP_INT8] = {"int8_t", "x", "saturated(r, 0x7f, 1)", "r"},
-    [ORLOP_UINT8] = {"uint8_t", "x", "saturated(r, 0xff, 0)", "r"},
-    [ORLOP_INT16] = {"int16_t", "x", "saturated(r, 0x7fff, 1)", "r"},
-    [ORLOP_UINT16] = {"uint16_t", "x", "saturated(r, 0xffff, 0)", "r"},
-    [ORLOP_INT32] = {"int32_t", "x", "saturated(r, 0x7fffffff, 1)", "r"},
-    [ORLOP_UINT32] = {"uint32_t", "x", "saturated(r, 0xffffffff, 0)", "r"},
-    [ORLOP_INT64] = {"int64_t", "x", "saturated(r, 0x7fffffffffffffff, 1)", "r"},
-};
+#define STORED_TYPES \
+  (OL_F32_TYPE | OL_HALF_TYPES | OL_BOOL_TYPE | (OL_INTEGER_TYPES & ~OL_BIT(ORLOP_UINT64)))
 
 static bool is_function(const ol_command *map, const char *name) {
   return strcmp(map->map.steps[0].function, name) == 0;
@@ -100,51 +81,65 @@ static const char *formula_of(const ol_command *map, size_t step) {
   return works_in_floats(map) ? formula->floats : formula->integers;
 }
 
-static const char *storing_of(const ol_command *map) {
-  const element_type *type = &types[map->operands[0].dtype];
-  return works_in_floats(map) ? type->from_float : type->from_integer;
-}
-
 static size_t input_count(const ol_command *map) {
   size_t count = 0;
   while (count < OL_MAP_INPUTS && map->operands[1 + count].region != OL_NO_REGION) count++;
   return count;
 }
 
+/* Nothing may round twice, so float64 only becomes float32, and no integer becomes bfloat16. */
 bool ol_has_formulas(const ol_command *map) {
-  bool rounds_to_float32 = is_function(map, "Cast") && map->operands[0].dtype == ORLOP_FLOAT32;
+  orlop_dtype result = map->operands[0].dtype;
+  bool rounds_to_float32 = is_function(map, "Cast") && result == ORLOP_FLOAT32;
+  ol_dtypes loaded = STORED_TYPES | (rounds_to_float32 ? OL_FLOAT_TYPES : 0);
   for (size_t i = 0; i < input_count(map); i++) {
-    orlop_dtype dtype = map->operands[1 + i].dtype;
-    if (!types[dtype].loaded || (dtype == ORLOP_FLOAT64 && !rounds_to_float32)) return false;
+    if (!ol_dtype_in(map->operands[1 + i].dtype, loaded)) return false;
   }
   for (size_t i = 0; i < map->map.step_count; i++) {
     if (!formula_of(map, i)) return false;
   }
-  return storing_of(map) != NULL;
+  return ol_dtype_in(result, STORED_TYPES) && (works_in_floats(map) || result != ORLOP_BFLOAT16);
+}
+
+/* Float32 is written into the kernel, which then has no branches for it. Other types share one. */
+static void add_operand(ol_text *source, const ol_command *map, size_t operand) {
+  ol_text_add(source, "BUFFER(char, %zu), ", operand);
+  if (map->operands[operand].dtype == ORLOP_FLOAT32) {
+    ol_text_add(source, "TYPE_FLOAT32");
+  } else {
+    ol_text_add(source, "p.types[%zu]", operand);
+  }
+}
+
+/* Spells the formula's names out: a, b and c are the step's operands, and k0 to k2 its constants.
+ */
+static void add_step(ol_text *source, const ol_command *map, size_t step) {
+  static const char names[] = "abc";
+  const int *operands = map->map.steps[step].operands;
+  for (size_t i = 0; i < OL_STEP_CONSTANTS; i++) {
+    ol_text_add(source, "#define %c v[%d]\n", names[i], operands[i]);
+    ol_text_add(source, "#define k%zu p.constants[%zu]\n", i, step * OL_STEP_CONSTANTS + i);
+  }
+  ol_text_add(source, "  v[%zu] = %s;\n", OL_MAP_INPUTS + step, formula_of(map, step));
+  for (size_t i = 0; i < OL_STEP_CONSTANTS; i++)
+    ol_text_add(source, "#undef %c\n#undef k%zu\n", names[i], i);
 }
 
 void ol_write_map_kernel(const ol_command *map, ol_text *source) {
+  const char *domain = works_in_floats(map) ? "float" : "integer";
   ol_text_add(source,
               "KERNEL(map, map_params) {\n"
               "  if (THREAD_ID >= p.count) return;\n"
               "  places where = walk_to(p.walk, THREAD_ID);\n"
-              "  %s v[%d], a, b, c, r;\n"
-              "  float k0, k1, k2;\n",
+              "  %s v[%d];\n",
               works_in_floats(map) ? "float" : "int64_t", OL_MAP_INPUTS + OL_MAP_STEPS);
   for (size_t i = 1; i <= input_count(map); i++) {
-    const element_type *type = &types[map->operands[i].dtype];
-    ol_text_add(source, "  { %s x = BUFFER(%s, %zu)[where.at[%zu]]; v[%zu] = %s; }\n", type->stored,
-                type->stored, i, i, i - 1, type->loaded);
+    ol_text_add(source, "  v[%zu] = load_%s(", i - 1, domain);
+    add_operand(source, map, i);
+    ol_text_add(source, ", where.at[%zu]);\n", i);
   }
-  for (size_t i = 0; i < map->map.step_count; i++) {
-    const int *operands = map->map.steps[i].operands;
-    ol_text_add(source, "  a = v[%d]; b = v[%d]; c = v[%d];\n", operands[0], operands[1],
-                operands[2]);
-    for (size_t k = 0; k < OL_STEP_CONSTANTS; k++)
-      ol_text_add(source, "  k%zu = p.constants[%zu];\n", k, i * OL_STEP_CONSTANTS + k);
-    ol_text_add(source, "  r = v[%zu] = %s;\n", OL_MAP_INPUTS + i, formula_of(map, i));
-  }
-  const char *stored = types[map->operands[0].dtype].stored;
-  ol_text_add(source, "  BUFFER(%s, 0)[THREAD_ID] = (%s)(%s);\n}\n", stored, stored,
-              storing_of(map));
+  for (size_t i = 0; i < map->map.step_count; i++) add_step(source, map, i);
+  ol_text_add(source, "  store_%s(", domain);
+  add_operand(source, map, 0);
+  ol_text_add(source, ", THREAD_ID, v[%zu]);\n}\n", OL_MAP_INPUTS + map->map.step_count - 1);
 }

@@ -1,5 +1,5 @@
-/* The source code of an element-wise kernel, which is written for each chain of functions and each
- * set of types. Shapes are parameters, so a new one compiles nothing. */
+/* The source code of an element-wise kernel, which is written for each chain of functions. Shapes
+ * are parameters, so a new one compiles nothing. */
 #ifndef OL_GPU_LOWER_FORMULAS_H
 #define OL_GPU_LOWER_FORMULAS_H
 
@@ -17,7 +17,9 @@ extern const ol_formula ol_formulas[];
 
 bool ol_has_formulas(const ol_command *map);
 
-/* For such a command: the kernel "map", which follows functions.cl. */
+#define OL_MAP_FILES "elements.cl functions.cl"
+
+/* For such a command: the kernel "map", which follows those files. */
 void ol_write_map_kernel(const ol_command *map, ol_text *source);
 
 #endif

@@ -11,7 +11,8 @@ static_assert(ARE_EQUAL(WALK_AXES, OL_WALK_AXES) && ARE_EQUAL(WALK_OPERANDS, 1 +
                   ARE_EQUAL(OL_KERNEL_BUFFERS, OL_COMMAND_OPERANDS),
               "the kernels' arrays must fit the commands'");
 static_assert(ARE_EQUAL(ACTIVATE_HARD_SWISH, OL_HARD_SWISH) && ARE_EQUAL(POOL_SUM, OL_POOL_SUM) &&
-                  ARE_EQUAL(REDUCE_PRODUCT, OL_REDUCE_PRODUCT) && ARE_EQUAL(LOSS_HUBER, OL_HUBER),
+                  ARE_EQUAL(REDUCE_PRODUCT, OL_REDUCE_PRODUCT) && ARE_EQUAL(LOSS_HUBER, OL_HUBER) &&
+                  ARE_EQUAL(TYPE_INT64, ORLOP_INT64) && ARE_EQUAL(TYPE_UINT32, ORLOP_UINT32),
               "the kernels must number these as the commands do");
 
 /* Libraries are fastest on memory that is aligned to this. */

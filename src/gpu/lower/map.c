@@ -11,6 +11,7 @@ bool ol_can_map(const ol_command *c) {
 void ol_lower_map(ol_lowering *l, const ol_command *c) {
   const ol_map_command *map = &c->map;
   map_params params = {(uint32_t)c->operands[0].count, ol_walk_params(&map->walk, map->walk.rank)};
+  for (size_t i = 0; i < WALK_OPERANDS; i++) params.types[i] = c->operands[i].dtype;
   for (size_t i = 0; i < map->step_count; i++) {
     memcpy(params.constants + i * OL_STEP_CONSTANTS, map->steps[i].constants,
            sizeof map->steps[i].constants);
@@ -18,7 +19,7 @@ void ol_lower_map(ol_lowering *l, const ol_command *c) {
   ol_text source = {0};
   ol_write_map_kernel(c, &source);
   if (source.failed) ol_lowering_fail(l, ol_out_of_memory());
-  ol_launch_kernel(l, &(ol_kernel_source){"functions.cl", "map", source.chars}, params.count,
+  ol_launch_kernel(l, &(ol_kernel_source){OL_MAP_FILES, "map", source.chars}, params.count,
                    (ol_bytes){&params, sizeof params}, ol_refs_of(c));
   ol_text_release(&source);
 }
