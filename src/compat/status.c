@@ -78,6 +78,9 @@ OrtErrorCode ol_ort_code(const orlop_status *status) {
   if (status->cause) return cause_codes[status->cause];
   if (status->code == ORLOP_INVALID_ARGUMENT)
     return *status->op_type ? code_for_kernel(status->op_type) : ORT_INVALID_ARGUMENT;
+
+  /* A device's errors are among the rest: ONNX Runtime gives ORT_FAIL, and not ORT_EP_FAIL, when
+   * CUDA is absent or one of its calls fails. */
   return status->code == ORLOP_UNSUPPORTED ? ORT_NOT_IMPLEMENTED : ORT_FAIL;
 }
 

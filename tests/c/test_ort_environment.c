@@ -1,5 +1,6 @@
 /* What clients of ONNX Runtime's header cannot show: lack of memory, and the inner interfaces. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "compat/environment/allocator.h"
 #include "compat/environment/env.h"
@@ -154,7 +155,26 @@ static ol_status make_small_objects(void *context) {
   return status;
 }
 
+static ol_status make_cuda_options(void *context) {
+  const char *keys[] = {"device_id", "prefer_nhwc"}, *values[] = {"1", "1"};
+  void *cuda = NULL;
+  char *text = NULL;
+  ol_status status = ORT(CreateCUDAProviderOptions, void **)(&cuda);
+  if (!status)
+    status = ORT(UpdateCUDAProviderOptions, void *, const char **, const char **, size_t)(
+        cuda, keys, values, OL_COUNT(keys));
+  if (!status)
+    status = ORT(GetCUDAProviderOptionsAsString, void *, void *, char **)(
+        cuda, ol_ort_default_allocator(), &text);
+  assert_ok(ORT(AllocatorFree, void *, void *)(ol_ort_default_allocator(), text));
+  ORT_RELEASE(CUDAProviderOptions, cuda);
+  return status;
+}
+
 static void test_running_out_of_memory(void **state) {
+  /* Listing the providers would start the machine's drivers, whose leaks are not ours to judge. */
+  assert_int_equal(setenv("ORLOP_BACKENDS", "/no/such/folder", 1), 0);
+  fail_each_allocation(make_cuda_options, NULL);
   fail_each_allocation(make_environment, NULL);
   fail_each_allocation(make_small_objects, NULL);
 }

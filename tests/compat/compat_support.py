@@ -1,5 +1,6 @@
 """The two libraries that a client can run on, and building clients with ONNX Runtime's headers."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -45,6 +46,13 @@ def run(*command, cwd=None, **variables):
     )
     assert result.returncode == 0, f"{result.returncode}\n{result.stdout}{result.stderr}"
     return result.stdout
+
+
+def providers_of_products(folder):
+    """Those that ran matrix products, by the one profile in the folder."""
+    [profile] = folder.glob("profile_*.json")
+    nodes = [event["args"] for event in json.loads(profile.read_text()) if event["cat"] == "Node"]
+    return {node["provider"] for node in nodes if node["op_name"] in ("Gemm", "MatMul")}
 
 
 def sanitizer_flags():

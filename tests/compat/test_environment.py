@@ -80,7 +80,7 @@ def test_providers(client, model, scenario):
 
 
 def test_absent_providers_are_refused_by_name(client):
-    client("providers.c").agrees("by_name", "XNNPACK", "CoreML", "CUDA", "QNN", "Nonsense")
+    client("providers.c").agrees("by_name", "XNNPACK", "CoreML", "QNN", "Nonsense")
 
 
 def test_the_cpu_can_be_asked_for_by_name(client):

@@ -90,7 +90,6 @@ def test_opening_by_name_and_version(opener, name, node):
 
 def test_the_functions_that_c_sharp_imports(opener):
     absent = [
-        "CUDA",
         "CoreML",
         "DML",
         "Dnnl",
@@ -103,7 +102,8 @@ def test_the_functions_that_c_sharp_imports(opener):
     ]
     functions = [CPU.replace("CPU", name) for name in ["CPU", *absent]]
     lines = run(opener, OURS / "libonnxruntime.so", "VERS_1.24.2", *functions).splitlines()
-    refusal = "Orlop has no execution provider '{}'; it has CPUExecutionProvider"
+    providers = "CUDAExecutionProvider, OpenCLExecutionProvider, CPUExecutionProvider"
+    refusal = "Orlop has no execution provider '{}'; it has " + providers
     assert lines[1:] == ["appended", *map(refusal.format, absent)]
 
 

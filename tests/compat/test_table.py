@@ -61,8 +61,9 @@ def test_a_slot_given_only_zeros_fails_or_says_that_it_is_missing(client):
     slots = {slot: name for slot, (kind, name) in enumerate(SLOTS) if kind == "STATUS"}
     answers = dict(zip(slots.values(), call(client, "status_slots", "api", slots), strict=True))
     missing = {name: text for name, (code, text) in answers.items() if code == NOT_IMPLEMENTED}
-    assert "CreateCUDAProviderOptions" in missing
+    assert "CreateTensorRTProviderOptions" in missing
     assert [name for name, text in missing.items() if name not in text] == []
+    del answers["SetCurrentGpuDeviceId"]  # to which zero is a device, if there is one
     assert [name for name, (code, _) in answers.items() if not code] == [
         "ReleaseAvailableProviders"
     ]
@@ -107,5 +108,5 @@ def test_java_gets_its_own_training_layout_at_version_14(client, tmp_path, libra
 
 def test_the_cxx_wrappers_throw_for_what_is_missing(client):
     lines = run(client("absent.cc").path, LD_LIBRARY_PATH=OURS).splitlines()
-    assert len(lines) == 9
+    assert len(lines) == 8
     assert [line for line in lines if not re.search("Orlop|not available", line)] == []

@@ -7,9 +7,10 @@ import onnx
 import onnxruntime
 import pytest
 
+import gpu_support
 import training_scripts
-from compat_support import HERE, TRAINER_PYTHON, require, run
-from training_api import FAIL, INVALID_ARGUMENT, OrtError, open_folder
+from compat_support import HERE, TRAINER_PYTHON, providers_of_products, require, run
+from training_api import FAIL, INVALID_ARGUMENT, OrtError, api_for, open_folder
 from training_networks import NETWORKS, batch
 
 OPTIMIZERS = ["sgd", "decaying", "uncorrected", "clipped", "mode0"]
@@ -76,6 +77,25 @@ def test_twenty_steps_follow_onnx_runtime(root, ours, network, optimizer):
     assert expected["losses"][16] < expected["losses"][0]
     assert_agree(ours[folder], expected)
     np.testing.assert_allclose(ours[folder]["losses"], expected["losses"], rtol=1e-5)
+
+
+@pytest.mark.parametrize("network", ["mlp", "cnn"])
+def test_twenty_steps_on_a_device_follow_onnx_runtime(root, network, tmp_path):
+    index = gpu_support.require_device().partition(":")[2] or 0
+    api, folder = api_for(19), root / f"{network}-adamw"
+    options = api.result("CreateSessionOptions")
+    api.append_provider(options, gpu_support.PROVIDER, device_id=index)
+    api.EnableProfiling(options, tmp_path / "profile")
+    session = open_folder(folder, options=options)
+    api.ReleaseSessionOptions(options)
+
+    expected = np.load(folder / "twenty_steps.npz")
+    assert_agree(training_scripts.twenty_steps(session, network, tmp_path), expected)
+    session.release()
+    assert providers_of_products(tmp_path) == {gpu_support.PROVIDER}
+
+    on_cpu = open_folder(folder, tmp_path / "halfway")
+    assert_agree(training_scripts.last_ten_steps(on_cpu, network, folder), last_ten(expected))
 
 
 @pytest.mark.parametrize(("network", "optimizer"), SETS)

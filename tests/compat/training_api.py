@@ -49,6 +49,7 @@ API_SLOTS = {
     "ReleaseValue": 96,
     "ReleaseTensorTypeAndShapeInfo": 99,
     "ReleaseSessionOptions": 100,
+    "SessionOptionsAppendExecutionProvider": 216,
     "GetTrainingApi": 219,
     "RegisterCustomOpsLibrary_V2": 228,
 }
@@ -110,6 +111,13 @@ class Api:
         out = kind()
         self.call(name, *arguments, c.byref(out))
         return out if kind is c.c_void_p else out.value
+
+    def append_provider(self, options, name, **settings):
+        keys, values = (
+            (c.c_char_p * len(settings))(*[str(text).encode() for text in texts])
+            for texts in (settings.keys(), settings.values())
+        )
+        self.SessionOptionsAppendExecutionProvider(options, name, keys, values, len(settings))
 
     def take_string(self, pointer):
         text = c.string_at(pointer).decode()
@@ -265,7 +273,7 @@ class Session:
         self.api.ExportModelForInferencing(self.handle, path, len(names), listed)
 
 
-def open_folder(folder, checkpoint="checkpoint", version=19):
+def open_folder(folder, checkpoint="checkpoint", version=19, options=None):
     """A session on what generate_artifacts wrote."""
     graphs = (folder / f"{name}_model.onnx" for name in ("training", "eval", "optimizer"))
-    return Session(State(api_for(version), folder / checkpoint), *graphs)
+    return Session(State(api_for(version), folder / checkpoint), *graphs, options)

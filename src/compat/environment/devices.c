@@ -1,6 +1,5 @@
 #include "compat/environment/devices.h"
 
-#include "base/text.h"
 #include "compat/environment/env.h"
 #include "compat/environment/memory_info.h"
 
@@ -26,7 +25,7 @@ static vendor find_cpu_vendor(void) {
 }
 
 static const OrtHardwareDevice cpu_hardware = {ORT_HARDWARE_CPU, find_cpu_vendor};
-static const OrtEpDevice cpu = {"CPUExecutionProvider", "CPU", &cpu_hardware};
+static const OrtEpDevice cpu = {OL_ORT_CPU_PROVIDER, &cpu_hardware};
 
 static const OrtEpDevice *const all[] = {&cpu};
 
@@ -37,17 +36,6 @@ const OrtEpDevice *ol_ort_cpu_device(void) {
 const OrtEpDevice *const *ol_ort_devices(size_t *count) {
   *count = OL_COUNT(all);
   return all;
-}
-
-ol_status ol_ort_check_provider(const char *name) {
-  for (size_t i = 0; i < OL_COUNT(all); i++) {
-    if (strcmp(name, all[i]->provider) == 0 || strcmp(name, all[i]->short_name) == 0) return NULL;
-  }
-  ol_text text = {0};
-  ol_text_add(&text, "Orlop has no execution provider '%s'; it has", name);
-  for (size_t i = 0; i < OL_COUNT(all); i++)
-    ol_text_add(&text, "%s %s", i ? "," : "", all[i]->provider);
-  return ol_text_to_error(&text, ORLOP_INVALID_ARGUMENT);
 }
 
 static bool is_listed(const OrtEpDevice *device) {

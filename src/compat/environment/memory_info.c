@@ -36,7 +36,8 @@ ol_status ol_ort_check_memory(const OrtMemoryInfo *memory) {
   if (!memory) return ol_ort_error(ORT_INVALID_ARGUMENT, "the memory info is NULL");
   if (memory->place.type == ORT_ON_CPU || memory->place.memory == ORT_HOST_ACCESSIBLE) return NULL;
   return ol_ort_error(ORT_INVALID_ARGUMENT,
-                      "the memory of '%s' is out of reach: Orlop works in the CPU's memory only",
+                      "the memory of '%s' is out of reach: Orlop takes and gives values in the "
+                      "CPU's memory only, also when it runs on a device",
                       memory->name);
 }
 

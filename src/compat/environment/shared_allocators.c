@@ -7,6 +7,7 @@
 #include "compat/environment/devices.h"
 #include "compat/environment/instance.h"
 #include "compat/environment/memory_info.h"
+#include "compat/environment/providers.h"
 
 typedef struct OrtArenaCfg OrtArenaCfg;
 

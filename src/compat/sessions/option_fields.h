@@ -41,6 +41,8 @@ typedef struct {
 struct OrtSessionOptions {
   ol_arena arena;
   ol_ort_switches switches;
+  bool has_provider;
+  orlop_device *device; /* of the first provider; NULL for the CPU */
   ol_ort_log_settings log;
   const char *profile_prefix, *saved_model_path; /* NULL for none */
   OrtKeyValuePairs *config;

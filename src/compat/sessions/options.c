@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "base/pool.h"
 #include "compat/sessions/option_fields.h"
+#include "runtime/device/device.h"
 
 enum { SEQUENTIAL, PARALLEL };
 enum { NO_OPTIMIZATION = 0, LAYOUT_OPTIMIZATION = 3, ALL_OPTIMIZATION = 99 };
@@ -24,9 +25,16 @@ void ol_ort_options_release(OrtSessionOptions *options) {
   ol_ort_options_keep_weights(options, 0);
   for (size_t i = 0; i < options->sources.count; i++)
     options->sources.items[i]->release(options->sources.items[i]);
+  ol_device_release(options->device);
   ol_ort_pairs_release(options->config);
   ol_arena_release(&options->arena);
   ol_free(options);
+}
+
+void ol_ort_options_add_provider(OrtSessionOptions *options, orlop_device *device) {
+  if (options->has_provider) return;
+  options->has_provider = true;
+  options->device = ol_device_retain(device);
 }
 
 ol_status ol_ort_options_add_source(OrtSessionOptions *options, ol_ort_operator_source *source) {
@@ -64,6 +72,7 @@ static ol_status fix_dimension(OrtSessionOptions *options, ol_ort_fixed_dimensio
 
 static ol_status copy_options(const OrtSessionOptions *from, OrtSessionOptions *to) {
   to->switches = from->switches;
+  if (from->has_provider) ol_ort_options_add_provider(to, from->device);
   to->log = (ol_ort_log_settings){NULL, from->log.level, from->log.function, from->log.user};
   atomic_store(&to->load_is_cancelled, atomic_load(&from->load_is_cancelled));
   OL_TRY(keep_string(to, from->log.id, &to->log.id));

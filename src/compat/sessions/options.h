@@ -13,6 +13,9 @@ void ol_ort_options_release(OrtSessionOptions *options);
 /* NULL if there is no such entry, or if `options` is NULL. */
 const char *ol_ort_config_entry(const OrtSessionOptions *options, const char *key);
 
+/* The first one counts, and its device is retained. That is NULL for the CPU. */
+void ol_ort_options_add_provider(OrtSessionOptions *options, orlop_device *device);
+
 /* Something with custom operators, such as a domain. It may gain more until a session is made. */
 typedef struct ol_ort_operator_source {
   void (*retain)(struct ol_ort_operator_source *self);

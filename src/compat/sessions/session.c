@@ -29,8 +29,10 @@ static bool config_says(const OrtSessionOptions *options, const char *key, const
 /* What is asked for here cannot be done, and is no mere hint. */
 static ol_status check_config(const OrtSessionOptions *options) {
   if (config_says(options, "session.disable_cpu_ep_fallback", "1"))
-    return ol_ort_error(
-        ORT_FAIL, "'session.disable_cpu_ep_fallback' forbids the CPU, which is the only provider");
+    return ol_ort_error(options->device ? ORT_NOT_IMPLEMENTED : ORT_FAIL,
+                        "'session.disable_cpu_ep_fallback' forbids the CPU, which %s",
+                        options->device ? "Orlop cannot rule out: it places operators as it runs"
+                                        : "is the only provider");
   if (config_says(options, "ep.context_enable", "1"))
     return ol_ort_error(
         ORT_NOT_IMPLEMENTED,
@@ -166,7 +168,7 @@ static ol_status SessionGetProfilingStartTimeNs(const OrtSession *session, uint6
   return NULL;
 }
 
-/* These are hints for other providers than the CPU's. */
+/* These are hints. */
 static ol_status SetEpDynamicOptions(OrtSession *session, const char *const *keys,
                                      const char *const *values, size_t count) {
   OL_REQUIRE(session);

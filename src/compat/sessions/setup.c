@@ -32,6 +32,7 @@ static ol_status set_up_loading(ol_ort_setup *setup) {
 
 static ol_status set_up_running(ol_ort_setup *setup, const OrtEnv *env) {
   const ol_ort_switches *switches = &setup->options->switches;
+  OL_TRY(orlop_session_options_set_device(setup->running, setup->options->device));
   if (switches->skips_rewrites)
     OL_TRY(orlop_session_options_disable_rewrite(setup->running, "all"));
   if (!switches->uses_global_threads)

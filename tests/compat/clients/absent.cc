@@ -24,7 +24,6 @@ int main() {
     Ort::ThrowOnError(Ort::GetInteropApi().CreateExternalResourceImporterForDevice(
         env.GetEpDevices()[0], &importer));
   });
-  attempt("CUDA", [] { Ort::CUDAProviderOptions cuda; });
   attempt("TensorRT", [] { Ort::TensorRTProviderOptions tensorrt; });
   attempt("stream", [&] { env.GetEpDevices()[0].CreateSyncStream(); });
   attempt("by name", [&] { options.AppendExecutionProvider("XNNPACK"); });

@@ -1,4 +1,4 @@
-/* Execution providers and their devices, on a machine with nothing but a CPU. */
+/* Execution providers and their devices, but for what gpus.c has. */
 #include "client.h"
 
 OrtStatus *OrtSessionOptionsAppendExecutionProvider_CPU(OrtSessionOptions *options, int use_arena);
@@ -123,17 +123,13 @@ static void by_delegate(char **arguments) {
 }
 
 static void absent(char **arguments) {
-  OrtCUDAProviderOptionsV2 *cuda;
   OrtTensorRTProviderOptionsV2 *tensorrt;
   OrtROCMProviderOptions *rocm;
   OrtSyncStream *stream;
-  int id;
   start();
-  SHOW(CreateCUDAProviderOptions(&cuda));
   SHOW(CreateTensorRTProviderOptions(&tensorrt));
   SHOW(CreateROCMProviderOptions(&rocm));
   SHOW(SessionOptionsAppendExecutionProvider_OpenVINO_V2(options, NULL, NULL, 0));
-  SHOW(GetCurrentGpuDeviceId(&id));
   SHOW(CreateSyncStreamForEpDevice(cpu, NULL, &stream));
   SHOW(RegisterExecutionProviderLibrary(env, "mine", "/no/such/library.so"));
   finish();
