@@ -2,8 +2,8 @@
 # usage: gather-runtime.sh BUILD RID
 #
 # Lays out the native part of the NuGet package in BUILD/nupkg: the library, all that it needs
-# beyond the C library, and their licences. They are carried and not linked in, because Debian's
-# static libjpeg, libpng and Jansson are not position independent.
+# beyond the C library, their licences, and the back ends. The libraries are carried and not linked
+# in, because Debian's static libjpeg, libpng and Jansson are not position independent.
 set -eu
 . "$(dirname "$0")/carried.sh"
 
@@ -13,6 +13,12 @@ library=$1/lib/liborlop_carried.so native=$1/nupkg/runtimes/$2/native licenses=$
 rm -rf "$native" "$licenses"
 mkdir -p "$native"
 cp "$library" "$native/liborlop.so"
+
+# The back ends go beside it, since publishing for one runtime flattens folders. Their drivers and
+# libraries are the user's to install.
+for backend in "$1"/lib/orlop/liborlop_*.so; do
+  [ ! -f "$backend" ] || cp "$backend" "$native"
+done
 
 # Only the build's usual library has a run path to those that are in unusual places.
 carried=$(libraries_of "$1/lib/liborlop.so")

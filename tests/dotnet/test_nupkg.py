@@ -1,6 +1,7 @@
 """The NuGet package, as a user gets it: from a folder, into a new project outside the checkout."""
 
 import json
+import os
 import re
 import subprocess
 import zipfile
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 import fixtures_events
-from dotnet_support import PROJECTS, dotnet
+from dotnet_support import BUILD, PROJECTS, dotnet
 
 C_LIBRARY = {"libc", "libm", "libdl", "libpthread", "librt"}
 
@@ -36,7 +37,14 @@ using Orlop;
 
 var data = JsonSerializer.Deserialize<Dictionary<string, float[]>>(File.ReadAllText("events.json"));
 var options = new TrainerOptions { Optimizer = OptimizerKind.Sgd, LearningRate = 0.1 };
-using var trainer = new Trainer(File.ReadAllBytes("events.onnx"), options);
+using var running = new SessionOptions { EnableProfiling = true };
+if (!OrtEnv.Instance().GetAvailableProviders().Contains(args[0]))
+{
+    Console.WriteLine("unavailable");
+    return;
+}
+running.AppendExecutionProvider(args[0]);
+using var trainer = new Trainer(File.ReadAllBytes("events.onnx"), options, running);
 using var samples = new Batch().SetInput("X", data["x"], 20, 5).AddLabels(data["labels"]);
 var loop = new FitOptions { Steps = 12, BatchSize = 4, Shuffle = false };
 trainer.Fit(TrainingData.FromSamples(samples), loop);
@@ -45,6 +53,7 @@ using var session = new InferenceSession(trainer.Export());
 var x = NamedOnnxValue.CreateFromTensor("X", new DenseTensor<float>(data["x"], [20, 5]));
 using var results = session.Run([x]);
 Console.WriteLine(JsonSerializer.Serialize(results.First().AsTensor<float>().ToArray()));
+Console.WriteLine(trainer.EndProfiling());
 Console.WriteLine(File.ReadAllText("/proc/self/maps"));
 """
 
@@ -76,26 +85,43 @@ def test_it_needs_only_the_c_library(package, tmp_path):
     assert {path.stem for path in licenses.iterdir()} == carried
     assert all("Copyright" in path.read_text() for path in licenses.iterdir())
 
+    backends = {path.name for path in (BUILD / "lib" / "orlop").glob("liborlop_*.so")}
+    assert {path.name for path in native.iterdir()} == {"liborlop.so", *carried, *backends}
+
     # An empty entry would have it load libraries from the working folder.
     assert (
         "[$ORIGIN]" in subprocess.check_output(["readelf", "-d", native / "liborlop.so"]).decode()
     )
 
 
-def test_a_new_project_trains_with_it(package, tmp_path):
-    app = tmp_path / "app"
-    app.mkdir()
+@pytest.fixture(scope="module")
+def app(package, tmp_path_factory):
+    app = tmp_path_factory.mktemp("app")
     (app / "App.csproj").write_text(PROJECT)
     (app / "NuGet.config").write_text(SOURCES.format(folder=package.parent).strip())
     (app / "Program.cs").write_text(PROGRAM)
     fixtures_events.write(app)
 
-    fresh = {"cwd": app, "NUGET_PACKAGES": tmp_path / "packages"}
+    fresh = {"cwd": app, "NUGET_PACKAGES": tmp_path_factory.mktemp("packages")}
     dotnet("add", "package", "Orlop", **fresh)
     dotnet("build", "--no-restore", "--output", "out", **fresh)
-    scores, maps = dotnet("out/App.dll", **fresh).split("\n", 1)
+    return app
+
+
+@pytest.mark.parametrize(
+    ("provider", "library"),
+    [("CPUExecutionProvider", "libminizip"), ("OpenCLExecutionProvider", "liborlop_opencl")],
+)
+def test_a_new_project_trains_with_it(app, provider, library):
+    printed = dotnet("out/App.dll", provider, cwd=app)
+    if printed == "unavailable\n":
+        may_lack = provider.startswith("OpenCL") and os.environ.get("CI") != "true"
+        (pytest.skip if may_lack else pytest.fail)(f"{provider} is unavailable")
+    scores, profile, maps = printed.split("\n", 2)
 
     expected = json.loads((app / "events.json").read_text())["trained scores"]
     np.testing.assert_allclose(json.loads(scores), expected, atol=1e-5)
-    for library in "liborlop", "libminizip":
-        assert re.search(rf"{re.escape(str(app))}/out/runtimes/[^/]+/native/{library}\.so", maps)
+    nodes = [event["args"] for event in json.loads((app / profile).read_text())]
+    assert {node["provider"] for node in nodes if node.get("op_name") == "Gemm"} == {provider}
+    for name in "liborlop", library:
+        assert re.search(rf"{re.escape(str(app))}/out/runtimes/[^/]+/native/{name}\.so", maps)

@@ -21,20 +21,21 @@ public enum ErrorCode
 /// <summary>An error that the native library reports.</summary>
 public class OnnxRuntimeException : Exception
 {
-    private readonly string _cause;
-
     internal OnnxRuntimeException(ErrorCode code, string message)
         : base($"[ErrorCode:{code}] {message}")
     {
         Code = code;
-        _cause = message;
+        Cause = message;
     }
 
     /// <summary>The code that ONNX Runtime gives for such an error.</summary>
     public ErrorCode Code { get; }
 
+    /// <summary>The message, without the code.</summary>
+    internal string Cause { get; }
+
     /// <summary>The same error, for a call that ONNX Runtime reports under another code.</summary>
-    internal OnnxRuntimeException As(ErrorCode code) => new(code, _cause);
+    internal OnnxRuntimeException As(ErrorCode code) => new(code, Cause);
 }
 
 /// <summary>Training met an infinity or a NaN, and changed nothing.</summary>

@@ -144,6 +144,28 @@ internal static class EventTrainingTests
     [Test]
     private static void CudaFallsBackToTheCpuWithAWarning()
     {
+        TestDevice.SkipIfCudaWorks();
+        string warning = TrainWithUseCuda(null, TestDevice.Cpu).Single();
+        Assert.True(warning.Contains("the CPU trains") && warning.Contains("is missing"), warning);
+    }
+
+    [Test]
+    private static void UseCudaTrainsOnTheGpu()
+    {
+        Assert.SkipUnless(TestDevice.CanRun(TestDevice.Cuda), "CUDA cannot run");
+        Assert.Sequence([], TrainWithUseCuda(null, TestDevice.Cuda));
+    }
+
+    [Test]
+    private static void TheProviderOfTheSessionOptionsComesBeforeUseCuda()
+    {
+        using SessionOptions options = TestDevice.Options();
+        Assert.Sequence([], TrainWithUseCuda(options, TestDevice.Provider));
+    }
+
+    /// <summary>Checks the result, and where it was computed. Returns the warnings.</summary>
+    private static List<string> TrainWithUseCuda(SessionOptions? sessionOptions, string provider)
+    {
         var messages = new List<string>();
         var options = new EnvironmentCreationOptions
         {
@@ -153,9 +175,13 @@ internal static class EventTrainingTests
         OrtEnv.Instance().Dispose();
         using var env = OrtEnv.CreateInstanceWithOptions(ref options);
         using var job = new EventJob();
+        job.Parameters.SessionOptions = sessionOptions;
         job.Parameters.SetTrainingParameter(ORT_TRAINING_USE_CUDA, true);
+        job.Parameters.SetTrainingParameter(ORT_TRAINING_USE_PROFILER, true);
+        job.Parameters.SetTrainingParameter(ORT_TRAINING_LOG_PATH, "logs");
         job.Train();
-        Assert.True(messages.Single().Contains("the CPU trains"));
         job.AssertIsTrainedAsTheOracle();
+        Assert.Equal(provider, TestDevice.ProviderOfProducts("logs/profile.json"));
+        return messages;
     }
 }

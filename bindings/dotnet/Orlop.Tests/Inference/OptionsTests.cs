@@ -113,11 +113,9 @@ internal static class OptionsTests
     [Test]
     public static void OtherProvidersFailAndLeaveTheCpu()
     {
-        Assert.Sequence(["CPUExecutionProvider"], OrtEnv.Instance().GetAvailableProviders());
         using var options = new SessionOptions { IntraOpNumThreads = 2 };
-        Fails(ErrorCode.NotImplemented, () => options.AppendExecutionProvider_CUDA(), "CUDA");
+        Fails(ErrorCode.NotImplemented, () => options.AppendExecutionProvider_DML(), "DML");
         Fails(ErrorCode.NotImplemented, () => options.AppendExecutionProvider("QNN"), "QNN");
-        Fails(ErrorCode.NotImplemented, () => SessionOptions.MakeSessionOptionWithCudaProvider());
         options.AppendExecutionProvider_CPU();
         using var session = new InferenceSession(Model, options);
         Check("y", session);

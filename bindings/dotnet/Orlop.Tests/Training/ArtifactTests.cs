@@ -50,6 +50,25 @@ internal static class ArtifactTests
         Assert.Equal(code, Assert.Throws<OnnxRuntimeException>(action, message).Code);
 
     [Test]
+    public static void TrainsOnADevice()
+    {
+        using CheckpointState state = Load();
+        using (SessionOptions options = TestDevice.Options())
+        using (var session = new TrainingSession(options, state, Training, Evaluation, Optimizer))
+        {
+            for (int i = 0; i < Losses.Length; i++)
+            {
+                CheckStep(session, i);
+            }
+        }
+        string profile = Directory.GetFiles(".", "*.json").Single();
+        Assert.Equal(TestDevice.Provider, TestDevice.ProviderOfProducts(profile));
+
+        using TrainingSession onCpu = Open(state);
+        Assert.Near(EvaluatedLoss, LossOf(onCpu.EvalStep(Values())));
+    }
+
+    [Test]
     public static void GoesFromBytesToBytes()
     {
         byte[] checkpoint = File.ReadAllBytes(PathOf("cnn/checkpoint"));

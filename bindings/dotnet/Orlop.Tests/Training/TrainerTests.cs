@@ -24,6 +24,17 @@ internal static class TrainerTests
     }
 
     [Test]
+    public static void ADeviceMatchesNumPy()
+    {
+        using Batch batch = Labelled();
+        using SessionOptions options = TestDevice.Options();
+        using var trainer = new Trainer(Model, null, options);
+        CheckSteps(trainer, batch, "adamw");
+        Assert.Near(Expected("adamw.weights"), trainer.Flat());
+        Assert.Equal(TestDevice.Provider, TestDevice.ProviderOfProducts(trainer.EndProfiling()));
+    }
+
+    [Test]
     public static void OptionsReachTheLibrary()
     {
         var options = new TrainerOptions

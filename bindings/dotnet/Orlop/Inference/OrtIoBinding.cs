@@ -56,10 +56,10 @@ public sealed class OrtIoBinding : IDisposable
         Bind(_outputs, new Slot(name, null));
     }
 
-    /// <summary>There is nothing to wait for on the CPU.</summary>
+    /// <summary>Values are in the CPU's memory, so there is nothing to wait for.</summary>
     public void SynchronizeBoundInputs() => ThrowIfDisposed();
 
-    /// <summary>There is nothing to wait for on the CPU.</summary>
+    /// <summary>Values are in the CPU's memory, so there is nothing to wait for.</summary>
     public void SynchronizeBoundOutputs() => ThrowIfDisposed();
 
     /// <summary>The outputs' names, in the order in which they were first bound.</summary>

@@ -50,6 +50,11 @@ internal sealed class ThreadPoolHandle : NativeHandle
     protected override void Release(nint pointer) => Native.orlop_thread_pool_release(pointer);
 }
 
+internal sealed class DeviceHandle : NativeHandle
+{
+    protected override void Release(nint pointer) => Native.orlop_device_release(pointer);
+}
+
 internal sealed class SaveOptionsHandle : NativeHandle
 {
     protected override void Release(nint pointer) => Native.orlop_save_options_release(pointer);

@@ -71,8 +71,12 @@ public sealed class OrtEnv : IDisposable
     /// <summary>The version of Orlop's native library.</summary>
     public string GetVersionString() => Native.Text(Native.orlop_version());
 
-    /// <summary>The execution providers that a session can use.</summary>
-    public string[] GetAvailableProviders() => [SessionOptions.CpuProvider];
+    /// <summary>The execution providers that can run on this machine, the CPU's last.</summary>
+    public string[] GetAvailableProviders() =>
+    [
+        .. DeviceProvider.All.Where(each => each.CanRun()).Select(each => each.Name),
+        SessionOptions.CpuProvider,
+    ];
 
     /// <summary>A hint: sessions draw on one heap anyway.</summary>
     public void CreateAndRegisterAllocator(OrtMemoryInfo memInfo, OrtArenaCfg arenaCfg) =>

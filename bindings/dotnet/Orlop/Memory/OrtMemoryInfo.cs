@@ -97,7 +97,9 @@ public sealed class OrtMemoryInfo : IEquatable<OrtMemoryInfo>, IDisposable
         ArgumentNullException.ThrowIfNull(memoryInfo);
         if (memoryInfo.Name != DefaultInstance.Name)
         {
-            throw Errors.NotImplemented($"Orlop has no '{memoryInfo.Name}' memory, only 'Cpu'");
+            throw Errors.NotImplemented(
+                $"Orlop has no '{memoryInfo.Name}' memory, only 'Cpu': it takes and gives values " +
+                "there also when it runs on a device");
         }
     }
 }

@@ -1,83 +1,117 @@
+using System.Globalization;
+using Orlop.Interop;
+
 namespace Orlop;
 
-// Execution providers. Asking for one that Orlop lacks is an error, which programs catch in order
-// to go on with the CPU.
+// Execution providers. The first that is appended is used. Asking for one that cannot run is an
+// error, which programs catch in order to go on with the CPU.
 public partial class SessionOptions
 {
     internal const string CpuProvider = "CPUExecutionProvider";
 
-    /// <summary>Fails, as <see cref="AppendExecutionProvider_CUDA(int)"/> does.</summary>
-    public static SessionOptions MakeSessionOptionWithCudaProvider(int deviceId = 0) =>
-        throw NoProvider("CUDA");
+    private bool _hasProvider;
 
-    /// <summary>Fails, as <see cref="AppendExecutionProvider_CUDA(int)"/> does.</summary>
+    /// <summary>That of the first provider; null for the CPU.</summary>
+    internal DeviceHandle? Device { get; private set; }
+
+    /// <summary>New options, after <see cref="AppendExecutionProvider_CUDA(int)"/>.</summary>
+    public static SessionOptions MakeSessionOptionWithCudaProvider(int deviceId = 0)
+    {
+        var options = new SessionOptions();
+        options.AppendExecutionProvider_CUDA(deviceId);
+        return options;
+    }
+
+    /// <inheritdoc cref="MakeSessionOptionWithCudaProvider(int)"/>
     public static SessionOptions MakeSessionOptionWithCudaProvider(
-        OrtCUDAProviderOptions cudaProviderOptions) => throw NoProvider("CUDA");
+        OrtCUDAProviderOptions cudaProviderOptions)
+    {
+        var options = new SessionOptions();
+        options.AppendExecutionProvider_CUDA(cudaProviderOptions);
+        return options;
+    }
 
     /// <summary>Chooses the CPU, which is the default. The argument is a hint.</summary>
-    public void AppendExecutionProvider_CPU(int useArena = 1) => ThrowIfDisposed();
+    public void AppendExecutionProvider_CPU(int useArena = 1)
+    {
+        ThrowIfDisposed();
+        _hasProvider = true;
+    }
 
-    /// <summary>Fails with NotImplemented, and leaves the options good for the CPU.</summary>
-    public void AppendExecutionProvider_CUDA(int deviceId = 0) => throw NoProvider("CUDA");
+    /// <summary>
+    /// Runs and trains on an NVIDIA GPU. Without one, it fails with NotImplemented, says what is
+    /// missing, and leaves the options as they were.
+    /// </summary>
+    public void AppendExecutionProvider_CUDA(int deviceId = 0) =>
+        Append(DeviceProvider.Cuda, Choosing(deviceId));
 
     /// <inheritdoc cref="AppendExecutionProvider_CUDA(int)"/>
-    public void AppendExecutionProvider_CUDA(OrtCUDAProviderOptions cudaProviderOptions) =>
-        throw NoProvider("CUDA");
+    public void AppendExecutionProvider_CUDA(OrtCUDAProviderOptions cudaProviderOptions)
+    {
+        ArgumentNullException.ThrowIfNull(cudaProviderOptions);
+        Append(DeviceProvider.Cuda, cudaProviderOptions.Options);
+    }
 
-    /// <inheritdoc cref="AppendExecutionProvider_CUDA(int)"/>
+    /// <summary>
+    /// Runs and trains on an OpenCL device, of which GPUs come first. It fails as
+    /// <see cref="AppendExecutionProvider_CUDA(int)"/> does.
+    /// </summary>
+    public void AppendExecutionProvider_OpenCL(int deviceId = 0) =>
+        Append(DeviceProvider.OpenCL, Choosing(deviceId));
+
+    /// <summary>Fails with NotImplemented, and leaves the options as they were.</summary>
     public void AppendExecutionProvider_DML(int deviceId = 0) => throw NoProvider("DML");
 
-    /// <inheritdoc cref="AppendExecutionProvider_CUDA(int)"/>
+    /// <inheritdoc cref="AppendExecutionProvider_DML"/>
     public void AppendExecutionProvider_Dnnl(int useArena = 1) => throw NoProvider("Dnnl");
 
-    /// <inheritdoc cref="AppendExecutionProvider_CUDA(int)"/>
+    /// <inheritdoc cref="AppendExecutionProvider_DML"/>
     public void AppendExecutionProvider_MIGraphX(int deviceId = 0) => throw NoProvider("MIGraphX");
 
-    /// <inheritdoc cref="AppendExecutionProvider_CUDA(int)"/>
+    /// <inheritdoc cref="AppendExecutionProvider_DML"/>
     public void AppendExecutionProvider_OpenVINO(string deviceId = "") =>
         throw NoProvider("OpenVINO");
 
-    /// <inheritdoc cref="AppendExecutionProvider_CUDA(int)"/>
+    /// <inheritdoc cref="AppendExecutionProvider_DML"/>
     public void AppendExecutionProvider_ROCm(int deviceId = 0) => throw NoProvider("ROCm");
 
-    /// <inheritdoc cref="AppendExecutionProvider_CUDA(int)"/>
+    /// <inheritdoc cref="AppendExecutionProvider_DML"/>
     public void AppendExecutionProvider_Tensorrt(int deviceId = 0) => throw NoProvider("TensorRT");
 
-    /// <summary>Chooses a provider by name. Any but "CPU" fails. Options are hints.</summary>
+    /// <summary>
+    /// Chooses "CUDA", "OpenCL" or "CPU", with or without "ExecutionProvider". The first two take
+    /// the settings of <see cref="OrtCUDAProviderOptions"/>.
+    /// </summary>
     public void AppendExecutionProvider(
         string providerName, Dictionary<string, string>? providerOptions = null)
     {
         ThrowIfDisposed();
-        if (providerName is not ("CPU" or CpuProvider))
+        if (providerName is "CPU" or CpuProvider)
         {
-            throw NoProvider(providerName);
+            AppendExecutionProvider_CPU();
+            return;
         }
+        DeviceProvider? provider = Array.Find(
+            DeviceProvider.All,
+            each => providerName == each.ShortName || providerName == each.Name);
+        Append(provider ?? throw NoProvider(providerName), providerOptions ?? []);
     }
+
+    private static Dictionary<string, string> Choosing(int deviceId) =>
+        new() { ["device_id"] = deviceId.ToString(CultureInfo.InvariantCulture) };
 
     private static OnnxRuntimeException NoProvider(string name) =>
-        Errors.NotImplemented($"Orlop has no {name} provider; without one, it runs on the CPU");
-}
+        Errors.NotImplemented($"Orlop has no {name} provider; it has CUDA, OpenCL and CPU");
 
-/// <summary>Settings for the CUDA provider, which are kept as text.</summary>
-public sealed class OrtCUDAProviderOptions : IDisposable
-{
-    private readonly Dictionary<string, string> _options = [];
-
-    /// <summary>The settings, as "key=value;key=value".</summary>
-    public string GetOptions() =>
-        string.Join(';', _options.Select(option => $"{option.Key}={option.Value}"));
-
-    /// <summary>Adds or replaces settings.</summary>
-    public void UpdateOptions(Dictionary<string, string> providerOptions)
+    private void Append(DeviceProvider provider, Dictionary<string, string> options)
     {
-        foreach ((string key, string value) in providerOptions)
+        ThrowIfDisposed();
+        DeviceHandle device = provider.Open(options);
+        if (_hasProvider)
         {
-            _options[key] = value;
+            device.Dispose();
+            return;
         }
-    }
-
-    /// <summary>There is nothing to free.</summary>
-    public void Dispose()
-    {
+        (Device, _hasProvider) = (Own(device), true);
     }
 }

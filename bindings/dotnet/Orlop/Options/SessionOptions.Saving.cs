@@ -16,8 +16,11 @@ public partial class SessionOptions
     {
         if (ConfigEntry("session.disable_cpu_ep_fallback") == "1")
         {
-            throw Errors.Fail(
-                "'session.disable_cpu_ep_fallback' forbids the CPU, which is the only provider");
+            const string Forbids = "'session.disable_cpu_ep_fallback' forbids the CPU, which";
+            throw Device is null
+                ? Errors.Fail($"{Forbids} is the only provider")
+                : Errors.NotImplemented(
+                    $"{Forbids} Orlop cannot rule out: it places operators as it runs");
         }
         if (ConfigEntry("ep.context_enable") == "1")
         {

@@ -123,6 +123,10 @@ public partial class SessionOptions : IDisposable
             : Native.orlop_session_options_set_thread_pool(running, threads));
         Native.Check(
             Native.orlop_session_options_set_memory_limit(running, checked((nuint)MemoryLimit)));
+        if (Device is not null)
+        {
+            Native.Check(Native.orlop_session_options_set_device(running, Device));
+        }
         if (GraphOptimizationLevel == GraphOptimizationLevel.ORT_DISABLE_ALL)
         {
             Native.Check(Native.orlop_session_options_disable_rewrite(running, "all"));

@@ -61,10 +61,12 @@ public sealed partial class Trainer : IDisposable
     {
     }
 
-    /// <summary>Takes over <paramref name="model"/>. A profile replaces the options'.</summary>
+    /// <summary>
+    /// Takes over <paramref name="model"/>. A profile or a device replaces the options'.
+    /// </summary>
     internal unsafe Trainer(
         ModelHandle model, TrainerOptions? options, SessionOptions? sessionOptions,
-        ProfileHandle? profile = null)
+        ProfileHandle? profile = null, DeviceHandle? device = null)
     {
         using (model)
         {
@@ -73,6 +75,10 @@ public sealed partial class Trainer : IDisposable
             using SessionOptionsHandle running = sessionOptions?.ToSessionOptions() ?? Defaults();
             nint flag = Marshal.UnsafeAddrOfPinnedArrayElement(_isCancelled, 0);
             Check(orlop_session_options_set_interrupt(running, &ReadFlag, flag));
+            if (device is not null)
+            {
+                Check(orlop_session_options_set_device(running, device));
+            }
             if (profile is not null)
             {
                 Check(orlop_session_options_set_profile(running, profile));

@@ -14,8 +14,10 @@ internal static class EventModel
     public static Trainer Open(TrainingParameters parameters, ProfileHandle? profile)
     {
         using ModelHandle model = Load(parameters);
+        using DeviceHandle? cuda = CudaIfAsked(parameters);
         Dictionary<string, int[]> shapes = DeclaredShapes(model);
-        var trainer = new Trainer(model, Options(parameters), parameters.SessionOptions, profile);
+        var trainer = new Trainer(
+            model, Options(parameters), parameters.SessionOptions, profile, cuda);
         try
         {
             CheckFeeds(parameters, trainer.InputNames);
@@ -26,6 +28,28 @@ internal static class EventModel
         {
             trainer.Dispose();
             throw;
+        }
+    }
+
+    /// <summary>
+    /// Programs set USE_CUDA on machines that have no GPU, so that is no error. A device that the
+    /// session options name comes first.
+    /// </summary>
+    private static DeviceHandle? CudaIfAsked(TrainingParameters parameters)
+    {
+        if (!parameters.GetTrainingParameter(ORT_TRAINING_USE_CUDA) ||
+            parameters.SessionOptions?.Device is not null)
+        {
+            return null;
+        }
+        try
+        {
+            return DeviceProvider.Cuda.Open(new Dictionary<string, string>());
+        }
+        catch (OnnxRuntimeException absence)
+        {
+            OrtEnv.Warn($"{ORT_TRAINING_USE_CUDA} is set, but the CPU trains: {absence.Cause}");
+            return null;
         }
     }
 

@@ -1,5 +1,3 @@
-using static Orlop.OrtTrainingBooleanParameter;
-
 namespace Orlop;
 
 // Training a plain model through events, as MyCaffe's fork of ONNX Runtime does.
@@ -58,10 +56,6 @@ public partial class TrainingSession
         Parameters.CheckIsReady();
         _run = new EventRun(Parameters);
         (Parameters.IsFixed, _stage) = (true, Stage.Initialized);
-        if (Parameters.GetTrainingParameter(ORT_TRAINING_USE_CUDA))
-        {
-            OrtEnv.Warn($"{ORT_TRAINING_USE_CUDA} finds no GPU provider, so the CPU trains");
-        }
     }
 
     /// <summary>
