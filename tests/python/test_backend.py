@@ -40,9 +40,9 @@ def test_run_node(only, inputs, settings, expected):
 
 def test_refusals():
     model = op("Neg", A).model
-    assert backend.supports_device("CPU") and not backend.supports_device("CUDA:1")
+    assert backend.supports_device("CPU") and not backend.supports_device("CUDA:999")
     with pytest.raises(orlop.UnsupportedError, match="CUDA"):
-        backend.prepare(model, "CUDA")
+        backend.prepare(model, "CUDA:999")
     with pytest.raises(orlop.InvalidArgumentError, match="2 inputs"):
         backend.run(model, [A, A])
 

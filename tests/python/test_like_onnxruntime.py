@@ -68,7 +68,7 @@ def test_a_program_that_sets_everything():
             session.run([], {"x": X.tolist()}),
             described(session.get_inputs() + session.get_outputs()),
             (kept.logid, kept.get_session_config_entry("session.intra_op.allow_spinning")),
-            (session.get_providers(), session.get_provider_options(), ort.get_device()),
+            (session.get_providers(), session.get_provider_options()),
             [info.name for info in session.get_output_memory_infos()],
             running.get_run_config_entry("key"),
         )
@@ -76,7 +76,9 @@ def test_a_program_that_sets_everything():
     agree(program)
 
 
-@pytest.mark.parametrize("providers", [["CUDAExecutionProvider", CPU], [("Unheard", {"a": 1})]])
+@pytest.mark.parametrize(
+    "providers", [[("CUDAExecutionProvider", {"device_id": 999}), CPU], [("Unheard", {"a": 1})]]
+)
 def test_an_absent_provider_gives_a_warning_and_the_cpu(providers):
     def program(ort):
         with pytest.warns(UserWarning, match="CUDA|Unheard"):

@@ -133,7 +133,7 @@ def test_bad_options():
     with pytest.raises(AttributeError):
         orlop.SessionOptions().intra_op_threads = 1
     with pytest.warns(UserWarning, match="CUDAExecutionProvider"):
-        orlop.InferenceSession(layer(), providers=[("CUDAExecutionProvider", {})])
+        orlop.InferenceSession(layer(), providers=[("CUDAExecutionProvider", {"device_id": 999})])
 
 
 # ---- Running ----

@@ -101,8 +101,15 @@ class IOBinding:
         shape: Sequence[int] | None = None,
         buffer_ptr: int | None = None,
     ) -> None:
-        """Asks for a value: at an address, or with none, in new memory on each run."""
-        require_cpu(device_type)
+        """Asks for a value: at an address, or with none, in new memory on each run.
+
+        With no address, `device_type` may be that of the session's device, such as "cuda". The
+        value still comes in the CPU's memory, as its `device_name` says.
+        """
+        device = self._session._device
+        is_sessions_own = device and device.name.startswith(f"{device_type.lower()}:")
+        if buffer_ptr is not None or not is_sessions_own:
+            require_cpu(device_type)
         if buffer_ptr is None:
             self._places[name] = None
         elif element_type is None or shape is None:
@@ -137,7 +144,7 @@ class IOBinding:
         self._results.clear()
 
     def synchronize_inputs(self) -> None:
-        """The CPU has nothing to wait for."""
+        """Values are in the CPU's memory, so there is nothing to wait for."""
 
     def synchronize_outputs(self) -> None:
         """Likewise."""

@@ -16,7 +16,9 @@ def check(options: SessionOptions) -> None:
     """Refuses what cannot be done."""
     entries = options._entries
     if entries.get("session.disable_cpu_ep_fallback") == "1":
-        raise unsupported("'session.disable_cpu_ep_fallback' forbids the only provider", Fail)
+        raise unsupported(
+            "'session.disable_cpu_ep_fallback' forbids the CPU, which every session may need", Fail
+        )
     if entries.get("ep.context_enable") == "1":
         raise unsupported("'ep.context_enable' asks for a compiled model, which Orlop cannot write")
     if path := os.fspath(options.optimized_model_filepath):

@@ -68,7 +68,7 @@ def disable_telemetry_events() -> None:
 def preload_dlls(
     cuda: bool = True, cudnn: bool = True, msvc: bool = True, directory: str | None = None
 ) -> None:
-    """The CPU needs no further library, so none is loaded."""
+    """A hint: CUDA's libraries are loaded from the system's search path, when first needed."""
 
 
 def set_global_thread_pool_sizes(

@@ -171,6 +171,15 @@ def unsupported(message: str, ort_class: type = NotImplemented) -> OrlopError:
 
 
 @contextlib.contextmanager
+def as_absent_device() -> Iterator[None]:
+    """For ONNX Runtime's ways to ask for a device, where a missing one is unsupported too."""
+    try:
+        yield
+    except DeviceError as error:
+        raise _rebuild((DeviceError, UnsupportedError, NotImplemented, Fail), error.args) from None
+
+
+@contextlib.contextmanager
 def as_runtime_error() -> Iterator[None]:
     """For the calls of which ONNX Runtime reports every failure as a RuntimeError."""
     try:

@@ -1,14 +1,16 @@
 """Gradients of any value by any other."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from orlop import _batches, _native
 from orlop._arrays import Array
 from orlop._batches import Arrays, Feeds
+from orlop._device import DeviceChoice
 from orlop._errors import InvalidArgumentError
 from orlop._model import ModelSource
-from orlop._options import SessionOptions, as_names
+from orlop._options import SessionOptions, as_names, snapshot
 from orlop._session import InferenceSession
 from orlop._values import Items
 
@@ -26,12 +28,15 @@ def _mark_sequences(
 
 
 def _session_for(
-    model: ModelSource | InferenceSession, options: SessionOptions | None
+    model: ModelSource | InferenceSession, options: SessionOptions | None, device: DeviceChoice
 ) -> InferenceSession:
     if not isinstance(model, InferenceSession):
+        if device is not None:
+            options = replace(snapshot(options), device=device)
         return InferenceSession(model, options)
-    if options is not None:
-        raise InvalidArgumentError("sess_options cannot change a session that exists already")
+    for name, argument in (("sess_options", options), ("device", device)):
+        if argument is not None:
+            raise InvalidArgumentError(f"{name} cannot change a session that exists already")
     return model
 
 
@@ -72,6 +77,7 @@ def grad(
     *,
     stop: Names = (),
     sess_options: SessionOptions | None = None,
+    device: DeviceChoice = None,
 ) -> dict[str, Array]:
     """The gradient of `sum(of * cotangent)` by each of `wrt`.
 
@@ -86,8 +92,9 @@ def grad(
         cotangent: An array for each of `of`, in order or by name; ones by default.
         stop: No gradient goes on from these values to what they are computed from.
         sess_options: For the session that is made, unless `model` is one.
+        device: Likewise: an `orlop.Device`, or a name such as "cuda".
     """
-    session = _session_for(model, sess_options)
+    session = _session_for(model, sess_options, device)
     return _differentiate(session, feeds, of, wrt, cotangent, stop, gives_values=False)[1]
 
 
@@ -100,7 +107,8 @@ def value_and_grad(
     *,
     stop: Names = (),
     sess_options: SessionOptions | None = None,
+    device: DeviceChoice = None,
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     """The values of `of` by name, and what `grad` gives, from one run."""
-    session = _session_for(model, sess_options)
+    session = _session_for(model, sess_options, device)
     return _differentiate(session, feeds, of, wrt, cotangent, stop, gives_values=True)

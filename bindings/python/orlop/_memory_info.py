@@ -1,4 +1,4 @@
-"""ONNX Runtime's descriptions of devices and their memory. Only the CPU's can be used."""
+"""ONNX Runtime's descriptions of devices and their memory. Values lie only in the CPU's."""
 
 from __future__ import annotations
 
@@ -76,7 +76,10 @@ _ALLOCATORS = {
 
 def require_cpu(device_type: str) -> None:
     if device_type.lower() != "cpu":
-        raise unsupported(f"a value can only be on the device 'cpu', not {device_type!r}")
+        raise unsupported(
+            f"a value can only be on the device 'cpu', not {device_type!r}; give it in the CPU's "
+            "memory, and a session on a GPU copies it there and back"
+        )
 
 
 @dataclass(frozen=True)
@@ -180,4 +183,5 @@ def create_and_register_allocator_v2(
 ) -> None:
     """Likewise."""
     _providers.require(provider)
-    create_and_register_allocator(info, arena)
+    if provider == _providers.CPU:
+        create_and_register_allocator(info, arena)

@@ -153,8 +153,10 @@ class SessionOptions:
         self._sources = replace(self._sources, dimensions=(*self._sources.dimensions, fixed))
 
     def add_provider(self, name: str, options: Mapping[str, str]) -> None:
-        """Fails unless the provider is available. The CPU's options are hints."""
-        _providers.require(name)
+        """The first that is added sets `device`. One that cannot run is an error."""
+        device = _providers.open_device(_providers.request_of((name, options or {})), stacklevel=2)
+        if not self._has_providers:
+            self.device = device
         self._has_providers = True
 
     def has_providers(self) -> bool:

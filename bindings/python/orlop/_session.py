@@ -10,7 +10,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
-from orlop import _apply, _background, _config, _model, _native, _options, _providers, _run_options
+from orlop import (
+    _apply,
+    _background,
+    _config,
+    _device,
+    _model,
+    _native,
+    _options,
+    _providers,
+    _run_options,
+)
 from orlop._apply import Adapters
 from orlop._binding import IOBinding
 from orlop._errors import invalid
@@ -20,7 +30,7 @@ from orlop._model import ModelMetadata, ModelSource, NodeArg
 from orlop._options import SessionOptions
 from orlop._ortvalue import OrtValue
 from orlop._profile import Profile
-from orlop._providers import ProviderOptions, Providers
+from orlop._providers import ProviderOptions, Providers, Request
 from orlop._run_options import RunOptions
 from orlop._sources import Sources
 from orlop._value_list import ValueInfo, list_values
@@ -37,20 +47,24 @@ class InferenceSession(_model.Loaded):
     Args:
         path_or_bytes: A path, the bytes of a .onnx file, or an `onnx.ModelProto`.
         sess_options: Threads, rewrites, and where the weights come from.
-        providers: One that is not available gets a warning, and the model runs on the CPU.
-        provider_options: A dict for each provider. The CPU's are hints.
+        providers: The first that can run is used, or else the CPU; each one before it gets a
+            warning. Without any, `sess_options.device` decides.
+        provider_options: A dict for each provider. All but `device_id`, `gpu_mem_limit` and
+            `use_tf32` are hints.
         adapters: These are merged into the session's own copy of the weights that they change.
         kwargs: ONNX Runtime's are hints. Any other gets a warning.
     """
 
     # What a pickle makes anew. The attributes that a subclass or a user adds are in `vars`.
     __slots__ = (
+        "_device",
         "_inputs",
         "_model",
         "_model_path",
         "_options",
         "_output_names",
         "_profile",
+        "_requests",
         "_session",
         "_shared",
     )
@@ -65,23 +79,27 @@ class InferenceSession(_model.Loaded):
         adapters: Adapters | None = None,
         **kwargs: object,
     ) -> None:
-        _providers.check(providers, provider_options)
+        requests = _providers.requests_of(providers, provider_options)
         for name in sorted(kwargs.keys() - _HINTS):
             warnings.warn(f"InferenceSession has no argument {name!r}; ignoring it", stacklevel=2)
-        self._open(path_or_bytes, _options.snapshot(sess_options), adapters)
+        self._open(path_or_bytes, _options.snapshot(sess_options), requests, adapters)
 
     def _open(
-        self, source: ModelSource, options: SessionOptions, adapters: Adapters | None
+        self,
+        source: ModelSource,
+        options: SessionOptions,
+        requests: list[Request],
+        adapters: Adapters | None,
     ) -> None:
         _config.check(options)
         self._options = options
         self._profile = Profile(options.profile_file_prefix) if options.enable_profiling else None
-        settings = _options.settings(
-            options, profile=self._profile.handle if self._profile else None
-        )
+        device = self._device_for(requests, stacklevel=3)
+        settings = self._settings_for(device)
         self._shared = _model.share(source, _options.sources(options))
         self._model = _apply.merged(self._shared.model, adapters)
         self._session = _native.session_create(self._model, settings)
+        self._device, self._requests = device, requests
         self._inputs = _model.Inputs(self._model)
         self._output_names = tuple(output.name for output in self.get_outputs())
         # Libraries read this from ONNX Runtime's sessions.
@@ -90,15 +108,29 @@ class InferenceSession(_model.Loaded):
         if self._profile:
             self._profile.keep()
 
+    def _device_for(self, requests: list[Request], stacklevel: int) -> _device.Device | None:
+        if requests:
+            return _providers.choose(requests, stacklevel + 1)
+        return _device.opened(self._options.device)
+
+    def _settings_for(self, device: _device.Device | None) -> _native.SessionSettings:
+        profile = self._profile.handle if self._profile else None
+        return _options.settings(replace(self._options, device=device), profile=profile)
+
     def __getstate__(self) -> dict[str, Any]:
         model = io.BytesIO()
         _native.model_save(self._model, lambda _, data: model.write(data), _WHOLE)
         sources = Sources(plugins=self._options._sources.plugins)
         options = replace(self._options, optimized_model_filepath="", _sources=sources)
-        return {"model": model.getvalue(), "options": options, "attributes": vars(self)}
+        return {
+            "model": model.getvalue(),
+            "options": options,
+            "providers": self._requests,
+            "attributes": vars(self),
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._open(state["model"], state["options"], None)
+        self._open(state["model"], state["options"], state.get("providers", []), None)
         vars(self).update(state["attributes"])
 
     def __copy__(self) -> Self:
@@ -233,24 +265,28 @@ class InferenceSession(_model.Loaded):
     create_ortvalue_from_shape_and_type = staticmethod(OrtValue.ortvalue_from_shape_and_type)
 
     def get_providers(self) -> list[str]:
-        """Where this session runs."""
-        return _providers.get_available_providers()
+        """Its device's, if it has one, and the CPU's, which runs what the device lacks."""
+        return [name for name, _ in _providers.describe(self._device)]
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:
         """The options that have an effect, by provider."""
-        return {name: {} for name in self.get_providers()}
+        return dict(_providers.describe(self._device))
 
     def set_providers(
         self, providers: Providers | None = None, provider_options: ProviderOptions | None = None
     ) -> None:
-        """Takes the same as the constructor."""
-        _providers.check(providers, provider_options)
+        """Moves the session, as the constructor would place it. Runs under way finish as begun."""
+        requests = _providers.requests_of(providers, provider_options)
+        device = self._device_for(requests, stacklevel=2)
+        if device is not self._device:
+            self._session = _native.session_create(self._model, self._settings_for(device))
+        self._device, self._requests = device, requests
 
     def set_ep_dynamic_options(self, options: Mapping[str, str]) -> None:
         """Hints."""
 
     def enable_fallback(self) -> None:
-        """A hint: the CPU has no provider to fall back on."""
+        """A hint: a run that fails on a device is never tried again on the CPU."""
 
     def disable_fallback(self) -> None:
         """Likewise."""

@@ -1,15 +1,18 @@
 """The `onnx.backend` interface. Unlike the rest of the package, this module needs `onnx`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import onnx
 from onnx import helper
 from onnx.backend.base import Backend, BackendRep, namedtupledict
 
-from orlop._errors import InvalidArgumentError, UnsupportedError
+from orlop import _providers
+from orlop._device import Device
+from orlop._errors import InvalidArgumentError, UnsupportedError, as_absent_device
 from orlop._model import ModelSource
-from orlop._options import SessionOptions
+from orlop._options import SessionOptions, snapshot
 from orlop._session import InferenceSession
 
 
@@ -57,7 +60,12 @@ class OrlopBackend(Backend):
 
     @classmethod
     def supports_device(cls, device: str) -> bool:
-        return device.partition(":")[0] == "CPU"
+        """For "CPU", and where they can run, "CUDA", "OpenCL", "CUDA:1" and so on."""
+        kind, _, number = device.lower().partition(":")
+        if kind not in _providers.KINDS.values():
+            return kind == "cpu"
+        number = number or "0"
+        return number.isdecimal() and int(number) < _providers.usable_devices(kind)
 
     @classmethod
     def prepare(
@@ -67,7 +75,11 @@ class OrlopBackend(Backend):
         sess_options: SessionOptions | None = None,
         **kwargs: Any,
     ) -> OrlopRep:
-        if not cls.supports_device(device):
+        kind = device.lower().partition(":")[0]
+        if kind in _providers.KINDS.values():
+            with as_absent_device():
+                sess_options = replace(snapshot(sess_options), device=Device(device.lower()))
+        elif kind != "cpu":
             raise UnsupportedError(f"Orlop cannot run on the device {device!r}")
         return OrlopRep(InferenceSession(model, sess_options))
 

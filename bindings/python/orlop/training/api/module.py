@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orlop import _environment, _model, _native, _options, _save
-from orlop._errors import invalid, unsupported
+from orlop import _environment, _model, _native, _options, _providers, _save
+from orlop._device import DeviceChoice, opened
+from orlop._errors import as_absent_device, invalid, unsupported
 from orlop._model import ModelSource
 from orlop._options import SessionOptions
 from orlop._ortvalue import OrtValue
@@ -34,6 +35,16 @@ def _flat_code(trainable_only: bool) -> int:
     return _TRAINABLE if trainable_only else _ALL
 
 
+def _open_named(name: str) -> DeviceChoice:
+    kind = name.partition(":")[0].lower()
+    if kind == "cpu":
+        return kind
+    if kind not in _providers.KINDS.values():
+        raise unsupported(f"a module can be on the device 'cpu', 'cuda' or 'opencl', not {name!r}")
+    with as_absent_device():
+        return opened(name.lower())
+
+
 class Module:
     """Runs batches, and in training mode adds their gradients up.
 
@@ -43,7 +54,8 @@ class Module:
         train_model_uri: The training graph: a path, bytes or an `onnx.ModelProto`.
         state: Holds the parameters, which are trained in place.
         eval_model_uri: The eval graph, likewise. Evaluating and exporting need it.
-        device: Only "cpu".
+        device: "cpu", "cuda", "cuda:1", "opencl" or an `orlop.Device`. By default, that of
+            `session_options`, or else the CPU.
         session_options: Threads, custom operators and the like.
     """
 
@@ -52,13 +64,12 @@ class Module:
         train_model_uri: ModelSource,
         state: CheckpointState,
         eval_model_uri: ModelSource | None = None,
-        device: str = "cpu",
+        device: DeviceChoice = None,
         session_options: SessionOptions | None = None,
     ) -> None:
         if not isinstance(state, CheckpointState):
             raise TypeError(f"state must be a CheckpointState, not {type(state).__name__}")
-        if device.partition(":")[0].lower() != "cpu":
-            raise unsupported(f"a module can only be on the device 'cpu', not {device!r}")
+        device = _open_named(device) if isinstance(device, str) else device
         self.training = True
         self._state = state._state
         self._optimizer_graph: _native.Model | None = None
@@ -68,7 +79,10 @@ class Module:
             training = _model.load(train_model_uri, sources)
             evaluation = None if eval_model_uri is None else _model.load(eval_model_uri, sources)
             self._trainer = _native.trainer_from_artifacts(
-                self._state.handle, training, evaluation, _options.settings(session_options)
+                self._state.handle,
+                training,
+                evaluation,
+                _options.settings(session_options, device=device),
             )
             self._state.keep(self._trainer, self)
             _native.trainer_allow_not_finite(self._trainer)
