@@ -1,7 +1,8 @@
 #!/bin/sh
 # Writes the Python package's sdist to dist/, and a wheel that is built from that sdist.
 # On Linux the wheel carries the libraries that it links, with their licences, so it needs only the
-# system's C library.
+# system's C library. A GPU's back end is the exception: it takes its driver and its libraries from
+# the machine, when it is first used.
 #
 # PYTHON chooses the interpreter.
 set -eu
@@ -30,8 +31,16 @@ if [ "$(uname)" = Linux ]; then
   unpacked=$(echo "$scratch"/unpacked/orlop-*)
   copy_licenses "$unpacked/orlop/_native.abi3.so" "$(echo "$unpacked"/orlop-*.dist-info)/licenses"
   rm "$scratch"/orlop-*.whl
+
+  # auditwheel would copy in all that the back ends link, so they are put back after it has run.
+  mkdir "$scratch/backends"
+  find "$unpacked/orlop" -name 'liborlop_*.so' -exec mv {} "$scratch/backends" \;
   "$tools/bin/wheel" pack --dest-dir "$scratch" "$unpacked"
-  PATH="$tools/bin:$PATH" auditwheel repair --wheel-dir dist "$scratch"/orlop-*.whl
+  PATH="$tools/bin:$PATH" auditwheel repair --wheel-dir "$scratch/repaired" "$scratch"/orlop-*.whl
+  "$tools/bin/wheel" unpack --dest "$scratch/whole" "$scratch"/repaired/orlop-*.whl
+  whole=$(echo "$scratch"/whole/orlop-*)
+  cp -R "$scratch/backends/." "$whole/orlop"
+  "$tools/bin/wheel" pack --dest-dir dist "$whole"
 else
   mv "$scratch"/orlop-*.whl dist
 fi

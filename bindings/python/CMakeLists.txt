@@ -33,5 +33,5 @@ foreach(backend ${backends})
 endforeach()
 
 if(SKBUILD)
-  install(TARGETS orlop_python LIBRARY DESTINATION orlop COMPONENT python)
+  install(TARGETS orlop_python ${backends} LIBRARY DESTINATION orlop COMPONENT python)
 endif()

@@ -12,6 +12,7 @@ MODELS = {
     "line": """(float[batch, 2] x) => (float[batch, 1] y) <float[2, 1] w = {0, 0}> {
         y = MatMul(x, w)
     }""",
+    "twice": "(float[n, 2] x) => (float[n, 2] y) { y = Add(x, x) }",
     "text": """(string[n] x) => (bool[n] y) {
         lower = StringNormalizer <case_change_action = "LOWER"> (x)
         y = RegexFullMatch <pattern = "é+"> (lower)
@@ -113,6 +114,21 @@ def licensed():
         assert "Copyright" in notice.read_text(), notice
 
 
+def backends():
+    """The package has the back ends that this machine can build, but not what they link."""
+    import orlop
+
+    names = [each.name for each in importlib.metadata.files("orlop")]
+    assert not [name for name in names if re.match("lib(OpenCL|clblast|cu|nvrtc)", name)]
+    if Path("/usr/include/clblast_c.h").exists():
+        assert "liborlop_opencl.so" in names
+    if "liborlop_opencl.so" in names and Path("/etc/OpenCL/vendors/pocl.icd").exists():
+        options = orlop.SessionOptions(device=orlop.Device("opencl"))
+        np.testing.assert_array_equal(predict("twice.onnx", sess_options=options), 2 * X)
+        assert options.device.usage().downloads == 1
+        print(f"and on {options.device}")
+
+
 def bare():
     """Without those libraries, the package trains, and says what it lacks and how to get it."""
     import orlop
@@ -130,6 +146,7 @@ def bare():
 
 
 if __name__ == "__main__":
-    checks = {each.__name__: each for each in (write, complete, self_contained, licensed, bare)}
+    listed = write, complete, self_contained, licensed, backends, bare
+    checks = {each.__name__: each for each in listed}
     for name in sys.argv[1:]:
         checks[name]()

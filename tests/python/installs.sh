@@ -33,7 +33,7 @@ install() {
 }
 
 install wheel "$root"/dist/orlop-*.whl
-wheel/bin/python installed_check.py complete self_contained licensed
+wheel/bin/python installed_check.py complete self_contained licensed backends
 "$python" -m mypy --strict --python-executable wheel/bin/python typed_program.py
 wheel/bin/python typed_program.py
 
@@ -43,7 +43,7 @@ PYTHONPATH=$(echo "$scratch"/wheel/lib/python*/site-packages) \
   "$python" -m mypy.stubtest --allowlist only_types.txt orlop._native
 
 install git "git+file://$root"
-git/bin/python installed_check.py complete
+git/bin/python installed_check.py complete backends
 
 # As on a machine that has only a compiler.
 install sdist "$root"/dist/orlop-*.tar.gz \
