@@ -7,20 +7,16 @@
 #include "base/results.h"
 #include "base/suggest.h"
 #include "commands/commands.h"
+#include "models/device.h"
+#include "training/cluster.h"
 
-const command *const commands[] = {&new_command,
-                                   &train_command,
-                                   &eval_command,
-                                   &run_command,
-                                   &info_command,
-                                   &bench_command,
-                                   &profile_command,
-                                   &check_command,
-                                   &lora_match_command,
-                                   &lora_merge_command,
-                                   &completion_command,
-                                   &manual_command,
-                                   NULL};
+const command *const commands[] = {&new_command,        &train_command,
+                                   &eval_command,       &run_command,
+                                   &info_command,       &bench_command,
+                                   &profile_command,    &check_command,
+                                   &devices_command,    &lora_match_command,
+                                   &lora_merge_command, &completion_command,
+                                   &manual_command,     NULL};
 
 static const command *command_called(const char *name) {
   suggestion guess = {name};
@@ -70,7 +66,10 @@ static void execute(const command *chosen, char *const *arguments) {
   }
   options given = options_parse(chosen, arguments);
   if (given.json) results_start();
+  if (chosen->has_ranks) cluster_join();
+  given.device = open_device(&given);
   chosen->run(&given);
+  orlop_device_release(given.device);
   results_finish();
   options_release(&given);
 }

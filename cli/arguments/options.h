@@ -55,9 +55,11 @@ typedef struct {
   double lr, momentum, clip_norm, label_smoothing;
   double weight_decay, gamma, rtol, atol; /* negative unless given */
   int epochs, batch_size, accumulate, step_size, checkpoint_steps, threads, runs;
+  const char *device_name;
   uint64_t seed, warmup_steps, memory_limit;
-  bool nesterov, freeze_statistics, recompute, no_scale, train, rewrites, by_node;
+  bool nesterov, freeze_statistics, recompute, no_scale, train, rewrites, by_node, tf32;
 
+  orlop_device *device;   /* what `device_name` names, once it is open; NULL for the CPU */
   orlop_profile *profile; /* no flag, but where `profile` has sessions and trainers record */
 } options;
 
@@ -73,7 +75,8 @@ typedef enum {
   PROFILE = 256,
   NEW = 512,
   COMPLETION = 1024,
-  MANUAL = 2048
+  MANUAL = 2048,
+  DEVICES = 4096
 } command_id;
 
 #define LORA (LORA_MATCH | LORA_MERGE)
@@ -88,6 +91,7 @@ typedef struct {
   const char *examples; /* command lines, indented */
   void (*run)(const options *given);
   const char *operand; /* what its first argument is, unless that is a model */
+  bool has_ranks;      /* under an MPI launcher */
 } command;
 
 options options_of_no_flags(void);

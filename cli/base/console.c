@@ -20,8 +20,10 @@ static bool showing_transient;
 static destination said_to;
 static void (*failure_hook)(const char *message);
 
-void say_to(destination where) {
+destination say_to(destination where) {
+  destination before = said_to;
   said_to = where;
+  return before;
 }
 
 static FILE *said_stream(void) {

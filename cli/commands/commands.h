@@ -6,7 +6,7 @@
 
 extern const command train_command, eval_command, run_command, info_command, bench_command,
     profile_command, check_command, lora_match_command, lora_merge_command, new_command,
-    completion_command, manual_command;
+    devices_command, completion_command, manual_command;
 
 /* In the order of the help, and ended by NULL. */
 extern const command *const commands[];

@@ -6,6 +6,7 @@
 #include "data/classes.h"
 #include "models/adapters.h"
 #include "models/batching.h"
+#include "models/device.h"
 #include "models/engine.h"
 #include "training/goals.h"
 #include "training/report/report.h"
@@ -48,6 +49,7 @@ static void eval(const options *given) {
   dataset_print(&set, "data", "labels");
   classes_print(&prepared.classes);
   goals_print(&goals, given);
+  print_device(given);
   say_lines("note", batch_note);
   free(batch_note);
 

@@ -6,6 +6,7 @@
 #include "base/results.h"
 #include "commands/commands.h"
 #include "models/engine.h"
+#include "models/placement.h"
 #include "models/value_names.h"
 #include "tensors/values.h"
 
@@ -135,8 +136,23 @@ static void print_training(const orlop_model *model, const options *given) {
   orlop_free(report);
 }
 
+static void check_flags(const options *given) {
+  if (given->device && given->listed_values)
+    fail_usage("info", "--values and --device do not go together");
+  if (given->losses.count && !given->train) fail_usage("info", "--loss needs --train");
+  if (given->device) return;
+  if (given->shapes.count && !given->listed_values)
+    fail_usage("info", "--shape needs --values, or a --device other than cpu");
+  if (given->inputs.count || given->batch_size || given->train)
+    fail_usage("info", "-i, --batch-size and --train need a --device other than cpu");
+}
+
 static void info(const options *given) {
-  if (given->shapes.count && !given->listed_values) fail_usage("info", "--shape needs --values");
+  check_flags(given);
+  if (given->device) {
+    print_placement(given);
+    return;
+  }
   orlop_model *model = open_model(given);
   if (given->listed_values) {
     print_values(model, given);
@@ -168,9 +184,11 @@ const command info_command = {
     .usage = "MODEL [FLAGS]",
     .details =
         "--values takes a name, or a pattern with * and ?.\n"
+        "--device runs the model twice, on the inputs that 'orlop bench' would make.\n"
         "The other flags ask about training as 'orlop train' would do it with them.\n"
         "A model that Orlop cannot run is described too; the exit status is then 1.\n",
     .examples =
         "  orlop info model.onnx\n"
-        "  orlop info model.onnx --values '/layer1/*' --shape x=1x3x224x224\n",
+        "  orlop info model.onnx --values '/layer1/*' --shape x=1x3x224x224\n"
+        "  orlop info model.onnx --device cuda --train --batch-size 64\n",
     .run = info};

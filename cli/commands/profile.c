@@ -9,6 +9,7 @@
 /* What all timed runs spent on one kernel of one operator, or of one node. */
 typedef struct {
   const char *subject, *kernel;
+  const char *device; /* NULL without --device */
   double calls, seconds, operations, bytes;
 } row;
 
@@ -20,7 +21,8 @@ typedef struct {
 static int by_subject(const void *left, const void *right) {
   const row *a = left, *b = right;
   int order = strcmp(a->subject, b->subject);
-  return order ? order : strcmp(a->kernel, b->kernel);
+  if (!order) order = strcmp(a->kernel, b->kernel);
+  return order || !a->device ? order : strcmp(a->device, b->device);
 }
 
 static int slowest_first(const void *left, const void *right) {
@@ -36,7 +38,8 @@ static void add_row(row *sum, const row *term) {
   sum->bytes += term->bytes;
 }
 
-static table read_entries(const orlop_profile *record, bool by_node) {
+static table read_entries(const options *recording) {
+  const orlop_profile *record = recording->profile;
   size_t count = orlop_profile_entry_count(record);
   table t = {allocate(count, sizeof(row))};
   for (size_t i = 0; i < count; i++) {
@@ -44,8 +47,9 @@ static table read_entries(const orlop_profile *record, bool by_node) {
     check(orlop_profile_read_entry(record, i, &entry));
     double calls = (double)entry.calls;
     if (calls == 0) continue;
-    t.rows[t.count++] = (row){by_node ? entry.name : entry.op_type,
+    t.rows[t.count++] = (row){recording->by_node ? entry.name : entry.op_type,
                               entry.kernel,
+                              recording->device ? entry.device : NULL,
                               calls,
                               entry.seconds,
                               calls * entry.operations,
@@ -80,6 +84,7 @@ static void print_row(const row *r, double runs, double all_seconds) {
       r->calls / runs);
   print_rate(r->operations, r->seconds);
   print_rate(r->bytes, r->seconds);
+  if (r->device) say("  %-9s", r->device);
   bool is_alike = strcmp(r->subject, r->kernel) == 0;
   say(is_alike ? "  %s\n" : "  %s (%s)\n", r->subject, r->kernel);
 }
@@ -88,6 +93,7 @@ static void put_row(const row *r, double runs) {
   results_open_object(NULL);
   put_text("name", r->subject);
   put_text("kernel", r->kernel);
+  put_text("device", r->device ? r->device : "cpu");
   put_number("ms", 1e3 * r->seconds / runs);
   put_number("calls", r->calls / runs);
   put_number("operations", r->operations / runs);
@@ -95,13 +101,14 @@ static void put_row(const row *r, double runs) {
   results_close();
 }
 
-static void print_table(const orlop_profile *record, bool by_node, size_t runs, double seconds) {
-  table t = read_entries(record, by_node);
+static void print_table(const options *recording, size_t runs, double seconds) {
+  table t = read_entries(recording);
   merge_equal_rows(&t);
   qsort(t.rows, t.count, sizeof(row), slowest_first);
-  say("\n%10s %6s %6s %8s %8s  %s (kernel)\n", "ms", "share", "calls", "GFLOP/s", "GB/s",
-      by_node ? "node" : "operator");
-  row total = {"in all", "in all"};
+  say("\n%10s %6s %6s %8s %8s", "ms", "share", "calls", "GFLOP/s", "GB/s");
+  if (recording->device) say("  %-9s", "device");
+  say("  %s (kernel)\n", recording->by_node ? "node" : "operator");
+  row total = {"in all", "in all", recording->device ? "-" : NULL};
   put_number("mean_ms", 1e3 * seconds / (double)runs);
   results_open_list("rows");
   for (size_t i = 0; i < t.count; i++) {
@@ -133,7 +140,7 @@ static void profile(const options *given) {
     check(orlop_profile_save(recording.profile, given->output));
     say_field("trace", "%s\n", given->output);
   }
-  print_table(recording.profile, given->by_node, runs, seconds);
+  print_table(&recording, runs, seconds);
   workload_release(&w);
   orlop_profile_release(recording.profile);
 }

@@ -10,6 +10,7 @@
 #include "commands/commands.h"
 #include "data/classes.h"
 #include "models/adapter_metadata.h"
+#include "models/device.h"
 #include "models/engine.h"
 #include "training/cluster.h"
 #include "training/epochs.h"
@@ -126,6 +127,8 @@ static void print_choices(const job *j, const checkpoints *saver) {
   print_schedule(j);
   print_planned_memory(j);
   if (cluster_size() > 1) print_ranks(j);
+  print_device(&j->given);
+  if (cluster_size() > 1) print_devices_of_ranks(&j->given);
   print_threads(orlop_trainer_threads(j->trainer));
   checkpoints_print(saver, j);
   say_lines("note", j->batch_note);
@@ -205,7 +208,6 @@ static void write_results(const job *j, const char *adapter_folder) {
 
 /* Everything that can fail for a reason known beforehand fails before the first batch. */
 static void train(const options *given) {
-  cluster_join();
   check_flags(given);
   char *folder = is_leader() ? adapter_folder(given) : NULL;
   if (is_leader() && !folder) check_writable(given->output);
@@ -247,4 +249,5 @@ const command train_command = {
         "  orlop train cnn.onnx --data train-images.gz --labels train-labels.gz \\\n"
         "      --val-data test-images.gz --val-labels test-labels.gz --epochs 2 -o trained.onnx\n"
         "  mpirun -n 4 orlop train cnn.onnx --data set.npz --resume run.ckpt -o trained.onnx\n",
-    .run = train};
+    .run = train,
+    .has_ranks = true};

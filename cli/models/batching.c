@@ -150,8 +150,10 @@ static char *find_difference(const trial *t) {
 
 /* NULL, or why it failed. */
 static char *free_batch_size(orlop_model **model, dataset *set, const options *given) {
-  trial t = {*model, given, .batch = dataset_example(set, TRIAL_SAMPLES),
-             open_session(*model, given)};
+  options on_cpu = *given; /* since TF32's rounding could pass for a difference */
+  on_cpu.device = NULL;
+  trial t = {*model, &on_cpu, .batch = dataset_example(set, TRIAL_SAMPLES),
+             open_session(*model, &on_cpu)};
   for (size_t i = 0; i < TRIAL_SAMPLES; i++) {
     t.singles[i] = dataset_inputs(set, &(size_t){i * set->count / TRIAL_SAMPLES}, 1);
   }

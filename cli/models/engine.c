@@ -45,6 +45,7 @@ orlop_session_options *session_options(const options *given) {
   check(orlop_session_options_create(&settings));
   check(orlop_session_options_set_threads(settings, given->threads));
   check(orlop_session_options_set_memory_limit(settings, (size_t)given->memory_limit));
+  check(orlop_session_options_set_device(settings, given->device));
   check(orlop_session_options_set_profile(settings, given->profile));
   for (size_t i = 0; i < given->disabled_rewrites.count; i++) {
     check(orlop_session_options_disable_rewrite(settings, given->disabled_rewrites.items[i]));

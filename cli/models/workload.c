@@ -7,13 +7,14 @@
 #include "base/results.h"
 #include "data/random_inputs.h"
 #include "models/adapters.h"
+#include "models/device.h"
 
 #define WARM_UP_SECONDS 0.2
 #define TIMED_SECONDS 2.0
 
 enum { FEWEST_RUNS = 5, MOST_RUNS = 100000 };
 
-static double time_once(const workload *w) {
+double workload_run(const workload *w) {
   const feed *in = &w->inputs;
   double started = now();
   if (w->trainer) {
@@ -23,6 +24,7 @@ static double time_once(const workload *w) {
                                  w->output_names, w->outputs, w->output_count));
     for (size_t i = 0; i < w->output_count; i++) orlop_tensor_release(w->outputs[i]);
   }
+  if (w->device) check(orlop_device_wait(w->device));
   return now() - started;
 }
 
@@ -31,10 +33,10 @@ const char *workload_noun(const workload *w) {
 }
 
 void workload_warm_up(const workload *w) {
-  double first = time_once(w);
+  double first = workload_run(w);
   put_number("first_ms", first * 1e3);
   say_field("first", "%.3f ms, with planning and packing\n", first * 1e3);
-  for (double spent = first; spent < WARM_UP_SECONDS;) spent += time_once(w);
+  for (double spent = first; spent < WARM_UP_SECONDS;) spent += workload_run(w);
 }
 
 double *workload_time(const workload *w, size_t asked_runs, size_t *runs) {
@@ -43,7 +45,7 @@ double *workload_time(const workload *w, size_t asked_runs, size_t *runs) {
   double *ms = allocate(most, sizeof *ms);
   double end = now() + TIMED_SECONDS;
   for (*runs = 0; *runs < fewest || (*runs < most && now() < end); ++*runs)
-    ms[*runs] = time_once(w) * 1e3;
+    ms[*runs] = workload_run(w) * 1e3;
   return ms;
 }
 
@@ -88,7 +90,7 @@ static void prepare_training(workload *w, const orlop_model *model, const option
 workload workload_open(const options *given) {
   orlop_model *model = open_model(given);
   if (given->train) model = merge_adapters(model, given, given->adapters);
-  workload w = {model, .session = open_session(model, given)};
+  workload w = {model, .session = open_session(model, given), .device = given->device};
   say_field("model", "%s\n", given->model);
   for (size_t i = 0; i < given->adapters.count; i++)
     say_field("adapter", "%s\n", given->adapters.items[i]);
@@ -101,6 +103,7 @@ workload workload_open(const options *given) {
     w.settings = run_options(given);
     prepare_inference(&w, model);
   }
+  print_device(given);
   return w;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
   orlop_tensor **outputs;
   orlop_trainer *trainer; /* in place of the session */
   orlop_batch *batch;
+  orlop_device *device; /* borrowed */
 } workload;
 
 /* Prints what it chose. */
@@ -22,6 +23,9 @@ void workload_release(workload *w);
 
 /* "run" or "step". */
 const char *workload_noun(const workload *w);
+
+/* Does one, to its end on the device too, and returns its seconds. */
+double workload_run(const workload *w);
 
 /* Prints the time of the first run, and does a few more. */
 void workload_warm_up(const workload *w);

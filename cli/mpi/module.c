@@ -42,7 +42,7 @@ static void *help(void *unused) {
   return NULL;
 }
 
-static void join(int *rank, int *ranks, int *neighbours) {
+static void join(int *rank, int *ranks, int *neighbours, int *local_rank) {
   int level;
   MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
   MPI_Comm_rank(MPI_COMM_WORLD, rank);
@@ -50,6 +50,7 @@ static void join(int *rank, int *ranks, int *neighbours) {
   MPI_Comm machine;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
   MPI_Comm_size(machine, neighbours);
+  MPI_Comm_rank(machine, local_rank);
   MPI_Comm_free(&machine);
 
   sigset_t all, callers;

@@ -7,8 +7,8 @@
 
 /* Any failure ends the whole job. */
 typedef struct {
-  /* `neighbours` counts the ranks on this machine. */
-  void (*join)(int *rank, int *ranks, int *neighbours);
+  /* `neighbours` counts the ranks on this machine, and `local_rank` is this one's among them. */
+  void (*join)(int *rank, int *ranks, int *neighbours, int *local_rank);
   void (*leave)(void);
 
   void (*broadcast)(void *bytes, size_t size); /* from rank 0 */

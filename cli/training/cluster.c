@@ -19,7 +19,7 @@
 #define SECONDS_FOR_LEADER 2
 
 static const transport *mpi;
-static int rank, ranks = 1, neighbours = 1;
+static int rank, local_rank, ranks = 1, neighbours = 1;
 
 /* Of Open MPI, of MPICH and its kin, and of PMIx launchers such as Slurm's. */
 static bool is_launched(void) {
@@ -54,7 +54,7 @@ void cluster_join(void) {
   if (!is_launched()) return;
   setenv("TERM", "dumb", 1); /* a launcher gives each rank a terminal, wherever the output goes */
   mpi = load_module();
-  mpi->join(&rank, &ranks, &neighbours);
+  mpi->join(&rank, &ranks, &neighbours, &local_rank);
   if (is_leader()) return;
   results_drop();
   say_to(TO_NOWHERE);
@@ -67,6 +67,10 @@ void cluster_leave(void) {
 
 size_t cluster_rank(void) {
   return (size_t)rank;
+}
+
+size_t cluster_local_rank(void) {
+  return (size_t)local_rank;
 }
 
 size_t cluster_size(void) {

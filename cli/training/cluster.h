@@ -11,6 +11,7 @@ void cluster_join(void);
 void cluster_leave(void);
 
 size_t cluster_rank(void);
+size_t cluster_local_rank(void); /* among those on this machine */
 size_t cluster_size(void);
 bool is_leader(void);
 
