@@ -34,7 +34,10 @@ static cublasOperation_t operation(ol_blas_matrix matrix) {
   return matrix.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
 }
 
-/* cuBLAS reads columns where these have rows, so it computes the transpose: y' = b' * a'. */
+/* cuBLAS reads columns where these have rows, so it computes the transpose: y' = b' * a'.
+ *
+ * A factor that the batch shares has a stride of 0. cuBLAS's manual rules that out, but ONNX
+ * Runtime's MatMul relies on it too. */
 ol_status ol_cublas_multiply(ol_gpu *gpu, const ol_blas_product *p, const ol_address *operands) {
   float *y = ol_device_pointer(operands[0]);
   const float *a = ol_device_pointer(operands[1]);

@@ -1,9 +1,15 @@
 #include "gpu/cuda/compiler.h"
 
+#include <dlfcn.h>
+#include <limits.h>
 #include <nvrtc.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/memory.h"
+
+/* As on the CPU, multiplies and adds fuse only where the source says so. */
+#define ARITHMETIC_OPTION "--fmad=false"
 
 static ol_status check(nvrtcResult result, const char *call) {
   if (result == NVRTC_SUCCESS) return NULL;
@@ -32,13 +38,27 @@ static ol_status find_target(int architecture, int *target) {
                   architecture / 10, architecture % 10);
 }
 
+/* NVRTC opens its built-in functions by name, and does not look in its own folder. That fails for a
+ * toolkit that only our run path leads to, unless they are loaded already. */
+static void load_builtins(int major, int minor) {
+  Dl_info nvrtc;
+  const char *slash = dladdr((void *)nvrtcVersion, &nvrtc) ? strrchr(nvrtc.dli_fname, '/') : NULL;
+  if (!slash) return;
+  char path[PATH_MAX];
+  (void)snprintf(path, sizeof path, "%.*s/libnvrtc-builtins.so.%d.%d",
+                 (int)(slash - nvrtc.dli_fname), nvrtc.dli_fname, major, minor);
+  (void)dlopen(path, RTLD_LAZY | RTLD_LOCAL); /* otherwise NVRTC finds them, or says so */
+}
+
 ol_status ol_nvrtc_dialect(int architecture, ol_dialect *dialect) {
   int major, minor, target;
   OL_TRY(NVRTC(nvrtcVersion, &major, &minor));
   OL_TRY(find_target(architecture, &target));
+  load_builtins(major, minor);
   *dialect = (ol_dialect){"cuda.cl", OL_LARGEST_GROUP};
   const int facts[] = {major, minor, architecture, target};
   ol_hash_bytes(&dialect->compiler, facts, sizeof facts);
+  ol_hash_string(&dialect->compiler, ARITHMETIC_OPTION);
   return NULL;
 }
 
@@ -76,7 +96,8 @@ ol_status ol_nvrtc_compile(int architecture, const char *source, ol_sink *binary
 
   nvrtcProgram program;
   OL_TRY(NVRTC(nvrtcCreateProgram, &program, source, "orlop.cu", 0, NULL, NULL));
-  ol_status status = NVRTC(nvrtcCompileProgram, program, 1, (const char *[]){option});
+  const char *const options[] = {option, ARITHMETIC_OPTION};
+  ol_status status = NVRTC(nvrtcCompileProgram, program, (int)OL_COUNT(options), options);
   status = status ? with_log(status, program) : write_binary(program, is_machine_code, binary);
   nvrtcDestroyProgram(&program);
   return status;

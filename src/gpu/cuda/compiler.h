@@ -4,7 +4,8 @@
 
 #include "gpu/driver.h"
 
-/* Sets *dialect for a device of this architecture, such as 90 for compute capability 9.0. */
+/* Sets *dialect for a device of this architecture, such as 90 for compute capability 9.0. This
+ * comes before any compiling. */
 ol_status ol_nvrtc_dialect(int architecture, ol_dialect *dialect);
 
 /* Writes machine code, or for a device that is newer than NVRTC, PTX for its driver to finish. */
