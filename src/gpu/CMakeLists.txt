@@ -7,6 +7,10 @@ find_library(CLBLAST_LIBRARY clblast)
 find_package(CUDAToolkit 12 QUIET)
 find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
 find_library(CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
+if(CUDNN_INCLUDE_DIR AND EXISTS ${CUDNN_INCLUDE_DIR}/cudnn_version.h)
+  file(STRINGS ${CUDNN_INCLUDE_DIR}/cudnn_version.h cudnn_major REGEX "^#define CUDNN_MAJOR ")
+  string(REGEX MATCH "[0-9]+" cudnn_major "${cudnn_major}")
+endif()
 
 file(GLOB kernel_files CONFIGURE_DEPENDS kernels/*)
 set(embed ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
@@ -42,14 +46,15 @@ else()
   message(STATUS "No OpenCL back end: it needs OpenCL's headers and CLBlast")
 endif()
 
-if(TARGET CUDA::cuda_driver AND TARGET CUDA::nvrtc AND TARGET CUDA::cublas AND CUDNN_INCLUDE_DIR
-    AND CUDNN_LIBRARY)
-  add_backend(cuda CUDA::cuda_driver CUDA::nvrtc CUDA::cublas ${CUDNN_LIBRARY})
+if(TARGET CUDA::cuda_driver AND TARGET CUDA::nvrtc AND TARGET CUDA::cublas AND CUDNN_LIBRARY
+    AND cudnn_major GREATER_EQUAL 9)
+  # The driver comes first, so that the stand-in of tests/cuda can take the place of all four.
+  add_backend(cuda CUDA::cuda_driver CUDA::nvrtc CUDA::cublas ${CUDNN_LIBRARY} ${CMAKE_DL_LIBS})
   target_include_directories(orlop_cuda SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
   # CMake's own search path would include the toolkit's stub of the driver.
   cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
   set_target_properties(orlop_cuda PROPERTIES
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR};${cudnn_folder}")
 else()
-  message(STATUS "No CUDA back end: it needs the CUDA toolkit, 12 or later, and cuDNN")
+  message(STATUS "No CUDA back end: it needs the CUDA toolkit, 12 or later, and cuDNN, 9 or later")
 endif()
