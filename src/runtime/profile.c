@@ -11,7 +11,7 @@
 #define FIRST_CAPACITY ((size_t)256)
 
 const ol_activity ol_whole_run = {"model_run", 0};
-const ol_activity ol_weight_update = {"optimizer_step", 1};
+static const ol_activity weight_update = {"optimizer_step", 1};
 
 ol_status ol_profile_create(ol_profile **profile) {
   *profile = ol_alloc(1, sizeof **profile);
@@ -21,7 +21,7 @@ ol_status ol_profile_create(ol_profile **profile) {
                            .start_since_1970 = ol_nanoseconds_since_1970()};
   ol_profile *p = *profile;
   if (OL_PUSH(&p->arena, p->totals, (ol_total){&ol_whole_run}) &&
-      OL_PUSH(&p->arena, p->totals, (ol_total){&ol_weight_update})) {
+      OL_PUSH(&p->arena, p->totals, (ol_total){&weight_update})) {
     return NULL;
   }
   ol_profile_release(p);
@@ -237,4 +237,16 @@ const ol_activity *ol_profile_transfer(ol_profile *profile, const ol_transfer *t
   ol_hash_string(&key, name_of(transfer->value));
   ol_hash_string(&key, transfer->device->name);
   return find_activity(profile, key, describe_transfer, transfer);
+}
+
+static bool describe_update(ol_arena *arena, const void *device, ol_activity *activity) {
+  *activity = weight_update;
+  return copy_device(arena, device, activity);
+}
+
+const ol_activity *ol_profile_update(ol_profile *profile, const ol_device *device) {
+  if (!device) return &weight_update;
+  ol_hash key = {0};
+  ol_hash_string(&key, device->name);
+  return find_activity(profile, key, describe_update, device);
 }

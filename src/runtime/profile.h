@@ -30,7 +30,7 @@ typedef struct {
   const char *device, *provider; /* NULL on the CPU */
 } ol_activity;
 
-extern const ol_activity ol_whole_run, ol_weight_update;
+extern const ol_activity ol_whole_run;
 
 typedef struct {
   const ol_activity *activity;
@@ -67,6 +67,9 @@ void ol_profile_stop(ol_profile *profile);
 void ol_profile_clear(ol_profile *profile);
 
 void ol_profile_add_event(ol_profile *profile, const ol_activity *activity, uint64_t start);
+
+/* The update of the weights; `device` is NULL for the CPU. NULL if there is no room. */
+const ol_activity *ol_profile_update(ol_profile *profile, const ol_device *device);
 
 /* All below accept a NULL profile. */
 ol_profile *ol_profile_retain(ol_profile *profile);

@@ -4,8 +4,8 @@
 #include "passes/recompute.h"
 #include "runtime/call.h"
 #include "runtime/device/execute.h"
+#include "runtime/device/transfers.h"
 #include "runtime/execute.h"
-#include "tensor/mirror.h"
 
 ol_builder ol_program_begin(const ol_engine *engine, ol_modes modes) {
   ol_builder b = ol_builder_make(ol_graph_create(), engine->kernels);
@@ -65,13 +65,13 @@ ol_status ol_program_finish(ol_builder *b, const ol_engine *engine, ol_program *
   return NULL;
 }
 
-static ol_status fetch_inputs(const ol_segment *segment, ol_tensor *const *table,
-                              bool only_shapes) {
+static ol_status fetch_inputs(const ol_segment *segment, const ol_engine *engine,
+                              ol_tensor *const *table, bool only_shapes) {
   for (size_t i = 0; i < segment->inputs.count; i++) {
     const ol_port *port = &segment->inputs.items[i];
     const ol_slot *slot = &segment->slots.items[port->slot];
     if (only_shapes ? slot->decides_shapes : slot->is_read)
-      OL_TRY(ol_tensor_fetch(table[port->place]));
+      OL_TRY(ol_fetch_value(engine, slot->value, table[port->place]));
   }
   return NULL;
 }
@@ -79,11 +79,13 @@ static ol_status fetch_inputs(const ol_segment *segment, ol_tensor *const *table
 /* `plan` is NULL for a segment that evaluates. */
 static ol_status run_on_cpu(const ol_plan *plan, ol_segment *segment, ol_engine *engine,
                             ol_tensor **table, uint64_t seed) {
-  OL_TRY(fetch_inputs(segment, table, /*only_shapes=*/false));
+  OL_TRY(fetch_inputs(segment, engine, table, /*only_shapes=*/false));
   OL_TRY(plan ? ol_execute(plan, segment, engine, table, seed)
               : ol_call_segment(segment, engine, table, seed));
-  for (size_t i = 0; i < segment->outputs.count; i++)
-    OL_TRY(ol_tensor_publish(table[segment->outputs.items[i].place]));
+  for (size_t i = 0; i < segment->outputs.count; i++) {
+    const ol_port *port = &segment->outputs.items[i];
+    OL_TRY(ol_publish_value(engine, segment->slots.items[port->slot].value, table[port->place]));
+  }
   return NULL;
 }
 
@@ -91,7 +93,7 @@ static ol_status run_segment(ol_segment *segment, ol_engine *engine, ol_tensor *
                              uint64_t seed) {
   if (segment->evaluates) return run_on_cpu(NULL, segment, engine, table, seed);
   ol_plan *plan;
-  OL_TRY(fetch_inputs(segment, table, /*only_shapes=*/true));
+  OL_TRY(fetch_inputs(segment, engine, table, /*only_shapes=*/true));
   OL_TRY(ol_plan_for(segment, engine, table, &plan));
   bool needs_cpu = !plan->uses_device || engine->watcher;
   ol_status status =

@@ -127,7 +127,8 @@ ol_status ol_optimizer_step(ol_optimizer *optimizer, const ol_engine *engine,
     OL_TRY(update_group(optimizer, engine, &optimizer->groups.items[i], gradients, (float)scale,
                         weights));
   optimizer->steps++;
-  if (start && engine->device) OL_TRY(ol_device_wait(engine->device));
-  ol_profile_record(engine->profile, &ol_weight_update, start);
+  if (!start) return NULL;
+  if (engine->device) OL_TRY(ol_device_wait(engine->device));
+  ol_profile_record(engine->profile, ol_profile_update(engine->profile, engine->device), start);
   return NULL;
 }

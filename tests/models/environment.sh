@@ -15,5 +15,5 @@ fi
 
 ORLOP_BUILD=$(cd "$ORLOP_BUILD" && pwd)
 export ORLOP_BUILD
-export PYTHONPATH="$ORLOP_BUILD/python:$root/tests/models"
+export PYTHONPATH="$ORLOP_BUILD/python:$root/tests/models:$root/tests/python"
 export ORT_DISABLE_TELEMETRY=1 HF_HUB_DISABLE_TELEMETRY=1

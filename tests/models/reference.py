@@ -142,8 +142,9 @@ class Run:
 class Reference:
     """What training one workload on `batches` should give."""
 
-    def __init__(self, name: str) -> None:
-        shape = WORKLOADS[name].training_shape
+    def __init__(self, name: str, batch_size: int | None = None) -> None:
+        usual_size, *sample = WORKLOADS[name].training_shape
+        shape = (batch_size or usual_size, *sample)
         self.name = name
         self.batches = [
             (make_feeds(shape, step, padded=True), make_labels(shape[0], step))
@@ -176,6 +177,16 @@ class Reference:
             )
             ties = distance(crossed[key], value)
             self.gradients[key] = Expected(value, MARGIN * rounding + TIE_MARGIN * ties)
+
+    def failures(self, gradients: dict[str, np.ndarray]) -> list[str]:
+        """A line for each of the first batch's gradients that is too far off."""
+        assert sorted(gradients) == sorted(self.gradients)
+        return [
+            f"{key}: {share:.3g} times the tolerance of {expected.tolerance:.3g}, "
+            f"for a norm of {distance(expected.value, 0):.3g}"
+            for key, expected in self.gradients.items()
+            if not (share := expected.share_of_tolerance(gradients[key])) <= 1
+        ]
 
     def model(self, exporter: Exporter) -> bytes:
         """The exported model, with this network's biases."""

@@ -28,18 +28,7 @@ def trainer(reference, exporter):
 @on_all_workloads(quick=TRAINED)
 def test_first_gradients(reference, trainer):
     trainer.step(*reference.batches[0])
-    gradients = trainer.gradients()
-    assert sorted(gradients) == sorted(reference.gradients)
-    shares = {
-        key: expected.share_of_tolerance(gradients[key])
-        for key, expected in reference.gradients.items()
-    }
-    failures = [
-        f"{key}: {share:.3g} times the tolerance of {reference.gradients[key].tolerance:.3g}, "
-        f"for a norm of {distance(reference.gradients[key].value, 0):.3g}"
-        for key, share in shares.items()
-        if not share <= 1
-    ]
+    failures = reference.failures(trainer.gradients())
     assert not failures, "\n".join(failures)
 
 

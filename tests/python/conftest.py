@@ -68,7 +68,15 @@ def in_new_process(build_dir, tmp_path):
     return run
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--on-device", action="store_true", help="run on the device of gpu_support.py by default"
+    )
+
+
 def pytest_configure(config):
-    from harness import census  # likewise
+    from harness import census, on_device  # likewise
 
     config.pluginmanager.register(census)
+    if config.getoption("--on-device"):
+        config.pluginmanager.register(on_device)

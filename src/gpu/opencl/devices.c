@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "base/signals.h"
 #include "base/system.h"
 #include "gpu/opencl/opencl.h"
 
@@ -55,9 +56,19 @@ static ol_status find_devices(void) {
                   "a device is missing: the drivers have none that can compile");
 }
 
+/* PoCL and its compiler take over signals as they start, after which a program's own division by
+ * zero would go unnoticed. */
+static ol_status find_devices_quietly(void) {
+  ol_signal_handlers handlers;
+  ol_save_signal_handlers(&handlers);
+  ol_status status = find_devices();
+  ol_restore_signal_handlers(&handlers);
+  return status;
+}
+
 ol_status ol_opencl_count(size_t *devices) {
   ol_lock(&known.mutex);
-  ol_status status = known.count ? NULL : find_devices();
+  ol_status status = known.count ? NULL : find_devices_quietly();
   *devices = known.count;
   ol_unlock(&known.mutex);
   return status;

@@ -2,6 +2,7 @@
 
 #include "runtime/device/mirrors.h"
 #include "runtime/device/plan.h"
+#include "runtime/device/transfers.h"
 #include "runtime/execute.h"
 
 /* Where a block's elements are current. */
@@ -95,13 +96,6 @@ static ol_status create_internal_outputs(const ol_frame *f) {
 
 /* ---- Transfers ---- */
 
-static void record_transfer(const run *r, ol_block_use use, bool is_upload, uint64_t start) {
-  ol_profile *profile = r->host.engine->profile;
-  if (!start) return;
-  ol_transfer transfer = {use.value, use.block->life.size, is_upload, r->device};
-  ol_profile_record(profile, ol_profile_transfer(profile, &transfer), start);
-}
-
 static ol_status bring_to_device(run *r, ol_block_use use) {
   const ol_block *block = use.block;
   if (r->sides[block->id] & ON_DEVICE) return NULL;
@@ -109,22 +103,24 @@ static ol_status bring_to_device(run *r, ol_block_use use) {
   uint64_t start = ol_profile_clock(r->host.engine->profile);
   OL_TRY(ol_device_upload(r->device, address_of(r, block), ol_frame_address(&r->host, block),
                           block->life.size));
-  record_transfer(r, use, /*is_upload=*/true, start);
+  ol_record_transfer(r->host.engine, use.value, block->life.size, /*is_upload=*/true, start);
   r->sides[block->id] = ON_HOST | ON_DEVICE;
   return NULL;
 }
 
 static ol_status bring_to_host(run *r, ol_block_use use) {
+  const ol_engine *engine = r->host.engine;
   const ol_block *block = use.block;
-  const ol_tensor *tensor = tensor_of(r, block);
-  const ol_mirror *mirror = ol_mirror_of(tensor);
   unsigned char *sides = &r->sides[block->id];
-  if (*sides & ON_HOST || !(mirror ? mirror->host_is_stale : *sides & ON_DEVICE)) return NULL;
-  uint64_t start = ol_profile_clock(r->host.engine->profile);
-  OL_TRY(mirror ? ol_tensor_fetch(tensor)
-                : ol_device_download(r->device, ol_frame_address(&r->host, block),
-                                     address_of(r, block), block->life.size));
-  record_transfer(r, use, /*is_upload=*/false, start);
+  if (*sides & ON_HOST) return NULL;
+  if (ol_mirror_of(tensor_of(r, block))) {
+    OL_TRY(ol_fetch_value(engine, use.value, tensor_of(r, block)));
+  } else if (*sides & ON_DEVICE) {
+    uint64_t start = ol_profile_clock(engine->profile);
+    OL_TRY(ol_device_download(r->device, ol_frame_address(&r->host, block), address_of(r, block),
+                              block->life.size));
+    ol_record_transfer(engine, use.value, block->life.size, /*is_upload=*/false, start);
+  }
   *sides |= ON_HOST;
   return NULL;
 }
@@ -174,13 +170,6 @@ static ol_status run_on_host(run *r, const ol_stretch *stretch) {
 
 /* ---- Results ---- */
 
-static ol_status publish(const run *r, ol_block_use use, const ol_tensor *tensor) {
-  uint64_t start = ol_mirror_of(tensor) ? ol_profile_clock(r->host.engine->profile) : 0;
-  OL_TRY(ol_tensor_publish(tensor));
-  record_transfer(r, use, /*is_upload=*/true, start);
-  return NULL;
-}
-
 static ol_status copy_on_device(run *r, const ol_block *source, const ol_tensor *target) {
   enum { TO = OL_FIRST_FREE_REGION, FROM, REGIONS };
   ol_address regions[REGIONS] = {[FROM] = address_of(r, source)};
@@ -201,7 +190,7 @@ static ol_status deliver_copy(run *r, size_t output, ol_block_use use) {
     return copy_on_device(r, use.block, target);
   OL_TRY(bring_to_host(r, use));
   OL_TRY(ol_frame_copy_result(&r->host, output));
-  return publish(r, use, target);
+  return ol_publish_value(r->host.engine, use.value, target);
 }
 
 /* Leaves a result where its tensor says that it is. */
@@ -215,7 +204,8 @@ static ol_status deliver(run *r, size_t output) {
   ol_block_use use = {result->block, value};
   const ol_tensor *tensor = r->host.table[port->place];
   if (!ol_mirror_of(tensor)) return bring_to_host(r, use);
-  return r->sides[result->block->id] == ON_HOST ? publish(r, use, tensor) : NULL;
+  return r->sides[result->block->id] == ON_HOST ? ol_publish_value(r->host.engine, value, tensor)
+                                                : NULL;
 }
 
 static ol_status follow(run *r) {
