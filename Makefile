@@ -7,6 +7,7 @@ MODELS_FLAGS ?=
 BENCH_FLAGS ?=
 PACK_FLAGS ?=
 SIMDE ?= OFF
+DEVICE ?= cuda
 
 BUILD := build/release
 VENV := .venv/bin
@@ -17,13 +18,18 @@ SOLUTION := bindings/dotnet/Orlop.slnx
 KERNEL_TESTS := gradients not_finite quantized quantized_backward trainer vector_math
 SIMDE_TESTS := conformance.py ops_norm.py ops_quantized.py ops_conv.py::test_random_convolutions \
   winograd.py::test_a_gradient_is_gated_by_the_relu_before_it
+# The tests that also hold a device to their oracles.
+ON_DEVICE = $(VENV)/python -m pytest -q --on-device $(patsubst %,tests/python/test_%.py, \
+  ops_conv ops_index ops_linear ops_math ops_norm ops_random ops_reduce ops_shape ops_types \
+  control_gradients lora_run lora_training trainer_checkpoints trainer_losses training_api)
 KERNEL_CTEST = ctest --output-on-failure --no-tests=error -j 2 \
   -R "^test_($$(echo $(KERNEL_TESTS) | tr ' ' '|'))$$"
 C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h' '*.inc' '*.cl')
 TIDIED = $(filter-out $(if $(wildcard $(ORT_HEADERS)),,tests/compat/%),$(filter %.c,$(C_FILES)))
 
-.PHONY: build setup demo bench lint format docs install nupkg wheel clean
-.PHONY: test test-compat test-dotnet test-large test-models test-neon test-simde
+.PHONY: build setup demo bench bench-gpu lint format docs install nupkg wheel clean
+.PHONY: test test-backends test-compat test-dotnet test-gpu test-large test-models test-neon
+.PHONY: test-simde
 
 build: setup
 	cmake --preset release -DORLOP_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/python" \
@@ -56,6 +62,21 @@ test-models: build
 	tools/setup-models.sh
 	FASHION_MNIST="$(DATA)" tests/models/run.sh $(MODELS_FLAGS)
 
+test-backends:
+	@tools/setup.sh opencl
+	$(MAKE) build
+	$(ON_DEVICE)
+	$(VENV)/python -m pytest -q tests/cuda
+	tests/cuda/on_stand_in.sh $(VENV)/python -m pytest -q --capture=sys tests/python/test_device*.py
+
+test-gpu: export ORLOP_TEST_DEVICE = $(DEVICE)
+test-gpu: build
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -R test_device
+	$(VENV)/python -m pytest -q tests/python/test_*device*.py tests/python/test_providers.py
+	$(ON_DEVICE)
+	tools/setup-models.sh
+	tests/models/run.sh -k test_device
+
 test-neon: build
 	@tools/setup.sh neon
 	cmake --preset aarch64 $(CMAKE_FLAGS)
@@ -73,6 +94,10 @@ test-simde:
 bench: build
 	tools/setup-models.sh --bench
 	bench/run.sh $(BENCH_FLAGS)
+
+bench-gpu: build
+	tools/setup-models.sh
+	bench/gpu.sh $(DEVICE) $(BENCH_FLAGS)
 
 lint: build
 	@tools/setup.sh lint

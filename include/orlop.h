@@ -823,7 +823,7 @@ ORLOP_API orlop_status *orlop_model_merge_adapters(const orlop_model *model,
 
 /* ==== Running =================================================================================
  * Results have the same bits on every run and at every thread count, for one instruction set,
- * unless the model draws random numbers.
+ * unless the model draws random numbers. A device has bits of its own.
  * Thread safety: any number of threads may run one session at once. Options may be read by many
  * threads, but changed only by one that has them to itself. */
 

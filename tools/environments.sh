@@ -3,6 +3,7 @@
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/orlop
 models=$cache/models
 trainer=$cache/ort-training
+cuda_pytorch=$cache/cuda-pytorch
 mkdir -p "$cache"
 
 # has ENVIRONMENT PACKAGE...: reads the packages' metadata, since importing them takes seconds.
@@ -55,4 +56,12 @@ install_ort_trainer() {
     pip_install "$trainer" onnxruntime-training-cpu==1.19.2 "onnx<1.17" "numpy<2" && return
   echo "ONNX Runtime's trainer needs x86-64 and Python 3.10 to 3.12, and was not installed." >&2
   return 1
+}
+
+# On Linux, pip's PyTorch is the one with CUDA.
+install_cuda_pytorch() {
+  set -- torch torchvision transformers timm onnx onnxruntime onnxscript ml_dtypes
+  has "$cuda_pytorch" "$@" && return
+  "$models/bin/python" -m venv --clear "$cuda_pytorch"
+  pip_install "$cuda_pytorch" "$@"
 }

@@ -3,6 +3,9 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+if(NOT ORLOP_GPU)
+  list(FILTER tests EXCLUDE REGEX test_device)
+endif()
 foreach(source ${tests})
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
@@ -15,6 +18,13 @@ endforeach()
 
 if(JANSSON_INCLUDE_DIR)
   target_include_directories(test_safetensors SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
+endif()
+
+# A program finds the back ends beside itself, and these lie elsewhere.
+if(ORLOP_GPU)
+  set_tests_properties(test_device PROPERTIES
+    ENVIRONMENT ORLOP_BACKENDS=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/orlop)
+  add_dependencies(test_device orlop)
 endif()
 
 # The Python tests load it too.

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
+import orlop
 from cuda_support import (
     CONVOLUTIONS,
     PRODUCTS,
@@ -18,8 +20,6 @@ from cuda_support import (
     session,
     trainer,
 )
-
-import orlop
 from harness import array, assert_close, op
 
 

@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-from cuda_support import CONVOLUTIONS, PRODUCTS, assert_like_cpu, session
 
 import orlop
+from cuda_support import CONVOLUTIONS, PRODUCTS, assert_like_cpu, session
 from harness import graph, node, op
 
 

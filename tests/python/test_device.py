@@ -106,7 +106,8 @@ def handlers():
 
 before = handlers()
 case = op("Neg", "f32[20]")
-orlop.InferenceSession(case.model, orlop.SessionOptions(device="{device.name}")).run(None, case.feeds)
+options = orlop.SessionOptions(device="{device.name}")
+orlop.InferenceSession(case.model, options).run(None, case.feeds)
 assert handlers() == before
 """)
 
