@@ -285,7 +285,8 @@ ol_status ol_trainer_update(ol_trainer *t, bool by_mean) {
 
 ol_status ol_trainer_step(ol_trainer *t, const ol_batch *batch, float *loss,
                           ol_tensor **predictions) {
-  OL_TRY(prepare_update(t));
+  ol_status status = prepare_update(t);
+  if (status) return ol_finish_reduction(t, /*pass=*/NULL, status);
   OL_TRY(ol_trainer_accumulate(t, batch, loss, predictions));
   if ((double)t->gradients.batches < t->optimizer.settings.values[OL_ACCUMULATION]) return NULL;
   return ol_trainer_update(t, /*by_mean=*/true); /* by now only a device can fail */

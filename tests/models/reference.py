@@ -142,13 +142,13 @@ class Run:
 class Reference:
     """What training one workload on `batches` should give."""
 
-    def __init__(self, name: str, batch_size: int | None = None) -> None:
+    def __init__(self, name: str, batch_size: int | None = None, steps: int = STEPS) -> None:
         usual_size, *sample = WORKLOADS[name].training_shape
         shape = (batch_size or usual_size, *sample)
         self.name = name
         self.batches = [
             (make_feeds(shape, step, padded=True), make_labels(shape[0], step))
-            for step in range(STEPS)
+            for step in range(steps)
         ]
         self.network = build(name, "training")
         avoid_ties(self.network, self.batches[0][0])

@@ -16,6 +16,14 @@ from workloads import EXPORTERS, TRAINED, WORKLOADS, exported, make_feeds, relat
 
 BATCH_SIZE = 4
 STEPS = 5
+# Of the whole gradient's norm. After the first batch, a ReLU or max pool may meet a tie.
+GRADIENT_TOLERANCES = {
+    "mlp": 1e-5,
+    "minilm": 1e-5,
+    "cnn": 1e-2,
+    "resnet18": 0.1,
+    "mobilenetv2": 0.1,
+}
 
 
 @pytest.mark.quick
@@ -38,7 +46,7 @@ def test_inference(name, exporter):
 
 @pytest.fixture(scope="module", params=TRAINED)
 def reference(request):
-    return Reference(request.param, BATCH_SIZE)
+    return Reference(request.param, BATCH_SIZE, STEPS)
 
 
 def assert_equal_but_for_rounding(actual, expected, roundings):
@@ -49,12 +57,13 @@ def assert_equal_but_for_rounding(actual, expected, roundings):
 
 @pytest.mark.parametrize("exporter", cases(EXPORTERS, quick=["torchscript"]))
 def test_five_training_steps(reference, exporter):
-    """Deep networks drift apart in float32, as reference.py says. So at each step the CPU starts
-    from the device's checkpoint, and makes its update from the device's gradients."""
+    """The device trains on by itself, beside PyTorch in float64. Deep networks drift from that, as
+    reference.py says. So at each step the CPU also starts from the device's checkpoint, and makes
+    its update from the device's gradients."""
     device = shared_device()
     model = reference.model(exporter)
     trainer, cpu = open_trainer(model, device=device), open_trainer(model)
-    for step, batch in enumerate(reference.batches[:STEPS]):
+    for step, batch in enumerate(reference.batches):
         if step == 0:
             loss = trainer.step(*batch)
             failures = reference.failures(trainer.gradients())
@@ -64,10 +73,11 @@ def test_five_training_steps(reference, exporter):
             loss = assert_copies_only_batch_and_loss(device, trainer.step, *batch)
         assert loss == pytest.approx(cpu.accumulate(*batch), rel=1e-5), f"step {step}"
 
-        # A tie at one ReLU can move a gradient far, but not the whole of them.
+        expected = reference.losses[step]
+        assert loss == pytest.approx(expected.value, abs=expected.tolerance), f"step {step}"
+
         gradients, own = trainer.read_flat("gradients"), cpu.read_flat("gradients")
-        has_ties = reference.name != "minilm"
-        assert distance(gradients, own) <= (0.1 if has_ties else 1e-5) * distance(own, 0)
+        assert distance(gradients, own) <= GRADIENT_TOLERANCES[reference.name] * distance(own, 0)
 
         cpu.write_flat(gradients, "gradients")
         cpu.update()

@@ -255,15 +255,17 @@ def test_the_child_of_a_fork_gets_an_error(device):
 # ---- Memory ----
 
 
-def test_running_out_of_memory_leaves_the_session_usable():
+@pytest.mark.parametrize("fitting", [6, 200, 250])
+def test_running_out_of_memory_leaves_the_session_usable(fitting):
+    """What a failed run had taken must not stay in the way of one that only just fits."""
     small = orlop.Device(require_device(), memory_limit=100_000)
-    case = layers()
-    session = session_on(small, case.model)
-    expected = session.run(None, case.feeds)
-    for rows in (500, 5000):
+    session = session_on(small, layers().model)
+    feeds = {"x": array(f"f32[{fitting},40]")}
+    expected = session.run(None, feeds)
+    for rows in (330, 360, 400, 450, 5000):
         with pytest.raises(orlop.OutOfMemoryError, match=r"no room for \d+ bytes.*limit is 100000"):
             session.run(None, {"x": array(f"f32[{rows},40]")})
-        assert_close(session.run(None, case.feeds), expected, rtol=0, atol=0)
+        assert_close(session.run(None, feeds), expected, rtol=0, atol=0)
 
 
 def test_the_device_itself_can_run_out_of_memory(device):

@@ -1,35 +1,33 @@
 /* Depthwise convolution. The weights are [tap, channel]. */
 
+/* Element `i` of y from x, or going `backward`, of dx from dy. */
+FUNCTION float weighted_sum(const window_params w, uint32_t i, const GLOBAL float *image,
+                            const GLOBAL float *weights, int backward) {
+  uint32_t channel = i % w.channels;
+  pixel own = backward ? input_pixel(w, i / w.channels) : output_pixel(w, i / w.channels);
+  float sum = 0.0f;
+  FOR_EACH_TAP(t, w) {
+    int32_t other = backward ? reader_of(w, own, t) : read_by(w, own, t);
+    if (other >= 0)
+      sum += image[other * w.channels + channel] * weights[t.image * w.channels + channel];
+  }
+  return sum;
+}
+
 /* y, x, weights, epilogue */
 KERNEL(depthwise, window_params) {
   uint32_t i = THREAD_ID;
   if (i >= p.count) return;
-  uint32_t channel = i % p.channels;
-  pixel own = output_pixel(p, i / p.channels);
-  float sum = 0.0f;
-  FOR_EACH_TAP(t, p) {
-    int32_t from = read_by(p, own, t);
-    if (from < 0) continue;
-    sum += BUFFER(float, 1)[from * p.channels + channel] *
-           BUFFER(float, 2)[t.image * p.channels + channel];
-  }
-  BUFFER(float, 0)[i] = FINISHED(p.finish, sum, i);
+  BUFFER(float, 0)
+  [i] = FINISHED(p.finish, weighted_sum(p, i, BUFFER(float, 1), BUFFER(float, 2), 0), i);
 }
 
 /* dx, dy, weights, epilogue */
 KERNEL(depthwise_input_grad, window_params) {
   uint32_t i = THREAD_ID;
   if (i >= p.count) return;
-  uint32_t channel = i % p.channels;
-  pixel own = input_pixel(p, i / p.channels);
-  float sum = 0.0f;
-  FOR_EACH_TAP(t, p) {
-    int32_t from = reader_of(p, own, t);
-    if (from < 0) continue;
-    sum += BUFFER(float, 1)[from * p.channels + channel] *
-           BUFFER(float, 2)[t.image * p.channels + channel];
-  }
-  BUFFER(float, 0)[i] = FINISHED(p.finish, sum, i);
+  BUFFER(float, 0)
+  [i] = FINISHED(p.finish, weighted_sum(p, i, BUFFER(float, 1), BUFFER(float, 2), 1), i);
 }
 
 /* The weights' gradient from each chunk of pixels, dy, x */

@@ -10,6 +10,11 @@
 #define MOST_PLATFORMS 16
 #define MOST_DEVICES 64
 
+/* Integrated and mobile GPUs allow fewer threads to a kernel than they say that they have. */
+#define SMALL_GROUP ((size_t)64)
+
+#define BUILD_OPTIONS "-cl-std=CL1.2 -w"
+
 /* Found once. CLBlast keeps what it compiles for each context, so those last too. */
 static struct {
   pthread_mutex_t mutex;
@@ -103,10 +108,19 @@ static ol_status read_limits(ol_gpu *gpu) {
   size_t largest;
   OL_TRY(OL_OPENCL(clGetDeviceInfo, gpu->device, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof largest,
                    &largest, NULL));
-  gpu->group_size = OL_LARGEST_GROUP;
+  gpu->group_size =
+      has(gpu->device, CL_DEVICE_HOST_UNIFIED_MEMORY) ? SMALL_GROUP : OL_LARGEST_GROUP;
   while (gpu->group_size > 1 && gpu->group_size > largest) gpu->group_size /= 2;
   return OL_OPENCL(clGetDeviceInfo, gpu->device, CL_DEVICE_MAX_MEM_ALLOC_SIZE,
                    sizeof gpu->largest_allocation, &gpu->largest_allocation, NULL);
+}
+
+/* Otherwise a quotient that should be whole may be just below that, which Floor would show. */
+static const char *build_options_for(cl_device_id device) {
+  cl_device_fp_config floats = 0;
+  clGetDeviceInfo(device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof floats, &floats, NULL);
+  if (!(floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)) return BUILD_OPTIONS;
+  return BUILD_OPTIONS " -cl-fp32-correctly-rounded-divide-sqrt";
 }
 
 ol_status ol_opencl_open(const ol_context_options *options, ol_device_description *description,
@@ -116,6 +130,8 @@ ol_status ol_opencl_open(const ol_context_options *options, ol_device_descriptio
   OL_TRY(find_context(options->index, g));
   OL_TRY(read_limits(g));
   *dialect = (ol_dialect){"opencl.cl", g->group_size};
+  g->build_options = build_options_for(g->device);
+  ol_hash_string(&dialect->compiler, g->build_options);
   OL_TRY(describe(g, description, &dialect->compiler));
   cl_int code;
   g->queue = clCreateCommandQueue(g->context, g->device, 0, &code);

@@ -4,8 +4,6 @@
 #include "base/memory.h"
 #include "gpu/opencl/opencl.h"
 
-#define BUILD_OPTIONS "-cl-std=CL1.2 -w"
-
 ol_status ol_check_opencl(cl_int code, const char *call) {
   if (code == CL_SUCCESS) return NULL;
   bool lacks_memory = code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY ||
@@ -47,7 +45,8 @@ static ol_status wait_for_all(ol_gpu *gpu) {
 /* ---- Kernels ---- */
 
 static ol_status build(const ol_gpu *gpu, cl_program program) {
-  ol_status status = OL_OPENCL(clBuildProgram, program, 1, &gpu->device, BUILD_OPTIONS, NULL, NULL);
+  ol_status status =
+      OL_OPENCL(clBuildProgram, program, 1, &gpu->device, gpu->build_options, NULL, NULL);
   size_t size = 0;
   if (status) clGetProgramBuildInfo(program, gpu->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
   char *log = size > 1 ? ol_alloc(size, 1) : NULL;
@@ -95,10 +94,25 @@ static void unload(ol_gpu *gpu, ol_module *module) {
   clReleaseProgram((cl_program)module);
 }
 
+/* A launch would only say that resources ran out. */
+static ol_status check_group_fits(const ol_gpu *gpu, cl_kernel kernel, const char *name) {
+  size_t largest;
+  OL_TRY(OL_OPENCL(clGetKernelWorkGroupInfo, kernel, gpu->device, CL_KERNEL_WORK_GROUP_SIZE,
+                   sizeof largest, &largest, NULL));
+  if (largest >= gpu->group_size) return NULL;
+  return ol_error(ORLOP_DEVICE_ERROR,
+                  "the kernel '%s' needs groups of %zu threads, but the device allows it %zu", name,
+                  gpu->group_size, largest);
+}
+
 static ol_status find_kernel(ol_gpu *gpu, ol_module *module, const char *name, ol_kernel **kernel) {
   cl_int code;
-  *kernel = (ol_kernel *)clCreateKernel((cl_program)module, name, &code);
-  return ol_check_opencl(code, "clCreateKernel");
+  cl_kernel found = clCreateKernel((cl_program)module, name, &code);
+  OL_TRY(ol_check_opencl(code, "clCreateKernel"));
+  ol_status status = check_group_fits(gpu, found, name);
+  if (status) clReleaseKernel(found);
+  *kernel = status ? NULL : (ol_kernel *)found;
+  return status;
 }
 
 static void release_kernel(ol_kernel *kernel) {

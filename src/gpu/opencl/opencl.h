@@ -12,6 +12,7 @@ struct ol_gpu {
   cl_command_queue queue;
   size_t group_size;
   cl_ulong largest_allocation;
+  const char *build_options;
 };
 
 /* NULL for CL_SUCCESS. `call` is the function that gave the code. */

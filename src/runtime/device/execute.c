@@ -221,15 +221,38 @@ static ol_status follow(run *r) {
   return NULL;
 }
 
-ol_status ol_execute_on_device(ol_plan *plan, const ol_segment *segment, ol_engine *engine,
-                               ol_tensor **table, uint64_t seed, bool *has_faulted) {
-  run r = {{plan, segment, engine, table, seed}, .device = engine->device};
-  OL_TRY(ol_device_plan_for(plan, segment, engine, &r.plan));
+static ol_status attempt(ol_plan *plan, const ol_frame *host, bool *has_faulted) {
+  run r = {*host, .device = host->engine->device};
+  OL_TRY(ol_device_plan_for(plan, host->segment, host->engine, &r.plan));
   ol_status status = follow(&r);
   *has_faulted = r.has_faulted;
   for (size_t i = 0; i < r.allocations.count; i++) ol_device_free(r.device, r.allocations.items[i]);
   for (size_t i = 0; i < r.residents.count; i++) ol_resident_release(r.residents.items[i]);
   ol_arena_release(&r.memory);
   ol_frame_end(&r.host);
+  return status;
+}
+
+/* Whether the status says that memory ran out. If so, this frees all that the attempt left. */
+static bool clears_up_after(ol_status status, const ol_frame *host) {
+  if (!status || status->code != ORLOP_OUT_OF_MEMORY) return false;
+  for (size_t i = 0; i < host->segment->outputs.count; i++) {
+    const ol_port *port = &host->segment->outputs.items[i];
+    if (port->is_internal) ol_tensors_release(&host->table[port->place], 1);
+  }
+  ol_device_trim(host->engine->device);
+  return true;
+}
+
+/* Memory that was kept from other runs may be what is in the way: a block may be larger than its
+ * use, and a driver or library that allocates late cannot ask for the idle ones. */
+ol_status ol_execute_on_device(ol_plan *plan, const ol_segment *segment, ol_engine *engine,
+                               ol_tensor **table, uint64_t seed, bool *has_faulted) {
+  const ol_frame host = {plan, segment, engine, table, seed};
+  ol_status status = attempt(plan, &host, has_faulted);
+  if (!clears_up_after(status, &host)) return status;
+  ol_status_free(status);
+  status = attempt(plan, &host, has_faulted);
+  clears_up_after(status, &host);
   return status;
 }
