@@ -22,5 +22,6 @@ endif()
 
 if(ORLOP_SANITIZE)
   add_compile_options(-fsanitize=${ORLOP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(OL_SANITIZED)
   add_link_options(-fsanitize=${ORLOP_SANITIZE})
 endif()

@@ -20,9 +20,15 @@
 
 #include "base/common.h"
 
+#ifdef OL_SANITIZED
+/* Instrumenting each copy of the same code would make the build ten times as long. */
+#define ALWAYS_INLINE static inline
+#define UNROLL
+#else
 /* For functions whose constant arguments must fold away, as a template's would. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
+#endif
 
 #if defined(OL_ISA_AVX512)
 #include "kernels/simd/avx512.h"
