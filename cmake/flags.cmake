@@ -25,3 +25,12 @@ if(ORLOP_SANITIZE)
   add_compile_definitions(OL_SANITIZED)
   add_link_options(-fsanitize=${ORLOP_SANITIZE})
 endif()
+
+# GCC defines this by itself, and it makes the allocator and the arena guard their blocks.
+if(ORLOP_SANITIZE MATCHES address AND CMAKE_C_COMPILER_ID MATCHES Clang)
+  add_compile_definitions(__SANITIZE_ADDRESS__)
+endif()
+
+if(ORLOP_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
