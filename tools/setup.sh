@@ -10,6 +10,8 @@
 #   lint     clang-tidy
 #   ccache   for checks that build the same sources several times
 #   neon     a compiler and an emulator for AArch64, and cmocka for it in build/cmocka-arm64
+#   deb      what CPack needs to make a Debian package
+#   fresh    debootstrap
 #   simde    SIMDe, which emulates AVX-512
 #
 # It uses apt-get on Debian and Ubuntu. Elsewhere it names what to install.
@@ -173,6 +175,11 @@ for group in $groups; do
       ;;
     lint) need clang-tidy "clang-tidy" have clang-tidy ;;
     ccache) need ccache "ccache" have ccache ;;
+    deb)
+      need dpkg-dev "Debian's dpkg-shlibdeps" have dpkg-shlibdeps
+      need file "file" have file
+      ;;
+    fresh) need debootstrap "debootstrap" have debootstrap ;;
     neon)
       need gcc-aarch64-linux-gnu "aarch64-linux-gnu-gcc" have aarch64-linux-gnu-gcc
       need libc6-dev-arm64-cross "its C library" has_header stdio.h aarch64-linux-gnu-gcc
