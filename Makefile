@@ -10,6 +10,8 @@ SIMDE ?= OFF
 DEVICE ?= cuda
 
 BUILD := build/release
+PACKAGE_BUILD := build/package
+DIST := dist
 VENV := .venv/bin
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/orlop
 ORT_HEADERS := $(CACHE)/onnxruntime-cpp/include/onnxruntime/core/session
@@ -27,9 +29,9 @@ KERNEL_CTEST = ctest --output-on-failure --no-tests=error -j 2 \
 C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h' '*.inc' '*.cl')
 TIDIED = $(filter-out $(if $(wildcard $(ORT_HEADERS)),,tests/compat/%),$(filter %.c,$(C_FILES)))
 
-.PHONY: build setup demo bench bench-gpu lint format docs install nupkg wheel clean
+.PHONY: build setup demo bench bench-gpu lint format docs install deb nupkg wheel clean
 .PHONY: test test-backends test-compat test-dotnet test-gpu test-large test-models test-neon
-.PHONY: test-simde
+.PHONY: test-fresh test-release test-simde
 
 build: setup
 	cmake --preset release -DORLOP_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/python" \
@@ -61,6 +63,13 @@ test-large: build
 test-models: build
 	tools/setup-models.sh
 	FASHION_MNIST="$(DATA)" tests/models/run.sh $(MODELS_FLAGS)
+
+test-release: build
+	@tools/setup.sh ccache
+	$(VENV)/python -m pytest -q tests/release
+
+test-fresh:
+	tests/release/fresh.sh $(STEPS)
 
 test-backends:
 	@tools/setup.sh opencl
@@ -123,7 +132,7 @@ format: setup
 docs: build
 	$(BUILD)/bin/list_operators > docs/operators.md
 
-# These two have a build of their own, since they need neither Python nor the tests' tools.
+# These have builds of their own, since they need neither Python nor the tests' tools.
 install:
 	@tools/setup.sh library
 	cmake --preset release -B build/install -DORLOP_TESTS=OFF -DCMAKE_INSTALL_PREFIX="$(PREFIX)" \
@@ -131,15 +140,26 @@ install:
 	cmake --build build/install
 	cmake --install build/install
 
+CONFIGURE_PACKAGE = cmake --preset release -B $(PACKAGE_BUILD) -DORLOP_TESTS=OFF -DORLOP_PACKAGE=ON \
+  -DCMAKE_INSTALL_PREFIX=/usr $(CMAKE_FLAGS)
+
+deb:
+	@tools/setup.sh library deb
+	$(CONFIGURE_PACKAGE)
+	cmake --build $(PACKAGE_BUILD) --target package
+	mkdir -p $(DIST)
+	mv $(PACKAGE_BUILD)/orlop_*.deb $(DIST)
+
 nupkg:
 	@tools/setup.sh library
-	cmake --preset release -B build/install -DORLOP_TESTS=OFF $(CMAKE_FLAGS)
-	cmake --build build/install --target orlop orlop_carried
-	ORLOP_BUILD=build/install tools/dotnet.sh pack bindings/dotnet/Orlop --output dist $(PACK_FLAGS)
+	$(CONFIGURE_PACKAGE)
+	cmake --build $(PACKAGE_BUILD) --target orlop orlop_carried
+	ORLOP_BUILD=$(PACKAGE_BUILD) tools/dotnet.sh pack bindings/dotnet/Orlop --output $(DIST) \
+	  $(PACK_FLAGS)
 
 wheel:
 	@tools/setup.sh library python
-	tools/wheel.sh
+	tools/wheel.sh $(DIST)
 
 clean:
 	rm -rf build dist

@@ -1,5 +1,7 @@
 #!/bin/sh
-# Writes the Python package's sdist to dist/, and a wheel that is built from that sdist.
+# usage: wheel.sh [FOLDER]
+#
+# Writes the Python package's sdist, and a wheel that is built from it, by default to dist/.
 # On Linux the wheel carries the libraries that it links, with their licences, so it needs only the
 # system's C library. A GPU's back end is the exception: it takes its driver and its libraries from
 # the machine, when it is first used.
@@ -11,6 +13,7 @@ cd "$(dirname "$0")/.."
 . tools/environments.sh
 . tools/carried.sh
 
+dist=${1:-dist}
 tools=$cache/packaging
 set -- build
 if [ "$(uname)" = Linux ]; then set -- "$@" auditwheel patchelf wheel; fi
@@ -21,11 +24,11 @@ fi
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-"$tools/bin/python" -m build --outdir "$scratch" .
+"$tools/bin/python" -m build --config-setting cmake.define.ORLOP_PACKAGE=ON --outdir "$scratch" .
 
-mkdir -p dist
-rm -f dist/orlop-*.whl dist/orlop-*.tar.gz
-mv "$scratch"/orlop-*.tar.gz dist
+mkdir -p "$dist"
+rm -f "$dist"/orlop-*.whl "$dist"/orlop-*.tar.gz
+mv "$scratch"/orlop-*.tar.gz "$dist"
 if [ "$(uname)" = Linux ]; then
   "$tools/bin/wheel" unpack --dest "$scratch/unpacked" "$scratch"/orlop-*.whl
   unpacked=$(echo "$scratch"/unpacked/orlop-*)
@@ -40,8 +43,8 @@ if [ "$(uname)" = Linux ]; then
   "$tools/bin/wheel" unpack --dest "$scratch/whole" "$scratch"/repaired/orlop-*.whl
   whole=$(echo "$scratch"/whole/orlop-*)
   cp -R "$scratch/backends/." "$whole/orlop"
-  "$tools/bin/wheel" pack --dest-dir dist "$whole"
+  "$tools/bin/wheel" pack --dest-dir "$dist" "$whole"
 else
-  mv "$scratch"/orlop-*.whl dist
+  mv "$scratch"/orlop-*.whl "$dist"
 fi
-ls dist/orlop-*
+ls "$dist"/orlop-*

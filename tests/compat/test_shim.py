@@ -1,4 +1,4 @@
-"""The ways in which programs come by ONNX Runtime's library. tests/python/test_install.py has the
+"""The ways in which programs come by ONNX Runtime's library. tests/release/test_install.py has the
 installed copy."""
 
 import os

@@ -15,6 +15,7 @@ cd "$(dirname "$0")/../.."
 
 roots=${XDG_CACHE_HOME:-$HOME/.cache}/orlop/fresh
 bare=$roots/bare builder=$roots/builder user=$roots/user
+commit=$(git rev-parse HEAD)
 
 fail() { echo "fresh: $*" >&2; exit 1; }
 
@@ -68,7 +69,7 @@ in_checkout() {
   git bundle create --quiet "$builder/orlop.bundle" HEAD
   within "$builder" "
     git init --quiet --initial-branch main /orlop && cd /orlop
-    git fetch --quiet /orlop.bundle HEAD && git checkout --quiet --detach FETCH_HEAD
+    git fetch --quiet /orlop.bundle HEAD && git checkout --quiet --detach $commit
     $1"
 }
 
@@ -76,12 +77,15 @@ step_demo() { in_checkout "make demo"; }
 step_test() { in_checkout "CI=true make test"; }
 
 step_deb() {
-  in_checkout "make deb INSTALL_BUILD=build/release"
+  in_checkout "make deb"
   rm -rf "$user"
   cp -a "$bare" "$user"
-  cp "$builder"/orlop/dist/orlop_*.deb tests/release/deb_user.sh "$user/root"
-  cp -R tests/release/consumer "$user/root"
-  within "$user" "cd /root && ./deb_user.sh"
+  cp "$builder"/orlop/dist/orlop_*.deb tests/release/consumer/train.sh "$user/root"
+  within "$user" "
+    cd /root
+    apt-get install -y -qq ./orlop_*.deb
+    ldconfig --print-cache | grep liborlop.so.0
+    ./train.sh"
 }
 
 [ "$(id -u)" = 0 ] || fail "debootstrap and chroot need this to be run as root"

@@ -1,4 +1,4 @@
-"""A user's program, which installs.sh runs, and checks with `mypy --strict` against the wheel."""
+"""A user's program, which test_wheel.py runs, and checks with `mypy --strict` against the wheel."""
 
 from pathlib import Path
 from typing import assert_type

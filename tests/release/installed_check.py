@@ -1,4 +1,4 @@
-"""The checks of installs.sh, by name. `write` needs onnx; the rest, only what an install brings."""
+"""test_wheel.py's checks, by name. `write` needs onnx; the rest, only what an install brings."""
 
 import importlib.metadata
 import re
