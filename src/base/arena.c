@@ -3,6 +3,8 @@
 #include <stdalign.h>
 #include <string.h>
 
+#include "base/ceiling.h"
+#include "base/faults.h"
 #include "base/memory.h"
 
 #define SMALLEST_CHUNK ((size_t)2048)
@@ -10,6 +12,7 @@
 
 struct ol_arena_chunk {
   struct ol_arena_chunk *previous;
+  size_t size;
   alignas(max_align_t) char bytes[];
 };
 
@@ -17,7 +20,11 @@ static bool add_chunk(ol_arena *arena, size_t needed) {
   size_t size = OL_MIN(arena->total + SMALLEST_CHUNK, LARGEST_SHARED_CHUNK);
   size = OL_MAX(size, needed);
   struct ol_arena_chunk *chunk = ol_alloc(1, sizeof *chunk + size);
-  if (!chunk) return false;
+  if (!chunk || !ol_claim_block(size)) {
+    ol_free(chunk);
+    return false;
+  }
+  chunk->size = size;
   chunk->previous = arena->chunks;
   *arena = (ol_arena){chunk, chunk->bytes, size, arena->total + size};
   return true;
@@ -26,6 +33,7 @@ static bool add_chunk(ol_arena *arena, size_t needed) {
 void *ol_arena_alloc(ol_arena *arena, size_t count, size_t size) {
   size_t total;
   if (!OL_CHECKED_MUL(count, size, &total) || total > SIZE_MAX / 2) return NULL;
+  if (ol_arena_block_must_fail()) return NULL;
   total = ol_round_up(total ? total : 1, alignof(max_align_t));
   if (total > arena->left && !add_chunk(arena, total)) return NULL;
   void *block = arena->next;
@@ -53,6 +61,7 @@ char *ol_arena_string(ol_arena *arena, const char *text) {
 void ol_arena_release(ol_arena *arena) {
   while (arena->chunks) {
     struct ol_arena_chunk *previous = arena->chunks->previous;
+    ol_unclaim_block(arena->chunks->size);
     ol_free(arena->chunks);
     arena->chunks = previous;
   }

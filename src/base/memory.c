@@ -1,6 +1,5 @@
 #include "base/memory.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,10 +9,13 @@
 #include <malloc.h>
 #endif
 
+#include "base/ceiling.h"
+#include "base/faults.h"
+
 #define HUGE_PAGE ((size_t)2 << 20)
 
-/* No machine has this much, and sums of a few such sizes cannot overflow. */
-#define LARGEST_BLOCK (SIZE_MAX >> 2)
+/* Smaller blocks pass even at the ceiling, so that an error can still be reported. */
+#define SMALLEST_REFUSED_BLOCK ((size_t)1 << 20)
 
 /* AddressSanitizer guards only what malloc returns. */
 #if defined(__SANITIZE_ADDRESS__)
@@ -22,16 +24,8 @@
 #define SMALLEST_MAPPED_BLOCK HUGE_PAGE
 #endif
 
-static atomic_long successes_left = -1;
-
-bool ol_fail_allocation_after(long successes) {
-  return atomic_exchange(&successes_left, successes) < 0;
-}
-
 static bool may_allocate(size_t size) {
-  if (size > LARGEST_BLOCK) return false;
-  if (atomic_load_explicit(&successes_left, memory_order_relaxed) < 0) return true;
-  return atomic_fetch_sub(&successes_left, 1) != 0;
+  return (size < SMALLEST_REFUSED_BLOCK || size <= ol_memory_room()) && !ol_allocation_must_fail();
 }
 
 void *ol_alloc(size_t count, size_t size) {
@@ -69,9 +63,24 @@ void *ol_alloc_on_heap(size_t size) {
   return posix_memalign(&block, OL_ALIGNMENT, size ? size : 1) == 0 ? block : NULL;
 }
 
-void *ol_alloc_aligned(size_t size) {
+static void *allocate_aligned(size_t size) {
   if (size < SMALLEST_MAPPED_BLOCK) return ol_alloc_on_heap(size);
   return may_allocate(size) ? map_block(size) : NULL;
+}
+
+static void free_aligned(void *block, size_t size) {
+  if (size >= SMALLEST_MAPPED_BLOCK) {
+    munmap(block, size);
+  } else {
+    free(block);
+  }
+}
+
+void *ol_alloc_aligned(size_t size) {
+  void *block = allocate_aligned(size);
+  if (!block || ol_claim_block(size)) return block;
+  free_aligned(block, size);
+  return NULL;
 }
 
 void ol_zero_new_block(void *block, size_t size) {
@@ -79,11 +88,9 @@ void ol_zero_new_block(void *block, size_t size) {
 }
 
 void ol_free_aligned(void *block, size_t size) {
-  if (block && size >= SMALLEST_MAPPED_BLOCK) {
-    munmap(block, size);
-  } else {
-    free(block);
-  }
+  if (!block) return;
+  free_aligned(block, size);
+  ol_unclaim_block(size);
 }
 
 void ol_trim_heap(void) {

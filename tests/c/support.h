@@ -10,6 +10,7 @@
 
 #include <cmocka.h>
 
+#include "base/faults.h"
 #include "base/memory.h"
 #include "orlop.h"
 
@@ -33,20 +34,33 @@ static inline void check_status(orlop_status *status, orlop_code code, const cha
   if (!matches) _fail(file, line);
 }
 
-/* Calls `attempt` again and again, failing each of its allocations in turn, until it needs no more.
- * It must free all that it makes, which the sanitizer build checks. */
-static inline void fail_each_allocation(orlop_status *(*attempt)(void *context), void *context) {
+/* `make count-faults` adds these lines up. */
+static inline void report_faults(const char *kind, long count) {
+  assert_true(count > 0);
+  print_message("injected %ld faults: %s\n", count, kind);
+}
+
+/* Returns how many times `attempt` had an allocation fail. */
+static inline long fail_in_turn(unsigned fault_flags, orlop_status *(*attempt)(void *context),
+                                void *context) {
   for (long successes = 0;; successes++) {
+    ol_set_fault_flags(fault_flags);
     ol_fail_allocation_after(successes);
     orlop_status *status = attempt(context);
+    ol_set_fault_flags(0);
     if (!ol_fail_allocation_after(-1)) {
       assert_ok(status);
-      assert_true(successes > 0);
-      return;
+      return successes;
     }
     /* Some allocations, such as a cache's, are ones that the library can do without. */
     if (status) assert_error(status, ORLOP_OUT_OF_MEMORY, "");
   }
+}
+
+/* Calls `attempt` again and again, failing each of its allocations in turn, until it needs no more.
+ * It must free all that it makes, which the sanitizer build checks. */
+static inline void fail_each_allocation(orlop_status *(*attempt)(void *context), void *context) {
+  report_faults("an allocation", fail_in_turn(0, attempt, context));
 }
 
 #endif
