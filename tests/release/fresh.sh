@@ -8,8 +8,9 @@
 #   test  `make test` there, where a missing tool fails a test instead of skipping it
 #   deb   `make deb` there; the package then trains on a second system, which has no compiler
 #
-# The default is all four. Leave out `root` to try a step again. It needs to be run as root, and
-# takes its packages from where this machine does. SUITE and MIRROR choose another Debian.
+# The default is all four. To try some again on the same system: `make test-fresh STEPS=deb`.
+# It needs root, and takes its packages from where this machine does. SUITE and MIRROR choose
+# another Debian.
 set -eu
 cd "$(dirname "$0")/../.."
 
@@ -68,8 +69,10 @@ in_checkout() {
   [ -d "$builder" ] || fail "there is no system yet; begin with the step 'root'"
   git bundle create --quiet "$builder/orlop.bundle" HEAD
   within "$builder" "
-    git init --quiet --initial-branch main /orlop && cd /orlop
-    git fetch --quiet /orlop.bundle HEAD && git checkout --quiet --detach $commit
+    [ -d /orlop ] || git init --quiet --initial-branch main /orlop
+    cd /orlop
+    git fetch --quiet /orlop.bundle HEAD
+    git checkout --quiet --detach $commit
     $1"
 }
 

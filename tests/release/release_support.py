@@ -18,11 +18,18 @@ TRAINED = f"{VERSION} 0.30 -0.20\n"  # what its train.c prints
 # Nothing of the checkout may reach a user's program, nor the flags of the make that runs the tests.
 CLEARED = ("LD_LIBRARY_PATH", "PYTHONPATH", "ORLOP_BUILD", "MAKEFLAGS")
 
+# A build that has the compiler and the flags of build/release takes its objects from ccache.
+CMAKE_FLAGS = os.environ.get("CMAKE_FLAGS", "")
+CACHING = {
+    "CC": os.environ.get("CC", "cc"),
+    "CMAKE_ARGS": CMAKE_FLAGS,
+    "CMAKE_C_COMPILER_LAUNCHER": HERE / "cached_cc.sh",
+}
+
 
 def run(*command, cwd=None, **variables):
     environment = {name: value for name, value in os.environ.items() if name not in CLEARED}
-    environment |= {"CMAKE_C_COMPILER_LAUNCHER": "ccache", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
-    environment |= {name: str(value) for name, value in variables.items()}
+    environment |= {name: str(value) for name, value in (CACHING | variables).items()}
     result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout

@@ -5,17 +5,25 @@ import re
 
 import pytest
 
-from release_support import ROOT, assert_consumer_trains, configure_consumer, run
-
-# With no build type nothing is optimized, which makes the build several times quicker.
-SETTINGS = ["-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DCMAKE_C_FLAGS=-DTHE_PARENTS_OWN"]
+from release_support import CMAKE_FLAGS, ROOT, assert_consumer_trains, configure_consumer, run
 
 
 @pytest.fixture(scope="module")
-def build(tmp_path_factory):
+def configured(tmp_path_factory):
+    """With no build type, so that one which was forced would show. Returns the build folder, and
+    its cache and commands as they are then."""
     commit = run("git", "rev-parse", "HEAD", cwd=ROOT).strip()
-    source = [f"-DREPOSITORY={ROOT.as_uri()}", f"-DCOMMIT={commit}"]
-    build = configure_consumer(tmp_path_factory.mktemp("parent"), *source, *SETTINGS)
+    options = [f"-DREPOSITORY={ROOT.as_uri()}", f"-DCOMMIT={commit}"]
+    options += ["-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DCMAKE_C_FLAGS=-DTHE_PARENTS_OWN"]
+    build = configure_consumer(tmp_path_factory.mktemp("parent"), *options)
+    cache = dict(re.findall(r"^(\w+):\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.M))
+    return build, cache, json.loads((build / "compile_commands.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def build(configured):
+    build, _, _ = configured
+    run("cmake", "-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_C_FLAGS=", *CMAKE_FLAGS.split(), build)
     run("cmake", "--build", build)
     return build
 
@@ -24,8 +32,8 @@ def test_it_trains(build):
     assert_consumer_trains(build)
 
 
-def test_the_parent_gains_only_the_header_s_folder(build):
-    commands = json.loads((build / "compile_commands.json").read_text())
+def test_the_parent_gains_only_the_header_s_folder(configured):
+    build, _, commands = configured
     own = [each["command"] for each in commands if each["file"].endswith("/source/train.c")]
     assert len(own) == 2
     for command in own:
@@ -33,11 +41,11 @@ def test_the_parent_gains_only_the_header_s_folder(build):
         assert flags == {"-DTHE_PARENTS_OWN", f"-I{build}/_deps/orlop-src/include", "-o", "-c"}
 
 
-def test_the_parent_s_settings_hold(build):
-    cache = dict(re.findall(r"^(\w+):\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.M))
+def test_the_parent_s_settings_hold(configured):
+    _, cache, commands = configured
     assert (cache["CMAKE_BUILD_TYPE"], cache["CMAKE_INSTALL_PREFIX"]) == ("", "/usr/local")
     assert not [name for name in cache if re.search("^BUILD_|^CPACK_|_OUTPUT_DIRECTORY", name)]
-    assert "orlop_gpu" not in run("ninja", "-C", build, "-t", "targets", "all")
+    assert not [each for each in commands if "/src/gpu/" in each["file"]]  # as it asked
 
 
 def test_only_the_libraries_are_built(build):

@@ -1,6 +1,5 @@
 """The Python package, installed each way into a new environment outside the checkout."""
 
-import os
 import shutil
 import sys
 import zipfile
@@ -11,25 +10,12 @@ from release_support import HERE, ROOT, assert_portable, run
 
 
 @pytest.fixture(scope="module")
-def building(packaging):
-    """Each way compiles the same sources, unoptimized, in a temporary folder. With the same
-    relative paths, all but the first come from ccache."""
-    (packaging / "tmp").mkdir()
-    return {
-        "TMPDIR": packaging / "tmp",
-        "CCACHE_BASEDIR": packaging,
-        "SKBUILD_BUILD_DIR": "build/wheel",
-        "CMAKE_ARGS": f"-DCMAKE_C_FLAGS_RELEASE=-DNDEBUG {os.environ.get('CMAKE_FLAGS', '')}",
-    }
-
-
-@pytest.fixture(scope="module")
-def dist(make, building):
-    return make("wheel", PYTHON=sys.executable, **building)
+def dist(make, packaging):
+    return make("wheel", PYTHON=sys.executable, TMPDIR=packaging)
 
 
 @pytest.fixture
-def install(building, tmp_path):
+def install(tmp_path):
     """Returns the new environment's Python. The files of installed_check.py lie beside it."""
     for name in ("installed_check.py", "typed_program.py"):
         shutil.copy(HERE / name, tmp_path)
@@ -40,7 +26,7 @@ def install(building, tmp_path):
         python = tmp_path / "environment/bin/python"
         run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "environment")
         pip = [sys.executable, "-m", "pip", "--python", python]
-        run(*pip, "install", "--quiet", "--no-compile", *arguments, **building)
+        run(*pip, "install", "--quiet", "--no-compile", *arguments)
         return python
 
     return install
