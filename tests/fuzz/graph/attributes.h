@@ -1,0 +1,13 @@
+/* Giving a node the attributes that its operator asks for, with hostile values. */
+#ifndef FUZZ_GRAPH_ATTRIBUTES_H
+#define FUZZ_GRAPH_ATTRIBUTES_H
+
+#include "editor.h"
+
+/* Adds those that are required, and a few others. `rank` is that of the first input. */
+void add_attributes(editor *e, ol_node *node, int rank);
+
+/* Changes, adds or removes one. Returns false if the node has none and asks for none. */
+bool mutate_attribute(editor *e, ol_node *node);
+
+#endif
