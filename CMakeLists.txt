@@ -12,6 +12,7 @@ option(ORLOP_PACKAGE "Build for other machines, with no path of this one" OFF)
 option(ORLOP_PYTHON "Build the Python package" OFF)
 option(ORLOP_SIMDE "For tests: emulate the avx512 kernels with SIMDe, on any x86-64 CPU" OFF)
 option(ORLOP_TESTS "Build the C tests" OFF)
+option(ORLOP_UNICODE "Build what needs PCRE2 and utf8proc: text operators, and patterns" ON)
 option(ORLOP_WERROR "Treat warnings as errors" OFF)
 set(ORLOP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -23,6 +24,16 @@ include(GNUInstallDirs)
 include(cmake/images.cmake)
 include(cmake/flags.cmake)
 add_subdirectory(src)
+
+# Windows has only the library, the shim and the C tests.
+if(WIN32)
+  add_subdirectory(shim)
+  if(ORLOP_TESTS)
+    enable_testing()
+    add_subdirectory(tests/c)
+  endif()
+  return()
+endif()
 
 # A wheel holds the Python package alone. A project that takes Orlop in builds what it asks for.
 if(ORLOP_INSTALL AND NOT SKBUILD)

@@ -6,6 +6,8 @@ CMAKE_FLAGS ?=
 MODELS_FLAGS ?=
 BENCH_FLAGS ?=
 PACK_FLAGS ?=
+RUNTIMES ?=
+CROSS_OPTIMIZE ?= -O3
 SIMDE ?= OFF
 DEVICE ?= cuda
 
@@ -31,6 +33,7 @@ TIDIED = $(filter-out $(if $(wildcard $(ORT_HEADERS)),,tests/compat/%),$(filter 
 
 .PHONY: build setup demo bench bench-gpu lint format docs install deb nupkg wheel clean
 .PHONY: test test-backends test-compat test-dotnet test-gpu test-large test-models test-neon
+.PHONY: test-aarch64 test-cross test-windows
 .PHONY: test-fresh test-release test-simde
 
 build: setup
@@ -86,11 +89,25 @@ test-gpu: build
 	tools/setup-models.sh
 	tests/models/run.sh -k test_device
 
-test-neon: build
-	@tools/setup.sh neon
-	cmake --preset aarch64 $(CMAKE_FLAGS)
-	cmake --build build/aarch64 --target orlop_cli $(KERNEL_TESTS:%=test_%)
-	$(KERNEL_CTEST) --test-dir build/aarch64
+test-cross: test-neon test-windows
+
+CROSS_FLAGS = -DCMAKE_C_FLAGS_RELEASE="$(CROSS_OPTIMIZE) -DNDEBUG" $(CMAKE_FLAGS)
+CROSS_CTEST = ctest --output-on-failure --no-tests=error -j "$$(getconf _NPROCESSORS_ONLN)"
+
+test-aarch64:
+	@tools/setup.sh library aarch64
+	cmake --preset aarch64 $(CROSS_FLAGS)
+	cmake --build build/aarch64 --target c_tests
+	$(CROSS_CTEST) --test-dir build/aarch64/tests/c
+
+test-windows:
+	@tools/setup.sh library windows wine
+	cmake --preset windows $(CROSS_FLAGS)
+	cmake --build build/windows
+	tools/with-wine.sh $(CROSS_CTEST) --test-dir build/windows
+
+test-neon: build test-aarch64
+	cmake --build build/aarch64 --target orlop_cli
 	$(VENV)/python -m pytest -q tests/neon
 
 # Only the avx512 kernels are compiled again, and the next `make build` brings the real ones back.
@@ -154,8 +171,27 @@ nupkg:
 	@tools/setup.sh library
 	$(CONFIGURE_PACKAGE)
 	cmake --build $(PACKAGE_BUILD) --target orlop orlop_carried
+	rm -rf $(PACKAGE_BUILD)/nupkg
+	$(if $(RUNTIMES),$(MAKE) $(RUNTIMES:%=runtime-%))
 	ORLOP_BUILD=$(PACKAGE_BUILD) tools/dotnet.sh pack bindings/dotnet/Orlop --output $(DIST) \
 	  $(PACK_FLAGS)
+
+# $(call cross_runtime,PRESET,TARGET) builds a library for another system, and adds it to the package.
+define cross_runtime
+@tools/setup.sh $(1)
+cmake --preset $(1) -B $(PACKAGE_BUILD)-$(1) -DORLOP_TESTS=OFF $(CROSS_FLAGS) \
+  -DCMAKE_C_FLAGS="-ffile-prefix-map=$(CURDIR)/="
+cmake --build $(PACKAGE_BUILD)-$(1) --target $(2)
+tools/gather-cross-runtime.sh $(PACKAGE_BUILD)-$(1) build/sysroot-$(1) $(@:runtime-%=%) \
+  $(PACKAGE_BUILD)/nupkg
+endef
+
+.PHONY: runtime-linux-arm64 runtime-win-x64
+runtime-linux-arm64:
+	$(call cross_runtime,aarch64,orlop_carried)
+
+runtime-win-x64:
+	$(call cross_runtime,windows,orlop)
 
 wheel:
 	@tools/setup.sh library python

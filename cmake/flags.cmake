@@ -16,6 +16,15 @@ add_compile_options(
 add_compile_options(-ffp-contract=off -fno-math-errno)
 add_compile_definitions(_GNU_SOURCE)
 
+if(MINGW)
+  # GCC cannot align a Windows stack beyond 16 bytes, but spills vectors as if it had (bug 54412).
+  add_compile_options($<$<C_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move>)
+  # Windows 10, and a printf and a strtod that follow C11.
+  add_compile_definitions(_WIN32_WINNT=0x0A00 __USE_MINGW_ANSI_STDIO=1)
+  # Nothing but Windows' own DLLs is needed at run time.
+  add_link_options(-static)
+endif()
+
 if(ORLOP_WERROR)
   add_compile_options(-Werror)
 endif()

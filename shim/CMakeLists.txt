@@ -1,3 +1,11 @@
+# Programs import from ONNX Runtime's DLL by ordinal. Both linkers number in alphabetical order.
+if(WIN32)
+  add_library(orlop_shim SHARED shim.c)
+  target_link_libraries(orlop_shim PRIVATE orlop::orlop)
+  set_target_properties(orlop_shim PROPERTIES OUTPUT_NAME onnxruntime PREFIX "")
+  return()
+endif()
+
 # A program that was linked to ONNX Runtime demands the version node of that exact release.
 set(script "ORLOP_PRIVATE { local: versioned_*; };\n")
 set(nodes "")

@@ -53,6 +53,8 @@ PROVIDER(ROCM, int)
 PROVIDER(Tensorrt, int)
 PROVIDER(Tvm, const char *)
 
+#ifdef __ELF__
+
 /* The loader binds a reference of any version to the symbols above, but dlvsym insists on the
  * version, so the two functions that every release has are exported under each node as well. They
  * are separate functions because a linker drops a plain symbol that has a versioned alias. */
@@ -73,3 +75,5 @@ static void *versioned_cpu(void *options, int use_arena) {
   EXPORT_AS(versioned_cpu, tag, "OrtSessionOptionsAppendExecutionProvider_CPU@" node)
 
 #include "nodes.inc"
+
+#endif

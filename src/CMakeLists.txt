@@ -1,11 +1,18 @@
-find_package(Threads REQUIRED)
-
 add_library(orlop_settings INTERFACE)
 target_include_directories(orlop_settings INTERFACE . ../include)
-set(dependencies Threads::Threads m ${CMAKE_DL_LIBS})
+
+if(WIN32)
+  set(other_system posix)
+  set(dependencies "")
+else()
+  find_package(Threads REQUIRED)
+  set(other_system windows)
+  set(dependencies Threads::Threads m ${CMAKE_DL_LIBS})
+endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/src/(gpu|kernels/vector|ops/image/decoder|ops/text/unicode)/")
+list(FILTER sources EXCLUDE REGEX "/src/base/${other_system}/")
 add_library(orlop_core OBJECT ${sources})
 target_link_libraries(orlop_core PRIVATE orlop_settings)
 set(objects $<TARGET_OBJECTS:orlop_core>)
@@ -38,7 +45,7 @@ if(ORLOP_IMAGE_DECODER)
 endif()
 
 # StringNormalizer, RegexFullMatch and Tokenizer. A wheel has them if their libraries are there.
-if(NOT ORLOP_MINIMAL OR SKBUILD)
+if(ORLOP_UNICODE AND (NOT ORLOP_MINIMAL OR SKBUILD))
   find_path(UTF8PROC_INCLUDE_DIR utf8proc.h)
   find_library(UTF8PROC_LIBRARY utf8proc)
   find_path(PCRE2_INCLUDE_DIR pcre2.h)
@@ -55,7 +62,7 @@ if(NOT ORLOP_MINIMAL OR SKBUILD)
       $<INSTALL_INTERFACE:utf8proc> $<INSTALL_INTERFACE:pcre2-8>)
   elseif(NOT ORLOP_MINIMAL)
     message(FATAL_ERROR "utf8proc or PCRE2 was not found. Install them (on Debian, libutf8proc-dev "
-                        "and libpcre2-dev), or pass -DORLOP_MINIMAL=ON.")
+                        "and libpcre2-dev), or pass -DORLOP_UNICODE=OFF.")
   else()
     string(APPEND lacks " It lacks text operators and adapters' regular expressions, which need "
                         "PCRE2 and utf8proc (on Debian, libpcre2-dev and libutf8proc-dev).")
@@ -133,10 +140,13 @@ foreach(library orlop orlop_static)
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
 
-# The same library for the NuGet package, which carries those that it needs beside it.
-add_library(orlop_carried MODULE ${objects})
-target_link_libraries(orlop_carried PRIVATE ${dependencies})
-set_target_properties(orlop_carried PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+# The same library for the NuGet package, which carries those that it needs beside it. The DLL has
+# them inside.
+if(NOT WIN32)
+  add_library(orlop_carried MODULE ${objects})
+  target_link_libraries(orlop_carried PRIVATE ${dependencies})
+  set_target_properties(orlop_carried PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+endif()
 
 if(ORLOP_GPU)
   add_subdirectory(gpu)

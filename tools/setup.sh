@@ -9,7 +9,9 @@
 #   data     Fashion-MNIST, unless DATA names another folder
 #   lint     clang-tidy
 #   ccache   for checks that build the same sources several times
-#   neon     a compiler and an emulator for AArch64, and cmocka for it in build/cmocka-arm64
+#   aarch64  a compiler and an emulator for AArch64, and its libraries in build/sysroot-aarch64
+#   windows  MinGW, and its libraries in build/sysroot-windows
+#   wine     Wine, which runs the tests for Windows
 #   deb      what CPack needs to make a Debian package
 #   fresh    debootstrap
 #   simde    SIMDe, which emulates AVX-512
@@ -108,26 +110,6 @@ unpack_onnx_suites() {
   mv "$scratch/suites" "$suites"
 }
 
-# With package lists of its own, so that the system gains no second architecture.
-unpack_arm64_cmocka() (
-  [ ! -d build/cmocka-arm64 ] || return 0
-  have apt-get || fail "put cmocka for AArch64 into build/cmocka-arm64, laid out as Debian's is"
-  say "unpacking cmocka for AArch64 into build/cmocka-arm64"
-  mkdir -p build
-  scratch=$(mktemp -d "$PWD/build/cmocka-arm64.XXXXXX")
-  trap 'rm -rf "$scratch"' EXIT
-  cd "$scratch"
-  mkdir -p lists/partial
-  arm64_apt() {
-    apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::Cache="$scratch" \
-      -o Dir::State::Lists="$scratch/lists" -o Dir::State::status=/dev/null "$@"
-  }
-  arm64_apt update || say "some package lists could not be updated; going on"
-  arm64_apt download libcmocka0 libcmocka-dev
-  for package in *.deb; do dpkg-deb --extract "$package" files; done
-  mv files ../cmocka-arm64
-)
-
 groups=${*:-library tests data}
 for group in $groups; do
   case $group in
@@ -180,10 +162,18 @@ for group in $groups; do
       need file "file" have file
       ;;
     fresh) need debootstrap "debootstrap" have debootstrap ;;
-    neon)
+    aarch64)
       need gcc-aarch64-linux-gnu "aarch64-linux-gnu-gcc" have aarch64-linux-gnu-gcc
       need libc6-dev-arm64-cross "its C library" has_header stdio.h aarch64-linux-gnu-gcc
       need qemu-user "qemu-aarch64" have qemu-aarch64
+      ;;
+    windows)
+      need gcc-mingw-w64-x86-64-win32 "MinGW-w64's GCC" have x86_64-w64-mingw32-gcc-win32
+      need dpkg-dev "dpkg-source" have dpkg-source
+      ;;
+    wine)
+      need wine "Wine" have wine
+      need wine64 "its 64-bit part" wineserver --version
       ;;
     simde) need libsimde-dev "SIMDe" has_header simde/simde-common.h ${CC:-cc} ;;
     *) fail "unknown group '$group'; the top of tools/setup.sh lists them" ;;
@@ -195,4 +185,5 @@ if wanted tests; then
   make_environment
   unpack_onnx_suites
 fi
-if wanted neon; then unpack_arm64_cmocka; fi
+if wanted aarch64; then tools/setup-cross.sh aarch64; fi
+if wanted windows; then tools/setup-cross.sh windows; fi

@@ -10,7 +10,13 @@
 #define OL_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define OL_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define OL_BIT(index) (UINT64_C(1) << (index))
-#define OL_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+/* To MinGW's GCC, "printf" means Microsoft's, which lacks %zu. Orlop links MinGW's own. */
+#ifdef __clang__
+#define OL_PRINTF(index) __attribute__((format(printf, index, (index) + 1)))
+#else
+#define OL_PRINTF(index) __attribute__((format(gnu_printf, index, (index) + 1)))
+#endif
 
 /* The alignment of every buffer that Orlop allocates: a cache line, and the widest vector. */
 #define OL_ALIGNMENT ((size_t)64)

@@ -1,11 +1,12 @@
 #include "base/crc32.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #ifndef OL_MINIMAL
 #include <zlib.h>
 #endif
+
+#include "base/thread.h"
 
 /* What a byte leaves in the register after `k` more bytes have gone by is tables[k][byte]. */
 static uint32_t tables[sizeof(uint64_t)][256];
@@ -22,8 +23,8 @@ static void fill_tables(void) {
 }
 
 uint32_t ol_crc32_portable(uint32_t crc, const void *bytes, size_t size) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, fill_tables);
+  static ol_once_flag once = OL_ONCE_INITIALIZER;
+  ol_once(&once, fill_tables);
   const unsigned char *next = bytes;
   crc = ~crc;
   for (uint64_t word; size >= sizeof word; size -= sizeof word, next += sizeof word) {

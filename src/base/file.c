@@ -1,79 +1,63 @@
 #include "base/file.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
+#include "base/os.h"
+#include "base/system.h"
 
-#ifdef __APPLE__
-#define st_mtim st_mtimespec
-#define st_ctim st_ctimespec
-#endif
-
-/* In seconds: how long a file's times may stand still, with and without fractions in them. */
-#define FINE_TICK 0.02
-#define COARSE_TICK 2.0
+/* In nanoseconds: how long a file's times may stand still, with and without fractions in them. */
+#define SECOND INT64_C(1000000000)
+#define FINE_TICK (SECOND / 50)
+#define COARSE_TICK (2 * SECOND)
 
 /* Sharing the packed weights of a smaller file is not worth waiting for a tick. */
-#define SMALLEST_AWAITED_FILE ((off_t)4 << 20)
+#define SMALLEST_AWAITED_FILE ((uint64_t)4 << 20)
 
 static ol_status cannot_read(const char *path, const char *reason) {
   return ol_error(ORLOP_IO_ERROR, "cannot read '%s': %s", path, reason);
 }
 
 /* A file that was written within the last tick could be written again and keep its times. */
-static bool has_settled(const struct stat *info) {
-  struct timespec now, changed = info->st_ctim;
-  if (clock_gettime(CLOCK_REALTIME, &now) != 0) return false;
-  double age =
-      difftime(now.tv_sec, changed.tv_sec) + 1e-9 * (double)(now.tv_nsec - changed.tv_nsec);
-  double wait = (changed.tv_nsec ? FINE_TICK : COARSE_TICK) - age;
-  if (wait <= 0) return true;
-  if (wait > FINE_TICK || info->st_size < SMALLEST_AWAITED_FILE) return false;
-  return nanosleep(&(struct timespec){.tv_nsec = (long)(wait * 1e9)}, NULL) == 0;
+static bool has_settled(const ol_file_facts *facts) {
+  uint64_t settled = facts->changed + (facts->changed % SECOND ? FINE_TICK : COARSE_TICK);
+  uint64_t now = ol_nanoseconds_since_1970();
+  if (now >= settled) return true;
+  if (settled - now > FINE_TICK || facts->size < SMALLEST_AWAITED_FILE) return false;
+  return ol_sleep(settled - now);
 }
 
-static ol_hash identity_of(const struct stat *info) {
+static ol_hash identity_of(const ol_file_facts *facts) {
   ol_hash identity = {0};
-  if (!info->st_ino || !has_settled(info)) return identity;
-  const uint64_t facts[] = {(uint64_t)info->st_dev,          (uint64_t)info->st_ino,
-                            (uint64_t)info->st_size,         (uint64_t)info->st_mtim.tv_sec,
-                            (uint64_t)info->st_mtim.tv_nsec, (uint64_t)info->st_ctim.tv_sec,
-                            (uint64_t)info->st_ctim.tv_nsec};
-  ol_hash_bytes(&identity, facts, sizeof facts);
+  if (!facts->serial || !has_settled(facts)) return identity;
+  const uint64_t words[] = {facts->device, facts->serial, facts->size, facts->written,
+                            facts->changed};
+  ol_hash_bytes(&identity, words, sizeof words);
   return identity;
 }
 
 static ol_status map_descriptor(int descriptor, const char *path, ol_bytes *mapping,
                                 ol_hash *identity) {
-  struct stat info;
-  if (fstat(descriptor, &info) != 0) return cannot_read(path, strerror(errno));
-  if (S_ISDIR(info.st_mode)) return cannot_read(path, "it is a folder");
-  if (!S_ISREG(info.st_mode)) return cannot_read(path, "it is not a regular file");
-  if (info.st_size == 0) return NULL;
-  if ((uint64_t)info.st_size > SIZE_MAX / 2) return cannot_read(path, "it is too large to map");
+  ol_file_facts facts;
+  ol_os_error error = ol_os_describe(descriptor, &facts);
+  if (error) return cannot_read(path, ol_os_reason(error).text);
+  if (facts.kind == OL_FOLDER) return cannot_read(path, "it is a folder");
+  if (facts.kind != OL_REGULAR_FILE) return cannot_read(path, "it is not a regular file");
+  if (facts.size == 0) return NULL;
+  if (facts.size > SIZE_MAX / 2) return cannot_read(path, "it is too large to map");
 
-  void *data = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  if (data == MAP_FAILED) return cannot_read(path, strerror(errno));
-  *mapping = (ol_bytes){data, (size_t)info.st_size};
-  if (identity) *identity = identity_of(&info);
+  const void *data;
+  error = ol_os_map(descriptor, (size_t)facts.size, &data);
+  if (error) return cannot_read(path, ol_os_reason(error).text);
+  *mapping = (ol_bytes){data, (size_t)facts.size};
+  if (identity) *identity = identity_of(&facts);
   return NULL;
 }
 
 static ol_status open_and_map(const char *path, int *descriptor, ol_bytes *mapping,
                               ol_hash *identity) {
   *mapping = (ol_bytes){"", 0};
-  /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-  *descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (*descriptor < 0) return cannot_read(path, strerror(errno));
+  ol_os_error error = ol_os_open_to_read(path, descriptor);
+  if (error) return cannot_read(path, ol_os_reason(error).text);
   ol_status status = map_descriptor(*descriptor, path, mapping, identity);
-  if (status) close(*descriptor);
+  if (status) ol_os_close(*descriptor);
   return status;
 }
 
@@ -81,7 +65,7 @@ ol_status ol_file_map_identified(const char *path, ol_bytes *mapping, ol_hash *i
   if (identity) *identity = (ol_hash){0};
   int descriptor;
   OL_TRY(open_and_map(path, &descriptor, mapping, identity));
-  close(descriptor);
+  ol_os_close(descriptor);
   return NULL;
 }
 
@@ -90,43 +74,33 @@ ol_status ol_file_open_mapped(const char *path, int *descriptor, ol_bytes *mappi
 }
 
 ol_status ol_file_read_at(int descriptor, uint64_t offset, size_t size, void *target) {
-  for (size_t done = 0; done < size;) {
-    ssize_t count = pread(descriptor, (char *)target + done, size - done, (off_t)(offset + done));
-    if (count > 0) done += (size_t)count;
-    if (count > 0 || (count < 0 && errno == EINTR)) continue;
+  for (size_t done = 0, count; done < size; done += count) {
+    ol_os_error error =
+        ol_os_read(descriptor, offset + done, (char *)target + done, size - done, &count);
+    if (count > 0) continue;
     return ol_error(ORLOP_IO_ERROR, "cannot read the file: %s",
-                    count ? strerror(errno) : "it has become shorter since it was opened");
+                    error ? ol_os_reason(error).text : "it has become shorter since it was opened");
   }
   return NULL;
 }
 
 void ol_file_close(int descriptor) {
-  close(descriptor);
+  ol_os_close(descriptor);
 }
 
-static ol_status cannot_write_scratch(const char *folder, int error) {
+static ol_status scratch_status(const char *folder, ol_os_error error) {
+  if (!error) return NULL;
   return ol_error(ORLOP_IO_ERROR, "cannot write a scratch file in '%s': %s", folder,
-                  strerror(error));
+                  ol_os_reason(error).text);
 }
 
 ol_status ol_scratch_create(const char *folder, int *descriptor) {
-  char path[PATH_MAX];
-  if (snprintf(path, sizeof path, "%s/orlop-XXXXXX", folder) >= (int)sizeof path) {
-    return cannot_write_scratch(folder, ENAMETOOLONG);
-  }
-  *descriptor = mkostemp(path, O_CLOEXEC);
-  if (*descriptor < 0) return cannot_write_scratch(folder, errno);
-  unlink(path);
-  return NULL;
+  return scratch_status(folder, ol_os_create_scratch(folder, descriptor));
 }
 
 ol_status ol_scratch_append(int descriptor, const char *folder, ol_bytes bytes) {
-  for (size_t done = 0; done < bytes.size;) {
-    ssize_t count = write(descriptor, (const char *)bytes.data + done, bytes.size - done);
-    if (count < 0 && errno != EINTR) return cannot_write_scratch(folder, errno);
-    if (count > 0) done += (size_t)count;
-  }
-  return NULL;
+  size_t count;
+  return scratch_status(folder, ol_os_write(descriptor, OL_AT_END, bytes, &count));
 }
 
 ol_status ol_scratch_map(int descriptor, const char *folder, ol_bytes *mapping) {
@@ -139,10 +113,9 @@ ol_status ol_file_map(const char *path, ol_bytes *mapping) {
 }
 
 void ol_file_unmap(ol_bytes mapping) {
-  if (mapping.size) munmap((void *)mapping.data, mapping.size);
+  if (mapping.size) ol_os_unmap(mapping);
 }
 
 void ol_file_evict(ol_bytes part) {
-  size_t lead = (uintptr_t)part.data % (size_t)sysconf(_SC_PAGESIZE);
-  madvise((char *)part.data - lead, part.size + lead, MADV_DONTNEED);
+  ol_os_evict(part);
 }

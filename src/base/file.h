@@ -18,7 +18,7 @@ ol_status ol_file_open_mapped(const char *path, int *descriptor, ol_bytes *mappi
 ol_status ol_file_read_at(int descriptor, uint64_t offset, size_t size, void *target);
 void ol_file_close(int descriptor);
 
-/* A scratch file has no name, and so goes when it is closed and unmapped. `folder` is for messages
+/* A scratch file goes when it is closed and unmapped. `folder` is for messages
  * in the last two. */
 ol_status ol_scratch_create(const char *folder, int *descriptor);
 ol_status ol_scratch_append(int descriptor, const char *folder, ol_bytes bytes);

@@ -27,12 +27,12 @@ static void begin_child(void) {
 
 static void set_up(void) {
   for (size_t i = 0; i < OL_COUNT(stripes); i++) stripes[i].mutex = OL_MUTEX_INIT;
-  pthread_atfork(lock_all, unlock_all, begin_child);
+  ol_on_fork(lock_all, unlock_all, begin_child);
 }
 
 static void watch_forks(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, set_up);
+  static ol_once_flag once = OL_ONCE_INITIALIZER;
+  ol_once(&once, set_up);
 }
 
 unsigned ol_fork_count(void) {

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/status.h"
 
-/* One reference to a loaded library. It is the handle that dlopen gives. */
+/* One reference to a loaded library. It is the handle that dlopen or LoadLibrary gives. */
 typedef struct ol_library ol_library;
 
 /* Any function; cast it to its own type. */

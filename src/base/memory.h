@@ -18,9 +18,10 @@ void ol_free(void *block);
 void *ol_alloc_aligned(size_t size);
 void ol_free_aligned(void *block, size_t size);
 
-/* The same for code that will not say how large a block was. It is for ol_free, or for the C
- * library's free. */
+/* The same for code that will not say how large a block was. The C library's free takes it too,
+ * or on Windows its _aligned_free. */
 void *ol_alloc_on_heap(size_t size);
+void ol_free_on_heap(void *block);
 
 /* Zeroes what ol_alloc_aligned has just returned, without touching pages that are zero already. */
 void ol_zero_new_block(void *block, size_t size);

@@ -1,16 +1,15 @@
 #include "base/path.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+#include "base/os.h"
 
 const char *ol_path_name(const char *path) {
-  const char *separator = strrchr(path, '/');
-  return separator ? separator + 1 : path;
+  const char *name = path + ol_os_root_length(path);
+  for (const char *separator; (separator = strpbrk(name, OL_PATH_SEPARATORS));)
+    name = separator + 1;
+  return name;
 }
 
 const char *ol_path_folder(ol_arena *arena, const char *path) {
@@ -26,11 +25,11 @@ const char *ol_path_append(ol_arena *arena, const char *head, const char *tail) 
 }
 
 bool ol_path_is_absolute(const char *path) {
-  return path[0] == '/';
+  return ol_os_root_length(path) > 0;
 }
 
 const char *ol_path_plain(ol_arena *arena, const char *path) {
-  if (strspn(path, "/\\")) return "";
+  if (ol_path_is_absolute(path) || path[0] == '\\') return "";
   char *plain = OL_NEW(arena, char, strlen(path) + 1);
   if (!plain) return NULL;
   size_t length = 0;
@@ -52,11 +51,11 @@ const char *ol_path_plain(ol_arena *arena, const char *path) {
 }
 
 ol_status ol_path_resolve(ol_arena *arena, const char *path, const char **resolved) {
-  char buffer[PATH_MAX];
+  char buffer[OL_PATH_SIZE];
   *resolved = NULL;
-  if (!realpath(path, buffer)) {
-    return ol_error(ORLOP_IO_ERROR, "cannot open '%s': %s", path, strerror(errno));
-  }
+  ol_os_error error = ol_os_resolve(path, buffer);
+  if (error)
+    return ol_error(ORLOP_IO_ERROR, "cannot open '%s': %s", path, ol_os_reason(error).text);
   *resolved = ol_arena_string(arena, buffer);
   return *resolved ? NULL : ol_out_of_memory();
 }
@@ -68,29 +67,31 @@ bool ol_path_is_below(const char *path, const char *folder) {
 }
 
 bool ol_path_exists(const char *path) {
-  struct stat info;
-  return stat(path, &info) == 0;
+  ol_file_kind kind;
+  return !ol_os_kind(path, &kind);
 }
 
 bool ol_path_is_folder(const char *path) {
-  struct stat info;
-  return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+  ol_file_kind kind;
+  return !ol_os_kind(path, &kind) && kind == OL_FOLDER;
 }
 
 ol_status ol_path_make_folder(const char *path) {
-  if (mkdir(path, 0777) == 0) return NULL;
-  return ol_error(ORLOP_IO_ERROR, "cannot make the folder '%s': %s", path, strerror(errno));
+  ol_os_error error = ol_os_make_folder(path);
+  if (!error) return NULL;
+  return ol_error(ORLOP_IO_ERROR, "cannot make the folder '%s': %s", path,
+                  ol_os_reason(error).text);
 }
 
 void ol_path_remove_empty_folder(const char *path) {
-  rmdir(path);
+  ol_os_remove_folder(path);
 }
 
 ol_status ol_path_make_folders(ol_arena *arena, const char *path) {
-  size_t length = 0;
+  size_t length = ol_os_root_length(path);
   do {
-    length += strspn(path + length, "/");
-    length += strcspn(path + length, "/");
+    length += strspn(path + length, OL_PATH_SEPARATORS);
+    length += strcspn(path + length, OL_PATH_SEPARATORS);
     const char *folder = ol_arena_substring(arena, path, length);
     if (!folder) return ol_out_of_memory();
 

@@ -1,7 +1,5 @@
 #include "base/pool.h"
 
-#include <sched.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -29,7 +27,7 @@ typedef struct {
   alignas(OL_ALIGNMENT) atomic_size_t next_task;
   size_t end_task;
   ol_pool *pool;
-  pthread_t handle;
+  ol_thread thread;
 } member;
 
 struct orlop_thread_pool {
@@ -47,8 +45,8 @@ struct orlop_thread_pool {
   bool started;
   size_t workers;
   unsigned fork_count;
-  pthread_mutex_t mutex;
-  pthread_cond_t wake;
+  ol_mutex mutex;
+  ol_condition wake;
 
   member members[]; /* the first is the caller */
 };
@@ -56,7 +54,7 @@ struct orlop_thread_pool {
 /* Returns true on the calls where it gave the CPU to whoever else wants it. */
 static bool relax(unsigned *spins) {
   if (++*spins % SPINS_PER_YIELD == 0) {
-    sched_yield();
+    ol_yield();
     return true;
   }
 #if defined(__x86_64__)
@@ -89,11 +87,11 @@ static void wait_for_news(ol_pool *pool, uint64_t serial) {
     if (has_news(pool, serial)) return;
   } while (!relax(&spins) || ol_monotonic_nanoseconds() < deadline);
 
-  pthread_mutex_lock(&pool->mutex);
+  ol_lock(&pool->mutex);
   atomic_fetch_add(&pool->sleepers, 1);
-  while (!has_news(pool, serial)) pthread_cond_wait(&pool->wake, &pool->mutex);
+  while (!has_news(pool, serial)) ol_wait(&pool->wake, &pool->mutex);
   atomic_fetch_sub(&pool->sleepers, 1);
-  pthread_mutex_unlock(&pool->mutex);
+  ol_unlock(&pool->mutex);
 }
 
 static void *work(void *argument) {
@@ -116,21 +114,18 @@ static void *work(void *argument) {
  * thread cannot be made, the others take over its share. */
 static void start_workers(ol_pool *pool) {
   pool->mutex = OL_MUTEX_INIT;
-  pool->wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+  pool->wake = OL_CONDITION_INIT;
   pool->fork_count = ol_fork_count();
   pool->started = true;
   atomic_store(&pool->sleepers, 0);
   atomic_store(&pool->state, 0);
 
-  sigset_t all, callers; /* the application's signals belong on its own threads */
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &callers);
+  /* The application's signals belong on its own threads. */
   for (pool->workers = 0; pool->workers + 1 < pool->threads; pool->workers++) {
     member *worker = &pool->members[pool->workers + 1];
     worker->pool = pool;
-    if (pthread_create(&worker->handle, NULL, work, worker) != 0) break;
+    if (!ol_thread_start(&worker->thread, work, worker, OL_BLOCKS_SIGNALS)) break;
   }
-  pthread_sigmask(SIG_SETMASK, &callers, NULL);
 }
 
 static bool has_workers(const ol_pool *pool) {
@@ -139,9 +134,9 @@ static bool has_workers(const ol_pool *pool) {
 
 static void wake_sleepers(ol_pool *pool) {
   if (atomic_load(&pool->sleepers) == 0) return;
-  pthread_mutex_lock(&pool->mutex);
-  pthread_cond_broadcast(&pool->wake);
-  pthread_mutex_unlock(&pool->mutex);
+  ol_lock(&pool->mutex);
+  ol_wake_all(&pool->wake);
+  ol_unlock(&pool->mutex);
 }
 
 static size_t pool_size(size_t threads) {
@@ -169,7 +164,7 @@ void ol_pool_release(ol_pool *pool) {
   if (has_workers(pool)) {
     atomic_store(&pool->stopping, true);
     wake_sleepers(pool);
-    for (size_t i = 1; i <= pool->workers; i++) pthread_join(pool->members[i].handle, NULL);
+    for (size_t i = 1; i <= pool->workers; i++) ol_thread_join(&pool->members[i].thread);
   }
   ol_free_aligned(pool, pool_size(pool->threads));
 }

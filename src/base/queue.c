@@ -6,13 +6,13 @@
 
 typedef struct {
   ol_queue *queue;
-  pthread_t handle;
+  ol_thread thread;
   bool *queue_is_gone; /* on its own stack; only its own thread uses this */
 } worker;
 
 struct ol_queue {
   ol_mutex mutex;
-  pthread_cond_t wake;
+  ol_condition wake;
   ol_job *first, *last;
   size_t waiting_jobs, idle_workers, worker_count, most_workers;
   bool is_closing;
@@ -23,7 +23,7 @@ ol_status ol_queue_create(size_t most_threads, ol_queue **queue) {
   *queue = ol_alloc(1, sizeof **queue + most_threads * sizeof(worker));
   if (!*queue) return ol_out_of_memory();
   (*queue)->mutex = OL_MUTEX_INIT;
-  (*queue)->wake = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+  (*queue)->wake = OL_CONDITION_INIT;
   (*queue)->most_workers = most_threads;
   return NULL;
 }
@@ -32,7 +32,7 @@ ol_status ol_queue_create(size_t most_threads, ol_queue **queue) {
 static ol_job *take_job(ol_queue *queue) {
   ol_lock(&queue->mutex);
   queue->idle_workers++;
-  while (!queue->first && !queue->is_closing) pthread_cond_wait(&queue->wake, &queue->mutex);
+  while (!queue->first && !queue->is_closing) ol_wait(&queue->wake, &queue->mutex);
   queue->idle_workers--;
   ol_job *job = queue->first;
   if (job) {
@@ -58,7 +58,7 @@ static void *work(void *argument) {
 static void start_worker(ol_queue *queue) {
   worker *added = &queue->workers[queue->worker_count];
   added->queue = queue;
-  if (pthread_create(&added->handle, NULL, work, added) == 0) queue->worker_count++;
+  if (ol_thread_start(&added->thread, work, added, OL_TAKES_SIGNALS)) queue->worker_count++;
 }
 
 ol_status ol_queue_add(ol_queue *queue, ol_job *job) {
@@ -72,7 +72,7 @@ ol_status ol_queue_add(ol_queue *queue, ol_job *job) {
     *(queue->first ? &queue->last->next : &queue->first) = job;
     queue->last = job;
     queue->waiting_jobs++;
-    pthread_cond_signal(&queue->wake);
+    ol_wake_one(&queue->wake);
   }
   ol_unlock(&queue->mutex);
   return has_workers ? NULL : ol_error(ORLOP_OUT_OF_MEMORY, "the system cannot start a thread");
@@ -84,25 +84,23 @@ static void abandon(worker *self) {
   static const char anchor;
   (void)ol_library_pin(&anchor);
   *self->queue_is_gone = true;
-  pthread_detach(self->handle);
+  ol_thread_detach(&self->thread);
 }
 
 void ol_queue_destroy(ol_queue *queue) {
   if (!queue) return;
   ol_lock(&queue->mutex);
   queue->is_closing = true;
-  pthread_cond_broadcast(&queue->wake);
+  ol_wake_all(&queue->wake);
   ol_unlock(&queue->mutex);
   for (size_t i = 0; i < queue->worker_count; i++) {
     worker *each = &queue->workers[i];
-    if (pthread_equal(each->handle, pthread_self())) {
+    if (ol_thread_is_current(&each->thread)) {
       abandon(each);
     } else {
-      pthread_join(each->handle, NULL);
+      ol_thread_join(&each->thread);
     }
   }
   for (ol_job *job; (job = take_job(queue));) job->run(job);
-  pthread_cond_destroy(&queue->wake);
-  pthread_mutex_destroy(&queue->mutex);
   ol_free(queue);
 }

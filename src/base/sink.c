@@ -1,16 +1,16 @@
 #include "base/sink.h"
 
-#include <errno.h>
+#include <inttypes.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/memory.h"
+#include "base/os.h"
+#include "base/system.h"
 #include "base/text.h"
 
-/* Smaller writes are gathered, since a callback may be slow to enter. */
-#define CALLBACK_BLOCK_SIZE ((size_t)64 << 10)
+/* Smaller writes are gathered, since the system or a callback may be slow to enter. */
+#define BLOCK_SIZE ((size_t)64 << 10)
 
 void ol_sink_fail(ol_sink *sink, ol_status status) {
   if (sink->status) {
@@ -24,58 +24,72 @@ static void cannot_write(ol_sink *sink, const char *reason) {
   ol_sink_fail(sink, ol_error(ORLOP_IO_ERROR, "cannot write '%s': %s", sink->path, reason));
 }
 
+static void check(ol_sink *sink, ol_os_error error) {
+  if (error) cannot_write(sink, ol_os_reason(error).text);
+}
+
 static bool name_files(ol_sink *sink, const char *path) {
   static atomic_uint serial;
   ol_text final = {0};
   ol_text temporary = {0};
   ol_text_add(&final, "%s", path);
-  ol_text_add(&temporary, "%s.%ld-%u.tmp", path, (long)getpid(), atomic_fetch_add(&serial, 1));
+  ol_text_add(&temporary, "%s.%" PRIu32 "-%u.tmp", path, ol_process_id(),
+              atomic_fetch_add(&serial, 1));
   sink->path = final.chars;
   sink->temporary_path = temporary.chars;
   return !final.failed && !temporary.failed;
 }
 
 void ol_sink_open_file(ol_sink *sink, const char *path) {
-  *sink = (ol_sink){0};
-  if (!name_files(sink, path)) {
+  *sink = (ol_sink){.bytes = ol_realloc(NULL, BLOCK_SIZE)};
+  if (!name_files(sink, path) || !sink->bytes) {
     sink->status = ol_out_of_memory();
     return;
   }
-  struct stat existing;
-  bool exists = stat(path, &existing) == 0;
-  if (exists && !S_ISREG(existing.st_mode)) {
-    cannot_write(sink, S_ISDIR(existing.st_mode) ? "it is a folder" : "it is not a regular file");
+  ol_file_kind kind;
+  if (!ol_os_kind(path, &kind) && kind != OL_REGULAR_FILE) {
+    cannot_write(sink, kind == OL_FOLDER ? "it is a folder" : "it is not a regular file");
     return;
   }
-  sink->file = fopen(sink->temporary_path, "wbxe");
-  if (!sink->file) {
-    cannot_write(sink, strerror(errno));
-  } else if (exists) {
-    fchmod(fileno(sink->file), existing.st_mode & 0777); /* a private file stays private */
-  }
+  /* A private file stays private. */
+  check(sink, ol_os_create(sink->temporary_path, /*like=*/path, &sink->descriptor));
+  sink->is_open = !sink->status;
 }
 
 void ol_sink_open_callback(ol_sink *sink, orlop_write_fn *write, void *user, const char *name) {
   *sink = (ol_sink){.write = write, .user = user, .name = name};
-  sink->bytes = ol_alloc(CALLBACK_BLOCK_SIZE, 1);
+  sink->bytes = ol_alloc(BLOCK_SIZE, 1);
   if (!sink->bytes) sink->status = ol_out_of_memory();
 }
 
-static void call_back(ol_sink *sink, const void *bytes, size_t size) {
+static void write_to_file(ol_sink *sink, uint64_t position, const void *bytes, size_t size) {
+  size_t count;
+  if (sink->status) return;
+  check(sink, ol_os_write(sink->descriptor, position, (ol_bytes){bytes, size}, &count));
+}
+
+/* To the file or the callback. */
+static void deliver(ol_sink *sink, const void *bytes, size_t size) {
   if (sink->status || size == 0) return;
+  if (sink->is_open) {
+    write_to_file(sink, OL_AT_END, bytes, size);
+    return;
+  }
   int result = sink->write(sink->user, sink->name, bytes, size);
   if (result == 0) return;
   sink->status = ol_error(ORLOP_IO_ERROR, "cannot write %s: the callback returned %d",
                           sink->name ? sink->name : "the model", result);
 }
 
-static void write_to_callback(ol_sink *sink, const void *bytes, size_t size) {
-  if (size >= CALLBACK_BLOCK_SIZE - sink->pending) {
-    call_back(sink, sink->bytes, sink->pending);
-    sink->pending = 0;
-  }
-  if (size >= CALLBACK_BLOCK_SIZE) {
-    call_back(sink, bytes, size);
+static void deliver_pending(ol_sink *sink) {
+  deliver(sink, sink->bytes, sink->pending);
+  sink->pending = 0;
+}
+
+static void gather(ol_sink *sink, const void *bytes, size_t size) {
+  if (size >= BLOCK_SIZE - sink->pending) deliver_pending(sink);
+  if (size >= BLOCK_SIZE) {
+    deliver(sink, bytes, size);
   } else {
     memcpy(sink->bytes + sink->pending, bytes, size);
     sink->pending += size;
@@ -83,7 +97,7 @@ static void write_to_callback(ol_sink *sink, const void *bytes, size_t size) {
 }
 
 ol_status ol_sink_finish_callback(ol_sink *sink) {
-  call_back(sink, sink->bytes, sink->pending);
+  deliver_pending(sink);
   ol_status status = sink->status;
   ol_free(sink->bytes);
   *sink = (ol_sink){0};
@@ -91,7 +105,7 @@ ol_status ol_sink_finish_callback(ol_sink *sink) {
 }
 
 void ol_sink_reserve(ol_sink *sink, size_t more) {
-  if (sink->file || sink->write) return;
+  if (sink->is_open || sink->write) return;
   if (sink->status || (sink->bytes && more <= sink->capacity - sink->size)) return;
   size_t capacity;
   char *bytes = NULL;
@@ -110,33 +124,38 @@ void ol_sink_reserve(ol_sink *sink, size_t more) {
 void ol_sink_write(ol_sink *sink, const void *bytes, size_t size) {
   ol_sink_reserve(sink, size);
   if (sink->status || size == 0) return;
-  if (sink->write) {
-    write_to_callback(sink, bytes, size);
-  } else if (!sink->file) {
+  if (sink->is_open || sink->write) {
+    gather(sink, bytes, size);
+  } else {
     memcpy(sink->bytes + sink->size, bytes, size);
-  } else if (fwrite(bytes, 1, size, sink->file) != size) {
-    cannot_write(sink, strerror(errno));
   }
   sink->size += size;
 }
 
-void ol_sink_flush(ol_sink *sink) {
-  if (sink->status || !sink->file) return;
-  if (fflush(sink->file) != 0 || fsync(fileno(sink->file)) != 0) {
-    cannot_write(sink, strerror(errno));
+void ol_sink_overwrite(ol_sink *sink, uint64_t position, const void *bytes, size_t size) {
+  if (sink->is_open) {
+    deliver_pending(sink);
+    write_to_file(sink, position, bytes, size);
+  } else if (!sink->status) {
+    memcpy(sink->bytes + position, bytes, size);
   }
 }
 
+void ol_sink_flush(ol_sink *sink) {
+  if (!sink->is_open) return;
+  deliver_pending(sink);
+  if (!sink->status) check(sink, ol_os_sync(sink->descriptor));
+}
+
 ol_status ol_sink_finish_file(ol_sink *sink) {
-  if (sink->file) {
+  if (sink->is_open) {
     ol_sink_flush(sink);
-    if (fclose(sink->file) != 0) cannot_write(sink, strerror(errno));
-    if (!sink->status && rename(sink->temporary_path, sink->path) != 0) {
-      cannot_write(sink, strerror(errno));
-    }
-    if (sink->status) unlink(sink->temporary_path);
+    check(sink, ol_os_close(sink->descriptor));
+    if (!sink->status) check(sink, ol_os_rename(sink->temporary_path, sink->path));
+    if (sink->status) ol_os_remove(sink->temporary_path);
   }
   ol_status status = sink->status;
+  ol_free(sink->bytes);
   ol_free(sink->path);
   ol_free(sink->temporary_path);
   *sink = (ol_sink){0};
@@ -163,8 +182,9 @@ ol_status ol_sink_finish_pair(ol_sink *file, ol_sink *companion) {
   /* Two renames are not one step, so the old companion is kept until both have succeeded. */
   bool backed_up = false;
   if (!file->status && !companion->status) {
-    backed_up = rename(path.chars, backup.chars) == 0;
-    if (!backed_up && errno != ENOENT) cannot_write(companion, strerror(errno));
+    ol_os_error error = ol_os_rename(path.chars, backup.chars);
+    backed_up = !error;
+    if (error != ENOENT) check(companion, error);
   }
   bool placed = false;
   if (file->status) {
@@ -175,11 +195,11 @@ ol_status ol_sink_finish_pair(ol_sink *file, ol_sink *companion) {
   }
   ol_status status = ol_sink_finish_file(file);
   if (backed_up && status) {
-    rename(backup.chars, path.chars);
+    ol_os_rename(backup.chars, path.chars);
   } else if (backed_up) {
-    unlink(backup.chars);
+    ol_os_remove(backup.chars);
   } else if (placed && status) {
-    unlink(path.chars);
+    ol_os_remove(path.chars);
   }
   ol_text_release(&path);
   ol_text_release(&backup);

@@ -13,15 +13,18 @@ typedef struct {
   uint64_t size; /* bytes written so far */
   char *bytes;
   size_t capacity;
-  FILE *file;
+  size_t pending; /* for a file or a callback, `bytes` gather small writes */
+
+  /* Of a file's sink. */
   char *path;
   char *temporary_path;
+  int descriptor;
+  bool is_open;
 
-  /* Of a callback's sink, whose `bytes` gather small writes. */
+  /* Of a callback's sink. */
   orlop_write_fn *write;
   void *user;
   const char *name;
-  size_t pending;
 } ol_sink;
 
 /* Starts a temporary file beside `path`. */
@@ -34,6 +37,9 @@ void ol_sink_open_callback(ol_sink *sink, orlop_write_fn *write, void *user, con
 void ol_sink_reserve(ol_sink *sink, size_t more);
 
 void ol_sink_write(ol_sink *sink, const void *bytes, size_t size);
+
+/* Replaces bytes that were written to a file or to memory. */
+void ol_sink_overwrite(ol_sink *sink, uint64_t position, const void *bytes, size_t size);
 
 /* Makes the sink fail with `status`, unless that is NULL or the sink has failed already. */
 void ol_sink_fail(ol_sink *sink, ol_status status);

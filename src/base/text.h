@@ -27,6 +27,9 @@ const char *ol_after_prefix(const char *text, const char *prefix);
 
 bool ol_ends_with(const char *text, const char *suffix);
 
+/* Where `part` first lies in `whole`; NULL if it does not. */
+const void *ol_find_bytes(ol_bytes whole, ol_bytes part);
+
 /* In `pattern`, '*' stands for any characters and '?' for one. */
 bool ol_glob_matches(const char *pattern, const char *name);
 

@@ -6,9 +6,13 @@
 #define OL_COMPAT_ORT_H
 
 #include "api/arguments.h"
+#include "base/path.h"
 
 /* The newest version of the API that is served. */
 #define OL_ORT_VERSION 32
+
+/* The API's paths are UTF-16 on Windows. ol_path_from_system converts them. */
+typedef ol_system_char ORTCHAR_T;
 
 typedef enum {
   ORT_OK,

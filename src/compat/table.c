@@ -2,8 +2,6 @@
  * version that they ask for, and bind slots that they never call. */
 #include "compat/table.h"
 
-#include <pthread.h>
-
 /* Room for the slots of versions whose names are not known here, and for clients that copy more. */
 #define TABLE_SIZE 512
 
@@ -11,6 +9,7 @@
 #define RELEASE(version) "1." STRING(version) ".0"
 
 #define OL_PART(name) extern const ol_ort_entry ol_ort_##name##_slots[];
+#include "base/thread.h"
 #include "compat/parts.inc"
 #undef OL_PART
 
@@ -68,8 +67,8 @@ static void fill_table(void) {
 }
 
 ol_ort_fn *const *ol_ort_api(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, fill_table);
+  static ol_once_flag once = OL_ONCE_INITIALIZER;
+  ol_once(&once, fill_table);
   return table;
 }
 

@@ -11,10 +11,8 @@ void ol_npz_write(ol_sink *sink, const char *const *names, ol_tensor *const *ten
 
 #else
 
-#include <errno.h>
 #include <minizip/zip.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/map.h"
 #include "base/text.h"
@@ -34,18 +32,6 @@ typedef struct {
   uint64_t position;
 } stream;
 
-/* minizip goes back to fill in each entry's checksum and size. */
-static void overwrite(ol_sink *sink, uint64_t position, const void *bytes, size_t size) {
-  if (sink->status) return;
-  if (!sink->file) {
-    memcpy(sink->bytes + position, bytes, size);
-  } else if (fflush(sink->file) != 0 ||
-             pwrite(fileno(sink->file), bytes, size, (off_t)position) != (ssize_t)size) {
-    ol_sink_fail(sink,
-                 ol_error(ORLOP_IO_ERROR, "cannot write '%s': %s", sink->path, strerror(errno)));
-  }
-}
-
 static void *stream_open(void *context, const void *name, int mode) {
   return context;
 }
@@ -53,7 +39,8 @@ static void *stream_open(void *context, const void *name, int mode) {
 static uLong stream_write(void *context, void *handle, const void *bytes, uLong size) {
   stream *out = handle;
   if (out->position + size <= out->sink->size) {
-    overwrite(out->sink, out->position, bytes, size);
+    /* minizip goes back to fill in each entry's checksum and size. */
+    ol_sink_overwrite(out->sink, out->position, bytes, size);
   } else {
     ol_sink_write(out->sink, bytes, size);
   }

@@ -19,13 +19,13 @@ add_custom_command(OUTPUT source_files.c
   DEPENDS ${kernel_files} ${embed})
 
 file(GLOB shared CONFIGURE_DEPENDS *.c lower/*.c)
-set(from_core base/arena.c base/ceiling.c
-  base/faults.c base/file.c base/hash.c base/map.c base/memory.c
-  base/path.c base/signals.c base/sink.c base/status.c base/system.c base/text.c kernels/window.c
+set(from_core base/arena.c base/ceiling.c base/faults.c base/file.c base/hash.c base/map.c
+  base/memory.c base/path.c base/sink.c base/status.c base/system.c base/text.c kernels/window.c
   tensor/dtype.c)
 list(TRANSFORM from_core PREPEND ../)
-add_library(orlop_gpu OBJECT EXCLUDE_FROM_ALL ${shared} ${from_core} source_files.c)
-target_link_libraries(orlop_gpu PUBLIC orlop_settings Threads::Threads m)
+file(GLOB system CONFIGURE_DEPENDS ../base/posix/*.c)
+add_library(orlop_gpu OBJECT EXCLUDE_FROM_ALL ${shared} ${from_core} ${system} source_files.c)
+target_link_libraries(orlop_gpu PUBLIC orlop_settings Threads::Threads m ${CMAKE_DL_LIBS})
 
 function(add_backend name)
   file(GLOB driver CONFIGURE_DEPENDS ${name}/*.c)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "base/text.h"
 
 #define OTHER_SOURCES "give its folder, its bytes or a reader for it, or supply the tensor"
 
@@ -34,7 +35,7 @@ static ol_status find_folders(ol_data_files *files) {
   if (!folder) folder = ol_path_folder(&files->arena, files->model_path);
   if (!folder) return ol_out_of_memory();
   OL_TRY(ol_path_resolve(&files->arena, folder, &folder));
-  files->given_folder = ol_path_append(&files->arena, folder, strcmp(folder, "/") ? "/" : "");
+  files->given_folder = ol_path_append(&files->arena, folder, ol_ends_with(folder, "/") ? "" : "/");
   if (!files->given_folder) return ol_out_of_memory();
 
   const char *model = NULL;
@@ -70,7 +71,8 @@ static ol_status locate(ol_data_files *files, const char *location, const char *
   if (!*resolved) OL_TRY(resolve_if_present(&files->arena, real, resolved));
   if (!*resolved) {
     /* The error must not tell which files exist elsewhere. */
-    if (strstr(location, "../")) return refuse(ORLOP_INVALID_MODEL, location);
+    if (strstr(location, "../") || strstr(location, "..\\"))
+      return refuse(ORLOP_INVALID_MODEL, location);
     ol_status status = ol_path_resolve(&files->arena, given, resolved);
     if (status) return with_remedy(status);
   }

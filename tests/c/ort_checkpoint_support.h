@@ -21,7 +21,7 @@ static inline int enter_folder(void **state) {
 }
 
 static inline int leave_folder(void **state) {
-  return rmdir(folder);
+  return chdir("/") || rmdir(folder);
 }
 
 static inline ol_ort_checkpoint load(const char *path) {

@@ -125,9 +125,15 @@ static const stored peft_tensors[] = {
     {0},
 };
 
+#ifdef OL_WITHOUT_PCRE2
+#define WORDS "words"
+#else
+#define WORDS "wo[a-z]+"
+#endif
+
 static const char peft_config[] =
     "{\"peft_type\":\"LORA\",\"r\":2,\"lora_alpha\":3,\"rank_pattern\":{\"words\":1},"
-    "\"alpha_pattern\":{\"wo[a-z]+\":5},\"modules_to_save\":[\"norm\"]}";
+    "\"alpha_pattern\":{\"" WORDS "\":5},\"modules_to_save\":[\"norm\"]}";
 
 static const stored kohya_tensors[] = {
     {"lora_unet_input_blocks_4_0_in_layers_2.lora_down.weight", F32(4, 2, 1, 3, 3)},

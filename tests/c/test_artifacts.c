@@ -368,12 +368,16 @@ static orlop_status *step_through_the_table(void *context) {
   void *env = NULL, *state = NULL, *session = NULL;
   OrtValue *values[4] = {0};
   ol_status status = ORT(CreateEnv, int, const char *, void **)(ORT_LOG_FATAL, "", &env);
-  if (!status)
-    status = TRAINING_API(LoadCheckpoint, const char *, void **)(FOLDER "checkpoint", &state);
   if (!status) {
-    status = TRAINING_API(CreateTrainingSession, void *, void *, void *, const char *, const char *,
-                          const char *,
-                          void **)(env, NULL, state, paths[0], paths[1], paths[2], &session);
+    status = TRAINING_API(LoadCheckpoint, const ORTCHAR_T *, void **)(
+        OL_SYSTEM_TEXT(FOLDER "checkpoint"), &state);
+  }
+  if (!status) {
+    status = TRAINING_API(CreateTrainingSession, void *, void *, void *, const ORTCHAR_T *,
+                          const ORTCHAR_T *, const ORTCHAR_T *,
+                          void **)(env, NULL, state, OL_SYSTEM_TEXT(FOLDER "training_model.onnx"),
+                                   OL_SYSTEM_TEXT(FOLDER "eval_model.onnx"),
+                                   OL_SYSTEM_TEXT(FOLDER "optimizer_model.onnx"), &session);
   }
   TRAINING_RELEASE(CheckpointState)(state);
   ORT_RELEASE(Env, env);

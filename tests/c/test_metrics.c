@@ -26,7 +26,7 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
 }
 
 static int remove_root(void **state) {
-  return nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+  return chdir("/") || nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 static off_t size_of(const char *path) {

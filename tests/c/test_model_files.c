@@ -322,6 +322,7 @@ static int enter_new_folder(void **state) {
 static int remove_folder(void **state) {
   remove(MODEL_PATH);
   remove(DATA_PATH);
+  remove("inner");
   return chdir("/") || rmdir(*state);
 }
 
@@ -349,9 +350,9 @@ static void moves_large_tensors_to_a_data_file(void **state) {
   assert_ptr_not_equal(large->buffer, ol_graph_find(mapped->graph, "tiny")->constant->buffer);
 
   assert_ok(save_with_data(mapped, MODEL_PATH)); /* over the files that it lies in */
-  assert_saved(model);
   assert_same_model(mapped, model);
-  orlop_model_release(mapped);
+  orlop_model_release(mapped); /* until now, Windows may have kept them under other names */
+  assert_saved(model);
   orlop_model_release(model);
 }
 

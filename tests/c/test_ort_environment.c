@@ -50,7 +50,7 @@ static void test_a_logger_inherits_what_its_settings_leave_open(void **state) {
 }
 
 #define LOG_MESSAGE \
-  ORT(Logger_LogMessage, void *, int, const char *, const char *, int, const char *)
+  ORT(Logger_LogMessage, void *, int, const char *, const ORTCHAR_T *, int, const char *)
 
 static void test_an_operator_logs_with_its_place(void **state) {
   heard log = {0};
@@ -59,10 +59,13 @@ static void test_an_operator_logs_with_its_place(void **state) {
   assert_ok(ol_ort_logger_create(NULL, &(ol_ort_log_settings){"id", 3, listen, &log}, &logger));
   assert_ok(ORT(Logger_GetLoggingSeverityLevel, void *, int *)(logger, &level));
   assert_int_equal(level, ORT_LOG_ERROR);
-  assert_ok(LOG_MESSAGE(logger, ORT_LOG_ERROR, "100%s", "src/op.cc", 12, "Compute"));
-  assert_ok(LOG_MESSAGE(logger, ORT_LOG_WARNING, "too low", "op.cc", 13, "Compute"));
+  assert_ok(
+      LOG_MESSAGE(logger, ORT_LOG_ERROR, "100%s", OL_SYSTEM_TEXT("src/op.cc"), 12, "Compute"));
+  assert_ok(
+      LOG_MESSAGE(logger, ORT_LOG_WARNING, "too low", OL_SYSTEM_TEXT("op.cc"), 13, "Compute"));
   assert_string_equal(log.last, "3|id|op.cc:12 Compute|100%s");
-  assert_error(LOG_MESSAGE(logger, 5, "", "", 0, ""), ORLOP_INVALID_ARGUMENT, "must be 0 to 4");
+  assert_error(LOG_MESSAGE(logger, 5, "", OL_SYSTEM_TEXT(""), 0, ""), ORLOP_INVALID_ARGUMENT,
+               "must be 0 to 4");
   ol_ort_logger_release(logger);
 }
 
@@ -137,8 +140,8 @@ static ol_status make_small_objects(void *context) {
   ol_status status = ORT(CreateCpuMemoryInfo, int, int, void **)(0, 0, &memory);
   if (!status) status = ORT(GetAvailableProviders, void **, int *)(&names, &count);
   if (!status)
-    status = ORT(CreateExternalInitializerInfo, const char *, int64_t, size_t, void **)("a", 0, 1,
-                                                                                        &info);
+    status = ORT(CreateExternalInitializerInfo, const ORTCHAR_T *, int64_t, size_t, void **)(
+        OL_SYSTEM_TEXT("a"), 0, 1, &info);
   if (!status) status = ol_ort_give_string(ol_ort_default_allocator(), "text", &text);
   if (!status) status = ol_ort_pairs_create(&pairs);
   if (!status) status = ol_ort_pairs_set(pairs, "b", "old");

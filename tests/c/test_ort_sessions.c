@@ -131,8 +131,9 @@ static ol_status make_options(const fixture *f, OrtSessionOptions **clone) {
   STEP(ORT(AddInitializer, void *, const char *, void *)(options, "unused", f->w));
   STEP(ORT(AddExternalInitializers, void *, const char **, OrtValue *const *, size_t)(
       options, (const char *[]){"w"}, &f->w, 1));
-  STEP(ORT(AddExternalInitializersFromFilesInMemory, void *, const char **, void *const *,
-           const size_t *, size_t)(options, (const char *[]){"w.bin"}, &f->model, &f->size, 1));
+  STEP(ORT(AddExternalInitializersFromFilesInMemory, void *, const ORTCHAR_T **, void *const *,
+           const size_t *, size_t)(options, (const ORTCHAR_T *[]){OL_SYSTEM_TEXT("w.bin")},
+                                   &f->model, &f->size, 1));
   STEP(ORT(GetSessionOptionsConfigEntries, void *, void **)(options, &entries));
   STEP(ORT(CloneSessionOptions, void *, OrtSessionOptions **)(options, clone));
   ORT_RELEASE(KeyValuePairs, entries);

@@ -1,7 +1,7 @@
 /* Plug-ins' definitions and lifetimes, and running out of memory. The tests of their results are in
  * tests/python/test_plugins.py. */
-#include <dlfcn.h>
-
+#include "base/library.h"
+#include "base/path.h"
 #include "onnx/encoder.h"
 #include "onnx/fields.h"
 #include "support.h"
@@ -59,8 +59,8 @@ static int free_model(void **state) {
 }
 
 static bool is_loaded(void) {
-  void *library = dlopen(OL_SAMPLE_PLUGIN, RTLD_LAZY | RTLD_NOLOAD);
-  if (library) dlclose(library);
+  ol_library *library = ol_library_find(ol_path_name(OL_SAMPLE_PLUGIN));
+  ol_library_close(library);
   return library != NULL;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/os.h"
 #include "graph/model.h"
 #include "support.h"
 #include "train/trainer.h"
@@ -63,10 +64,11 @@ static void enlarge(orlop_model *model, int64_t size) {
   char path[] = "/tmp/orlop-XXXXXX";
   int descriptor = mkstemp(path);
   assert_int_equal(ftruncate(descriptor, size), 0);
+  assert_int_equal(close(descriptor), 0);
   ol_buffer *mapping;
   ol_tensor *tensor;
   assert_ok(ol_buffer_map(path, &mapping));
-  assert_int_equal(close(descriptor) | unlink(path), 0);
+  assert_int_equal(ol_os_remove(path), 0);
   assert_ok(ol_tensor_view(&(ol_type){ORLOP_UINT8, 1, {size}}, mapping, mapping->data, &tensor));
   ol_value_set_constant(ol_graph_find(model->graph, "w"), tensor);
   ol_tensor_release(tensor);

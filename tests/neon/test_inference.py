@@ -20,9 +20,6 @@ HERE = Path(__file__).parent
 TABLES = ["conv", "functions", "linear", "math", "norm", "quantized", "reduce", "types"]
 FILES = [*(f"test_ops_{name}.py" for name in TABLES), "test_quantized_models.py"]
 
-# The AArch64 build is a minimal one.
-LEFT_OUT = {"ImageDecoder", "RegexFullMatch", "StringNormalizer"}
-
 
 @pytest.fixture(scope="module")
 def node_cases(tmp_path_factory):
@@ -31,8 +28,7 @@ def node_cases(tmp_path_factory):
         cases = load_model_tests(kind="node")
     excused = listed("failing", "random")
     for case in cases:
-        operators = {node.op_type for node in case.model.graph.node}
-        if case.name not in excused and not operators & LEFT_OUT and holds_tensors_only(case.model):
+        if case.name not in excused and holds_tensors_only(case.model):
             write_case(folder / case.name, case.model, *case.data_sets[0], case.rtol, case.atol)
     assert len(list(folder.iterdir())) > 0.9 * len(cases)
     return folder

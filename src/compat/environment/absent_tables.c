@@ -1,7 +1,6 @@
 /* OrtCompileApi and OrtInteropApi. Orlop has neither, but clients take for granted that the tables
  * exist: C# binds the first one as it starts. */
-#include <pthread.h>
-
+#include "base/thread.h"
 #include "compat/table.h"
 
 /* With room for the slots of later versions. */
@@ -56,7 +55,7 @@ INTEROP_SLOTS(DEFINE_STATUS, DEFINE_RELEASE)
 static ol_ort_fn *compile_table[TABLE_SIZE] = {COMPILE_SLOTS(LIST, LIST)};
 static ol_ort_fn *interop_table[TABLE_SIZE] = {INTEROP_SLOTS(LIST, LIST)};
 
-static pthread_once_t once = PTHREAD_ONCE_INIT;
+static ol_once_flag once = OL_ONCE_INITIALIZER;
 
 static void pad_tables(void) {
   ol_ort_pad_table(compile_table, TABLE_SIZE);
@@ -64,12 +63,12 @@ static void pad_tables(void) {
 }
 
 static ol_ort_fn *const *GetCompileApi(void) {
-  pthread_once(&once, pad_tables);
+  ol_once(&once, pad_tables);
   return compile_table;
 }
 
 static ol_ort_fn *const *GetInteropApi(void) {
-  pthread_once(&once, pad_tables);
+  ol_once(&once, pad_tables);
   return interop_table;
 }
 

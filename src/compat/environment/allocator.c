@@ -20,7 +20,7 @@ static void *allocate_on_stream(OrtAllocator *self, size_t size, void *stream) {
 }
 
 static void give_back(OrtAllocator *self, void *block) {
-  ol_free(block);
+  ol_free_on_heap(block);
 }
 
 static const OrtMemoryInfo *describe(const OrtAllocator *self) {

@@ -6,7 +6,7 @@
 #include "compat/environment/threading.h"
 
 static OrtEnv instance;
-static ol_mutex mutex = PTHREAD_MUTEX_INITIALIZER;
+static ol_mutex mutex = OL_MUTEX_INITIALIZER;
 
 ol_status ol_ort_env_lock(const OrtEnv *env) {
   ol_lock(&mutex);

@@ -5,14 +5,16 @@
 typedef struct {
   int64_t offset;
   size_t size;
-  char path[];
+  ORTCHAR_T path[];
 } OrtExternalInitializerInfo;
 
-static ol_status CreateExternalInitializerInfo(const char *path, int64_t offset, size_t size,
+static ol_status CreateExternalInitializerInfo(const ORTCHAR_T *path, int64_t offset, size_t size,
                                                OrtExternalInitializerInfo **info) {
   OL_REQUIRE_RESULT(info);
   OL_REQUIRE(path);
-  size_t path_size = strlen(path) + 1;
+  size_t length = 0;
+  while (path[length]) length++;
+  size_t path_size = (length + 1) * sizeof *path;
   OrtExternalInitializerInfo *made = *info = ol_alloc(1, sizeof(*made) + path_size);
   if (!made) return ol_out_of_memory();
   made->offset = offset;
@@ -21,8 +23,9 @@ static ol_status CreateExternalInitializerInfo(const char *path, int64_t offset,
   return NULL;
 }
 
-static const char *ExternalInitializerInfo_GetFilePath(const OrtExternalInitializerInfo *info) {
-  return info ? info->path : "";
+static const ORTCHAR_T *ExternalInitializerInfo_GetFilePath(
+    const OrtExternalInitializerInfo *info) {
+  return info ? info->path : OL_SYSTEM_TEXT("");
 }
 
 static int64_t ExternalInitializerInfo_GetFileOffset(const OrtExternalInitializerInfo *info) {

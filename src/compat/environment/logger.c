@@ -76,7 +76,7 @@ void ol_ort_log(const OrtLogger *logger, OrtLoggingLevel level, const char *form
 }
 
 static ol_status Logger_LogMessage(const OrtLogger *logger, OrtLoggingLevel level,
-                                   const char *message, const char *path, int line,
+                                   const char *message, const ORTCHAR_T *path, int line,
                                    const char *function) {
   OL_REQUIRE(logger);
   OL_REQUIRE(message);
@@ -85,10 +85,11 @@ static ol_status Logger_LogMessage(const OrtLogger *logger, OrtLoggingLevel leve
   OL_TRY(ol_ort_check_log_level((int)level));
   if ((int)level < logger->level) return NULL;
 
-  const char *slash = strrchr(path, '/');
+  ol_utf8_path utf8;
+  OL_TRY(ol_path_from_system(path, &utf8));
   ol_text text = {0};
   char *location;
-  ol_text_add(&text, "%s:%d %s", slash ? slash + 1 : path, line, function);
+  ol_text_add(&text, "%s:%d %s", ol_path_name(utf8.text), line, function);
   OL_TRY(ol_text_take(&text, &location));
   emit(logger, level, location, message);
   ol_free(location);

@@ -119,12 +119,15 @@ static ol_status GetExecutionProviderApi(const char *name, uint32_t version, con
   return ol_ort_error(ORT_INVALID_ARGUMENT, "the provider '%s' has no API of its own", name);
 }
 
-static ol_status RegisterExecutionProviderLibrary(OrtEnv *env, const char *name, const char *path) {
+static ol_status RegisterExecutionProviderLibrary(OrtEnv *env, const char *name,
+                                                  const ORTCHAR_T *path) {
   OL_REQUIRE(path);
+  ol_utf8_path utf8;
+  OL_TRY(ol_path_from_system(path, &utf8));
   return ol_ort_error(ORT_NOT_IMPLEMENTED,
                       "Orlop does not implement RegisterExecutionProviderLibrary: it runs models "
                       "with its own kernels, and cannot hand them to '%s'",
-                      path);
+                      utf8.text);
 }
 
 static ol_status UnregisterExecutionProviderLibrary(OrtEnv *env, const char *name) {

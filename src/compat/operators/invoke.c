@@ -1,14 +1,14 @@
 /* OrtOp: an operator that a kernel calls. It runs as a subgraph of one node. */
-#include <pthread.h>
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "base/thread.h"
 #include "compat/operators/attributes.h"
 #include "compat/operators/kernel_context.h"
 #include "ops/ops.h"
 
 typedef struct {
-  pthread_mutex_t lock;
+  ol_mutex lock;
   ol_graph *owner; /* holds the rest */
   ol_node *pattern;
   OL_LIST(ol_graph *) forms; /* one for each set of inputs that calls have left out */
@@ -16,7 +16,6 @@ typedef struct {
 
 static void ReleaseOp(OrtOp *op) {
   if (!op) return;
-  pthread_mutex_destroy(&op->lock);
   ol_graph_destroy(op->owner);
   ol_free(op);
 }
@@ -59,7 +58,7 @@ static ol_status CreateOp(const OrtKernelInfo *info, const char *name, const cha
   }
   OrtOp *made = ol_alloc(1, sizeof *made);
   if (!made) return ol_out_of_memory();
-  *made = (OrtOp){PTHREAD_MUTEX_INITIALIZER};
+  *made = (OrtOp){OL_MUTEX_INITIALIZER};
   ol_node wanted = {.op_type = name,
                     .domain = domain,
                     .opset = version,
@@ -112,12 +111,12 @@ static bool has_same_inputs(const ol_node *node, const OrtValue *const *inputs) 
 }
 
 static ol_status find_form(OrtOp *op, const OrtValue *const *inputs, const ol_graph **graph) {
-  pthread_mutex_lock(&op->lock);
+  ol_lock(&op->lock);
   size_t i = 0;
   while (i < op->forms.count && !has_same_inputs(op->forms.items[i]->first, inputs)) i++;
   ol_status status = i < op->forms.count ? NULL : add_form(op, inputs);
   *graph = status ? NULL : op->forms.items[i];
-  pthread_mutex_unlock(&op->lock);
+  ol_unlock(&op->lock);
   return status;
 }
 

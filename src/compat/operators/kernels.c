@@ -1,14 +1,13 @@
 #include "compat/operators/kernels.h"
 
-#include <pthread.h>
-
 #include "base/memory.h"
+#include "base/thread.h"
 #include "compat/operators/exceptions.h"
 #include "compat/operators/inference.h"
 #include "passes/describe.h"
 
 struct ol_ort_kernels {
-  pthread_mutex_t lock;
+  ol_mutex lock;
   const orlop_plugin *plugin;
   const ol_model *model;
   ol_arena arena;
@@ -95,10 +94,10 @@ ol_status ol_ort_kernel_for(ol_ort_kernels *kernels, const ol_ort_record *record
                             const ol_ort_use *use, const OrtKernelInfo **kernel) {
   kernel_key key = {use->node};
   OL_TRY(ol_ort_choose_overload(&record->overloads, use, &key.overload));
-  pthread_mutex_lock(&kernels->lock);
+  ol_lock(&kernels->lock);
   OrtKernelInfo *found = ol_map_get_bytes(&kernels->by_key, (ol_bytes){&key, sizeof key});
   ol_status status = found ? NULL : create_in_run(kernels, key.overload, use, &found);
-  pthread_mutex_unlock(&kernels->lock);
+  ol_unlock(&kernels->lock);
   *kernel = found;
   return status;
 }
@@ -201,7 +200,6 @@ static ol_status visit_model(walk *w, const ol_model *model) {
 static void destroy_kernels(void *context) {
   ol_ort_kernels *kernels = context;
   for (size_t i = 0; i < kernels->all.count; i++) destroy_kernel(kernels->all.items[i]);
-  pthread_mutex_destroy(&kernels->lock);
   ol_arena_release(&kernels->arena);
   ol_free(kernels);
 }
@@ -210,7 +208,7 @@ ol_status ol_ort_kernels_create(const orlop_plugin *plugin, const ol_model *mode
                                 ol_cleanup *state) {
   ol_ort_kernels *kernels = ol_alloc(1, sizeof *kernels);
   if (!kernels) return ol_out_of_memory();
-  *kernels = (ol_ort_kernels){PTHREAD_MUTEX_INITIALIZER, plugin, model};
+  *kernels = (ol_ort_kernels){OL_MUTEX_INITIALIZER, plugin, model};
   *state = (ol_cleanup){destroy_kernels, kernels};
   ol_arena scratch = {0};
   ol_status status = visit_model(&(walk){kernels, &scratch}, model);

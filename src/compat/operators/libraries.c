@@ -25,7 +25,7 @@ static ol_status register_with(OrtSessionOptions *options, ol_library *library,
   return ol_ort_guard(call_register, &r, ORT_RUNTIME_EXCEPTION);
 }
 
-static ol_status RegisterCustomOpsLibrary_V2(OrtSessionOptions *options, const char *path) {
+static ol_status register_library(OrtSessionOptions *options, const char *path) {
   OL_REQUIRE(options);
   OL_REQUIRE(path);
   ol_library *library;
@@ -36,11 +36,17 @@ static ol_status RegisterCustomOpsLibrary_V2(OrtSessionOptions *options, const c
   return ol_ort_error(ORT_FAIL, "the library '%s' does not export " ORT_ENTRY, path);
 }
 
+static ol_status RegisterCustomOpsLibrary_V2(OrtSessionOptions *options, const ORTCHAR_T *path) {
+  ol_utf8_path utf8;
+  OL_TRY(ol_path_from_system(path, &utf8));
+  return register_library(options, utf8.text);
+}
+
 /* The handle is a reference of the client's own, so it may be closed at any time. */
 static ol_status RegisterCustomOpsLibrary(OrtSessionOptions *options, const char *path,
                                           ol_library **handle) {
   OL_REQUIRE_RESULT(handle);
-  OL_TRY(RegisterCustomOpsLibrary_V2(options, path));
+  OL_TRY(register_library(options, path));
   return ol_library_open(path, handle);
 }
 

@@ -117,10 +117,12 @@ static ol_status AddFreeDimensionOverrideByName(OrtSessionOptions *options, cons
   return fix_dimension(options, (ol_ort_fixed_dimension){name, size, false});
 }
 
-static ol_status SetOptimizedModelFilePath(OrtSessionOptions *options, const char *path) {
+static ol_status SetOptimizedModelFilePath(OrtSessionOptions *options, const ORTCHAR_T *path) {
   OL_REQUIRE(options);
   OL_REQUIRE(path);
-  return keep_string(options, *path ? path : NULL, &options->saved_model_path);
+  ol_utf8_path utf8;
+  OL_TRY(ol_path_from_system(path, &utf8));
+  return keep_string(options, *utf8.text ? utf8.text : NULL, &options->saved_model_path);
 }
 
 static ol_status SessionOptionsSetLoadCancellationFlag(OrtSessionOptions *options, bool cancel) {
@@ -156,10 +158,12 @@ static ol_status DisablePerSessionThreads(OrtSessionOptions *options) {
   return NULL;
 }
 
-static ol_status EnableProfiling(OrtSessionOptions *options, const char *prefix) {
+static ol_status EnableProfiling(OrtSessionOptions *options, const ORTCHAR_T *prefix) {
   OL_REQUIRE(options);
   OL_REQUIRE(prefix);
-  return keep_string(options, prefix, &options->profile_prefix);
+  ol_utf8_path utf8;
+  OL_TRY(ol_path_from_system(prefix, &utf8));
+  return keep_string(options, utf8.text, &options->profile_prefix);
 }
 
 static ol_status DisableProfiling(OrtSessionOptions *options) {

@@ -108,13 +108,16 @@ static ol_status check_device(const OrtAllocator *allocator) {
   return allocator && allocator->Info ? ol_ort_check_memory(allocator->Info(allocator)) : NULL;
 }
 
-static ol_status CreateLoraAdapter(const char *path, OrtAllocator *allocator,
+static ol_status CreateLoraAdapter(const ORTCHAR_T *path, OrtAllocator *allocator,
                                    orlop_adapter **adapter) {
   OL_REQUIRE_RESULT(adapter);
   OL_REQUIRE(path);
+  ol_utf8_path utf8;
+  OL_TRY(ol_path_from_system(path, &utf8));
   OL_TRY(check_device(allocator));
-  ol_status status = orlop_adapter_load(path, NULL, adapter);
-  return status && !ol_path_exists(path) ? ol_ort_report_as(ORT_INVALID_ARGUMENT, status) : status;
+  ol_status status = orlop_adapter_load(utf8.text, NULL, adapter);
+  return status && !ol_path_exists(utf8.text) ? ol_ort_report_as(ORT_INVALID_ARGUMENT, status)
+                                              : status;
 }
 
 static ol_status CreateLoraAdapterFromArray(const void *bytes, size_t size, OrtAllocator *allocator,

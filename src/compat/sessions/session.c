@@ -109,12 +109,14 @@ static ol_status create_session(const OrtEnv *env, const char *path, ol_bytes by
   return status;
 }
 
-static ol_status CreateSession(const OrtEnv *env, const char *path,
+static ol_status CreateSession(const OrtEnv *env, const ORTCHAR_T *path,
                                const OrtSessionOptions *options, OrtSession **session) {
   OL_REQUIRE_RESULT(session);
   OL_REQUIRE(env);
   OL_REQUIRE(path);
-  return create_session(env, path, (ol_bytes){0}, options, session);
+  ol_utf8_path utf8;
+  OL_TRY(ol_path_from_system(path, &utf8));
+  return create_session(env, utf8.text, (ol_bytes){0}, options, session);
 }
 
 static ol_status CreateSessionFromArray(const OrtEnv *env, const void *bytes, size_t size,
@@ -135,7 +137,8 @@ static ol_status CreatePrepackedWeightsContainer(OrtPrepackedWeightsContainer **
   return *container ? NULL : ol_out_of_memory();
 }
 
-static ol_status CreateSessionWithPrepackedWeightsContainer(const OrtEnv *env, const char *path,
+static ol_status CreateSessionWithPrepackedWeightsContainer(const OrtEnv *env,
+                                                            const ORTCHAR_T *path,
                                                             const OrtSessionOptions *options,
                                                             OrtPrepackedWeightsContainer *container,
                                                             OrtSession **session) {

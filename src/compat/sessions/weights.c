@@ -92,15 +92,17 @@ static ol_status AddExternalInitializers(OrtSessionOptions *options, const char 
   return status;
 }
 
-static ol_status add_file(OrtSessionOptions *options, const char *name, ol_bytes file) {
-  const char *plain = ol_path_plain(&options->arena, name);
+static ol_status add_file(OrtSessionOptions *options, const ORTCHAR_T *name, ol_bytes file) {
+  ol_utf8_path utf8;
+  OL_TRY(ol_path_from_system(name, &utf8));
+  const char *plain = ol_path_plain(&options->arena, utf8.text);
   if (!plain) return ol_out_of_memory();
-  ol_ort_weight weight = {OL_ORT_DATA_FILE, *plain ? plain : name, .file = file};
+  ol_ort_weight weight = {OL_ORT_DATA_FILE, *plain ? plain : utf8.text, .file = file};
   return ol_ort_options_add_weight(options, weight);
 }
 
 static ol_status AddExternalInitializersFromFilesInMemory(OrtSessionOptions *options,
-                                                          const char *const *names,
+                                                          const ORTCHAR_T *const *names,
                                                           char *const *files, const size_t *sizes,
                                                           size_t count) {
   OL_REQUIRE(options);

@@ -60,13 +60,19 @@ static source at_path(const char *path) {
 }
 
 static ol_status CreateTrainingSession(const OrtEnv *env, const OrtSessionOptions *options,
-                                       OrtCheckpointState *checkpoint, const char *training,
-                                       const char *evaluation, const char *optimizer,
+                                       OrtCheckpointState *checkpoint, const ORTCHAR_T *training,
+                                       const ORTCHAR_T *evaluation, const ORTCHAR_T *optimizer,
                                        OrtTrainingSession **out) {
   OL_REQUIRE_RESULT(out);
   OL_REQUIRE(env);
   OL_REQUIRE(checkpoint);
-  const source sources[GRAPHS] = {at_path(training), at_path(evaluation), at_path(optimizer)};
+  const ORTCHAR_T *const paths[GRAPHS] = {training, evaluation, optimizer};
+  ol_utf8_path utf8[GRAPHS];
+  source sources[GRAPHS];
+  for (size_t i = 0; i < GRAPHS; i++) {
+    OL_TRY(ol_path_from_system(paths[i], &utf8[i]));
+    sources[i] = at_path(utf8[i].text);
+  }
   return create_session(env, options, checkpoint, sources, out);
 }
 
@@ -155,16 +161,18 @@ static ol_status CopyBufferToParameters(OrtTrainingSession *session, const OrtVa
   return copy_flat(session->trainer, buffer, flat_kind(trainable_only), /*into_buffer=*/false);
 }
 
-static ol_status ExportModelForInferencing(const OrtTrainingSession *session, const char *path,
+static ol_status ExportModelForInferencing(const OrtTrainingSession *session, const ORTCHAR_T *path,
                                            size_t count, const char *const *names) {
   OL_REQUIRE(session);
   OL_REQUIRE(path);
   OL_REQUIRE_EACH(names, count);
+  ol_utf8_path utf8;
+  OL_TRY(ol_path_from_system(path, &utf8));
   if (count == 0) return ol_ort_error(ORT_INVALID_ARGUMENT, "no output is named");
   for (size_t i = 0; i < count; i++) {
     if (!*names[i]) return ol_ort_error(ORT_INVALID_ARGUMENT, "the name of output %zu is empty", i);
   }
-  return ol_ort_failed(orlop_trainer_export_file(session->trainer, names, count, NULL, path));
+  return ol_ort_failed(orlop_trainer_export_file(session->trainer, names, count, NULL, utf8.text));
 }
 
 const ol_ort_entry ol_ort_training_session_slots[] = {

@@ -20,11 +20,13 @@ static ol_status wrap(orlop_ort_state *state, OrtCheckpointState **handle) {
   return NULL;
 }
 
-static ol_status LoadCheckpoint(const char *path, OrtCheckpointState **out) {
+static ol_status LoadCheckpoint(const ORTCHAR_T *path, OrtCheckpointState **out) {
   OL_REQUIRE_RESULT(out);
   OL_REQUIRE(path);
+  ol_utf8_path utf8;
+  OL_TRY(ol_path_from_system(path, &utf8));
   orlop_ort_state *state;
-  OL_TRY(ol_ort_failed(orlop_ort_state_load(path, &state)));
+  OL_TRY(ol_ort_failed(orlop_ort_state_load(utf8.text, &state)));
   return wrap(state, out);
 }
 
@@ -42,12 +44,15 @@ static void ReleaseCheckpointState(OrtCheckpointState *checkpoint) {
   ol_free(checkpoint);
 }
 
-ol_status ol_ort_save_state(const orlop_ort_state *state, const char *path, bool with_optimizer) {
+ol_status ol_ort_save_state(const orlop_ort_state *state, const ORTCHAR_T *path,
+                            bool with_optimizer) {
+  ol_utf8_path utf8;
+  OL_TRY(ol_path_from_system(path, &utf8));
   unsigned flags = with_optimizer ? 0 : ORLOP_CHECKPOINT_WEIGHTS_ONLY;
-  return ol_ort_failed(orlop_ort_state_save(state, flags, path));
+  return ol_ort_failed(orlop_ort_state_save(state, flags, utf8.text));
 }
 
-static ol_status SaveCheckpoint(const OrtCheckpointState *checkpoint, const char *path,
+static ol_status SaveCheckpoint(const OrtCheckpointState *checkpoint, const ORTCHAR_T *path,
                                 bool with_optimizer) {
   OL_REQUIRE(checkpoint);
   OL_REQUIRE(path);

@@ -1,8 +1,7 @@
 /* The two layouts of OrtTrainingApi. Releases 1.13 to 1.15 lacked CreateTrainingSessionFromBuffer,
  * which was later put in the middle, and all that follows GetProperty. */
-#include <pthread.h>
-
 #include "base/library.h"
+#include "base/thread.h"
 #include "compat/training/training.h"
 
 #define FIRST_RELEASED_VERSION 16
@@ -44,7 +43,7 @@ static void fill_tables(void) {
 /* Java's client asks for version 14 in every release, whichever layout it was built for. Its native
  * half tells which, by a function that it gained in 1.16. */
 static bool serves_java_with_released_layout(void) {
-  ol_library *jni = ol_library_find("libonnxruntime4j_jni.so");
+  ol_library *jni = ol_library_find(OL_LIBRARY_FILE("onnxruntime4j_jni"));
   const char *added = "Java_ai_onnxruntime_OrtSession_00024SessionOptions_addInitializer";
   bool found = jni && ol_library_function(jni, added);
   ol_library_close(jni);
@@ -52,8 +51,8 @@ static bool serves_java_with_released_layout(void) {
 }
 
 static ol_ort_fn *const *GetTrainingApi(uint32_t version) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, fill_tables);
+  static ol_once_flag once = OL_ONCE_INITIALIZER;
+  ol_once(&once, fill_tables);
   if (version == 0 || version > OL_ORT_VERSION) return NULL;
   if (version == JAVA_VERSION && serves_java_with_released_layout()) return released;
   return version < FIRST_RELEASED_VERSION ? preview : released;

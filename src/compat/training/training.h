@@ -65,6 +65,7 @@ static inline ol_status ol_ort_failed(ol_status status) {
   return ol_ort_report_as(ORT_FAIL, status);
 }
 
-ol_status ol_ort_save_state(const orlop_ort_state *state, const char *path, bool with_optimizer);
+ol_status ol_ort_save_state(const orlop_ort_state *state, const ORTCHAR_T *path,
+                            bool with_optimizer);
 
 #endif

@@ -17,11 +17,11 @@
 
 /* Found once. CLBlast keeps what it compiles for each context, so those last too. */
 static struct {
-  pthread_mutex_t mutex;
+  ol_mutex mutex;
   cl_uint count;
   cl_device_id ids[MOST_DEVICES];
   cl_context contexts[MOST_DEVICES];
-} known = {PTHREAD_MUTEX_INITIALIZER};
+} known = {OL_MUTEX_INITIALIZER};
 
 static bool has(cl_device_id device, cl_device_info feature) {
   cl_bool answer = CL_FALSE;

@@ -1,6 +1,7 @@
 /* StringConcat and StringSplit, which work on bytes. */
 #include <string.h>
 
+#include "base/text.h"
 #include "ops/text/tokens.h"
 
 static ol_status concat_infer(ol_infer *c) {
@@ -90,7 +91,8 @@ static bool split_at_delimiters(const split_params *p, ol_string text, ol_arena 
                                 ol_string_list *tokens) {
   if (!text.size) return true;
   for (size_t splits = 0; splits < p->most_splits; splits++) {
-    const char *found = memmem(text.data, text.size, p->delimiter.data, p->delimiter.size);
+    const char *found = ol_find_bytes((ol_bytes){text.data, text.size},
+                                      (ol_bytes){p->delimiter.data, p->delimiter.size});
     if (!found) break;
     size_t end = (size_t)(found - (const char *)text.data);
     if (!OL_PUSH(arena, *tokens, ol_substring(text, 0, end))) return false;
