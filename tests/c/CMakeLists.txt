@@ -3,6 +3,9 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+if(CMAKE_CROSSCOMPILING OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+  list(FILTER tests EXCLUDE REGEX "_linux\\.c$") # they look at the process, and not an emulator's
+endif()
 if(NOT ORLOP_GPU)
   list(FILTER tests EXCLUDE REGEX test_device)
 endif()
@@ -43,6 +46,16 @@ endif()
 
 add_dependencies(test_platform orlop_shim)
 target_compile_definitions(test_platform PRIVATE OL_SHIM="$<TARGET_FILE:orlop_shim>")
+
+if(TARGET test_file_faults_linux)
+  target_sources(test_file_faults_linux PRIVATE system_faults_linux.c)
+  add_library(system_faults MODULE system_faults_linux.c) # for the command line's tests
+  target_link_libraries(system_faults PRIVATE ${CMAKE_DL_LIBS})
+
+  add_dependencies(test_reloading_linux orlop orlop_shim)
+  target_compile_definitions(test_reloading_linux PRIVATE
+    OL_LIBRARY="$<TARGET_FILE:orlop>" OL_SHIM="$<TARGET_FILE:orlop_shim>")
+endif()
 
 # The Python tests load it too.
 add_library(sample_plugin MODULE sample_plugin.c)

@@ -1,0 +1,58 @@
+/* What Linux tells of this process. */
+#ifndef OL_TESTS_PROCESS_LINUX_H
+#define OL_TESTS_PROCESS_LINUX_H
+
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "support.h"
+
+static inline int count_entries(const char *folder) {
+  DIR *entries = opendir(folder);
+  int count = 0;
+  for (const struct dirent *entry; entries && (entry = readdir(entries));)
+    count += entry->d_name[0] != '.';
+  if (entries) closedir(entries);
+  assert_true(count > 0);
+  return count;
+}
+
+static inline int open_file_count(void) {
+  return count_entries("/proc/self/fd");
+}
+
+static inline int thread_count(void) {
+  return count_entries("/proc/self/task");
+}
+
+/* A thread that has been joined may be listed for a moment longer. */
+static inline void assert_one_thread(void) {
+  for (int i = 0; i < 5000 && thread_count() > 1; i++) usleep(1000);
+  assert_int_equal(thread_count(), 1);
+}
+
+/* How many mappings are of files with `name` in their paths. */
+static inline int mapping_count(const char *name) {
+  FILE *maps = fopen("/proc/self/maps", "re");
+  char line[1024];
+  int count = 0;
+  while (maps && fgets(line, sizeof line, maps)) count += strstr(line, name) != NULL;
+  assert_true(maps && fclose(maps) == 0);
+  return count;
+}
+
+/* Counted page by page, since the kernel's running totals are only approximate. */
+static inline long resident_kilobytes(void) {
+  FILE *totals = fopen("/proc/self/smaps_rollup", "re");
+  char line[256];
+  long kilobytes = 0;
+  while (totals && fgets(line, sizeof line, totals)) {
+    if (strncmp(line, "Rss:", 4) == 0) kilobytes = strtol(line + 4, NULL, 10);
+  }
+  assert_true(totals && fclose(totals) == 0 && kilobytes > 0);
+  return kilobytes;
+}
+
+#endif

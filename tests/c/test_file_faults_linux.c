@@ -1,0 +1,307 @@
+/* Saving and loading while the disk fills, the folder is read-only, or the system has no memory. */
+#include <errno.h>
+#include <ftw.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "process_linux.h"
+#include "savers.h"
+#include "system_faults.h"
+
+enum { NOBODY = 65534, BYTES_BETWEEN_LIMITS = 97 };
+
+static char folder[] = "/tmp/orlop-faults-XXXXXX";
+
+/* ---- The folder ---- */
+
+typedef int visitor(const char *path, const struct stat *info, int kind, struct FTW *place);
+
+static void visit_folder(visitor *visit) {
+  assert_int_equal(nftw(".", visit, 4, FTW_DEPTH | FTW_PHYS), 0);
+}
+
+static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place) {
+  return place->level ? remove(path) : 0;
+}
+
+static int spoil_entry(const char *path, const struct stat *info, int kind, struct FTW *place) {
+  return kind == FTW_F ? truncate(path, info->st_size / 2) : 0;
+}
+
+static int protect_entry(const char *path, const struct stat *info, int kind, struct FTW *place) {
+  return kind == FTW_F ? 0 : chmod(path, 0555);
+}
+
+static int unprotect_entry(const char *path, const struct stat *info, int kind, struct FTW *place) {
+  return kind == FTW_F ? 0 : chmod(path, 0755);
+}
+
+static uint64_t folder_digest;
+
+static int digest_entry(const char *path, const struct stat *info, int kind, struct FTW *place) {
+  ol_bytes bytes = {0};
+  if (kind == FTW_F) assert_ok(ol_file_map(path, &bytes));
+  folder_digest += digest_bytes(digest_bytes(0, path, strlen(path)), bytes.data, bytes.size);
+  ol_file_unmap(bytes);
+  return 0;
+}
+
+/* Of all names and bytes. */
+static uint64_t digest_folder(void) {
+  folder_digest = 0;
+  visit_folder(digest_entry);
+  return folder_digest;
+}
+
+/* ---- Faults ---- */
+
+typedef struct {
+  const char *name;
+  void (*begin)(long turn, bool lasts);
+  bool (*end)(void); /* whether it knows that the fault has happened */
+  int reason;        /* an errno */
+  bool can_last;
+} trouble;
+
+static void fill_disk(long turn, bool lasts) {
+  arm_fault(DISK_FAULT, turn, lasts);
+}
+
+static void fill_memory(long turn, bool lasts) {
+  arm_fault(MEMORY_FAULT, turn, lasts);
+}
+
+static struct rlimit usual_size;
+
+/* Here the kernel itself cuts a write short, under the stream's buffer. */
+static void limit_size(long turn, bool lasts) {
+  struct rlimit limit = {(rlim_t)turn * BYTES_BETWEEN_LIMITS, usual_size.rlim_max};
+  assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
+}
+
+static bool lift_limit(void) {
+  assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual_size), 0);
+  return false;
+}
+
+static void protect_folder(long turn, bool lasts) {
+  if (turn > 0) return;
+  visit_folder(protect_entry);
+  if (getuid() == 0) assert_int_equal(seteuid(NOBODY), 0); /* root may write anywhere */
+}
+
+static bool unprotect_folder(void) {
+  assert_int_equal(seteuid(getuid()), 0);
+  prctl(PR_SET_DUMPABLE, 1); /* which a change of user undoes, and LeakSanitizer needs */
+  visit_folder(unprotect_entry);
+  return false;
+}
+
+static const trouble full_disk = {"a call on a full disk", fill_disk, disarm_fault, ENOSPC, true};
+static const trouble no_memory = {"the system's memory", fill_memory, disarm_fault, ENOMEM, true};
+static const trouble size_limit = {"a write cut short", limit_size, lift_limit, EFBIG};
+static const trouble read_only = {"a read-only folder", protect_folder, unprotect_folder, EACCES};
+
+static void check_complaint(orlop_status *status, const trouble *t, const char *path) {
+  if (t == &no_memory && orlop_status_code(status) == ORLOP_OUT_OF_MEMORY) {
+    orlop_status_free(status);
+    return;
+  }
+  const char *message = orlop_status_message(status);
+  if (!strstr(message, path)) fail_msg("\"%s\" does not name %s", message, path);
+  assert_error(status, ORLOP_IO_ERROR, strerror(t->reason));
+}
+
+/* ---- Saving ---- */
+
+static void reset_folder(const saver *s, bool has_previous) {
+  visit_folder(remove_entry);
+  if (!has_previous) return;
+  assert_ok(s->save(s->path));
+  visit_folder(spoil_entry); /* so that each previous file differs from its successor */
+}
+
+static long fail_saving(const saver *s, const trouble *t, bool has_previous, bool lasts) {
+  reset_folder(s, false);
+  assert_ok(s->save(s->path));
+  uint64_t after = digest_folder();
+  reset_folder(s, has_previous);
+  uint64_t before = digest_folder();
+  for (long turn = 0;; turn++) {
+    t->begin(turn, lasts);
+    orlop_status *status = s->save(s->path);
+    bool has_failed = t->end();
+    if (digest_folder() != (status ? before : after))
+      fail_msg("%s is wrong after fault %ld: \"%s\"", s->path, turn, orlop_status_message(status));
+    if (status) {
+      check_complaint(status, t, s->path);
+    } else if (has_failed) {
+      assert_ptr_equal(t, &no_memory); /* a stream can do without its buffer */
+      reset_folder(s, has_previous);
+    } else {
+      assert_true(turn > 0);
+      return turn;
+    }
+  }
+}
+
+static void test_saving(void **state) {
+  const trouble *t = *state;
+  int open_files = open_file_count();
+  long faults = 0;
+  for (const saver *s = savers; s < savers + OL_COUNT(savers); s++) {
+    faults += fail_saving(s, t, /*has_previous=*/true, /*lasts=*/false);
+    faults += fail_saving(s, t, /*has_previous=*/false, /*lasts=*/false);
+    if (t->can_last) faults += fail_saving(s, t, /*has_previous=*/true, /*lasts=*/true);
+  }
+  assert_int_equal(open_file_count(), open_files);
+  report_faults(t->name, faults);
+}
+
+/* ---- Loading ---- */
+
+static long fail_loading(const saver *s, const trouble *t, bool lasts) {
+  uint64_t expected = 0, digest = 0;
+  assert_ok(s->load(s->path, &expected));
+  for (long turn = 0;; turn++) {
+    t->begin(turn, lasts);
+    orlop_status *status = s->load(s->path, &digest);
+    bool has_failed = t->end();
+    if (status) {
+      check_complaint(status, t, "");
+    } else if (digest != expected) {
+      fail_msg("%s is misread after fault %ld", s->path, turn);
+    } else if (!has_failed) {
+      return turn;
+    }
+  }
+}
+
+static void test_loading(void **state) {
+  int open_files = open_file_count();
+  long faults = 0;
+  for (const saver *s = savers; s < savers + OL_COUNT(savers); s++) {
+    if (!s->load) continue;
+    assert_ok(s->save(s->path));
+    faults += fail_loading(s, &no_memory, false) + fail_loading(s, &no_memory, true);
+  }
+  assert_int_equal(open_file_count(), open_files);
+  assert_int_equal(mapping_count(folder), 0);
+  report_faults(no_memory.name, faults);
+}
+
+/* Jansson's buffer for tokens grows at 16 and 32 characters, which may be a name's quote. */
+static void test_names_of_each_length(void **state) {
+#ifdef OL_MINIMAL
+  skip();
+#endif
+  const saver named = {"named.safetensors", NULL, load_tensors};
+  char name[34] = "";
+  long faults = 0;
+  for (size_t i = 0; i + 1 < sizeof name; i++) {
+    name[i] = i == 20 ? '"' : 'n';
+    assert_ok(orlop_tensors_save((const char *[]){name}, &objects.tensors[1], 1,
+                                 ORLOP_FORMAT_SAFETENSORS, named.path));
+    faults += fail_loading(&named, &no_memory, false);
+  }
+  report_faults(no_memory.name, faults);
+}
+
+/* IDX is big-endian, so a large file of floats is turned around into a scratch file. */
+static void test_unpacking_to_a_scratch_file(void **state) {
+  const saver large = {"large.idx", NULL, load_tensors};
+  const unsigned char header[] = {0, 0, 0x0D, 1, 0, 0x10, 0, 1};
+  visit_folder(remove_entry);
+  FILE *file = fopen(large.path, "wb");
+  assert_true(file && fwrite(header, sizeof header, 1, file) == 1 && fclose(file) == 0);
+  assert_int_equal(truncate(large.path, (off_t)(sizeof header + sizeof(float[0x100001]))), 0);
+  int open_files = open_file_count();
+  report_faults(full_disk.name, fail_loading(&large, &full_disk, false));
+  report_faults(read_only.name, fail_loading(&large, &read_only, false));
+  report_faults(no_memory.name, fail_loading(&large, &no_memory, false));
+  assert_int_equal(count_entries("."), 1);
+  assert_int_equal(open_file_count(), open_files);
+  assert_int_equal(mapping_count(folder), 0);
+}
+
+/* ---- Logs, which grow by whole records ---- */
+
+static orlop_status *log_twice(void) {
+  orlop_metrics *log;
+  OL_TRY(
+      orlop_metrics_open("logs/run", ORLOP_METRICS_JSON_LINES | ORLOP_METRICS_TENSORBOARD, &log));
+  orlop_status *status = NULL;
+  for (uint64_t step = 0; step < 2 && !status; step++)
+    status = orlop_metrics_write(log, "train", step, (const char *[]){"loss"}, (double[]){1}, 1);
+  orlop_metrics_release(log);
+  return status;
+}
+
+static int check_records(const char *path, const struct stat *info, int kind, struct FTW *place) {
+  enum { EVENT_FRAME = 16 }; /* a length and two checksums */
+  if (kind != FTW_F || info->st_size == 0) return 0;
+  ol_bytes log;
+  assert_ok(ol_file_map(path, &log));
+  const char *bytes = log.data;
+  if (strstr(path, ".jsonl")) {
+    assert_int_equal(bytes[log.size - 1], '\n');
+  } else {
+    uint64_t at = 0;
+    for (uint64_t length; at + sizeof length <= log.size; at += EVENT_FRAME + length)
+      memcpy(&length, bytes + at, sizeof length);
+    assert_int_equal(at, log.size);
+  }
+  ol_file_unmap(log);
+  return 0;
+}
+
+static void test_logging(void **state) {
+  const trouble *t = *state;
+  int open_files = open_file_count();
+  long turn = 0;
+  for (;; turn++) {
+    visit_folder(remove_entry);
+    t->begin(turn, false);
+    orlop_status *status = log_twice();
+    bool has_failed = t->end();
+    visit_folder(check_records);
+    if (!status && !has_failed) break;
+    check_complaint(status, t, "logs");
+  }
+  assert_int_equal(open_file_count(), open_files);
+  report_faults(t->name, turn);
+}
+
+static int set_up(void **state) {
+  signal(SIGXFSZ, SIG_IGN);
+  make_objects();
+  return !mkdtemp(folder) || chdir(folder) || getrlimit(RLIMIT_FSIZE, &usual_size);
+}
+
+static int tear_down(void **state) {
+  release_objects();
+  visit_folder(remove_entry);
+  return rmdir(folder);
+}
+
+#define UNDER(trouble, test) {#test " under " #trouble, test, NULL, NULL, (void *)&(trouble)}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      UNDER(full_disk, test_saving),
+      UNDER(size_limit, test_saving),
+      UNDER(read_only, test_saving),
+      UNDER(no_memory, test_saving),
+      UNDER(full_disk, test_logging),
+      UNDER(size_limit, test_logging),
+      UNDER(read_only, test_logging),
+      UNDER(no_memory, test_logging),
+      cmocka_unit_test(test_loading),
+      cmocka_unit_test(test_names_of_each_length),
+      cmocka_unit_test(test_unpacking_to_a_scratch_file),
+  };
+  return cmocka_run_group_tests(tests, set_up, tear_down);
+}
