@@ -4,7 +4,7 @@
 #   library  a C compiler, CMake, Ninja and the libraries that Orlop links
 #   python   Python, with venv and its headers
 #   tests    cmocka, Python, .venv with tools/requirements.txt, and ONNX's PyTorch test suites
-#   cli      Open MPI, and the shells and man, which the tests of the command line use
+#   cli      Open MPI, the shells, man and locales, which the tests of the command line and logs use
 #   opencl   OpenCL's headers, CLBlast, and PoCL, which runs the GPU kernels on the CPU
 #   data     Fashion-MNIST, unless DATA names another folder
 #   lint     clang-tidy
@@ -137,6 +137,7 @@ for group in $groups; do
       need man-db "man" have man
       need zsh "zsh" have zsh
       need fish "fish" have fish
+      need locales "the sources of locales" test -d /usr/share/i18n/charmaps
       ;;
     opencl)
       need ocl-icd-opencl-dev "OpenCL's loader, with its headers" pkg-config --exists OpenCL

@@ -115,7 +115,8 @@ def test_ranks_take_a_kinds_devices_in_turn(cli, device, monkeypatch):
     monkeypatch.setitem(ENVIRONMENT, "POCL_DEVICES", "pthread pthread")
     found = on_ranks(cli, 3, f"{TRAIN} --device {KIND} -o ranks.onnx")
     assert found["ranks"] == 3
-    count = 2 if "pthread" in orlop.Device(device).description else orlop.device_count(KIND)
+    is_pocl = orlop.Device(device).description.startswith(("pthread-", "cpu-"))  # by its version
+    count = 2 if is_pocl else orlop.device_count(KIND)
     assert found["devices"] == [f"{KIND}:{rank % count}" for rank in range(3)]
     cli(f"{TRAIN} -o here.onnx")
     assert_same_weights(cli, "ranks.onnx", "here.onnx", atol=1e-6)
