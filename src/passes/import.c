@@ -49,19 +49,18 @@ ol_waiting ol_needed_nodes(ol_builder *b, const ol_graph *graph, ol_values wante
   return nodes;
 }
 
+ol_value *ol_import_leaf(ol_builder *b, const ol_value *value) {
+  if (value->constant) return ol_emit_constant(b, value->constant);
+  if (value->is_optional) return ol_emit_data(b, &OL_NONE_TYPE, NULL);
+  ol_status missing = ol_error(ORLOP_INVALID_ARGUMENT, "input '%s' is missing", value->name);
+  return ol_builder_fail(b, ol_because(OL_MISSING_INPUT, missing));
+}
+
 static void import_leaves(ol_builder *b, const ol_graph *graph, const bool *needed,
                           ol_value **mapped) {
   for (size_t id = 0; id < graph->values.count && !b->status; id++) {
     const ol_value *value = graph->values.items[id];
-    if (!needed[id] || value->producer) continue;
-    if (value->constant) {
-      mapped[id] = ol_emit_constant(b, value->constant);
-    } else if (value->is_optional) {
-      mapped[id] = ol_emit_data(b, &OL_NONE_TYPE, NULL);
-    } else {
-      ol_status missing = ol_error(ORLOP_INVALID_ARGUMENT, "input '%s' is missing", value->name);
-      ol_builder_fail(b, ol_because(OL_MISSING_INPUT, missing));
-    }
+    if (needed[id] && !value->producer) mapped[id] = ol_import_leaf(b, value);
   }
 }
 
@@ -115,23 +114,23 @@ static void import_node(ol_builder *b, const ol_model *model, const ol_graph *gr
   }
 }
 
-static bool is_typed(const ol_value *value) {
-  return value && value->type.dtype != ORLOP_UNDEFINED && value->type.rank >= 0;
+void ol_import_node(ol_builder *b, const ol_model *model, const ol_graph *graph,
+                    const ol_node *node, ol_value **mapped) {
+  b->origin = node;
+  import_node(b, model, graph, node, mapped);
+  b->origin = NULL;
 }
 
 static bool must_wait(const ol_node *node, ol_value *const *mapped) {
   for (size_t i = 0; i < node->input_count; i++) {
-    if (node->in[i] && !is_typed(mapped[node->in[i]->id])) return true;
+    if (node->in[i] && !ol_is_typed(mapped[node->in[i]->id])) return true;
   }
   return false;
 }
 
 void ol_import_node_if_typed(ol_builder *b, const ol_model *model, const ol_node *node,
                              ol_value **mapped) {
-  if (must_wait(node, mapped)) return;
-  b->origin = node;
-  import_node(b, model, model->graph, node, mapped);
-  b->origin = NULL;
+  if (!must_wait(node, mapped)) ol_import_node(b, model, model->graph, node, mapped);
 }
 
 enum { TAPPED = 1, STOPPED = 2 };
@@ -149,7 +148,7 @@ static void settle_type(const importer *im, const ol_value *value) {
   const ol_type *seen = im->seen && im->seen[value->id].dtype ? &im->seen[value->id] : NULL;
   bool adds_length =
       seen && seen->rank == 1 && ol_known(seen->dims[0]) && !ol_type_concrete(&(*made)->type);
-  if (is_typed(*made) && !adds_length) return;
+  if (ol_is_typed(*made) && !adds_length) return;
   if (seen) {
     *made = ol_assume(im->b, *made, seen);
   } else {

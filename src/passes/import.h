@@ -27,6 +27,18 @@ void ol_import(ol_builder *b, const ol_model *model, const ol_graph *graph, ol_v
 ol_waiting ol_import_stage(ol_builder *b, const ol_model *model, const ol_graph *graph,
                            ol_values wanted, ol_value **mapped);
 
+/* Whether a value has been emitted, with its element type and rank known. */
+static inline bool ol_is_typed(const ol_value *value) {
+  return value && value->type.dtype != ORLOP_UNDEFINED && value->type.rank >= 0;
+}
+
+/* Emits an initializer, or an optional input as absent. Any other input is missing, and fails. */
+ol_value *ol_import_leaf(ol_builder *b, const ol_value *value);
+
+/* Emits one node of `graph`, whose inputs are typed. */
+void ol_import_node(ol_builder *b, const ol_model *model, const ol_graph *graph,
+                    const ol_node *node, ol_value **mapped);
+
 /* Emits one node of the model's graph, unless an input's element type or rank is unknown. */
 void ol_import_node_if_typed(ol_builder *b, const ol_model *model, const ol_node *node,
                              ol_value **mapped);

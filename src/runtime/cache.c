@@ -49,9 +49,13 @@ void ol_cached_charge(ol_cached *entry, atomic_size_t *total, size_t bytes) {
   atomic_fetch_add(total, bytes);
 }
 
+bool ol_cached_let_go(ol_cached *entry) {
+  if (atomic_fetch_sub(&entry->references, 1) != 1) return false;
+  if (entry->total) atomic_fetch_sub(entry->total, entry->bytes);
+  return true;
+}
+
 void ol_cached_release(void *entry) {
   ol_cached *cached = entry;
-  if (!cached || atomic_fetch_sub(&cached->references, 1) != 1) return;
-  if (cached->total) atomic_fetch_sub(cached->total, cached->bytes);
-  cached->destroy(cached);
+  if (cached && ol_cached_let_go(cached)) cached->destroy(cached);
 }

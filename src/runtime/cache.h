@@ -38,6 +38,9 @@ void ol_cache_add(ol_cache *cache, ol_hash key, ol_cached *entry);
 /* Adds `bytes` to *total for as long as the entry lives. */
 void ol_cached_charge(ol_cached *entry, atomic_size_t *total, size_t bytes);
 
+/* Drops a reference. If that was the last, it returns true and the caller destroys the entry. */
+bool ol_cached_let_go(ol_cached *entry);
+
 /* Accepts NULL. */
 void ol_cached_release(void *entry);
 

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "ops/formulas.h"
-#include "passes/import.h"
+#include "passes/agenda.h"
 
 ol_given ol_given_as_it_is(const ol_value *value, ol_tensor *tensor) {
   /* A short vector of integers may be a shape, whose length is then another value's rank. */
@@ -50,107 +50,106 @@ void ol_emit_given(ol_builder *b, const ol_given *given, ol_value **mapped) {
   if (given->cast_to) mapped[value->id] = ol_cast(b, mapped[value->id], given->cast_to);
 }
 
-/* The arrays are indexed by the ids of the model's values. */
-typedef struct {
-  ol_builder b;
-  const ol_request *request;
-  ol_stage *stage;
-  ol_value **mapped;
-  size_t *given_at; /* the place among the given values, plus 1 */
-  bool *settled;    /* the next stage will have it, or can make it again from constants */
-} stage_builder;
-
-static void hand_on(stage_builder *s, const ol_value *value) {
-  size_t given_at = s->given_at[value->id];
-  ol_handed_value handed = {value, given_at != 0,
-                            given_at ? given_at - 1 : s->b.graph->outputs.count};
-  if (!given_at) ol_program_add_output(&s->b, s->mapped[value->id]);
-  if (!OL_PUSH(&s->b.graph->arena, s->stage->handed, handed))
-    ol_builder_fail(&s->b, ol_out_of_memory());
+static void hand_on(ol_builder *b, ol_stage *stage, ol_handed_value handed) {
+  if (!OL_PUSH(&b->graph->arena, stage->handed, handed)) ol_builder_fail(b, ol_out_of_memory());
 }
 
-static void hand_on_once(stage_builder *s, const ol_value *value) {
-  if (!value || !s->mapped[value->id] || s->settled[value->id]) return;
-  s->settled[value->id] = true;
-  hand_on(s, value);
+static void hand_on_output(ol_builder *b, ol_stage *stage, const ol_agenda *agenda,
+                           const ol_value *value) {
+  hand_on(b, stage, (ol_handed_value){value, false, b->graph->outputs.count});
+  ol_program_add_output(b, agenda->mapped[value->id]);
 }
 
-/* Handing these on would turn weights into inputs, which cannot be packed ahead. */
-static void settle_constants(stage_builder *s) {
-  const ol_request *request = s->request;
-  for (size_t i = 0; i < request->given_count; i++) {
-    if (request->given[i].is_constant) hand_on_once(s, request->given[i].value);
-  }
-  for (size_t i = 0; i < request->graph->initializers.count; i++) {
-    size_t id = request->graph->initializers.items[i]->id;
-    s->settled[id] = s->settled[id] || !s->given_at[id];
-  }
-  for (const ol_node *node = request->graph->first; node; node = node->next) {
-    bool from_constants = true;
-    for (size_t i = 0; i < node->input_count; i++) {
-      from_constants = from_constants && (!node->in[i] || s->settled[node->in[i]->id]);
-    }
-    for (size_t i = 0; from_constants && i < node->output_count; i++) {
-      const ol_value *made = node->out[i] ? s->mapped[node->out[i]->id] : NULL;
-      if (made && made->is_constant && made->type.rank >= 0) s->settled[node->out[i]->id] = true;
+static void hand_on_wanted(ol_builder *b, ol_stage *stage, const ol_agenda *agenda) {
+  for (size_t i = 0; i < agenda->wanted.count; i++) {
+    const ol_value *value = agenda->wanted.items[i];
+    size_t place = ol_agenda_place_given(agenda, value);
+    if (place == SIZE_MAX) {
+      hand_on_output(b, stage, agenda, value);
+    } else {
+      hand_on(b, stage, (ol_handed_value){value, true, place});
     }
   }
 }
 
-static void emit_stage(stage_builder *s, const ol_model *model) {
-  const ol_request *request = s->request;
-  size_t value_count = request->graph->values.count;
-  s->mapped = ol_builder_alloc(&s->b, value_count, sizeof(ol_value *));
-  s->given_at = ol_builder_alloc(&s->b, value_count, sizeof(size_t));
-  s->settled = ol_builder_alloc(&s->b, value_count, sizeof(bool));
-  if (!s->mapped || !s->given_at || !s->settled) return;
-  for (size_t i = 0; i < request->given_count; i++) {
-    ol_emit_given(&s->b, &request->given[i], s->mapped);
-    s->given_at[request->given[i].value->id] = i + 1;
-  }
-  ol_waiting waiting = ol_import_stage(&s->b, model, request->graph, request->wanted, s->mapped);
-  if (s->b.status) return;
-
-  s->stage->is_last = waiting.count == 0;
-  if (s->stage->is_last) {
-    for (size_t i = 0; i < request->wanted.count; i++) hand_on(s, request->wanted.items[i]);
-    return;
-  }
-  settle_constants(s);
-  for (size_t i = 0; i < request->wanted.count; i++) hand_on_once(s, request->wanted.items[i]);
-  for (size_t n = 0; n < waiting.count; n++) {
-    for (size_t i = 0; i < waiting.items[n]->input_count; i++)
-      hand_on_once(s, waiting.items[n]->in[i]);
+static void hand_on_awaited(ol_builder *b, ol_stage *stage, const ol_agenda *agenda,
+                            const ol_request *request) {
+  for (size_t i = 0; i < agenda->present.count; i++) {
+    const ol_value *value = agenda->present.items[i];
+    bool is_awaited = ol_agenda_awaits(agenda, value);
+    if (i >= request->given_count) {
+      if (is_awaited) hand_on_output(b, stage, agenda, value);
+    } else if (is_awaited || request->given[i].is_constant) {
+      hand_on(b, stage, (ol_handed_value){value, true, i});
+    }
   }
 }
 
+static void emit_stage(ol_builder *b, const ol_model *model, const ol_request *request,
+                       ol_agenda *agenda, ol_stage *stage) {
+  ol_agenda_begin_stage(agenda, b, model, request->graph, request->wanted);
+  for (size_t i = 0; i < request->given_count && !b->status; i++) {
+    const ol_given *given = &request->given[i];
+    ol_emit_given(b, given, agenda->mapped);
+    ol_agenda_note_given(agenda, b, given->value, given->is_constant);
+  }
+  stage->is_last = ol_agenda_import(agenda, b);
+  if (b->status) return;
+  if (stage->is_last) {
+    hand_on_wanted(b, stage, agenda);
+  } else {
+    hand_on_awaited(b, stage, agenda, request);
+  }
+}
+
+/* Stages hold the next ones, in a chain that can be longer than the thread's stack is deep. */
 static void destroy_stage(ol_cached *cached) {
-  ol_stage *stage = (ol_stage *)cached;
-  ol_cache_clear(&stage->next);
-  ol_cached_release(stage->program);
-  ol_free(stage);
+  for (ol_stage *stage = (ol_stage *)cached; stage;) {
+    ol_stage *unheld = stage->next_unheld;
+    for (size_t i = 0; i < stage->next.count; i++) {
+      if (!ol_cached_let_go(stage->next.entries[i])) continue;
+      ol_stage *next = (ol_stage *)stage->next.entries[i];
+      next->next_unheld = unheld;
+      unheld = next;
+    }
+    ol_cached_release(stage->program);
+    ol_free(stage);
+    stage = unheld;
+  }
 }
 
-static ol_status find_stage(const ol_engine *engine, ol_cache *stages, const ol_request *request,
-                            ol_stage *first, ol_stage **stage) {
+/* What the stages of one run share. */
+typedef struct {
+  ol_engine *engine;
+  uint64_t seed;
+  ol_stage *first;  /* a reference, once it has run */
+  ol_agenda agenda; /* open while each stage is new */
+} staged_run;
+
+static ol_status find_stage(staged_run *run, ol_cache *stages, const ol_request *request,
+                            ol_stage **stage) {
   ol_hash key = {0};
   ol_hash_request(&key, request);
   *stage = ol_cache_find(stages, key);
-  if (*stage) return NULL;
+  if (*stage) {
+    ol_agenda_close(&run->agenda);
+    return NULL;
+  }
 
   ol_stage *made = ol_alloc(1, sizeof *made);
   if (!made) return ol_out_of_memory();
   made->cached = (ol_cached){.references = 1, .destroy = destroy_stage};
   ol_cache_init(&made->next);
-  stage_builder s = {ol_program_begin(engine, request->modes), request, made};
-  if (!s.b.status) emit_stage(&s, engine->model);
-  ol_status status = ol_program_finish(&s.b, engine, &made->program);
+  ol_builder b = ol_program_begin(run->engine, request->modes);
+  if (!b.status) emit_stage(&b, run->engine->model, request, &run->agenda, made);
+  if (made->is_last) ol_agenda_close(&run->agenda);
+  ol_status status = ol_program_finish(&b, run->engine, &made->program);
   if (status) {
     ol_cached_release(made);
     return status;
   }
   ol_cache_add(stages, key, &made->cached);
-  if (first) atomic_fetch_add(&first->descendants, 1);
+  if (run->first) atomic_fetch_add(&run->first->descendants, 1);
   *stage = made;
   return NULL;
 }
@@ -190,12 +189,12 @@ static void release_progress(progress *p) {
   ol_cached_release(p->stage);
 }
 
-static ol_status advance(ol_engine *engine, ol_cache *stages, const ol_request *request,
-                         ol_stage *first, progress *next, uint64_t seed) {
-  OL_TRY(find_stage(engine, stages, request, first, &next->stage));
+static ol_status advance(staged_run *run, ol_cache *stages, const ol_request *request,
+                         progress *next) {
+  OL_TRY(find_stage(run, stages, request, &next->stage));
   next->values = ol_alloc(next->stage->handed.count, sizeof(ol_given));
   if (!next->values) return ol_out_of_memory();
-  return run_stage(engine, next->stage, request, next->values, seed);
+  return run_stage(run->engine, next->stage, request, next->values, run->seed);
 }
 
 /* Each stage has its own cache of the next, so unchecked they could multiply at every level. */
@@ -207,22 +206,24 @@ static void bound_descendants(ol_stage *first, size_t depth) {
 
 static ol_status run_stages(ol_engine *engine, ol_cache *stages, const ol_request *request,
                             ol_tensor **results, uint64_t seed) {
+  staged_run run = {engine, seed};
   progress done = {0};
-  ol_status status = advance(engine, stages, request, NULL, &done, seed);
-  ol_stage *first = done.stage;
-  if (first) atomic_fetch_add(&first->cached.references, 1);
+  ol_status status = advance(&run, stages, request, &done);
+  run.first = done.stage;
+  if (run.first) atomic_fetch_add(&run.first->cached.references, 1);
   size_t depth = 1;
   for (; !status && !done.stage->is_last; depth++) {
     ol_request rest = *request;
     rest.given = done.values;
     rest.given_count = done.stage->handed.count;
     progress next = {0};
-    status = advance(engine, &done.stage->next, &rest, first, &next, seed);
+    status = advance(&run, &done.stage->next, &rest, &next);
     release_progress(&done);
     done = next;
   }
-  if (!status) bound_descendants(first, depth);
-  ol_cached_release(first);
+  ol_agenda_close(&run.agenda);
+  if (!status) bound_descendants(run.first, depth);
+  ol_cached_release(run.first);
   for (size_t i = 0; !status && i < request->wanted.count; i++) {
     status = ol_tensor_aligned(done.values[i].tensor, &results[i]);
     if (status) ol_tensors_release(results, i);

@@ -46,13 +46,14 @@ typedef struct {
   size_t index;
 } ol_handed_value;
 
-typedef struct {
+typedef struct ol_stage {
   ol_cached cached;
   ol_program *program;
   OL_LIST(ol_handed_value) handed; /* from the last stage, the wanted values */
   bool is_last;
   ol_cache next;
-  atomic_size_t descendants; /* of a first stage: how many have been built below it */
+  atomic_size_t descendants;    /* of a first stage: how many have been built below it */
+  struct ol_stage *next_unheld; /* while it waits to be destroyed */
 } ol_stage;
 
 /* `stages` keeps the first stages. Each of `results` gets a reference, which may be to a tensor
