@@ -11,7 +11,8 @@ void ol_follow_replacements(ol_node *node);
  *
  * Reading only the shape of a value is not a use. Its producer then stays as `shape_only`, or goes
  * if the shape is already concrete. So Shape nodes and gradient rules neither block a fusion nor
- * keep a tensor in memory. */
+ * keep a tensor in memory. A concrete shape that was inferred from dynamic ones keeps its producers
+ * too: fused and backward nodes rely on their checks, which only a plan can make. */
 ol_status ol_sweep(ol_graph *graph);
 
 #endif

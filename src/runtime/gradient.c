@@ -86,7 +86,12 @@ static void extend(ol_builder *b, const void *context, ol_value *const *mapped) 
   add_gradient_outputs(b, job->engine, y.count, dy, (ol_values){wrt, request->wrt.count},
                        request->is_internal);
   if (b->status || job->gives_values) return;
+
+  /* The backward pass relies on the forward pass's checks of shapes, even if that need not run. */
   ol_value_list *outputs = &b->graph->outputs;
+  for (size_t i = 0; i < y.count; i++) {
+    if (ol_type_concrete(&outputs->items[i]->type)) ol_tap(b, outputs->items[i]);
+  }
   outputs->count -= y.count;
   memmove((void *)outputs->items, (void *)(outputs->items + y.count),
           outputs->count * sizeof(ol_value *));

@@ -87,6 +87,12 @@ def test_a_misfit_in_attention_names_its_node():
     check_error(attention("f32[5,3]", "f32[4,7]", "f32[7,6]"), "MatMul.*cannot be multiplied")
 
 
+def test_a_misfit_in_attention_is_seen_although_the_scores_have_a_fixed_shape():
+    case = attention("f32[5,9]", "f32[4,7]", "f32[7,6]")
+    case.model.graph.input[1].type.tensor_type.shape.dim[0].dim_param = "features"
+    check_error(case, "MatMul.*cannot be multiplied", dynamic=False)
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_attention_between_transposes(seed):
     rng = np.random.default_rng(seed)

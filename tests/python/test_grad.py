@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import orlop
-from harness import array, const, graph, node, options
+from harness import array, const, graph, node, op, options
 from trainer_support import assert_all_close, initializers
 
 INPUTS = {"x": "f32[3,5]", "w": const("f32[5,4]"), "b": const("f32[4]"), "v": const("f32[4,4]")}
@@ -121,3 +121,18 @@ def test_float64_keeps_its_precision():
 def test_bad_requests(arguments, message):
     with pytest.raises(orlop.InvalidArgumentError, match=message):
         orlop.grad(CASE.model, **{"feeds": CASE.feeds, "of": "y", "wrt": "x", **arguments})
+
+
+@pytest.mark.parametrize(
+    ("case", "message"),
+    [
+        (op("Det", "f32[1,2]"), "square"),
+        (op("Gemm", "f32[3,4]", "f32[5,2]"), "cannot be multiplied"),
+    ],
+    ids=str,
+)
+def test_a_misfit_is_seen_although_the_forward_pass_need_not_run(case, message):
+    """The dynamic axis leaves the result with a fixed shape, which is all that is read of it."""
+    case.model.graph.input[0].type.tensor_type.shape.dim[1].dim_param = "columns"
+    with pytest.raises(orlop.InvalidArgumentError, match=message):
+        orlop.grad(case.model, case.feeds, "y0", "x0")
