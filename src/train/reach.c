@@ -117,7 +117,7 @@ static void trace_gradients(ol_builder *b, const tracer *t) {
   if (b->status) return;
 
   ol_values y = {b->graph->outputs.items, wanted.count};
-  ol_value *const *wrt = b->graph->inputs.items + first_parameter;
+  ol_value *const *wrt = count ? b->graph->inputs.items + first_parameter : NULL;
   for (size_t i = 0; i < count; i++) has_uses[i] = wrt[i]->uses > 0;
   for (size_t i = 0; i < y.count; i++) {
     /* A start that is no constant keeps the backward pass from being computed here. */
