@@ -6,6 +6,7 @@
 #include "base/ceiling.h"
 #include "base/faults.h"
 #include "base/memory.h"
+#include "base/poison.h"
 
 #define SMALLEST_CHUNK ((size_t)2048)
 #define LARGEST_SHARED_CHUNK ((size_t)64 << 10)
@@ -24,6 +25,7 @@ static bool add_chunk(ol_arena *arena, size_t needed) {
     ol_free(chunk);
     return false;
   }
+  ASAN_POISON_MEMORY_REGION(chunk->bytes, size);
   chunk->size = size;
   chunk->previous = arena->chunks;
   *arena = (ol_arena){chunk, chunk->bytes, size, arena->total + size};
@@ -34,11 +36,12 @@ void *ol_arena_alloc(ol_arena *arena, size_t count, size_t size) {
   size_t total;
   if (!OL_CHECKED_MUL(count, size, &total) || total > SIZE_MAX / 2) return NULL;
   if (ol_arena_block_must_fail()) return NULL;
-  total = ol_round_up(total ? total : 1, alignof(max_align_t));
-  if (total > arena->left && !add_chunk(arena, total)) return NULL;
+  size_t taken = ol_round_up(OL_MAX(total, 1) + OL_POISONED_GAP, alignof(max_align_t));
+  if (taken > arena->left && !add_chunk(arena, taken)) return NULL;
   void *block = arena->next;
-  arena->next += total;
-  arena->left -= total;
+  ASAN_UNPOISON_MEMORY_REGION(block, total);
+  arena->next += taken;
+  arena->left -= taken;
   return block;
 }
 
