@@ -29,12 +29,17 @@ static const file_format formats[] = {
     {"HEIF or AVIF", "ftyp", 4},
 };
 
-ol_status ol_picture_start(ol_picture *picture, int64_t rows, int64_t columns) {
+ol_status ol_picture_check_size(int64_t rows, int64_t columns) {
   if (rows > OL_MOST_DECODED_PIXELS / columns) {
     return OL_BAD_INPUT("the image has %" PRId64 " by %" PRId64 " pixels, and the limit is %" PRId64
                         " in all",
                         columns, rows, OL_MOST_DECODED_PIXELS);
   }
+  return NULL;
+}
+
+ol_status ol_picture_start(ol_picture *picture, int64_t rows, int64_t columns) {
+  OL_TRY(ol_picture_check_size(rows, columns));
   return ol_tensor_create(&(ol_type){ORLOP_UINT8, 3, {rows, columns, 3}}, &picture->pixels);
 }
 

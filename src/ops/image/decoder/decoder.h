@@ -13,7 +13,8 @@ typedef struct {
   bool complete;     /* stays false for a damaged file, which is no error */
 } ol_picture;
 
-/* Allocates the pixels. Both sizes are positive. */
+/* Both sizes are positive. The second checks them too, and allocates the pixels. */
+ol_status ol_picture_check_size(int64_t rows, int64_t columns);
 ol_status ol_picture_start(ol_picture *picture, int64_t rows, int64_t columns);
 
 /* The file starts with its format's signature. */

@@ -63,6 +63,9 @@ ol_status ol_decode_pnm(const uint8_t *file, size_t size, ol_picture *picture) {
   if (columns < 1 || rows < 1 || r.white < 1 || r.white > UINT16_MAX || r.next == r.end)
     return NULL;
   r.next++; /* one blank ends the header */
+  OL_TRY(ol_picture_check_size(rows, columns));
+  /* A pixel takes at least a bit, so that a header alone cannot claim memory. */
+  if (r.end - r.next < (rows * columns + 7) / 8) return NULL;
   OL_TRY(ol_picture_start(picture, rows, columns));
   for (int64_t row = 0; row < rows; row++) {
     if (!read_row(&r, columns, kind % 3 == 0, (uint8_t *)picture->pixels->data + row * columns * 3))
