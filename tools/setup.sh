@@ -14,6 +14,7 @@
 #   wine     Wine, which runs the tests for Windows
 #   deb      what CPack needs to make a Debian package
 #   fresh    debootstrap
+#   fuzz     Clang, with libFuzzer and the sanitizers
 #   simde    SIMDe, which emulates AVX-512
 #
 # It uses apt-get on Debian and Ubuntu. Elsewhere it names what to install.
@@ -45,6 +46,11 @@ has_header() {
   header=$1
   shift
   echo "#include <$header>" | "$@" -fsyntax-only -x c -
+}
+
+has_libfuzzer() {
+  echo "int LLVMFuzzerTestOneInput(void) { return 0; }" |
+    clang -fsanitize=fuzzer,address -x c - -o /dev/null
 }
 
 python_has_headers() {
@@ -175,6 +181,11 @@ for group in $groups; do
     wine)
       need wine "Wine" have wine
       need wine64 "its 64-bit part" wineserver --version
+      ;;
+    fuzz)
+      need clang "Clang" have clang
+      need libclang-rt-dev "Clang's libFuzzer and sanitizers" has_libfuzzer
+      need llvm "llvm-symbolizer" have llvm-symbolizer
       ;;
     simde) need libsimde-dev "SIMDe" has_header simde/simde-common.h ${CC:-cc} ;;
     *) fail "unknown group '$group'; the top of tools/setup.sh lists them" ;;

@@ -22,8 +22,16 @@ add_library(fuzz_support STATIC ${support_sources})
 
 # How many mutations a test tries. All the tests together should take 25 s under the sanitizers.
 set(default_mutations 1000)
+set(model_mutations 8000)
+set(value_mutations 4000)
+set(peft_adapter_mutations 4000)
+set(table_mutations 3000)
+set(checkpoint_mutations 500)
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
+if(NOT ORLOP_IMAGE_DECODER)
+  list(FILTER targets EXCLUDE REGEX /fuzz_picture.c)
+endif()
 foreach(source ${targets})
   string(REGEX REPLACE ".*/fuzz_(.*)\\.c$" "\\1" name ${source})
   file(GLOB parts CONFIGURE_DEPENDS ${name}/*.c)
@@ -46,3 +54,15 @@ foreach(source ${targets})
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   endif()
 endforeach()
+
+# The graph target learns each operator's attributes by listening to these; see graph/questions.c.
+foreach(reader find require get int bool float ints choice)
+  target_link_options(fuzz_graph_objects PUBLIC LINKER:--wrap=ol_attr_${reader})
+endforeach()
+
+# The command line's own objects, of which the linker takes those that the table's reader needs.
+add_library(fuzz_cli STATIC $<FILTER:$<TARGET_OBJECTS:orlop_cli>,EXCLUDE,/main\\.c>)
+set_target_properties(fuzz_cli PROPERTIES LINKER_LANGUAGE C)
+target_link_libraries(fuzz_cli PRIVATE $<$<BOOL:${JPEG_FOUND}>:jpeg> $<$<BOOL:${PNG_FOUND}>:png>)
+target_link_libraries(fuzz_table_objects PUBLIC fuzz_cli)
+target_include_directories(fuzz_table_objects BEFORE PRIVATE ${PROJECT_SOURCE_DIR}/cli)

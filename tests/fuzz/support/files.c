@@ -1,5 +1,7 @@
 #include "support/files.h"
 
+#include <ftw.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,4 +27,41 @@ void fuzz_write_file(const char *path, const void *data, size_t size) {
   FUZZ_CHECK(file);
   FUZZ_CHECK(!size || fwrite(data, 1, size, file) == size);
   FUZZ_CHECK(fclose(file) == 0);
+}
+
+bool fuzz_are_same(fuzz_saved a, fuzz_saved b) {
+  return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0);
+}
+
+void fuzz_add_saved(fuzz_seed_fn *add, fuzz_saved saved) {
+  add(saved.data, saved.size);
+  orlop_free(saved.data);
+}
+
+static char scratch_folder[PATH_MAX / 2];
+
+static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place) {
+  return remove(path);
+}
+
+static void remove_scratch_folder(void) {
+  nftw(scratch_folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *fuzz_scratch_folder(void) {
+  if (*scratch_folder) return scratch_folder;
+  const char *parent = getenv("TMPDIR");
+  snprintf(scratch_folder, sizeof scratch_folder, "%s/orlop-fuzz-XXXXXX",
+           parent && *parent ? parent : "/tmp");
+  FUZZ_CHECK(mkdtemp(scratch_folder));
+  atexit(remove_scratch_folder);
+  return scratch_folder;
+}
+
+const char *fuzz_scratch_file(const char *name, const void *data, size_t size) {
+  static char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/%s", fuzz_scratch_folder(), name);
+  remove(path); /* some file systems flush a file that is overwritten */
+  fuzz_write_file(path, data, size);
+  return path;
 }
