@@ -62,17 +62,12 @@ void ol_sink_open_callback(ol_sink *sink, orlop_write_fn *write, void *user, con
   if (!sink->bytes) sink->status = ol_out_of_memory();
 }
 
-static void write_to_file(ol_sink *sink, uint64_t position, const void *bytes, size_t size) {
-  size_t count;
-  if (sink->status) return;
-  check(sink, ol_os_write(sink->descriptor, position, (ol_bytes){bytes, size}, &count));
-}
-
 /* To the file or the callback. */
 static void deliver(ol_sink *sink, const void *bytes, size_t size) {
   if (sink->status || size == 0) return;
   if (sink->is_open) {
-    write_to_file(sink, OL_AT_END, bytes, size);
+    size_t count;
+    check(sink, ol_os_write(sink->descriptor, OL_AT_END, (ol_bytes){bytes, size}, &count));
     return;
   }
   int result = sink->write(sink->user, sink->name, bytes, size);
@@ -130,15 +125,6 @@ void ol_sink_write(ol_sink *sink, const void *bytes, size_t size) {
     memcpy(sink->bytes + sink->size, bytes, size);
   }
   sink->size += size;
-}
-
-void ol_sink_overwrite(ol_sink *sink, uint64_t position, const void *bytes, size_t size) {
-  if (sink->is_open) {
-    deliver_pending(sink);
-    write_to_file(sink, position, bytes, size);
-  } else if (!sink->status) {
-    memcpy(sink->bytes + position, bytes, size);
-  }
 }
 
 void ol_sink_flush(ol_sink *sink) {

@@ -38,9 +38,6 @@ void ol_sink_reserve(ol_sink *sink, size_t more);
 
 void ol_sink_write(ol_sink *sink, const void *bytes, size_t size);
 
-/* Replaces bytes that were written to a file or to memory. */
-void ol_sink_overwrite(ol_sink *sink, uint64_t position, const void *bytes, size_t size);
-
 /* Makes the sink fail with `status`, unless that is NULL or the sink has failed already. */
 void ol_sink_fail(ol_sink *sink, ol_status status);
 

@@ -17,9 +17,11 @@ ol_status ol_npz_read(ol_buffer *file, const char *scratch_folder, ol_tensor_set
 
 #else
 
+#include <errno.h>
 #include <minizip/unzip.h>
 
 #include "base/memory.h"
+#include "formats/zip_entry.h"
 
 #define SUFFIX ".npy"
 #define NAME_ROOM ((size_t)UINT16_MAX + 1)
@@ -60,28 +62,25 @@ static int stream_is_fine(void *context, void *handle) {
   return 0;
 }
 
+/* minizip tells of a lack of memory only through errno. */
 static ol_status damaged(void) {
+  if (errno == ENOMEM) return ol_out_of_memory();
   return ol_error(ORLOP_INVALID_DATA, "this is a zip archive, but damaged or cut short");
 }
 
-static ol_status open_entry(unzFile archive, const unz_file_info64 *info, ol_source *source) {
+static ol_status open_entry(const unz_file_info64 *info, ol_source *source) {
   bool is_deflated = info->compression_method == Z_DEFLATED;
   if ((info->flag & FLAG_ENCRYPTED) || (info->compression_method && !is_deflated)) {
     return ol_error(ORLOP_UNSUPPORTED, "it is encrypted, or compressed otherwise than NumPy does");
   }
-  if (unzOpenCurrentFile2(archive, NULL, NULL, /*raw=*/1) != UNZ_OK) return damaged();
-  uint64_t start = unzGetCurrentFileZStreamPos64(archive);
-  unzCloseCurrentFile(archive);
-  size_t size = source->owner->size;
-  if (start > size || info->compressed_size > size - start) return damaged();
-  source->bytes =
-      (ol_bytes){(const char *)source->owner->data + start, (size_t)info->compressed_size};
   return is_deflated ? ol_gzip_open_raw(source->bytes, (uint32_t)info->crc, &source->gzip) : NULL;
 }
 
 static ol_status read_entry(unzFile archive, ol_source source, char *name, ol_tensor_set *set) {
   unz_file_info64 info;
-  if (unzGetCurrentFileInfo64(archive, &info, name, NAME_ROOM, NULL, 0, NULL, 0) != UNZ_OK) {
+  ol_bytes file = {source.owner->data, source.owner->size};
+  if (unzGetCurrentFileInfo64(archive, &info, name, NAME_ROOM, NULL, 0, NULL, 0) != UNZ_OK ||
+      !ol_zip_entry_bytes(file, unzGetOffset64(archive), &source.bytes)) {
     return damaged();
   }
   size_t length = strlen(name);
@@ -92,7 +91,7 @@ static ol_status read_entry(unzFile archive, ol_source source, char *name, ol_te
   }
   name[length - strlen(SUFFIX)] = '\0';
   ol_tensor *tensor = NULL;
-  ol_status status = open_entry(archive, &info, &source);
+  ol_status status = open_entry(&info, &source);
   if (!status) status = ol_array_read(&source, &tensor);
   if (!status) tensor->read_only = true;
   if (!status) status = ol_tensor_set_add(set, name, tensor);
@@ -104,6 +103,7 @@ static ol_status read_entry(unzFile archive, ol_source source, char *name, ol_te
 ol_status ol_npz_read(ol_buffer *file, const char *scratch_folder, ol_tensor_set *set) {
   zlib_filefunc64_def functions = {stream_open, stream_read,    NULL,           stream_tell,
                                    stream_seek, stream_is_fine, stream_is_fine, &(stream){file}};
+  errno = 0;
   unzFile archive = unzOpen2_64("", &functions);
   if (!archive) return damaged();
   char *name = ol_alloc(NAME_ROOM, 1);

@@ -1,3 +1,5 @@
+/* An .npz is a zip archive, here of stored entries. minizip does not write it, because it crashes
+ * when memory runs out. */
 #include "formats/npz.h"
 
 #ifdef OL_MINIMAL
@@ -11,59 +13,126 @@ void ol_npz_write(ol_sink *sink, const char *const *names, ol_tensor *const *ten
 
 #else
 
-#include <minizip/zip.h>
 #include <string.h>
 
+#include "base/crc32.h"
 #include "base/map.h"
-#include "base/text.h"
+#include "base/memory.h"
 #include "formats/npy.h"
 
 #define SUFFIX ".npy"
 #define MAX_NAME_LENGTH (UINT16_MAX - strlen(SUFFIX))
-#define MAX_PIECE ((size_t)1 << 30) /* minizip counts a write in 32 bits */
+
+#define ENTRY_SIGNATURE "PK\3\4"
+#define DIRECTORY_SIGNATURE "PK\1\2"
+#define END_SIGNATURE "PK\5\6"
+#define ZIP64_END_SIGNATURE "PK\6\6"
+#define ZIP64_LOCATOR_SIGNATURE "PK\6\7"
+
+#define PLAIN_VERSION 20
+#define ZIP64_VERSION 45
+#define ZIP64_FIELD 1
+#define ZIP64_END_SIZE 44
 #define FLAG_UTF8_NAME (1u << 11)
 #define METHOD_STORE 0
-#define DEFAULT_MEMORY_LEVEL 8
+#define EARLIEST_DATE (1u << 5 | 1u) /* the first day of 1980 */
 
-/* A sink as minizip's seekable stream. Writes always seem to succeed, since the sink keeps the
- * error, and minizip does not clean up after every failure. */
 typedef struct {
-  ol_sink *sink;
-  uint64_t position;
-} stream;
+  const char *name;
+  uint64_t offset, size;
+  uint32_t checksum;
+} entry;
 
-static void *stream_open(void *context, const void *name, int mode) {
-  return context;
+static void put_text(ol_sink *sink, const char *text) {
+  ol_sink_write(sink, text, strlen(text));
 }
 
-static uLong stream_write(void *context, void *handle, const void *bytes, uLong size) {
-  stream *out = handle;
-  if (out->position + size <= out->sink->size) {
-    /* minizip goes back to fill in each entry's checksum and size. */
-    ol_sink_overwrite(out->sink, out->position, bytes, size);
-  } else {
-    ol_sink_write(out->sink, bytes, size);
+static void put(ol_sink *sink, uint64_t number, size_t size) {
+  unsigned char bytes[sizeof number];
+  for (size_t i = 0; i < size; i++) bytes[i] = (unsigned char)(number >> 8 * i);
+  ol_sink_write(sink, bytes, size);
+}
+
+/* The numbers of such an entry are in a field after its name, and their usual places are full. */
+static bool needs_zip64(const entry *e) {
+  return e->offset >= UINT32_MAX || e->size >= UINT32_MAX;
+}
+
+/* An entry's own header, or its record in the directory, which adds a few fields. */
+static void put_header(ol_sink *sink, const entry *e, bool in_directory) {
+  bool is_zip64 = needs_zip64(e);
+  unsigned version = is_zip64 ? ZIP64_VERSION : PLAIN_VERSION;
+  size_t zip64_size = (in_directory ? 3 : 2) * sizeof(uint64_t);
+  put_text(sink, in_directory ? DIRECTORY_SIGNATURE : ENTRY_SIGNATURE);
+  if (in_directory) put(sink, version, 2);
+  put(sink, version, 2);
+  put(sink, FLAG_UTF8_NAME, 2);
+  put(sink, METHOD_STORE, 2);
+  put(sink, 0, 2); /* midnight */
+  put(sink, EARLIEST_DATE, 2);
+  put(sink, e->checksum, 4);
+  put(sink, is_zip64 ? UINT32_MAX : e->size, 4); /* packed */
+  put(sink, is_zip64 ? UINT32_MAX : e->size, 4);
+  put(sink, strlen(e->name) + strlen(SUFFIX), 2);
+  put(sink, is_zip64 ? 4 + zip64_size : 0, 2);
+  if (in_directory) {
+    put(sink, 0, 4); /* no comment, and the first disk */
+    put(sink, 0, 6); /* no attributes */
+    put(sink, is_zip64 ? UINT32_MAX : e->offset, 4);
   }
-  out->position += size;
-  return size;
+  put_text(sink, e->name);
+  put_text(sink, SUFFIX);
+  if (!is_zip64) return;
+  put(sink, ZIP64_FIELD, 2);
+  put(sink, zip64_size, 2);
+  put(sink, e->size, 8);
+  put(sink, e->size, 8);
+  if (in_directory) put(sink, e->offset, 8);
 }
 
-static ZPOS64_T stream_tell(void *context, void *handle) {
-  return ((stream *)handle)->position;
+static void put_zip64_end(ol_sink *sink, size_t count, uint64_t start, uint64_t end) {
+  put_text(sink, ZIP64_END_SIGNATURE);
+  put(sink, ZIP64_END_SIZE, 8);
+  put(sink, ZIP64_VERSION, 2);
+  put(sink, ZIP64_VERSION, 2);
+  put(sink, 0, 8);     /* this disk and the directory's are the first */
+  put(sink, count, 8); /* on this disk */
+  put(sink, count, 8);
+  put(sink, end - start, 8);
+  put(sink, start, 8);
+
+  put_text(sink, ZIP64_LOCATOR_SIGNATURE);
+  put(sink, 0, 4); /* on the first disk */
+  put(sink, end, 8);
+  put(sink, 1, 4); /* of one */
 }
 
-static long stream_seek(void *context, void *handle, ZPOS64_T offset, int origin) {
-  if (origin != ZLIB_FILEFUNC_SEEK_SET) return -1;
-  ((stream *)handle)->position = offset;
-  return 0;
+static void put_directory(ol_sink *sink, const entry *entries, size_t count) {
+  uint64_t start = sink->size;
+  for (size_t i = 0; i < count; i++) put_header(sink, &entries[i], /*in_directory=*/true);
+  uint64_t end = sink->size;
+  if (count >= UINT16_MAX || end >= UINT32_MAX) put_zip64_end(sink, count, start, end);
+  put_text(sink, END_SIGNATURE);
+  put(sink, 0, 4);                         /* this disk and the directory's are the first */
+  put(sink, OL_MIN(count, UINT16_MAX), 2); /* on this disk */
+  put(sink, OL_MIN(count, UINT16_MAX), 2);
+  put(sink, OL_MIN(end - start, UINT32_MAX), 4);
+  put(sink, OL_MIN(start, UINT32_MAX), 4);
+  put(sink, 0, 2); /* no comment */
 }
 
-static int stream_succeed(void *context, void *handle) {
-  return 0;
-}
-
-static ol_status zip_status(int code) {
-  return code == ZIP_OK ? NULL : ol_error(ORLOP_IO_ERROR, "minizip failed with code %d", code);
+static ol_status put_entry(ol_sink *sink, const char *name, ol_tensor *tensor, entry *e) {
+  ol_npy_header header;
+  ol_tensor *elements;
+  OL_TRY(ol_npy_encode(tensor, &header, &elements));
+  size_t size = ol_type_size(&elements->type);
+  *e = (entry){name, sink->size, (uint64_t)header.size + size};
+  e->checksum = ol_crc32(ol_crc32(0, header.bytes, header.size), elements->data, size);
+  put_header(sink, e, /*in_directory=*/false);
+  ol_sink_write(sink, header.bytes, header.size);
+  ol_sink_write(sink, elements->data, size);
+  ol_tensor_release(elements);
+  return NULL;
 }
 
 static ol_status check_names(const char *const *names, size_t count) {
@@ -83,65 +152,21 @@ static ol_status check_names(const char *const *names, size_t count) {
   return status;
 }
 
-static ol_status open_entry(zipFile archive, const char *name, uint64_t size) {
-  const zip_fileinfo earliest_date = {.tmz_date = {.tm_mday = 1, .tm_year = 1980}};
-  bool zip64 = size >= UINT32_MAX;
-  ol_text file_name = {0};
-  ol_text_add(&file_name, "%s" SUFFIX, name);
-  ol_status status = file_name.failed ? ol_out_of_memory() : NULL;
-  if (!status) {
-    status = zip_status(zipOpenNewFileInZip4_64(
-        archive, file_name.chars, &earliest_date, NULL, 0, NULL, 0, NULL, METHOD_STORE,
-        Z_NO_COMPRESSION, /*raw=*/0, -MAX_WBITS, DEFAULT_MEMORY_LEVEL, Z_DEFAULT_STRATEGY,
-        /*password=*/NULL, 0, /*versionMadeBy=*/0, FLAG_UTF8_NAME, zip64));
-  }
-  ol_text_release(&file_name);
-  return status;
-}
-
-static ol_status write_bytes(zipFile archive, const char *bytes, size_t size) {
-  for (size_t done = 0; done < size; done += MAX_PIECE) {
-    unsigned piece = (unsigned)OL_MIN(size - done, MAX_PIECE);
-    OL_TRY(zip_status(zipWriteInFileInZip(archive, bytes + done, piece)));
-  }
-  return NULL;
-}
-
-static ol_status write_entry(zipFile archive, const char *name, ol_tensor *tensor) {
-  ol_npy_header header;
-  ol_tensor *elements;
-  OL_TRY(ol_npy_encode(tensor, &header, &elements));
-  size_t size = ol_type_size(&elements->type);
-  ol_status status = open_entry(archive, name, (uint64_t)header.size + size);
-  if (!status) status = write_bytes(archive, header.bytes, header.size);
-  if (!status) status = write_bytes(archive, elements->data, size);
-  ol_tensor_release(elements);
-  return status ? status : zip_status(zipCloseFileInZip(archive));
-}
-
 void ol_npz_write(ol_sink *sink, const char *const *names, ol_tensor *const *tensors,
                   size_t count) {
-  ol_sink_fail(sink, check_names(names, count));
-  if (sink->status) return;
-
-  stream out = {sink, 0};
-  zlib_filefunc64_def functions = {.zopen64_file = stream_open,
-                                   .zwrite_file = stream_write,
-                                   .ztell64_file = stream_tell,
-                                   .zseek64_file = stream_seek,
-                                   .zclose_file = stream_succeed,
-                                   .zerror_file = stream_succeed,
-                                   .opaque = &out};
-  zipFile archive = zipOpen2_64("", APPEND_STATUS_CREATE, NULL, &functions);
-  if (!archive) {
+  entry *entries = ol_alloc(count, sizeof *entries);
+  if (!entries) {
     ol_sink_fail(sink, ol_out_of_memory());
     return;
   }
-  for (size_t i = 0; i < count && !sink->status; i++) {
-    ol_status status = write_entry(archive, names[i], tensors[i]);
-    ol_sink_fail(sink, OL_ANNOTATE(status, "tensor '%s'", names[i]));
+  ol_sink_fail(sink, check_names(names, count));
+  size_t done = 0;
+  for (; done < count && !sink->status; done++) {
+    ol_status status = put_entry(sink, names[done], tensors[done], &entries[done]);
+    ol_sink_fail(sink, OL_ANNOTATE(status, "tensor '%s'", names[done]));
   }
-  ol_sink_fail(sink, zip_status(zipClose(archive, NULL)));
+  if (!sink->status) put_directory(sink, entries, done);
+  ol_free(entries);
 }
 
 #endif

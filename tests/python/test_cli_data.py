@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from cli_support import cross_entropy, idx_bytes, linear, log_softmax, make_model, pictures
+from cli_support import cross_entropy, figure, idx_bytes, linear, log_softmax, make_model, pictures
 
 IMAGES, LABELS = pictures(50)
 FLOATS = IMAGES / np.float32(255)
@@ -59,6 +59,17 @@ def test_the_weighted_loss_is_that_of_the_whole_set(cli, batch, flag):
     line = f"eval m.onnx --data x.npy --labels y.npy --class-weights 1,3,90 --ignore-index 0 {flag}"
     expected = np.average(losses, weights=np.array([0, 3, 90])[LABELS])
     assert cli.json(line)["loss"] == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_an_archive_in_the_form_for_gigabytes(cli, monkeypatch, save):
+    cli.save(m=linear())
+    save(cli.folder / "small.npz", x=FLOATS, y=LABELS)
+    monkeypatch.setattr("zipfile.ZIP64_LIMIT", 100)
+    save(cli.folder / "large.npz", x=FLOATS, y=LABELS)
+    assert cli.files()["large.npz"] != cli.files()["small.npz"]
+    losses = [figure(cli(f"eval m.onnx --data {size}.npz"), "loss") for size in ("small", "large")]
+    assert losses[0] == losses[1]
 
 
 def test_a_damaged_archive_is_refused(cli):
