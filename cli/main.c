@@ -1,4 +1,5 @@
 /* The orlop program: picks a command and runs it. */
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -76,6 +77,7 @@ static void execute(const command *chosen, char *const *arguments) {
 
 int main(int argc, char **argv) {
   setvbuf(stdout, NULL, _IOLBF, BUFSIZ); /* so that a log shows each epoch as it ends */
+  signal(SIGXFSZ, SIG_IGN); /* so that `ulimit -f` gives an error, and strands no file */
   if (argc < 2) fail_usage(NULL, "name a command, as in 'orlop info model.onnx'");
 
   bool is_help_command = strcmp(argv[1], "help") == 0;

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/console.h"
+#include "base/text.h"
 
 bool file_exists(const char *path) {
   return access(path, F_OK) == 0;
@@ -98,28 +99,58 @@ void remove_abandoned_writes(const char *path) {
   closedir(folder);
 }
 
-static char *unfinished_output;
+/* The outputs that have only their temporary names yet, and a folder that was made for them. */
+static string_list final_paths, temporary_paths;
+static const char *new_folder;
 
-static void remove_unfinished_output(void) {
-  if (unfinished_output) unlink(unfinished_output);
+static void remove_unpublished(void) {
+  for (size_t i = 0; i < temporary_paths.count; i++) unlink(temporary_paths.items[i]);
+  if (new_folder) rmdir(new_folder);
+}
+
+static _Noreturn void fail_writing(const char *path) {
+  fail("cannot write '%s': %s", path, strerror(errno));
+}
+
+void output_make_folder(const char *path) {
+  if (is_folder(path)) return;
+  if (mkdir(path, 0777) != 0) fail_writing(path);
+  new_folder = path;
+  atexit(remove_unpublished);
 }
 
 FILE *output_open(const char *path) {
   remove_abandoned_writes(path);
-  unfinished_output = format_text("%s.%ld-0.tmp", path, (long)getpid());
-  atexit(remove_unfinished_output);
-  FILE *file = fopen(unfinished_output, "wxe");
-  if (!file) fail("cannot write '%s': %s", path, strerror(errno));
+  char *temporary = format_text("%s.%ld-0.tmp", path, (long)getpid());
+  string_list_add(&final_paths, format_text("%s", path));
+  string_list_add(&temporary_paths, temporary);
+  atexit(remove_unpublished);
+  FILE *file = fopen(temporary, "wxe");
+  if (!file) fail_writing(path);
+  struct stat existing;
+  if (stat(path, &existing) == 0) fchmod(fileno(file), existing.st_mode & 0777);
   return file;
 }
 
-void output_close(FILE *file, const char *path) {
+void output_finish(FILE *file, const char *path) {
   bool is_whole = fflush(file) == 0 && !ferror(file) && fsync(fileno(file)) == 0;
-  if (fclose(file) != 0 || !is_whole || rename(unfinished_output, path) != 0) {
-    fail("cannot write '%s': %s", path, strerror(errno));
+  if (!is_whole || fclose(file) != 0) fail_writing(path);
+}
+
+void outputs_publish(void) {
+  for (size_t i = 0; i < final_paths.count; i++) {
+    const char *path = final_paths.items[i];
+    if (rename(temporary_paths.items[i], path) != 0) fail_writing(path);
   }
-  free(unfinished_output);
-  unfinished_output = NULL;
+  string_list_free(&final_paths);
+  string_list_free(&temporary_paths);
+  final_paths = temporary_paths = (string_list){0};
+  new_folder = NULL;
+}
+
+void output_close(FILE *file, const char *path) {
+  output_finish(file, path);
+  outputs_publish();
 }
 
 const char *scratch_folder(void) {

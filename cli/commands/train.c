@@ -197,8 +197,9 @@ static void write_report(const job *j, const checkup *kept) {
 static void write_results(const job *j, const char *adapter_folder) {
   const checkup *kept = return_to_best(j);
   if (adapter_folder) {
+    prepare_adapter_metadata(j->model, adapter_folder);
     write_adapter(j->trainer, adapter_folder);
-    write_adapter_metadata(j->model, adapter_folder);
+    publish_adapter_metadata(j->model, adapter_folder);
   } else {
     write_model(j);
   }

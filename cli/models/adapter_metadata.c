@@ -10,17 +10,25 @@
 
 static const char *const keys[] = {CLASSES_KEY, PREPROCESSING_KEY, MEANING_KEY};
 
-void write_adapter_metadata(const orlop_model *model, const char *folder) {
+void prepare_adapter_metadata(const orlop_model *model, const char *folder) {
+  output_make_folder(folder);
+  for (size_t i = 0; i < COUNT(keys); i++) {
+    const char *entry = metadata_entry(model, keys[i]);
+    if (!entry) continue;
+    char *path = format_text("%s/%s", folder, keys[i]);
+    FILE *file = output_open(path);
+    fputs(entry, file);
+    output_finish(file, path);
+    free(path);
+  }
+}
+
+void publish_adapter_metadata(const orlop_model *model, const char *folder) {
+  outputs_publish();
   for (size_t i = 0; i < COUNT(keys); i++) {
     char *path = format_text("%s/%s", folder, keys[i]);
-    const char *entry = metadata_entry(model, keys[i]);
-    if (entry) {
-      FILE *file = output_open(path);
-      fputs(entry, file);
-      output_close(file, path);
-    } else if (file_exists(path) && remove(path) != 0) { /* an earlier adapter's */
-      fail("cannot delete '%s': %s", path, strerror(errno));
-    }
+    bool is_left_over = !metadata_entry(model, keys[i]) && file_exists(path);
+    if (is_left_over && remove(path) != 0) fail("cannot delete '%s': %s", path, strerror(errno));
     free(path);
   }
 }

@@ -51,7 +51,7 @@ static inline void make_objects(void) {
   assert_ok(orlop_ort_state_load(OL_TEST_DATA "/ort_checkpoints/adamw", &objects.state));
   assert_ok(
       orlop_ort_state_load(OL_TEST_DATA "/ort_checkpoints/external", &objects.external_state));
-  objects.tensors[0] = random_rows(1, NULL, 40, 40); /* more than a stream buffers */
+  objects.tensors[0] = random_rows(1, NULL, 130, 130); /* more than a sink gathers */
   objects.tensors[1] = random_rows(2, NULL, 1, 3);
 }
 

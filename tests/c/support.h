@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <cmocka.h>
@@ -40,9 +41,12 @@ static inline void report_faults(const char *kind, long count) {
   print_message("injected %ld faults: %s\n", count, kind);
 }
 
-/* Returns how many times `attempt` had an allocation fail. */
-static inline long fail_in_turn(unsigned fault_flags, orlop_status *(*attempt)(void *context),
-                                void *context) {
+/* Calls `attempt` again and again, failing each of its allocations in turn, until it needs no more.
+ * It must free all that it makes, which the sanitizer build checks. For a slower and harder test,
+ * set ORLOP_TEST_FAULTS to a sum of the flags in base/faults.h. */
+static inline void fail_each_allocation(orlop_status *(*attempt)(void *context), void *context) {
+  const char *setting = getenv("ORLOP_TEST_FAULTS");
+  unsigned fault_flags = setting ? (unsigned)strtoul(setting, NULL, 10) : 0;
   for (long successes = 0;; successes++) {
     ol_set_fault_flags(fault_flags);
     ol_fail_allocation_after(successes);
@@ -50,17 +54,12 @@ static inline long fail_in_turn(unsigned fault_flags, orlop_status *(*attempt)(v
     ol_set_fault_flags(0);
     if (!ol_fail_allocation_after(-1)) {
       assert_ok(status);
-      return successes;
+      report_faults("an allocation", successes);
+      return;
     }
     /* Some allocations, such as a cache's, are ones that the library can do without. */
     if (status) assert_error(status, ORLOP_OUT_OF_MEMORY, "");
   }
-}
-
-/* Calls `attempt` again and again, failing each of its allocations in turn, until it needs no more.
- * It must free all that it makes, which the sanitizer build checks. */
-static inline void fail_each_allocation(orlop_status *(*attempt)(void *context), void *context) {
-  report_faults("an allocation", fail_in_turn(0, attempt, context));
 }
 
 #endif

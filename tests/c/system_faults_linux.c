@@ -97,9 +97,13 @@ STAND_IN(int, pthread_create, pthread_t *thread, const pthread_attr_t *attribute
 
 /* ---- The disk ---- */
 
+static bool writing_fails(int file) {
+  if (fault.kind != DISK_FAULT || file <= STDERR_FILENO) return false;
+  return (fcntl(file, F_GETFL) & O_ACCMODE) != O_RDONLY && fails(DISK_FAULT);
+}
+
 static bool stream_fails(FILE *file) {
-  bool is_written = file && (fcntl(fileno(file), F_GETFL) & O_ACCMODE) != O_RDONLY;
-  return is_written && fileno(file) > STDERR_FILENO && fails(DISK_FAULT);
+  return file && writing_fails(fileno(file));
 }
 
 STAND_IN(int, open, const char *path, int flags, ...) {
@@ -127,18 +131,14 @@ STAND_IN(int, mkdir, const char *path, mode_t mode) {
 }
 
 STAND_IN(ssize_t, write, int file, const void *bytes, size_t size) {
-  return file > STDERR_FILENO && fails(DISK_FAULT) ? -1 : REAL(write)(file, bytes, size);
+  return writing_fails(file) ? -1 : REAL(write)(file, bytes, size);
 }
 
-STAND_IN(ssize_t, pwrite, int file, const void *bytes, size_t size, off_t offset) {
-  return fails(DISK_FAULT) ? -1 : REAL(pwrite)(file, bytes, size, offset);
-}
-
-/* A process for each of these would take too long. */
-STAND_IN(size_t, fwrite, const void *items, size_t size, size_t count, FILE *file) {
-  if (is_preloaded || !stream_fails(file)) return REAL(fwrite)(items, size, count, file);
-  file->_flags |= _IO_ERR_SEEN; /* for ferror */
-  return 0;
+STAND_IN(int, close, int file) {
+  bool has_failed = writing_fails(file);
+  int result = REAL(close)(file);
+  if (has_failed) errno = ENOSPC;
+  return has_failed ? -1 : result;
 }
 
 STAND_IN(int, fflush, FILE *file) {

@@ -1,14 +1,20 @@
 /* Memory runs out at each point of a job. The call that fails is made again, on the same objects,
  * and the job must then end with the bits that it has when nothing fails.
  *
- * To be quick, it fails only a sample of the blocks in arenas. With --all it fails each, and with
+ * To be quick, it fails only a sample of the points. With --all it fails each, and with
  * the paths of models it does so for those. */
 #include "compat/sessions/session.h"
 #include "digests.h"
 #include "families.h"
 #include "ort_support.h"
 
-enum { SAMPLE_STRIDE = 23, MOST_VALUES = 16 };
+#ifdef OL_SANITIZED
+enum { HEAP_STRIDE = 1, ARENA_STRIDE = 23 };
+#else
+enum { HEAP_STRIDE = 7, ARENA_STRIDE = 47 }; /* a leak would not show here */
+#endif
+
+enum { MOST_VALUES = 16 };
 
 static bool is_thorough;
 static const char *const *paths = families;
@@ -69,9 +75,10 @@ static long fail_every(long stride, unsigned flags, job *work, const subject *s)
 }
 
 static void fail_everywhere(job *work, const subject *s) {
-  long stride = is_thorough ? 1 : SAMPLE_STRIDE;
-  report_faults("all allocations from one on", fail_every(1, OL_FAULT_LASTS, work, s));
-  report_faults("a block, in an arena or not", fail_every(stride, OL_FAULT_IN_ARENAS, work, s));
+  report_faults("all allocations from one on",
+                fail_every(is_thorough ? 1 : HEAP_STRIDE, OL_FAULT_LASTS, work, s));
+  report_faults("a block, in an arena or not",
+                fail_every(is_thorough ? 1 : ARENA_STRIDE, OL_FAULT_IN_ARENAS, work, s));
 }
 
 /* ---- Subjects ---- */

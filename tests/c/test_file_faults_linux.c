@@ -1,4 +1,5 @@
-/* Saving and loading while the disk fills, the folder is read-only, or the system has no memory. */
+/* Saving and loading while the disk fills, the folder is read-only, or the system has no memory or
+ * threads to give. */
 #include <errno.h>
 #include <ftw.h>
 #include <signal.h>
@@ -11,7 +12,7 @@
 #include "savers.h"
 #include "system_faults.h"
 
-enum { NOBODY = 65534, BYTES_BETWEEN_LIMITS = 97 };
+enum { NOBODY = 65534, SIZE_STEP = 7 };
 
 static char folder[] = "/tmp/orlop-faults-XXXXXX";
 
@@ -76,9 +77,10 @@ static void fill_memory(long turn, bool lasts) {
 
 static struct rlimit usual_size;
 
-/* Here the kernel itself cuts a write short, under the stream's buffer. */
+/* Here the kernel itself takes a part of a write, and refuses the rest. The limits lie
+ * closest at the start, since most files are small. */
 static void limit_size(long turn, bool lasts) {
-  struct rlimit limit = {(rlim_t)turn * BYTES_BETWEEN_LIMITS, usual_size.rlim_max};
+  struct rlimit limit = {(rlim_t)(turn * turn * SIZE_STEP), usual_size.rlim_max};
   assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
 }
 
@@ -110,9 +112,9 @@ static void check_complaint(orlop_status *status, const trouble *t, const char *
     orlop_status_free(status);
     return;
   }
-  const char *message = orlop_status_message(status);
-  if (!strstr(message, path)) fail_msg("\"%s\" does not name %s", message, path);
+  bool names_the_file = strstr(orlop_status_message(status), path) != NULL;
   assert_error(status, ORLOP_IO_ERROR, strerror(t->reason));
+  assert_true(names_the_file);
 }
 
 /* ---- Saving ---- */
@@ -139,7 +141,7 @@ static long fail_saving(const saver *s, const trouble *t, bool has_previous, boo
     if (status) {
       check_complaint(status, t, s->path);
     } else if (has_failed) {
-      assert_ptr_equal(t, &no_memory); /* a stream can do without its buffer */
+      assert_ptr_equal(t, &no_memory); /* some memory is only for speed */
       reset_folder(s, has_previous);
     } else {
       assert_true(turn > 0);
@@ -190,6 +192,42 @@ static void test_loading(void **state) {
   }
   assert_int_equal(open_file_count(), open_files);
   assert_int_equal(mapping_count(folder), 0);
+  report_faults(no_memory.name, faults);
+}
+
+/* With enough rows for threads, and for blocks that are mapped. */
+static orlop_status *load_and_run(const char *path, uint64_t *digest) {
+  static float rows[70000][FAMILY_WIDTH] = {{1, 2, 3}};
+  const char *const input = "x", *const output = "y";
+  orlop_model *model = NULL;
+  orlop_session_options *options = NULL;
+  orlop_session *session = NULL;
+  orlop_tensor *x = NULL, *y;
+  orlop_status *status = orlop_model_load(path, &model);
+  if (!status) status = orlop_session_options_create(&options);
+  if (!status) status = orlop_session_options_set_threads(options, 3);
+  if (!status) status = orlop_session_create(model, options, &session);
+  if (!status)
+    status = orlop_tensor_borrow(ORLOP_FLOAT32, DIMS(OL_COUNT(rows), FAMILY_WIDTH), rows, NULL,
+                                 NULL, &x);
+  if (!status) status = orlop_session_run(session, &input, &x, 1, &output, &y, 1);
+  if (!status) *digest = take_tensors(0, &y, 1);
+  orlop_tensor_release(x);
+  orlop_session_release(session);
+  orlop_session_options_release(options);
+  orlop_model_release(model);
+  return status;
+}
+
+static void test_running_without_threads_or_mappings(void **state) {
+  const saver large = {"large.onnx", NULL, load_and_run};
+  orlop_builder *b = begin_model(ORLOP_FLOAT32, FAMILY_WIDTH);
+  NODE(b, "Relu", "y", "x");
+  orlop_model *model = finish_model(b);
+  assert_ok(orlop_model_save(model, large.path));
+  orlop_model_release(model);
+  long faults = fail_loading(&large, &no_memory, false) + fail_loading(&large, &no_memory, true);
+  assert_one_thread();
   report_faults(no_memory.name, faults);
 }
 
@@ -269,7 +307,7 @@ static void test_logging(void **state) {
     bool has_failed = t->end();
     visit_folder(check_records);
     if (!status && !has_failed) break;
-    check_complaint(status, t, "logs");
+    if (status) check_complaint(status, t, "logs"); /* releasing a log cannot fail */
   }
   assert_int_equal(open_file_count(), open_files);
   report_faults(t->name, turn);
@@ -300,6 +338,7 @@ int main(void) {
       UNDER(read_only, test_logging),
       UNDER(no_memory, test_logging),
       cmocka_unit_test(test_loading),
+      cmocka_unit_test(test_running_without_threads_or_mappings),
       cmocka_unit_test(test_names_of_each_length),
       cmocka_unit_test(test_unpacking_to_a_scratch_file),
   };

@@ -1,0 +1,130 @@
+"""Each command that writes, on a disk that fills at each point. What was there must stay whole."""
+
+import itertools
+import os
+import resource
+
+import numpy as np
+import pytest
+
+from cli_support import linear
+
+BYTES_BETWEEN_LIMITS = 300
+TRAIN = "train m.onnx --data rows.csv --label-column kind --threads 1"
+COMMANDS = {
+    "new": "new mlp --shape 3 --classes 3 -o out/new.onnx",
+    "train": f"{TRAIN} --checkpoint out/run.ckpt --report out/report.html -o out/trained.onnx",
+    "train an adapter": f"{TRAIN} --lora-rank 1 --lora-targets w -o out/adapter",
+    "merge": "lora merge m.onnx adapter -o out/merged.onnx",
+    "predict": "run m.onnx numbers.csv -o out/predictions.csv",
+    "run": "run m.onnx -i x.npy -o out/y.npz",
+    "profile": "profile m.onnx --runs 1 -o out/profile.json",
+}
+NEVER_REPLACED = {"new.onnx", "run.ckpt"}
+
+
+class Disk:
+    def __init__(self, cli, line):
+        self.cli, self.line, self.out = cli, line, cli.folder / "out"
+        self.out.mkdir()
+        cli(line)
+        self.new = self.files()
+        self.old = {
+            path: b"the previous " + path.name.encode()
+            for path in self.new
+            if path.name not in NEVER_REPLACED
+        }
+
+    def files(self):
+        return {path: path.read_bytes() for path in self.out.rglob("*") if path.is_file()}
+
+    def run(self, **settings):
+        """What it says on standard error, and the files that were replaced."""
+        for path in self.new:
+            path.unlink(missing_ok=True)
+        for path, content in self.old.items():
+            path.write_bytes(content)
+        with self.cli.start(self.line, **settings) as process:
+            errors = process.communicate(timeout=120)[1]
+        files = self.files()
+        assert self.old.keys() <= files.keys() <= self.new.keys()
+        replaced = {path for path in files if files[path] != self.old.get(path)}
+        for path in replaced:  # a report and a profile hold times, which differ from run to run
+            ending = {".html": b"</html>\n", ".json": b"]\n"}.get(path.suffix, b"")
+            is_timed = ending and path.name != "adapter_config.json"
+            assert files[path].endswith(ending) if is_timed else files[path] == self.new[path]
+        if process.returncode == 0:
+            assert replaced == self.new.keys()
+            return errors, replaced
+        assert process.returncode == 1 and len(replaced) < len(self.new)
+        assert "cannot write 'out/" in errors or "cannot write a scratch file in" in errors
+        return errors, replaced
+
+
+@pytest.fixture
+def project(cli):
+    rows = np.random.default_rng(0).normal(size=(40, 3)).astype(np.float32)
+    cli.save(m=linear((3,)), x=rows)
+    lines = [",".join(map(str, row)) for row in rows]
+    labelled = [f"{line},{'abc'[i % 3]}" for i, line in enumerate(lines)]
+    (cli.folder / "numbers.csv").write_text("\n".join(["p,q,r", *lines]))
+    (cli.folder / "rows.csv").write_text("\n".join(["p,q,r,kind", *labelled]))
+    cli(f"{TRAIN} --lora-rank 1 --lora-targets w -o adapter")
+    return cli
+
+
+def with_fault(build_dir, successes):
+    library = build_dir / "lib" / "libsystem_faults.so"
+    return os.environ | {"LD_PRELOAD": str(library), "ORLOP_TEST_DISK_FAULT": str(successes)}
+
+
+def complaints_of_each_call(disk, build_dir):
+    for successes in itertools.count():
+        complaint, replaced = disk.run(env=with_fault(build_dir, successes))
+        if complaint == "no fault\n":
+            print(f"\ninjected {successes} faults: a call on a full disk")
+            return
+        if complaint:  # closing a file that is thrown away may fail unnoticed
+            yield complaint, replaced
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_call_fails(project, build_dir, name):
+    failures = list(complaints_of_each_call(Disk(project, COMMANDS[name]), build_dir))
+    assert len(failures) >= 4
+    assert all("No space left on device" in complaint for complaint, _ in failures)
+    if name == "train an adapter":  # only a failed rename of a note can leave the folder mixed
+        notes = list((project.folder / "out" / "adapter").glob("orlop.*"))
+        assert sum(bool(replaced) for _, replaced in failures) == len(notes)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_write_is_cut_short(project, name):
+    disk = Disk(project, COMMANDS[name])
+    size, faults = 0, 0
+    while complaint := disk.run(
+        preexec_fn=lambda size=size: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+    )[0]:
+        assert "File too large" in complaint
+        size, faults = size + max(BYTES_BETWEEN_LIMITS, size // 4), faults + 1
+    assert faults
+    print(f"\ninjected {faults} faults: a write cut short")
+
+
+def test_no_folder_is_left_of_an_adapter_that_was_not_written(project, build_dir):
+    for successes in itertools.count():
+        line = f"{TRAIN} --lora-rank 1 --lora-targets w -o fresh"
+        with project.start(line, env=with_fault(build_dir, successes)) as process:
+            process.communicate(timeout=120)
+        if (project.folder / "fresh").exists():
+            break
+        assert process.returncode == 1
+    assert (project.folder / "fresh" / "adapter_model.safetensors").exists()
+
+
+def test_a_private_file_stays_private(project):
+    disk = Disk(project, COMMANDS["predict"])
+    (path,) = disk.new
+    path.chmod(0o600)
+    project(disk.line)
+    assert path.stat().st_mode & 0o777 == 0o600
