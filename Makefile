@@ -13,6 +13,7 @@ DEVICE ?= cuda
 
 BUILD := build/release
 PACKAGE_BUILD := build/package
+TSAN_BUILD := build/tsan
 DIST := dist
 VENV := .venv/bin
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/orlop
@@ -22,6 +23,8 @@ SOLUTION := bindings/dotnet/Orlop.slnx
 KERNEL_TESTS := gradients not_finite quantized quantized_backward trainer vector_math
 SIMDE_TESTS := conformance.py ops_norm.py ops_quantized.py ops_conv.py::test_random_convolutions \
   winograd.py::test_a_gradient_is_gated_by_the_relu_before_it
+# The C tests that use threads most.
+THREAD_TESTS := fork lora_apply run_control threads value_lists
 # The tests that also hold a device to their oracles.
 ON_DEVICE = $(VENV)/python -m pytest -q --on-device $(patsubst %,tests/python/test_%.py, \
   ops_conv ops_index ops_linear ops_math ops_norm ops_random ops_reduce ops_shape ops_types \
@@ -34,6 +37,7 @@ TIDIED = $(filter-out $(if $(wildcard $(ORT_HEADERS)),,tests/compat/%),$(filter 
 .PHONY: build setup demo bench bench-gpu lint format docs install deb nupkg wheel clean
 .PHONY: test test-backends test-compat test-dotnet test-gpu test-large test-models test-neon
 .PHONY: test-aarch64 test-cross test-windows
+.PHONY: count-faults test-tsan
 .PHONY: test-fresh test-release test-simde
 
 build: setup
@@ -73,6 +77,18 @@ test-release: build
 
 test-fresh:
 	tests/release/fresh.sh $(STEPS)
+
+# ThreadSanitizer cannot start where the kernel spreads addresses widely, so that is switched off.
+test-tsan:
+	@tools/setup.sh library tests
+	cmake --preset tsan -B $(TSAN_BUILD) $(CMAKE_FLAGS)
+	cmake --build $(TSAN_BUILD) --target $(THREAD_TESTS:%=test_%)
+	$$(setarch -R true 2>/dev/null && echo setarch -R) \
+	  ctest --test-dir $(TSAN_BUILD) --output-on-failure --no-tests=error \
+	  -R "^test_($$(echo $(THREAD_TESTS) | tr ' ' '|'))$$"
+
+count-faults: build
+	tools/count-faults.sh $(BUILD)
 
 test-backends:
 	@tools/setup.sh opencl
