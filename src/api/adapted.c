@@ -37,6 +37,15 @@ void orlop_run_options_cancel(orlop_run_options *options, int cancelled) {
   if (options) atomic_store(&options->cancelled, cancelled != 0);
 }
 
+orlop_status *orlop_run_options_set_timeout(orlop_run_options *options, double seconds) {
+  OL_REQUIRE(options);
+  if (!(seconds >= 0)) {
+    return ol_error(ORLOP_INVALID_ARGUMENT, "the timeout is %g, but must be 0 or more", seconds);
+  }
+  atomic_store(&options->timeout, seconds);
+  return NULL;
+}
+
 orlop_status *orlop_model_merge_adapters(const orlop_model *model,
                                          const orlop_adapter *const *adapters, const double *scales,
                                          size_t count, orlop_model **merged) {

@@ -104,7 +104,7 @@ orlop_status *orlop_session_run(orlop_session *session, const char *const *input
   OL_REQUIRE_EACH(inputs, input_count);
   OL_REQUIRE_EACH(output_names, output_count);
   ol_feeds feeds = {input_names, inputs, input_count};
-  return ol_session_run(session, /*cancelled=*/NULL, feeds, output_names, outputs, output_count);
+  return ol_session_run(session, (ol_stop){0}, feeds, output_names, outputs, output_count);
 }
 
 orlop_status *orlop_session_run_with(orlop_session *session, const orlop_run_options *options,
@@ -118,11 +118,11 @@ orlop_status *orlop_session_run_with(orlop_session *session, const orlop_run_opt
   OL_REQUIRE_EACH(inputs, input_count);
   OL_REQUIRE_EACH(output_names, output_count);
   ol_feeds feeds = {input_names, inputs, input_count};
-  const atomic_bool *cancelled = options ? &options->cancelled : NULL;
-  OL_TRY(ol_check_cancelled(cancelled));
+  ol_stop stop = ol_stop_for_run(options);
+  OL_TRY(ol_check_stop(&stop));
   if (options && options->adapters.count)
     return ol_run_adapted(session, options, feeds, output_names, outputs, output_count);
-  return ol_session_run(session, cancelled, feeds, output_names, outputs, output_count);
+  return ol_session_run(session, stop, feeds, output_names, outputs, output_count);
 }
 
 orlop_status *orlop_session_gradients(orlop_session *session, const orlop_gradient_request *request,

@@ -228,13 +228,12 @@ static ol_status make_request(adapted_run *run, ol_feeds feeds, const char *cons
 ol_status ol_run_adapted(ol_session *session, const orlop_run_options *options, ol_feeds feeds,
                          const char *const *result_names, ol_tensor **results,
                          size_t result_count) {
+  ol_stop stop = ol_stop_for_run(options);
   adapted_run run = {0};
   ol_request request;
   ol_status status = prepare(session, options, &run);
   if (!status) status = make_request(&run, feeds, result_names, result_count, &request);
-  if (!status)
-    status =
-        ol_session_answer(session, &options->cancelled, &run.adapted->stages, &request, results);
+  if (!status) status = ol_session_answer(session, stop, &run.adapted->stages, &request, results);
   release_run(&run);
   return status;
 }

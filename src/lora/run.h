@@ -10,7 +10,14 @@ struct orlop_run_options {
   ol_arena arena;
   OL_LIST(ol_scaled_adapter) adapters; /* references */
   atomic_bool cancelled;
+  _Atomic double timeout;
 };
+
+/* For a run that starts now. `options` may be NULL. */
+static inline ol_stop ol_stop_for_run(const orlop_run_options *options) {
+  return options ? ol_stop_from_now(&options->cancelled, atomic_load(&options->timeout))
+                 : (ol_stop){0};
+}
 
 /* Like ol_session_run. */
 ol_status ol_run_adapted(ol_session *session, const orlop_run_options *options, ol_feeds feeds,

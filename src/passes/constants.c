@@ -2,18 +2,26 @@
 
 #include "graph/evaluate.h"
 #include "passes/fingerprint.h"
+#include "passes/folding_work.h"
 #include "passes/streaming.h"
 #include "passes/sweep.h"
+#include "tensor/meter.h"
+
+/* The forms that a weight passes through lie outside the memory limit. Two are held at once, and
+ * each may be float32 made from 2-bit codes. */
+#define GROWTH_OF_WEIGHTS 32
 
 typedef struct {
   ol_graph *graph;
   const ol_folding *folding;
   ol_arena scratch;
   size_t promised; /* bytes of the budget, to values that have yet to be computed */
+  ol_folding_work work;
 
   /* By id. Of the constants that a run reads, each is either kept or streamed. */
   bool *kept, *streamed;
-  bool *is_copy; /* it has memory of its own, unlike a weight or a view of one */
+  bool *is_copy;    /* it has memory of its own, unlike a weight or a view of one */
+  bool *is_weighed; /* of a node's first output */
 } folder;
 
 /* Packed layouts and roundings depend on the instruction set. */
@@ -85,7 +93,26 @@ static void finish_reading(const ol_node *node) {
   }
 }
 
+static ol_status weigh_once(folder *f, const ol_node *node) {
+  const ol_value *first = NULL;
+  for (size_t i = 0; !first; i++) first = node->out[i];
+  if (f->is_weighed[first->id] || !ol_can_weigh(node)) return NULL;
+  f->is_weighed[first->id] = true;
+  return ol_add_folding_work(&f->work, node, f->folding->kernels);
+}
+
+/* Those whose shapes follow from large constants are weighed only when their turn comes. */
+static ol_status weigh_nodes(folder *f) {
+  f->work = ol_begin_folding_work(f->graph);
+  for (const ol_node *node = f->graph->first; node; node = node->next) {
+    if (ol_is_constant_node(node)) OL_TRY(weigh_once(f, node));
+  }
+  return NULL;
+}
+
 static ol_status compute_node(folder *f, ol_node *node) {
+  OL_TRY(f->folding->check_going_on(f->folding->context));
+  OL_TRY(weigh_once(f, node));
   const ol_type **types = OL_NEW(&f->scratch, const ol_type *, node->input_count);
   ol_tensor **in = OL_NEW(&f->scratch, ol_tensor *, node->input_count + node->output_count);
   if (!types || !in) return ol_out_of_memory();
@@ -114,6 +141,29 @@ static ol_status compute_node(folder *f, ol_node *node) {
   return status;
 }
 
+static ol_status admit_constant(const ol_meter *meter, size_t size) {
+  const folder *f = meter->context;
+  double needed = (double)ol_meter_bytes(meter) + (double)size;
+  size_t limit = f->folding->memory_limit;
+  if (needed <= (double)limit + GROWTH_OF_WEIGHTS * (double)f->work.weight_bytes) return NULL;
+  return ol_error(ORLOP_OUT_OF_MEMORY,
+                  "computing the model's constants needs %.0f bytes, but the memory limit is %zu",
+                  needed, limit);
+}
+
+static ol_status compute_nodes(folder *f) {
+  ol_meter *meter = NULL;
+  if (f->folding->memory_limit) OL_TRY(ol_meter_create(admit_constant, f, &meter));
+  ol_meter *earlier = ol_meter_use(meter);
+  ol_status status = NULL;
+  for (ol_node *node = f->graph->first; node && !status; node = node->next) {
+    if (ol_is_constant_node(node)) status = compute_node(f, node);
+  }
+  ol_meter_use(earlier);
+  ol_meter_release(meter);
+  return status;
+}
+
 static ol_status align(folder *f, ol_node *node, size_t index) {
   ol_value *value = node->in[index];
   if (!value->constant || ol_dtype_aligned(value->type.dtype, value->constant->data)) return NULL;
@@ -135,11 +185,10 @@ static ol_status align(folder *f, ol_node *node, size_t index) {
 }
 
 static ol_status compute_all(folder *f) {
+  OL_TRY(weigh_nodes(f));
   OL_TRY(spend_budget(f));
   OL_TRY(ol_sweep(f->graph));
-  for (ol_node *node = f->graph->first; node; node = node->next) {
-    if (ol_is_constant_node(node)) OL_TRY(compute_node(f, node));
-  }
+  OL_TRY(compute_nodes(f));
   f->promised = 0;
   OL_TRY(ol_sweep(f->graph));
 
@@ -157,7 +206,9 @@ ol_status ol_compute_constants(ol_graph *graph, const ol_folding *folding) {
   f.kept = OL_NEW(&f.scratch, bool, graph->values.count);
   f.streamed = OL_NEW(&f.scratch, bool, graph->values.count);
   f.is_copy = OL_NEW(&f.scratch, bool, graph->values.count);
-  ol_status status = f.kept && f.streamed && f.is_copy ? ol_sweep(graph) : ol_out_of_memory();
+  f.is_weighed = OL_NEW(&f.scratch, bool, graph->values.count);
+  bool allocated = f.kept && f.streamed && f.is_copy && f.is_weighed;
+  ol_status status = allocated ? ol_sweep(graph) : ol_out_of_memory();
   if (!status) status = compute_all(&f);
   ol_arena_release(&f.scratch);
   return status;

@@ -1,5 +1,6 @@
 #include "runtime/account.h"
 
+#include "base/ceiling.h"
 #include "base/memory.h"
 
 /* The budget of a model that is too large to pack. It serves for biases, masks and the like. */
@@ -34,8 +35,12 @@ static void add_packed_size(const ol_tensor *tensor, void *context) {
 static size_t default_budget(const ol_model *model) {
   size_t packed_size = 0;
   visit_weights(model->graph, add_packed_size, &packed_size);
-  size_t share = ol_memory_size() / 4;
+  size_t share = OL_MIN(ol_memory_size() / 4, ol_memory_ceiling() / 3);
   return packed_size <= share ? share : OL_MIN(STREAMING_BUDGET, share / 4);
+}
+
+static ol_status admit_value(const ol_meter *values, size_t size) {
+  return ol_check_room(values->context, size);
 }
 
 ol_status ol_account_create(const ol_model *model, size_t limit, ol_account **account) {
@@ -44,7 +49,7 @@ ol_status ol_account_create(const ol_model *model, size_t limit, ol_account **ac
   size_t budget = limit ? limit / 2 : default_budget(model);
   **account =
       (ol_account){.model = model, .limit = limit, .first_budget = budget, .budget = budget};
-  return NULL;
+  return limit ? ol_meter_create(admit_value, *account, &(*account)->values) : NULL;
 }
 
 static void destroy_workspaces(ol_workspace *list) {
@@ -61,6 +66,7 @@ static void destroy_workspaces(ol_workspace *list) {
 void ol_account_destroy(ol_account *account) {
   if (!account) return;
   destroy_workspaces(account->idle);
+  ol_meter_release(account->values);
   ol_free(account);
 }
 
@@ -128,25 +134,31 @@ bool ol_should_retry(ol_account *account, size_t *budget, ol_status *status) {
   return true;
 }
 
-/* These three are called with the lock held. */
+/* These four are called with the lock held. */
+
+static size_t held_by_runs(const ol_account *account) {
+  return account->workspace_bytes + ol_meter_bytes(account->values);
+}
 
 static bool has_room(const ol_account *account, size_t size) {
-  size_t held = atomic_load(&account->copies.bytes) + account->workspace_bytes;
+  size_t held = atomic_load(&account->copies.bytes) + held_by_runs(account);
   return !account->limit || ol_add_sizes(held, size) <= account->limit;
 }
 
 /* If the copies are what is in the way, the next programs will make fewer. */
 static ol_status refuse(ol_account *account, size_t size) {
   size_t copies = atomic_load(&account->copies.bytes);
-  size_t needed = ol_add_sizes(account->workspace_bytes, size);
+  size_t held = held_by_runs(account);
+  size_t needed = ol_add_sizes(held, size);
   if (needed <= account->limit) {
     size_t budget = atomic_load(&account->budget);
     atomic_store(&account->budget, OL_MIN(budget, (account->limit - needed) / 2));
   }
   return ol_error(ORLOP_OUT_OF_MEMORY,
                   "the run needs %zu bytes, but the memory limit is %zu (copies of weights hold "
-                  "%zu, and other runs %zu); raise the limit, or use smaller inputs",
-                  size, account->limit, copies, account->workspace_bytes);
+                  "%zu, and its earlier results and other runs %zu); raise the limit, or use "
+                  "smaller inputs",
+                  size, account->limit, copies, held);
 }
 
 /* The latest idle workspace, if it is large enough and the limit lets it be kept. */
@@ -158,6 +170,16 @@ static ol_workspace *take_idle(ol_account *account, size_t size, size_t results_
   latest->counted += results_size;
   account->workspace_bytes += results_size;
   return latest;
+}
+
+ol_status ol_check_room(ol_account *account, size_t size) {
+  if (!account->limit) return NULL;
+  ol_lock_object(account);
+  ol_workspace *idle = has_room(account, size) ? NULL : take_all_idle(account);
+  ol_status status = has_room(account, size) ? NULL : refuse(account, size);
+  ol_unlock_object(account);
+  destroy_workspaces(idle);
+  return status;
 }
 
 static void recount(ol_account *account, size_t old_size, size_t new_size) {
@@ -176,7 +198,6 @@ static ol_status create_workspace(ol_account *account, size_t size, size_t count
     recount(account, counted, 0);
     return status;
   }
-  made->keeps_results = !account->limit;
   made->counted = counted;
   *workspace = made;
   return NULL;
@@ -193,7 +214,7 @@ ol_status ol_borrow_workspace(ol_account *account, size_t size, size_t results_s
   ol_workspace *outgrown = take_all_idle(account);
 
   /* Shapes that have grown tend to grow again, and room that is never touched costs nothing. */
-  if (outgrown && !account->limit) size += size / 4;
+  if (outgrown && !account->limit && size < ol_memory_room() / 2) size += size / 4;
   size_t counted = ol_add_sizes(size, results_size);
   ol_status status = has_room(account, counted) ? NULL : refuse(account, counted);
   if (!status) account->workspace_bytes += counted;
@@ -229,9 +250,24 @@ static void keep_result(ol_workspace *workspace, ol_buffer *buffer) {
   workspace->results_size += buffer->size;
 }
 
-ol_status ol_create_result(ol_workspace *workspace, const ol_type *type, ol_tensor **tensor) {
+/* The workspace has held the room for it so far. */
+static ol_status create_counted_result(ol_account *account, ol_workspace *workspace,
+                                       const ol_type *type, ol_tensor **tensor) {
+  OL_TRY(ol_tensor_create(type, tensor));
   size_t size = ol_type_size(type);
-  if (!workspace->keeps_results || size < SMALLEST_KEPT_RESULT || size > MOST_KEPT_RESULTS / 2)
+  ol_lock_object(account);
+  ol_meter_add(account->values, (*tensor)->buffer);
+  account->workspace_bytes -= size;
+  ol_unlock_object(account);
+  workspace->counted -= size;
+  return NULL;
+}
+
+ol_status ol_create_result(ol_account *account, ol_workspace *workspace, const ol_type *type,
+                           ol_tensor **tensor) {
+  if (account->limit) return create_counted_result(account, workspace, type, tensor);
+  size_t size = ol_type_size(type);
+  if (size < SMALLEST_KEPT_RESULT || size > MOST_KEPT_RESULTS / 2)
     return ol_tensor_create(type, tensor);
   size = result_capacity(size);
   for (size_t i = 0; i < OL_COUNT(workspace->results); i++) {

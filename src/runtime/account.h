@@ -5,6 +5,7 @@
 #include "base/fork.h"
 #include "graph/constant_cache.h"
 #include "graph/model.h"
+#include "tensor/meter.h"
 
 /* The memory of one run. A run borrows one, so there are as many as there have been runs at once.
  */
@@ -13,13 +14,15 @@ typedef struct ol_workspace {
   ol_buffer *buffer;
   ol_buffer *results[64]; /* of recent runs; see ol_create_result */
   size_t next_result, results_size;
-  bool keeps_results;
   size_t counted; /* its share of the account's `workspace_bytes` */
 } ol_workspace;
 
 typedef struct {
   const ol_model *model;
-  size_t limit; /* of copies and workspaces together; 0 for none */
+  size_t limit; /* of copies, workspaces and values together; 0 for none */
+
+  /* What runs hold outside their workspaces, until it goes to the caller. NULL without a limit. */
+  ol_meter *values;
 
   ol_holder copies;
   size_t first_budget;
@@ -33,7 +36,8 @@ typedef struct {
   size_t workspace_bytes; /* idle or not */
 } ol_account;
 
-/* `model` must outlive the account, and the account its programs. */
+/* `model` must outlive the account, and the account its programs. Destroy it even if this
+ * fails. */
 ol_status ol_account_create(const ol_model *model, size_t limit, ol_account **account);
 void ol_account_destroy(ol_account *account);
 
@@ -53,13 +57,17 @@ bool ol_is_over_budget(ol_account *account);
  * drop the programs and run again. *budget starts as SIZE_MAX, and falls with each try. */
 bool ol_should_retry(ol_account *account, size_t *budget, ol_status *status);
 
-/* `results_size` is what the run will allocate besides. It counts until the workspace is back. */
+/* Fails if the limit has no room for so many bytes more. It frees idle workspaces to find it. */
+ol_status ol_check_room(ol_account *account, size_t size);
+
+/* `results_size` is what the run will allocate besides, through ol_create_result. */
 ol_status ol_borrow_workspace(ol_account *account, size_t size, size_t results_size,
                               ol_workspace **workspace);
 
 /* An uninitialized tensor. Fresh pages from the system have to be faulted in and zeroed, so a large
  * one takes the memory of a recent result, if the caller has released that. */
-ol_status ol_create_result(ol_workspace *workspace, const ol_type *type, ol_tensor **tensor);
+ol_status ol_create_result(ol_account *account, ol_workspace *workspace, const ol_type *type,
+                           ol_tensor **tensor);
 
 void ol_return_workspace(ol_account *account, ol_workspace *workspace);
 

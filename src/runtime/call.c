@@ -47,10 +47,14 @@ static ol_status make_request(const ol_call *c, const ol_graph *subgraph, ol_ten
 static ol_status run_subgraph(const ol_call *c, const ol_graph *subgraph, ol_tensor *const *in,
                               ol_tensor **out, uint64_t seed) {
   const caller *from = c->runtime;
+  OL_TRY(
+      ol_check_room(from->engine->account, c->scratch->total)); /* it lists each turn's results */
   ol_arena scratch = {0};
   ol_request request;
+  ol_meter *nodes_meter = ol_meter_use(NULL);
   ol_status status = make_request(c, subgraph, in, &scratch, &request);
   if (!status) status = ol_run_graph(from->engine, &from->segment->cache, &request, out, seed);
+  ol_meter_use(nodes_meter);
   ol_arena_release(&scratch);
   return status;
 }
@@ -88,9 +92,11 @@ static ol_status differentiate_subgraph(const ol_call *c, const ol_graph *subgra
                                         const bool *wanted, ol_tensor **d_in, uint64_t seed) {
   ol_arena scratch = {0};
   ol_request forward;
+  ol_meter *nodes_meter = ol_meter_use(NULL);
   ol_status status = make_request(c, subgraph, in, &scratch, &forward);
   if (!status)
     status = differentiate_request(c->runtime, forward, d_out, wanted, d_in, &scratch, seed);
+  ol_meter_use(nodes_meter);
   ol_arena_release(&scratch);
   return status;
 }
@@ -180,7 +186,9 @@ static ol_status call_node(caller *from, ol_arena *scratch, ol_tensor **table, u
   show(from->engine->watcher, node->in, in, node->input_count);
   ol_profile *profile = from->engine->profile;
   uint64_t start = ol_profile_clock(profile);
+  ol_meter *earlier = ol_meter_use(from->engine->account->values);
   ol_status status = node->op->evaluate(&call);
+  ol_meter_use(earlier);
   if (start) record(profile, &call, start);
   if (!status) show(from->engine->watcher, node->out, out, node->output_count);
   for (size_t i = 0; i < node->output_count; i++) {

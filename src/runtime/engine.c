@@ -65,7 +65,7 @@ void ol_engine_release(ol_engine *engine) {
 
 ol_status ol_check_going_on(const ol_engine *engine) {
   static _Thread_local uint64_t next_ask;
-  OL_TRY(ol_check_cancelled(engine->cancelled));
+  OL_TRY(ol_check_stop(&engine->stop));
   if (!engine->interrupt.ask) return NULL;
   uint64_t now = ol_coarse_nanoseconds();
   if (now < next_ask) return NULL;

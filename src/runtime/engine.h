@@ -7,6 +7,7 @@
 #include "runtime/account.h"
 #include "runtime/device/device.h"
 #include "runtime/profile.h"
+#include "runtime/stop.h"
 
 typedef struct {
   orlop_interrupt_fn *ask; /* may be NULL */
@@ -47,9 +48,7 @@ typedef struct {
   ol_profile *profile;       /* a reference, or NULL */
   ol_device *device;         /* likewise */
   ol_interrupt interrupt;
-
-  /* NULL, except in the shallow copy that serves one run which can be cancelled. */
-  const atomic_bool *cancelled;
+  ol_stop stop; /* zeroed, except in the shallow copy that serves one run */
 } ol_engine;
 
 /* Checks the model. `options` may be NULL. The engine must be released even if this fails. */
@@ -59,11 +58,5 @@ void ol_engine_release(ol_engine *engine);
 
 /* Between operators: fails if the run's options or the session's interrupt say to stop. */
 ol_status ol_check_going_on(const ol_engine *engine);
-
-/* `cancelled` may be NULL. */
-static inline ol_status ol_check_cancelled(const atomic_bool *cancelled) {
-  if (!cancelled || !atomic_load_explicit(cancelled, memory_order_relaxed)) return NULL;
-  return ol_error(ORLOP_CANCELLED, "the run was cancelled");
-}
 
 #endif

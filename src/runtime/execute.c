@@ -30,12 +30,13 @@ static size_t size_of_new_results(const ol_plan *plan, const ol_segment *segment
   return total;
 }
 
-static ol_status create_results(const ol_plan *plan, const ol_segment *segment,
-                                ol_workspace *workspace, ol_tensor **table) {
+static ol_status create_results(const ol_frame *f) {
+  const ol_plan *plan = f->plan;
+  const ol_segment *segment = f->segment;
   for (size_t i = 0; i < segment->outputs.count; i++) {
     const ol_port *port = &segment->outputs.items[i];
     const ol_type *type = &plan->results[i].type;
-    ol_tensor **tensor = &table[port->place];
+    ol_tensor **tensor = &f->table[port->place];
     if (*tensor) {
       if ((*tensor)->type.dtype == type->dtype && ol_shapes_equal(&(*tensor)->type, type)) continue;
       return ol_error(ORLOP_INVALID_ARGUMENT, "a result is %s, but the tensor for it is %s",
@@ -43,7 +44,7 @@ static ol_status create_results(const ol_plan *plan, const ol_segment *segment,
     }
     if (plan->results[i].copy_of && ol_dtype_in(type->dtype, OL_POINTER_TYPES)) continue;
     bool has_elements = segment->slots.items[port->slot].is_read;
-    OL_TRY(has_elements ? ol_create_result(workspace, type, tensor)
+    OL_TRY(has_elements ? ol_create_result(f->engine->account, f->workspace, type, tensor)
                         : ol_tensor_view(type, NULL, NULL, tensor));
   }
   return NULL;
@@ -117,9 +118,14 @@ ol_status ol_frame_copy_result(const ol_frame *f, size_t output) {
   const ol_result *result = &f->plan->results[output];
   const void *source = ol_frame_address(f, result->copy_of);
   ol_tensor **target = &f->table[f->segment->outputs.items[output].place];
-  if (!*target) return ol_tensor_from_data(&result->type, source, target);
-  memcpy((*target)->data, source, result->copy_of->life.size);
-  return NULL;
+  if (*target) {
+    memcpy((*target)->data, source, result->copy_of->life.size);
+    return NULL;
+  }
+  ol_meter *earlier = ol_meter_use(f->engine->account->values);
+  ol_status status = ol_tensor_from_data(&result->type, source, target);
+  ol_meter_use(earlier);
+  return status;
 }
 
 ol_status ol_frame_begin(ol_frame *f, bool has_steps) {
@@ -134,7 +140,7 @@ ol_status ol_frame_begin(ol_frame *f, bool has_steps) {
   f->pointers = workspace->buffer->data;
   f->scratch = (char *)workspace->buffer->data + pointers_size;
   f->arena = f->scratch + scratch_size;
-  return create_results(plan, f->segment, workspace, f->table);
+  return create_results(f);
 }
 
 void ol_frame_end(ol_frame *f) {

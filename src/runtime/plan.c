@@ -19,6 +19,7 @@ typedef struct {
   ol_arena scratch;
   bound_slot *slots;
   OL_LIST(ol_block *) blocks; /* those that began in the arena, in order of birth */
+  size_t large_results_size;  /* of those that were computed while binding */
 
   /* The current node, and room for its operands. */
   size_t index;
@@ -87,8 +88,21 @@ static bool computable_now(const binder *b, const ol_bind *bind) {
   return size <= LARGEST_KEPT_RESULT && !(node->op->flags & OL_RANDOM);
 }
 
+/* What decides a shape is computed while binding, however large it is. */
+static ol_status check_room(binder *b, const ol_bind *bind) {
+  size_t size = 0;
+  for (size_t i = 0; i < b->entry->node->output_count; i++) {
+    if (b->entry->node->out[i]) size = ol_add_sizes(size, ol_type_size(&bind->out[i]));
+  }
+  if (size <= LARGEST_KEPT_RESULT) return NULL;
+  OL_TRY(ol_check_going_on(b->engine));
+  b->large_results_size = ol_add_sizes(b->large_results_size, size);
+  return ol_check_room(b->engine->account, b->large_results_size);
+}
+
 static ol_status compute_now(binder *b, const ol_bind *bind) {
   const ol_node *node = b->entry->node;
+  OL_TRY(check_room(b, bind));
   for (size_t i = 0; i < node->output_count; i++) {
     b->out_data[i] = NULL;
     if (!node->out[i]) continue;
@@ -97,8 +111,8 @@ static ol_status compute_now(binder *b, const ol_bind *bind) {
   }
   if (!bind->run) return NULL;
 
-  void *scratch = bind->scratch_size ? ol_alloc_aligned(bind->scratch_size) : NULL;
-  if (bind->scratch_size && !scratch) return ol_out_of_memory();
+  void *scratch = ol_alloc_aligned(bind->scratch_size);
+  if (!scratch) return ol_out_of_memory();
   ol_run run = {bind->args, b->in_values, b->out_data, scratch, .pool = NULL};
   ol_status status = bind->run(&run);
   ol_free_aligned(scratch, bind->scratch_size);

@@ -33,12 +33,24 @@ static void destroy_program(ol_cached *cached) {
   ol_free(program);
 }
 
+/* The interrupt is the user's code, which must not be called while others wait for their turn. */
+static ol_status check_folding_goes_on(const void *context) {
+  const ol_engine *engine = context;
+  return engine->account->limit ? ol_check_stop(&engine->stop) : ol_check_going_on(engine);
+}
+
 /* Under a limit, programs take turns, so that two cannot both spend what is left of the budget. */
 static ol_status compute_constants(ol_program *program, const ol_engine *engine) {
   ol_account *account = engine->account;
   if (account->limit) ol_take_turn(&account->spending);
-  ol_folding folding = {engine->kernels, engine->pool, &account->copies,
-                        ol_make_room_for_copies(account), &program->holds};
+  ol_folding folding = {.kernels = engine->kernels,
+                        .pool = engine->pool,
+                        .holder = &account->copies,
+                        .budget = ol_make_room_for_copies(account),
+                        .holds = &program->holds,
+                        .memory_limit = account->limit,
+                        .check_going_on = check_folding_goes_on,
+                        .context = engine};
   ol_status status = ol_compute_constants(program->graph, &folding);
   if (account->limit) ol_end_turn(&account->spending);
   return status;

@@ -45,35 +45,39 @@ static bool make_room(ol_session *session, ol_status *status) {
   return true;
 }
 
-ol_status ol_session_answer(ol_session *session, const atomic_bool *cancelled, ol_cache *stages,
+ol_status ol_session_answer(ol_session *session, ol_stop stop, ol_cache *stages,
                             const ol_request *request, ol_tensor **results) {
   ol_engine engine = session->engine;
-  engine.cancelled = cancelled;
+  engine.stop = stop;
   uint64_t seed = next_seed(session);
   uint64_t start = ol_profile_clock(engine.profile);
   ol_status status = ol_run_graph(&engine, stages, request, results, seed);
   if (make_room(session, &status)) status = ol_run_graph(&engine, stages, request, results, seed);
   ol_profile_record(engine.profile, &ol_whole_run, start);
   OL_TRY(status);
-  return ol_tensors_detach(results, request->wanted.count);
+
+  /* A sequence may hold one tensor any number of times, and each becomes a copy. */
+  ol_meter *earlier = ol_meter_use(engine.account->values);
+  status = ol_tensors_detach(results, request->wanted.count);
+  ol_meter_use(earlier);
+  return status;
 }
 
-static ol_status run_named(ol_session *session, const atomic_bool *cancelled, ol_feeds feeds,
+static ol_status run_named(ol_session *session, ol_stop stop, ol_feeds feeds,
                            const char *const *names, ol_tensor **results, size_t count,
                            ol_arena *scratch) {
   const ol_model *model = session->engine.model;
   ol_request request;
   OL_TRY(ol_request_for_feeds(model, feeds, /*more_given=*/0, scratch, &request));
   OL_TRY(ol_find_results(model, names, count, scratch, &request.wanted));
-  return ol_session_answer(session, cancelled, &session->stages, &request, results);
+  return ol_session_answer(session, stop, &session->stages, &request, results);
 }
 
-ol_status ol_session_run(ol_session *session, const atomic_bool *cancelled, ol_feeds feeds,
+ol_status ol_session_run(ol_session *session, ol_stop stop, ol_feeds feeds,
                          const char *const *result_names, ol_tensor **results,
                          size_t result_count) {
   ol_arena scratch = {0};
-  ol_status status =
-      run_named(session, cancelled, feeds, result_names, results, result_count, &scratch);
+  ol_status status = run_named(session, stop, feeds, result_names, results, result_count, &scratch);
   ol_arena_release(&scratch);
   return status;
 }

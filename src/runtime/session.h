@@ -24,13 +24,12 @@ void ol_session_destroy(ol_session *session);
 /* Empties its caches. Runs in progress keep what they use. */
 void ol_session_forget(ol_session *session);
 
-/* Runs a graph with the session's engine. `stages` belong to that graph. The run stops once
- * `cancelled` is set; that may be NULL. */
-ol_status ol_session_answer(ol_session *session, const atomic_bool *cancelled, ol_cache *stages,
+/* Runs a graph with the session's engine. `stages` belong to that graph. */
+ol_status ol_session_answer(ol_session *session, ol_stop stop, ol_cache *stages,
                             const ol_request *request, ol_tensor **results);
 
 /* `results` start as NULL. */
-ol_status ol_session_run(ol_session *session, const atomic_bool *cancelled, ol_feeds feeds,
+ol_status ol_session_run(ol_session *session, ol_stop stop, ol_feeds feeds,
                          const char *const *result_names, ol_tensor **results, size_t result_count);
 
 /* So do `values`, unless that is NULL, and `gradients`. */

@@ -1,7 +1,9 @@
 #include "tensor/buffer.h"
 
+#include "base/ceiling.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "tensor/meter.h"
 #include "tensor/mirror.h"
 
 static ol_status wrap(ol_buffer_kind kind, const void *data, size_t size, ol_buffer **buffer) {
@@ -11,12 +13,24 @@ static ol_status wrap(ol_buffer_kind kind, const void *data, size_t size, ol_buf
   return NULL;
 }
 
+static ol_status no_memory_for(size_t size) {
+  if (size <= ol_memory_room())
+    return ol_error(ORLOP_OUT_OF_MEMORY, "out of memory for %zu bytes", size);
+  return ol_error(ORLOP_OUT_OF_MEMORY,
+                  "out of memory for %zu bytes: Orlop takes at most %zu in all, unless %s says "
+                  "otherwise",
+                  size, ol_memory_ceiling(), OL_CEILING_VARIABLE);
+}
+
 ol_status ol_buffer_create(size_t size, ol_buffer **buffer) {
   *buffer = NULL;
+  ol_meter *meter = ol_meter_in_use();
+  OL_TRY(ol_meter_admit(meter, size));
   void *data = ol_alloc_aligned(size);
-  if (!data) return ol_error(ORLOP_OUT_OF_MEMORY, "out of memory for %zu bytes", size);
+  if (!data) return no_memory_for(size);
   ol_status status = wrap(OL_BUFFER_OWNED, data, size, buffer);
   if (status) ol_free_aligned(data, size);
+  if (!status) ol_meter_add(meter, *buffer);
   return status;
 }
 
@@ -64,6 +78,7 @@ ol_buffer *ol_buffer_retain(ol_buffer *buffer) {
 
 void ol_buffer_release(ol_buffer *buffer) {
   if (!buffer || atomic_fetch_sub(&buffer->references, 1) != 1) return;
+  ol_meter_remove(buffer);
   if (buffer->mirror) buffer->mirror->destroy(buffer->mirror);
   if (buffer->kind == OL_BUFFER_OWNED) ol_free_aligned(buffer->data, buffer->size);
   if (buffer->kind == OL_BUFFER_MAPPED) ol_file_unmap((ol_bytes){buffer->data, buffer->size});

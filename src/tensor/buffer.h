@@ -19,7 +19,8 @@ typedef struct {
   ol_hash identity; /* of a mapped file, as ol_file_map gives it; otherwise zero */
   bool is_open;     /* a mapped file that can also be read through `descriptor` */
   int descriptor;
-  struct ol_mirror *mirror; /* NULL, unless a device has a copy; see mirror.h */
+  struct ol_mirror *mirror;         /* NULL, unless a device has a copy; see mirror.h */
+  _Atomic(struct ol_meter *) meter; /* NULL, or a reference; see meter.h */
 } ol_buffer;
 
 /* Uninitialized. */

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "tensor/meter.h"
 #include "tensor/mirror.h"
 
 ol_status ol_tensor_view(const ol_type *type, ol_buffer *buffer, const void *data,
@@ -64,16 +65,18 @@ typedef struct {
 static void release_items(void *context) {
   item_list *list = context;
   ol_tensors_release(list->items, list->count);
-  ol_free(list);
+  ol_free_aligned(list, sizeof *list + list->count * sizeof(ol_tensor *));
 }
 
 ol_status ol_tensor_from_items(orlop_dtype dtype, ol_tensor *const *items, size_t count,
                                ol_tensor **tensor) {
   *tensor = NULL;
   size_t size = count * sizeof(ol_tensor *);
-  item_list *list = ol_alloc(1, sizeof *list + size);
+  ol_meter *meter = ol_meter_in_use();
+  OL_TRY(ol_meter_admit(meter, size));
+  item_list *list = ol_alloc_aligned(sizeof *list + size);
   if (!list) return ol_out_of_memory();
-  for (; list->count < count; list->count++)
+  for (list->count = 0; list->count < count; list->count++)
     list->items[list->count] = ol_tensor_retain(items[list->count]);
 
   ol_buffer *buffer;
@@ -82,6 +85,7 @@ ol_status ol_tensor_from_items(orlop_dtype dtype, ol_tensor *const *items, size_
     release_items(list);
     return status;
   }
+  ol_meter_add(meter, buffer);
   status = ol_tensor_view(&(ol_type){dtype, 1, {(int64_t)count}}, buffer, buffer->data, tensor);
   ol_buffer_release(buffer);
   return status;
@@ -154,9 +158,17 @@ void ol_tensors_release(ol_tensor **tensors, size_t count) {
   }
 }
 
+static void remove_from_meter(const ol_tensor *tensor) {
+  ol_meter_remove(tensor->buffer);
+  for (size_t i = 0; has_items(tensor->type.dtype) && i < ol_type_count(&tensor->type); i++) {
+    remove_from_meter(ol_tensor_items(tensor)[i]);
+  }
+}
+
 ol_status ol_tensors_detach(ol_tensor **tensors, size_t count) {
   ol_status status = NULL;
   for (size_t i = 0; !status && i < count; i++) status = ol_tensor_detach(&tensors[i]);
+  for (size_t i = 0; !status && i < count; i++) remove_from_meter(tensors[i]);
   if (status) ol_tensors_release(tensors, count);
   return status;
 }

@@ -35,7 +35,8 @@ static inline ol_tensor *const *ol_tensor_items(const ol_tensor *tensor) {
  */
 ol_status ol_tensor_detach(ol_tensor **tensor);
 
-/* The same for each. On failure all are released. */
+/* The same for results that go to the caller, which no meter counts from then on. On failure all
+ * are released. */
 ol_status ol_tensors_detach(ol_tensor **tensors, size_t count);
 
 /* Over `data`, which lies in `buffer`. The buffer is retained, and may be NULL. */

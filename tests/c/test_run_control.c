@@ -1,4 +1,5 @@
 /* What surrounds a run: shared threads, cancelling, and profiles. */
+#include <math.h>
 #include <sched.h>
 #include <stdio.h>
 
@@ -167,6 +168,28 @@ static void test_another_thread_cancels_an_endless_empty_loop(void **state) {
   assert_error(r.status, ORLOP_CANCELLED, "cancelled");
   orlop_run_options_release(r.options);
   orlop_session_release(r.session);
+}
+
+static void test_a_timeout_ends_an_endless_empty_loop(void **state) {
+  orlop_model *model;
+  orlop_run_options *options;
+  assert_ok(orlop_model_load_buffer(endless_loop, sizeof endless_loop - 1, &model));
+  orlop_session *endless = profiled(model, NULL);
+  orlop_session *brief = profiled(make_model("product", false), NULL);
+  assert_ok(orlop_run_options_create(&options));
+  assert_error(orlop_run_options_set_timeout(options, -1), ORLOP_INVALID_ARGUMENT, "is -1");
+  assert_error(orlop_run_options_set_timeout(options, NAN), ORLOP_INVALID_ARGUMENT, "timeout");
+  assert_ok(orlop_run_options_set_timeout(options, 0.02));
+  for (int i = 0; i < 2; i++) {
+    uint64_t start = ol_monotonic_nanoseconds();
+    assert_error(run(endless, options), ORLOP_CANCELLED, "time ran out");
+    assert_true(ol_monotonic_nanoseconds() - start >= 20000000); /* each run has its own time */
+  }
+  assert_ok(orlop_run_options_set_timeout(options, 0));
+  assert_ok(run(brief, options));
+  orlop_run_options_release(options);
+  orlop_session_release(brief);
+  orlop_session_release(endless);
 }
 
 static int stop_at_second_ask(void *asks) {
@@ -384,6 +407,7 @@ int main(void) {
       cmocka_unit_test(test_cancelling_lasts_until_it_is_undone),
       cmocka_unit_test(test_cancelling_stops_before_the_next_step),
       cmocka_unit_test(test_another_thread_cancels_an_endless_empty_loop),
+      cmocka_unit_test(test_a_timeout_ends_an_endless_empty_loop),
       cmocka_unit_test(test_an_interrupt_ends_an_endless_loop),
       cmocka_unit_test(test_a_profile_has_each_run_and_node_until_it_is_stopped),
       cmocka_unit_test(test_any_name_makes_valid_json),

@@ -263,7 +263,7 @@ def test_copies_give_way_to_a_backward_pass_that_failed():
     nodes = [node("Mul", ["x", "s"], ["h"]), node("ReduceMax", ["h", "axes"], ["row"])]
     nodes.append(node("MatMul", ["row", "w"], ["y"]))
     model = model_of(nodes, x, s=s, axes=np.array([0]), w=w)
-    trainer = orlop.Trainer(model, "external", trainable="s", sess_options=limited(16 * MIB))
+    trainer = orlop.Trainer(model, "external", trainable="s", sess_options=limited(24 * MIB))
     ones = np.ones((1, 448), np.float32)
     trainer.forward({"x": x})
     with pytest.raises(orlop.OutOfMemoryError, match=r"copies of weights hold [1-9]"):
