@@ -112,6 +112,8 @@ const flag flags[] = {
      "let CUDA round the factors of products to 11 bits"},
     {"--memory-limit", "SIZE", BYTES, AT(memory_limit), TRAIN | EVAL | RUN | TIMING,
      "for packed weights and workspaces, such as 500MB"},
+    {"--timeout", "SECONDS", POSITIVE_REAL, AT(timeout), RUN,
+     "fail if the model takes longer on one batch"},
     {"--weights", "FILE", TEXT_LIST, AT(weights), TRAIN | EVAL | RUN | INFO | TIMING | CHECK | LORA,
      "a .safetensors file to replace initializers; repeatable"},
     {"--skip-unknown", "", SWITCH, AT(skip_unknown),

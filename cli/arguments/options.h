@@ -52,7 +52,7 @@ typedef struct {
   int lora_rank;
   const char *checkpoint;
   const char *resume; /* "" for the flag alone */
-  double lr, momentum, clip_norm, label_smoothing;
+  double lr, momentum, clip_norm, label_smoothing, timeout;
   double weight_decay, gamma, rtol, atol; /* negative unless given */
   int epochs, batch_size, accumulate, step_size, checkpoint_steps, threads, runs;
   const char *device_name;

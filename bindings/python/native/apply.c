@@ -33,6 +33,14 @@ static PyObject *run_options_cancel(PyObject *module, PyObject *capsule) {
   Py_RETURN_NONE;
 }
 
+static PyObject *run_options_set_timeout(PyObject *module, PyObject *args) {
+  PyObject *capsule;
+  double seconds;
+  if (!PyArg_ParseTuple(args, "Od", &capsule, &seconds)) return NULL;
+  orlop_run_options *options = PyCapsule_GetPointer(capsule, RUN_OPTIONS_CAPSULE);
+  return options ? none_unless(orlop_run_options_set_timeout(options, seconds)) : NULL;
+}
+
 static PyObject *model_merge(PyObject *module, PyObject *args) {
   const orlop_model *model;
   PyObject *pairs;
@@ -56,6 +64,7 @@ static PyObject *model_merge(PyObject *module, PyObject *args) {
 PyMethodDef apply_functions[] = {
     {"run_options_create", run_options_create, METH_O},
     {"run_options_cancel", run_options_cancel, METH_O},
+    {"run_options_set_timeout", run_options_set_timeout, METH_VARARGS},
     {"model_merge", model_merge, METH_VARARGS},
     {0},
 };

@@ -46,7 +46,7 @@ class PluginError(OrlopError, RuntimeError):
 
 
 class CancelledError(OrlopError):
-    """A run was stopped by `RunOptions.terminate`."""
+    """A run was stopped by `RunOptions.terminate` or `RunOptions.timeout`."""
 
 
 class DeviceError(OrlopError):

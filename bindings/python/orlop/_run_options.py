@@ -46,11 +46,14 @@ def _loaded(adapter: LoraAdapter | Adapter) -> Adapter:
 class RunOptions:
     """Stops runs, and gives them adapters. Any number of runs may use it at once.
 
-    The attributes other than `terminate` are ONNX Runtime's hints. A run always computes only what
-    its outputs need.
+    The attributes other than `terminate` and `timeout` are ONNX Runtime's hints. A run always
+    computes only what its outputs need.
     """
 
-    def __init__(self) -> None:
+    _timeout: float | None = None  # for pickles that have none
+
+    def __init__(self, *, timeout: float | None = None) -> None:
+        self.timeout = timeout
         self.logid = ""
         self.log_severity_level = -1
         self.log_verbosity_level = 0
@@ -71,6 +74,17 @@ class RunOptions:
         if value:
             for handle in tuple(self._under_way):
                 _native.run_options_cancel(handle)
+
+    @property
+    def timeout(self) -> float | None:
+        """The seconds after which each later run raises `CancelledError`; None for no limit."""
+        return self._timeout
+
+    @timeout.setter
+    def timeout(self, seconds: float | None) -> None:
+        if seconds is not None and not seconds > 0:
+            raise invalid(f"the timeout is {seconds}, but must be above 0, or None")
+        self._timeout = seconds
 
     def add_active_adapter(self, adapter: LoraAdapter | Adapter) -> None:
         """Later runs get the adapter, besides those added before."""
@@ -105,6 +119,7 @@ def for_one_run(options: RunOptions, adapters: Adapters | None) -> Iterator[_nat
     if adapters is not None:
         pairs += _apply.scaled(adapters)
     handle = _native.run_options_create(pairs)
+    _native.run_options_set_timeout(handle, options.timeout or 0)
     options._under_way.add(handle)
     try:
         if options.terminate:

@@ -99,6 +99,19 @@ internal static class LifetimeTests
     }
 
     [Test]
+    public static void ATimeoutEndsAnEndlessRun()
+    {
+        using var session = new InferenceSession(File("counter.onnx"));
+        using var options = new RunOptions { Timeout = TimeSpan.FromMilliseconds(20) };
+        var late = Assert.Throws<OnnxRuntimeException>(
+            () => session.Run(Trips(long.MaxValue), ["count"], options));
+        Assert.True(late.Message.Contains("time ran out", StringComparison.Ordinal));
+        Assert.Throws<OnnxRuntimeException>(() => options.Timeout = TimeSpan.Zero);
+        options.Timeout = null;
+        Assert.Equal(5, session.Run(Trips(5), ["count"], options)[0].AsTensor<long>()[0]);
+    }
+
+    [Test]
     public static async Task ARunKeepsWhatIsDisposedOfUnderIt()
     {
         Task<IDisposableReadOnlyCollection<OrtValue>> run;

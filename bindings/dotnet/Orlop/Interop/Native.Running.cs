@@ -82,4 +82,8 @@ internal static unsafe partial class Native
 
     [DllImport(Library)]
     public static extern void orlop_run_options_cancel(RunOptionsHandle options, int cancelled);
+
+    [DllImport(Library)]
+    public static extern nint orlop_run_options_set_timeout(
+        RunOptionsHandle options, double seconds);
 }

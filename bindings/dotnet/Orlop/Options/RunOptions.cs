@@ -11,6 +11,7 @@ public sealed class RunOptions : IDisposable
     // Each run has native options of its own, so that its token stops no other.
     private readonly HashSet<RunOptionsHandle> _runs = [];
     private bool _terminate, _isDisposed;
+    private TimeSpan? _timeout;
 
     /// <summary>While it is set, runs with these options fail, also those under way.</summary>
     public bool Terminate
@@ -26,6 +27,23 @@ public sealed class RunOptions : IDisposable
                 {
                     Native.orlop_run_options_cancel(run, 1);
                 }
+            }
+        }
+    }
+
+    /// <summary>How long each later run may take before it fails; null for no limit.</summary>
+    public TimeSpan? Timeout
+    {
+        get => _timeout;
+        set
+        {
+            if (value <= TimeSpan.Zero)
+            {
+                throw Errors.InvalidArgument($"the timeout is {value}, but must be above 0");
+            }
+            lock (_gate)
+            {
+                _timeout = value;
             }
         }
     }
@@ -114,6 +132,7 @@ public sealed class RunOptions : IDisposable
     {
         Errors.ThrowIfDisposed(_isDisposed, this);
         Native.Check(Native.orlop_run_options_create(out var options));
+        Native.Check(Native.orlop_run_options_set_timeout(options, _timeout?.TotalSeconds ?? 0));
         foreach ((SharedHandle adapter, double scale) in _adapters)
         {
             using var lease = new Lease(adapter);
