@@ -195,12 +195,15 @@ static bool all_small(const ol_node *node, const operands *o) {
   return true;
 }
 
-static void fold(ol_builder *b, ol_node *node, const operands *o) {
-  keep_error(b, ol_evaluate_node(node, o->types, o->in, b->kernels, NULL, o->out));
+/* False if the node is left for later, since loading must stay quick. */
+static bool fold(ol_builder *b, ol_node *node, const operands *o) {
+  bool is_done;
+  keep_error(b, ol_evaluate_if_quick(node, o->types, o->in, b->kernels, o->out, &is_done));
   for (size_t i = 0; i < node->output_count; i++) {
     if (o->out[i]) node->out[i] = ol_emit_constant(b, o->out[i]);
   }
   ol_tensors_release(o->out, node->output_count);
+  return is_done || b->status;
 }
 
 static void insert(ol_builder *b, ol_node *node, const ol_type *out_types, bool constant) {
@@ -225,9 +228,7 @@ static void infer_and_add(ol_builder *b, ol_node *node) {
   bool constant = computes_constants(node);
   if (status) {
     keep_error(b, status);
-  } else if (constant && all_small(node, &o)) {
-    fold(b, node, &o);
-  } else {
+  } else if (!(constant && all_small(node, &o) && fold(b, node, &o))) {
     insert(b, node, o.out_types, constant);
   }
   ol_arena_release(&scratch);

@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 
+#define MOST_QUICK_MULTIPLICATIONS 65536
+
 static bool can_infer(const ol_node *node, const ol_type *const *in, const void *const *values) {
   bool partial = node->op->flags & OL_PARTIAL_SHAPES;
   for (size_t i = 0; i < node->input_count; i++) {
@@ -95,8 +97,10 @@ static ol_status run_bound(evaluation *e, const ol_bind *bind, ol_pool *pool, ol
   return ol_blame(status, e->node->origin);
 }
 
-ol_status ol_evaluate_node(const ol_node *node, const ol_type *const *types, ol_tensor *const *in,
-                           const ol_kernels *kernels, ol_pool *pool, ol_tensor **out) {
+/* `is_quick` is NULL to do any amount of work. */
+static ol_status evaluate(const ol_node *node, const ol_type *const *types, ol_tensor *const *in,
+                          const ol_kernels *kernels, ol_pool *pool, ol_tensor **out,
+                          bool *is_quick) {
   for (size_t i = 0; i < node->output_count; i++) out[i] = NULL;
   evaluation e = {.node = node};
   e.aligned = OL_NEW(&e.arena, ol_tensor *, node->input_count);
@@ -117,9 +121,22 @@ ol_status ol_evaluate_node(const ol_node *node, const ol_type *const *types, ol_
   ol_status status = gather_inputs(&e, in);
   if (!status) status = ol_infer_node(node, types, e.in_data, e.out_types);
   if (!status) status = ol_bind_node(node, &bind);
-  if (!status) status = run_bound(&e, &bind, pool, out);
+  if (is_quick) *is_quick = bind.multiplications <= MOST_QUICK_MULTIPLICATIONS;
+  if (!status && (!is_quick || *is_quick)) status = run_bound(&e, &bind, pool, out);
   if (status) ol_tensors_release(out, node->output_count);
   ol_tensors_release(e.aligned, node->input_count);
   ol_arena_release(&e.arena);
   return status;
+}
+
+ol_status ol_evaluate_node(const ol_node *node, const ol_type *const *types, ol_tensor *const *in,
+                           const ol_kernels *kernels, ol_pool *pool, ol_tensor **out) {
+  return evaluate(node, types, in, kernels, pool, out, /*is_quick=*/NULL);
+}
+
+ol_status ol_evaluate_if_quick(const ol_node *node, const ol_type *const *types,
+                               ol_tensor *const *in, const ol_kernels *kernels, ol_tensor **out,
+                               bool *is_done) {
+  *is_done = false;
+  return evaluate(node, types, in, kernels, /*pool=*/NULL, out, is_done);
 }

@@ -18,4 +18,10 @@ ol_status ol_bind_node(const ol_node *node, ol_bind *bind);
 ol_status ol_evaluate_node(const ol_node *node, const ol_type *const *types, ol_tensor *const *in,
                            const ol_kernels *kernels, ol_pool *pool, ol_tensor **out);
 
+/* The same on one thread, for a node with small operands. If its work is large all the same, it
+ * does nothing, and *is_done is false. */
+ol_status ol_evaluate_if_quick(const ol_node *node, const ol_type *const *types,
+                               ol_tensor *const *in, const ol_kernels *kernels, ol_tensor **out,
+                               bool *is_done);
+
 #endif

@@ -7,6 +7,7 @@
 
 /* A few bytes can describe a huge sparse tensor, so it gets the limit of a stored one. */
 #define LARGEST_EXPANDED_SIZE ((size_t)INT32_MAX)
+#define MOST_EXPANDED_GIGABYTES 4
 
 #define VARINT_LISTS                                                             \
   (OL_BIT(TENSOR_DIMS) | OL_BIT(TENSOR_INT32_DATA) | OL_BIT(TENSOR_INT64_DATA) | \
@@ -233,7 +234,21 @@ static ol_status sparse_position(const ol_type *type, const ol_tensor *indices, 
   return NULL;
 }
 
-static ol_status expand(const ol_message *message, const ol_tensor *values,
+/* A large one takes no memory where it stays zero. */
+static ol_status create_zeros(ol_onnx_reader *reader, const ol_type *type, ol_tensor **tensor) {
+  reader->expanded_size += ol_type_size(type);
+  if (reader->expanded_size > (uint64_t)MOST_EXPANDED_GIGABYTES << 30) {
+    return ol_error(ORLOP_UNSUPPORTED, "the model's sparse tensors expand to more than %d GB",
+                    MOST_EXPANDED_GIGABYTES);
+  }
+  ol_buffer *buffer;
+  OL_TRY(ol_buffer_create_zeroed(ol_type_size(type), &buffer));
+  ol_status status = ol_tensor_view(type, buffer, buffer->data, tensor);
+  ol_buffer_release(buffer);
+  return status;
+}
+
+static ol_status expand(ol_onnx_reader *reader, const ol_message *message, const ol_tensor *values,
                         const ol_tensor *indices, ol_tensor **dense) {
   ol_type type;
   OL_TRY(read_type(values->type.dtype, ol_numbers_of(message->bytes, SPARSE_DIMS, OL_WIRE_VARINT),
@@ -250,7 +265,7 @@ static ol_status expand(const ol_message *message, const ol_tensor *values,
     if (!fits) return ol_error(ORLOP_INVALID_MODEL, "its indices do not match its values");
   }
 
-  OL_TRY(ol_tensor_from_data(&type, NULL, dense));
+  OL_TRY(create_zeros(reader, &type, dense));
   (*dense)->read_only = true;
   size_t size = ol_dtype_size(type.dtype);
   for (size_t i = 0; i < count; i++) {
@@ -272,7 +287,7 @@ ol_status ol_read_sparse_tensor(ol_onnx_reader *reader, ol_bytes bytes, ol_store
   if (message.field[SPARSE_INDICES].count) {
     status = ol_read_tensor(reader, message.field[SPARSE_INDICES].payload, &indices);
   }
-  if (!status) status = expand(&message, values.tensor, indices.tensor, &stored->tensor);
+  if (!status) status = expand(reader, &message, values.tensor, indices.tensor, &stored->tensor);
   if (status) ol_tensors_release(&stored->tensor, 1);
   ol_tensor_release(values.tensor);
   ol_tensor_release(indices.tensor);

@@ -14,7 +14,8 @@ typedef struct {
   ol_supply supply;
   ol_arena scratch; /* lasts until the model is read */
   bool in_function;
-  size_t external_count; /* of the tensors so far that refer to data files */
+  size_t external_count;  /* of the tensors so far that refer to data files */
+  uint64_t expanded_size; /* of the sparse tensors so far */
 } ol_onnx_reader;
 
 typedef struct {

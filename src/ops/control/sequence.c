@@ -1,6 +1,7 @@
 /* Sequences and optionals. An optional that is present is just its value, and one that is absent
  * has the type ORLOP_NONE, so whether it is there is known when a stage is built. */
 #include "ops/control/sequence.h"
+#include "base/ceiling.h"
 
 #include <inttypes.h>
 
@@ -192,11 +193,19 @@ int64_t ol_piece_size(const ol_tensor *split, size_t index, int64_t left) {
   return OL_MIN(ol_read_int(split->type.dtype, split->data, 0), left);
 }
 
+/* Even empty pieces take memory, which would be long in running out. */
+static ol_status check_piece_count(int64_t count) {
+  if ((uint64_t)count <= ol_memory_ceiling() / OL_BLOCK_OVERHEAD) return NULL;
+  return ol_error(ORLOP_OUT_OF_MEMORY, "out of memory for a sequence of %" PRId64 " items", count);
+}
+
 static ol_status cut_pieces(ol_call *c, int axis, ol_tensor_list *pieces) {
   const ol_piece_params *p = c->params;
   const ol_tensor *split = c->in[1];
   bool listed = split && split->type.rank > 0;
   int64_t total = c->in[0]->type.dims[axis];
+  int64_t first_size = listed ? 0 : ol_piece_size(split, 0, total);
+  if (first_size > 0) OL_TRY(check_piece_count(total / first_size));
   int64_t done = 0;
   while (listed ? pieces->count < ol_type_count(&split->type) : done < total) {
     int64_t size = ol_piece_size(split, pieces->count, total - done);

@@ -18,6 +18,10 @@ ol_status ol_bind_regions(ol_bind *c) {
   int64_t side = OL_MAX(a->x.dims[1], a->x.dims[2]);
   a->axis_terms = 2 * (size_t)(a->params.samples ? a->params.samples : 2 * side + 8);
   c->scratch_size = c->threads * 3 * a->axis_terms * sizeof(ol_term);
+
+  /* So many samples cost as much as a product, however small the tensors are. */
+  double bin_samples = (double)(a->params.samples * a->params.samples);
+  if (bin_samples > 256) c->multiplications = (double)ol_type_count(c->out) * bin_samples;
   return NULL;
 }
 
