@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* Each block searches the list, so past this length its smallest gap is given up. */
+#define MOST_GAPS ((size_t)2048)
+
 typedef struct {
   size_t begin, end;
 } gap;
@@ -19,11 +22,22 @@ static void remove_gap(gap_list *gaps, size_t index) {
   memmove(&gaps->items[index], &gaps->items[index + 1], (gaps->count - index) * sizeof(gap));
 }
 
+static size_t room_in(const gap *g) {
+  return g->end - g->begin;
+}
+
+static void give_up_smallest(gap_list *gaps) {
+  size_t smallest = 0;
+  for (size_t i = 1; i < gaps->count; i++) {
+    if (room_in(&gaps->items[i]) < room_in(&gaps->items[smallest])) smallest = i;
+  }
+  remove_gap(gaps, smallest);
+}
+
 static size_t take(gap_list *gaps, size_t size) {
   gap *best = &gaps->items[gaps->count - 1];
   for (gap *candidate = gaps->items; candidate < gaps->items + gaps->count; candidate++) {
-    size_t room = candidate->end - candidate->begin;
-    if (room >= size && room < best->end - best->begin) best = candidate;
+    if (room_in(candidate) >= size && room_in(candidate) < room_in(best)) best = candidate;
   }
   size_t offset = best->begin;
   best->begin += size;
@@ -44,6 +58,7 @@ static void give_back(gap_list *gaps, gap freed) {
   }
   memmove(&gaps->items[next + 1], &gaps->items[next], (gaps->count++ - next) * sizeof(gap));
   gaps->items[next] = freed;
+  if (gaps->count > MOST_GAPS) give_up_smallest(gaps);
 }
 
 static size_t padded_size(const ol_lifetime *block) {

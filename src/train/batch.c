@@ -1,7 +1,5 @@
 #include "train/batch.h"
 
-#include <string.h>
-
 /* Far above any loss's, so that a wild index is an error and not a huge list. */
 #define MAX_LABELS 65536
 
@@ -12,24 +10,25 @@ static void replace(ol_tensor **place, ol_tensor *tensor) {
 }
 
 ol_tensor **ol_batch_find(const ol_batch *batch, const char *name) {
-  for (size_t i = 0; i < batch->inputs.count; i++) {
-    if (strcmp(batch->names.items[i], name) == 0) return &batch->inputs.items[i];
-  }
-  return NULL;
+  const size_t *place = ol_map_get(&batch->places, name);
+  return place ? &batch->inputs.items[*place] : NULL;
+}
+
+static bool add_input(ol_batch *batch, const char *name) {
+  ol_arena *arena = &batch->arena;
+  size_t count = batch->inputs.count;
+  const char *copy = ol_arena_string(arena, name);
+  size_t *place = ol_arena_copy(arena, &count, 1, sizeof count);
+  bool is_added = copy && place && OL_PUSH(arena, batch->names, copy) &&
+                  OL_PUSH(arena, batch->inputs, NULL) &&
+                  ol_map_put(&batch->places, arena, copy, place);
+  if (!is_added) batch->names.count = batch->inputs.count = count;
+  return is_added;
 }
 
 ol_status ol_batch_set_input(ol_batch *batch, const char *name, ol_tensor *tensor) {
-  ol_tensor **place = ol_batch_find(batch, name);
-  if (!place) {
-    const char *copy = ol_arena_string(&batch->arena, name);
-    if (!copy || !OL_PUSH(&batch->arena, batch->names, copy)) return ol_out_of_memory();
-    if (!OL_PUSH(&batch->arena, batch->inputs, NULL)) {
-      batch->names.count--;
-      return ol_out_of_memory();
-    }
-    place = &batch->inputs.items[batch->inputs.count - 1];
-  }
-  replace(place, tensor);
+  if (!ol_batch_find(batch, name) && !add_input(batch, name)) return ol_out_of_memory();
+  replace(ol_batch_find(batch, name), tensor);
   return NULL;
 }
 

@@ -8,6 +8,7 @@ struct orlop_batch {
   ol_arena arena;
   OL_LIST(const char *) names;
   OL_LIST(ol_tensor *) inputs; /* references */
+  ol_map places;               /* from each name to its index, as a size_t */
   OL_LIST(ol_tensor *) labels; /* references, or NULL for those that are not set */
 };
 

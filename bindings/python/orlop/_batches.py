@@ -22,8 +22,9 @@ def in_order(given: Any, names: Sequence[str], what: str) -> _native.Tensors:
     if given is None:
         return (None,) * len(names)
     if isinstance(given, Mapping):
+        known = set(names)
         for name in given:
-            if name not in names:
+            if name not in known:
                 raise InvalidArgumentError(f"expected {what} for {list(names)}, not for {name!r}")
         return tuple(given.get(name) for name in names)
     if len(names) == 1:

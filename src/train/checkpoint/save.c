@@ -103,13 +103,13 @@ static void add_weights(saver *s, bool saves_frozen) {
 static void add_graph(saver *s) {
   const ol_graph *graph = s->t->engine.model->graph;
   const uint32_t *digests = NULL;
-  if (!s->status) s->status = ol_graph_digests(graph, &s->arena, &digests);
-  for (size_t i = 0; !s->status && i < graph->outputs.count; i++) {
+  bool *is_added = OL_NEW(&s->arena, bool, graph->values.count);
+  if (s->status) return;
+  s->status = is_added ? ol_graph_digests(graph, &s->arena, &digests) : ol_out_of_memory();
+  for (size_t i = 0; is_added && !s->status && i < graph->outputs.count; i++) {
     const ol_value *output = graph->outputs.items[i];
-    bool is_repeated = false;
-    for (size_t earlier = 0; earlier < i; earlier++)
-      is_repeated = is_repeated || graph->outputs.items[earlier] == output;
-    if (is_repeated) continue;
+    if (is_added[output->id]) continue;
+    is_added[output->id] = true;
     add_metadata(s, OL_KEY_OUTPUT, output->name, ol_digest_of(digests[output->id]).text);
   }
 }
