@@ -4,6 +4,8 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -66,6 +68,21 @@ def in_new_process(build_dir, tmp_path):
         assert done.returncode == 0, done.stderr
 
     return run
+
+
+@pytest.fixture
+def on_a_small_stack():
+    """Calls a function on a thread with a stack of 256 KB."""
+
+    def call(function, *arguments):
+        usual = threading.stack_size(256 << 10)
+        try:
+            with ThreadPoolExecutor() as thread:
+                return thread.submit(function, *arguments).result()
+        finally:
+            threading.stack_size(usual)
+
+    return call
 
 
 def pytest_addoption(parser):
