@@ -87,9 +87,10 @@ static ol_status spend_budget(folder *f) {
 
 static void finish_reading(const ol_node *node) {
   for (size_t i = 0; i < node->input_count; i++) {
-    if (!ol_reads(node, i) || --node->in[i]->uses) continue;
-    ol_tensor_evict(node->in[i]->constant);
-    ol_value_set_constant(node->in[i], NULL);
+    ol_value *input = node->in[i];
+    if (!input || !ol_reads(node, i) || --input->uses) continue;
+    ol_tensor_evict(input->constant);
+    ol_value_set_constant(input, NULL);
   }
 }
 

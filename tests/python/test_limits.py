@@ -72,13 +72,22 @@ assert orlop.InferenceSession(fitting).run(None, g.FEEDS) == [10 << 20]
 """)
 
 
-def test_the_ceiling_bounds_what_is_decompressed(in_new_process, monkeypatch, cli):
+def test_the_ceiling_bounds_what_is_decompressed(monkeypatch, cli):
     np.savez_compressed(cli.folder / "x.npz", x=np.zeros(16 * MIB, np.uint8))
     cli.save(m=parsed("y = Neg (x)"))
     monkeypatch.setenv("ORLOP_MEMORY_CEILING", str(8 * MIB))
     cli.fails(
         "info m.onnx --weights x.npz", f"at most {8 * MIB} in all, unless ORLOP_MEMORY_CEILING"
     )
+
+
+def test_a_model_larger_than_the_ceiling_runs(monkeypatch, cli):
+    model = parsed(spread("e", 1, 2048) + "p = MatMul (e, w)" + total("p"))
+    model.graph.initializer.append(numpy_helper.from_array(np.ones((2048, 4096), np.float32), "w"))
+    cli.save(m=model, x=FEEDS["x"])
+    monkeypatch.setenv("ORLOP_MEMORY_CEILING", str(8 * MIB))
+    cli("run m.onnx -i x.npy -o y.npy --threads 2")
+    assert np.load(cli.folder / "y.npy") == 2048 * 4096
 
 
 def test_values_between_segments_count_until_they_are_spent():
