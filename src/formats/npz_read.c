@@ -76,13 +76,20 @@ static ol_status open_entry(const unz_file_info64 *info, ol_source *source) {
   return is_deflated ? ol_gzip_open_raw(source->bytes, (uint32_t)info->crc, &source->gzip) : NULL;
 }
 
-static ol_status read_entry(unzFile archive, ol_source source, char *name, ol_tensor_set *set) {
+/* `unclaimed` is the size of the file, less that of the entries so far. Entries that shared their
+ * data could make it inflate to any size. */
+static ol_status read_entry(unzFile archive, ol_source source, char *name, uint64_t *unclaimed,
+                            ol_tensor_set *set) {
   unz_file_info64 info;
   ol_bytes file = {source.owner->data, source.owner->size};
   if (unzGetCurrentFileInfo64(archive, &info, name, NAME_ROOM, NULL, 0, NULL, 0) != UNZ_OK ||
       !ol_zip_entry_bytes(file, unzGetOffset64(archive), &source.bytes)) {
     return damaged();
   }
+  if (source.bytes.size > *unclaimed) {
+    return ol_error(ORLOP_INVALID_DATA, "this is a zip archive, but damaged: its entries overlap");
+  }
+  *unclaimed -= source.bytes.size;
   size_t length = strlen(name);
   if (length < strlen(SUFFIX) || strcmp(name + length - strlen(SUFFIX), SUFFIX) != 0) {
     return ol_error(
@@ -109,9 +116,10 @@ ol_status ol_npz_read(ol_buffer *file, const char *scratch_folder, ol_tensor_set
   char *name = ol_alloc(NAME_ROOM, 1);
   ol_status status = name ? NULL : ol_out_of_memory();
   const ol_source source = {.owner = file, .scratch_folder = scratch_folder};
+  uint64_t unclaimed = file->size;
   int code = unzGoToFirstFile(archive);
   for (; !status && code == UNZ_OK; code = unzGoToNextFile(archive)) {
-    status = read_entry(archive, source, name, set);
+    status = read_entry(archive, source, name, &unclaimed, set);
   }
   if (!status && code != UNZ_END_OF_LIST_OF_FILE) status = damaged();
   ol_free(name);
