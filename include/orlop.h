@@ -10,14 +10,18 @@
  *
  * Threads. Each section says what may be shared. Distinct objects can always be used at once.
  *
- * Strings are UTF-8 and end in a zero byte. */
+ * Strings are UTF-8 and end in a zero byte. So are paths, on Windows too. */
 #ifndef ORLOP_H
 #define ORLOP_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-#if defined(__GNUC__)
+/* It also marks what a plug-in exports. A Windows program that only calls Orlop defines none of
+ * these functions, and so exports none. */
+#if defined(_WIN32)
+#define ORLOP_API __declspec(dllexport)
+#elif defined(__GNUC__)
 #define ORLOP_API __attribute__((visibility("default")))
 #else
 #define ORLOP_API
@@ -845,7 +849,7 @@ ORLOP_API orlop_status *orlop_session_options_set_threads(orlop_session_options 
 ORLOP_API orlop_status *orlop_session_options_disable_rewrite(orlop_session_options *options,
                                                               const char *name);
 
-/* Bounds the bytes of packed copies and workspaces together; see docs/memory.md. Weights that do
+/* Bounds the bytes of packed copies and of runs together; see docs/memory.md. Weights that do
  * not fit are read from the model on each run, with the same results. A run that cannot fit fails
  * with ORLOP_OUT_OF_MEMORY and changes nothing. The default, 0, is no limit. */
 ORLOP_API orlop_status *orlop_session_options_set_memory_limit(orlop_session_options *options,
@@ -1038,6 +1042,10 @@ ORLOP_API void orlop_run_options_clear_adapters(orlop_run_options *options);
  * before their next operator, and new ones at once. Any thread or signal handler may call this at
  * any time. */
 ORLOP_API void orlop_run_options_cancel(orlop_run_options *options, int cancelled);
+
+/* Each later run with the options fails with ORLOP_CANCELLED before its next operator, once it has
+ * taken this long. The default, 0, is no limit. */
+ORLOP_API orlop_status *orlop_run_options_set_timeout(orlop_run_options *options, double seconds);
 
 /* orlop_session_run with `options`, which may be NULL. An adapter is matched with the model in the
  * first run that uses it. */

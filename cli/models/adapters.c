@@ -51,6 +51,7 @@ static orlop_adapter *open_scaled(const options *given, const char *argument, do
 orlop_run_options *run_options(const options *given) {
   orlop_run_options *settings;
   check(orlop_run_options_create(&settings));
+  check(orlop_run_options_set_timeout(settings, given->timeout));
   for (size_t i = 0; i < given->adapters.count; i++) {
     double scale;
     orlop_adapter *adapter = open_scaled(given, given->adapters.items[i], &scale);
