@@ -44,8 +44,9 @@ static unsigned WINAPI enter(void *argument) {
 bool ol_thread_start(ol_thread *thread, ol_thread_fn *run, void *argument,
                      ol_thread_signals signals) {
   *thread = (ol_thread){.run = run, .argument = argument};
-  thread->handle = (HANDLE)_beginthreadex(NULL, STACK_SIZE, enter, thread,
-                                          STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
+  uintptr_t handle =
+      _beginthreadex(NULL, STACK_SIZE, enter, thread, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
+  thread->handle = (HANDLE)handle; /* NOLINT(performance-no-int-to-ptr): the call's own types */
   return thread->handle != NULL;
 }
 

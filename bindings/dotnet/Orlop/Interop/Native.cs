@@ -7,7 +7,8 @@ namespace Orlop.Interop;
 /// </summary>
 internal static unsafe partial class Native
 {
-    private const string Library = "orlop";
+    // To Windows, "orlop.dll" would be this very assembly.
+    private const string Library = "liborlop";
 
     private const int OutOfMemory = 5;
     private const int NotFinite = 7;

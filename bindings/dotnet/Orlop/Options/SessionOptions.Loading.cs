@@ -88,15 +88,15 @@ public unsafe partial class SessionOptions
     /// <summary>Loads the library of ONNX Runtime Extensions, from the program's own.</summary>
     public void RegisterOrtExtensions()
     {
-        const string Library = "libortextensions.so";
+        string library = OperatingSystem.IsWindows() ? "ortextensions.dll" : "libortextensions.so";
         string folders = AppContext.GetData("NATIVE_DLL_SEARCH_DIRECTORIES") as string ?? "";
         string? path = folders.Split(Path.PathSeparator, StringSplitOptions.RemoveEmptyEntries)
             .Append(AppContext.BaseDirectory)
-            .Select(folder => Path.Combine(folder, Library))
+            .Select(folder => Path.Combine(folder, library))
             .FirstOrDefault(File.Exists);
         RegisterCustomOpLibrary(path ?? throw new OnnxRuntimeException(
             ErrorCode.NoSuchFile,
-            $"the program has no {Library}; add Microsoft.ML.OnnxRuntime.Extensions to it"));
+            $"the program has no {library}; add Microsoft.ML.OnnxRuntime.Extensions to it"));
     }
 
     /// <summary>New native options for loading, which the caller owns.</summary>
