@@ -51,5 +51,6 @@ def test_the_exports_are_the_header_s_functions():
 def test_a_break_is_told_from_growth(subject, old, new, broken, tmp_path):
     assert old in HEADER.read_text()
     (tmp_path / "orlop.h").write_text(HEADER.read_text().replace(old, new))
-    found = abi.breaks(abi.pinned(subject), getattr(abi, subject)(tmp_path / "orlop.h"))
+    describe = getattr(abi, subject)
+    found = abi.breaks(describe(HEADER), describe(tmp_path / "orlop.h"))
     assert [line.split()[0] for line in found] == broken
