@@ -8,11 +8,13 @@ BENCH_FLAGS ?=
 PACK_FLAGS ?=
 RUNTIMES ?=
 CROSS_OPTIMIZE ?= -O3
-SIMDE ?= OFF
+FUZZ_TARGETS ?=
+FUZZ_SECONDS ?=
 DEVICE ?= cuda
 
 BUILD := build/release
 PACKAGE_BUILD := build/package
+SIMDE_BUILD := build/simde
 TSAN_BUILD := build/tsan
 DIST := dist
 VENV := .venv/bin
@@ -32,18 +34,24 @@ ON_DEVICE = $(VENV)/python -m pytest -q --on-device $(patsubst %,tests/python/te
 KERNEL_CTEST = ctest --output-on-failure --no-tests=error -j 2 \
   -R "^test_($$(echo $(KERNEL_TESTS) | tr ' ' '|'))$$"
 C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h' '*.inc' '*.cl')
-TIDIED = $(filter-out $(if $(wildcard $(ORT_HEADERS)),,tests/compat/%),$(filter %.c,$(C_FILES)))
+FOR_WINDOWS = $(wildcard src/base/windows/*.c tests/c/windows/*.c)
+TIDIED = $(filter-out $(FOR_WINDOWS) $(if $(wildcard $(ORT_HEADERS)),,tests/compat/%), \
+  $(filter %.c,$(C_FILES)))
 
-.PHONY: build setup demo bench bench-gpu lint format docs install deb nupkg wheel clean
-.PHONY: test test-backends test-compat test-dotnet test-gpu test-large test-models test-neon
-.PHONY: test-aarch64 test-cross test-windows
-.PHONY: count-faults test-tsan
-.PHONY: test-fresh test-release test-simde
+.PHONY: build setup demo docs format install deb nupkg wheel clean
+.PHONY: test test-aarch64 test-backends test-compat test-cross test-dotnet test-fresh test-gpu
+.PHONY: test-large test-models test-neon test-release test-sanitize test-simde test-tsan test-windows
+.PHONY: fuzz count-faults bench bench-gpu bench-growth lint lint-c lint-dotnet lint-python
 
+CONFIGURE = cmake --preset release -DORLOP_PYTHON=ON \
+  -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/python" $(CMAKE_FLAGS)
+
+# CI builds once, and then runs two targets at a time with BUILT=yes.
 build: setup
-	cmake --preset release -DORLOP_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/python" \
-	  -DORLOP_SIMDE=$(SIMDE) $(CMAKE_FLAGS)
+ifndef BUILT
+	$(CONFIGURE)
 	cmake --build $(BUILD)
+endif
 
 setup:
 	@DATA="$(DATA)" tools/setup.sh library tests data
@@ -126,12 +134,26 @@ test-neon: build test-aarch64
 	cmake --build build/aarch64 --target orlop_cli
 	$(VENV)/python -m pytest -q tests/neon
 
-# Only the avx512 kernels are compiled again, and the next `make build` brings the real ones back.
-test-simde:
-	@tools/setup.sh library simde
-	$(MAKE) build SIMDE=ON
-	ORLOP_ISA=avx512 $(KERNEL_CTEST) --test-dir $(BUILD)
-	ORLOP_ISA=avx512 $(VENV)/python -m pytest -q $(SIMDE_TESTS:%=tests/python/test_%)
+test-simde: setup
+	@tools/setup.sh simde
+	$(CONFIGURE) -B $(SIMDE_BUILD) -DORLOP_SIMDE=ON -DORLOP_GPU=OFF
+	cmake --build $(SIMDE_BUILD) --target orlop_python $(KERNEL_TESTS:%=test_%)
+	ORLOP_ISA=avx512 $(KERNEL_CTEST) --test-dir $(SIMDE_BUILD)
+	ORLOP_ISA=avx512 ORLOP_BUILD=$(SIMDE_BUILD) \
+	  $(VENV)/python -m pytest -q $(SIMDE_TESTS:%=tests/python/test_%)
+
+test-sanitize: setup
+	cmake --preset sanitize $(CMAKE_FLAGS)
+	cmake --build build/sanitize
+	ctest --test-dir build/sanitize --output-on-failure --no-tests=error \
+	  -j "$$(getconf _NPROCESSORS_ONLN)"
+
+# The graph target's seeds come from the Python tests, which need the usual build.
+fuzz: $(if $(filter graph,$(or $(FUZZ_TARGETS),graph)),build)
+	@tools/setup.sh library tests fuzz
+	cmake --preset fuzz $(CMAKE_FLAGS)
+	cmake --build build/fuzz --target tests/fuzz/all
+	FUZZ_SECONDS=$(FUZZ_SECONDS) tests/fuzz/run.sh build/fuzz $(FUZZ_TARGETS)
 
 bench: build
 	tools/setup-models.sh --bench
@@ -141,20 +163,32 @@ bench-gpu: build
 	tools/setup-models.sh
 	bench/gpu.sh $(DEVICE) $(BENCH_FLAGS)
 
-lint: build
-	@tools/setup.sh lint
-	@tools/setup-onnxruntime.sh
-	@echo clang-format; $(VENV)/clang-format --dry-run --Werror $(C_FILES)
+bench-growth: build
+	PYTHONPATH=$(BUILD)/python:tests/python $(VENV)/python bench/growth.py $(BENCH_FLAGS)
+
+lint: lint-python lint-dotnet lint-c
+
+lint-python: build
 	$(VENV)/ruff format --check .
 	$(VENV)/ruff check .
 	$(VENV)/mypy
-	$(VENV)/python tools/check_layers.py
+
+lint-dotnet: build
 	tools/dotnet.sh build --verbosity quiet $(SOLUTION)
 	tools/dotnet.sh format --no-restore --verify-no-changes $(SOLUTION)
+
+lint-c: build
+	@tools/setup.sh lint windows
+	@tools/setup-onnxruntime.sh
+	@echo clang-format; $(VENV)/clang-format --dry-run --Werror $(C_FILES)
+	$(VENV)/python tools/check_layers.py
 	@echo clang-tidy; printf '%s\n' $(TIDIED) | \
 	  xargs -n 1 -P "$$(getconf _NPROCESSORS_ONLN)" \
 	  clang-tidy --quiet -p $(BUILD) --extra-arg=-Wno-error --extra-arg=-fno-caret-diagnostics \
 	  --extra-arg=-isystem$(ORT_HEADERS)
+	clang-tidy --quiet $(FOR_WINDOWS) -- --target=x86_64-w64-mingw32 -std=c11 -D_GNU_SOURCE \
+	  -fno-caret-diagnostics -Iinclude -Isrc -Itests/c -Itests/c/windows \
+	  -isystem build/sysroot-windows/usr/include
 
 format: setup
 	@echo clang-format; $(VENV)/clang-format -i $(C_FILES)

@@ -16,7 +16,7 @@ cp "$library" "$native/liborlop.so"
 
 # The back ends go beside it, since publishing for one runtime flattens folders. Their drivers and
 # libraries are the user's to install.
-for backend in "$1"/lib/orlop/liborlop_*.so; do
+for backend in "$1/lib/orlop/liborlop_cuda.so" "$1/lib/orlop/liborlop_opencl.so"; do
   [ ! -f "$backend" ] || cp "$backend" "$native"
 done
 

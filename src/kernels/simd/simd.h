@@ -114,7 +114,7 @@ ALWAYS_INLINE vint visnan(vfloat v) {
 
 /* Swaps the lanes that lie `distance` apart, which is a constant power of two. */
 ALWAYS_INLINE vfloat vswap(vfloat v, size_t distance) {
-  vfloat swapped;
+  vfloat swapped = v;
   UNROLL for (size_t i = 0; i < LANES; i++) swapped[i] = v[i ^ distance];
   return swapped;
 }

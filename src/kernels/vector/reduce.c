@@ -20,9 +20,7 @@ ALWAYS_INLINE float reduce_run(size_t n, const float *x, combine_fn *combine, fl
     total = combine(total, vfirst(vload_upto(x + i, n - i), n - i, vsplat(identity)));
   }
   UNROLL for (size_t half = LANES / 2; half > 0; half /= 2) {
-    vfloat swapped;
-    UNROLL for (size_t lane = 0; lane < LANES; lane++) swapped[lane] = total[lane ^ half];
-    total = combine(total, swapped);
+    total = combine(total, vswap(total, half));
   }
   return total[0];
 }
