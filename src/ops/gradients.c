@@ -62,7 +62,7 @@ ol_value *ol_public_gradient(ol_builder *b, ol_value *gradient, ol_value *value)
 void ol_emit_input_gradients(ol_builder *b, ol_grad *g, const ol_op *op, ol_values inputs) {
   ol_node like = {.attrs = g->node->attrs, .output_count = g->node->input_count};
   like.out = ol_builder_alloc(b, like.output_count, sizeof(ol_value *));
-  if (!like.out) return;
-  for (size_t i = 0; i < like.output_count; i++) like.out[i] = g->wanted[i] ? g->in[i] : NULL;
+  for (size_t i = 0; like.out && i < like.output_count; i++)
+    like.out[i] = g->wanted[i] ? g->in[i] : NULL;
   ol_emit_like(b, op, g->node->opset, &like, inputs, OL_NO_ATTRS, g->d_in);
 }

@@ -42,11 +42,9 @@ static inline void report_faults(const char *kind, long count) {
 }
 
 /* Calls `attempt` again and again, failing each of its allocations in turn, until it needs no more.
- * It must free all that it makes, which the sanitizer build checks. For a slower and harder test,
- * set ORLOP_TEST_FAULTS to a sum of the flags in base/faults.h. */
-static inline void fail_each_allocation(orlop_status *(*attempt)(void *context), void *context) {
-  const char *setting = getenv("ORLOP_TEST_FAULTS");
-  unsigned fault_flags = setting ? (unsigned)strtoul(setting, NULL, 10) : 0;
+ * It must free all that it makes, which the sanitizer build checks. */
+static inline void fail_in_turn(unsigned fault_flags, orlop_status *(*attempt)(void *context),
+                                void *context) {
   for (long successes = 0;; successes++) {
     ol_set_fault_flags(fault_flags);
     ol_fail_allocation_after(successes);
@@ -60,6 +58,11 @@ static inline void fail_each_allocation(orlop_status *(*attempt)(void *context),
     /* Some allocations, such as a cache's, are ones that the library can do without. */
     if (status) assert_error(status, ORLOP_OUT_OF_MEMORY, "");
   }
+}
+
+/* Of the heap alone, unless ORLOP_TEST_ARENAS is set, which is some four times as many. */
+static inline void fail_each_allocation(orlop_status *(*attempt)(void *context), void *context) {
+  fail_in_turn(getenv("ORLOP_TEST_ARENAS") ? OL_FAULT_IN_ARENAS : 0, attempt, context);
 }
 
 #endif

@@ -195,7 +195,7 @@ static orlop_status *override_scale(void *unused) {
 }
 
 static void survives_each_failed_allocation(void **state) {
-  fail_each_allocation(use_the_library, NULL);
+  fail_in_turn(OL_FAULT_IN_ARENAS, use_the_library, NULL);
   fail_each_allocation(override_scale, NULL);
 }
 
