@@ -3,12 +3,14 @@
  * An input is a case (graph/case.h), and libFuzzer changes it only through graph/mutations.h. The
  * seeds here come from the operators' records, so they cover a new operator by themselves.
  * graph/seeds.py makes more from the test suites, which reach what needs many things to fit. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "driver/target.h"
 #include "graph/growth.h"
 #include "graph/mutations.h"
 #include "graph/trial.h"
+#include "support/checks.h"
 
 #define TRIES_FOR_A_SEED 100
 #define MUTANTS_OF_A_SEED 8
@@ -18,9 +20,14 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *first, size_t first_size, const 
                                  size_t second_size, uint8_t *out, size_t room, unsigned seed);
 __attribute__((visibility("default"))) const char *__asan_default_options(void);
 
-/* A session's limit leaves some allocations out. Those fail too, as on a small machine. */
+/* Marks more of each new block, so that a result which was never written shows. */
 const char *__asan_default_options(void) {
-  return "allocator_may_return_null=1:max_allocation_size_mb=24:max_malloc_fill_size=65536";
+  return "max_malloc_fill_size=65536";
+}
+
+/* Bounds what a session's limit leaves out. The library reads it once. */
+__attribute__((constructor)) static void lower_the_ceiling(void) {
+  FUZZ_CHECK(setenv("ORLOP_MEMORY_CEILING", "16000000", 1) == 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -198,6 +198,15 @@ static void mutate_value(editor *e, ol_attr *attr, const question *q) {
   }
 }
 
+void spread_over_attributes(editor *e, ol_node *node, int64_t number) {
+  for (size_t i = 0; i < node->attrs.count; i++) {
+    ol_attr *attr = (ol_attr *)&node->attrs.items[i]; /* no other node has these, or their lists */
+    if (one_in(e->d, 2)) continue;
+    if (attr->kind == OL_ATTR_INT) attr->i = number;
+    if (attr->kind == OL_ATTR_INTS) spread(e->d, (int64_t *)attr->ints, attr->count, number);
+  }
+}
+
 static const question *question_about(const questions *heard, const char *name) {
   for (size_t i = 0; i < heard->count; i++) {
     if (strcmp(heard->items[i].name, name) == 0) return &heard->items[i];

@@ -10,4 +10,7 @@ void add_attributes(editor *e, ol_node *node, int rank);
 /* Changes, adds or removes one. Returns false if the node has none and asks for none. */
 bool mutate_attribute(editor *e, ol_node *node);
 
+/* Sets some of the node's integers to one number, as a huge kernel needs huge pads. */
+void spread_over_attributes(editor *e, ol_node *node, int64_t number);
+
 #endif

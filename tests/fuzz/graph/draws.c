@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-static int64_t draw_edge(draws *d) {
+int64_t draw_edge(draws *d) {
   static const int exponents[] = {7, 8, 15, 16, 21, 24, 30, 31, 31, 32, 32, 33, 40, 48, 61, 62};
   if (one_in(d, 3)) {
     int64_t gap = one_in(d, 3) ? (int64_t)draw_below(d, 4) : 0;
@@ -63,6 +63,14 @@ orlop_dtype draw_dtype(draws *d, ol_dtypes dtypes) {
   for (;;) {
     orlop_dtype dtype = (orlop_dtype)draw_below(d, OL_DTYPE_COUNT);
     if (ol_dtype_in(dtype, dtypes)) return dtype;
+  }
+}
+
+void spread(draws *d, int64_t *items, size_t count, int64_t number) {
+  bool all = one_in(d, 2);
+  if (number > 0 && one_in(d, 2)) number--;
+  for (size_t i = 0; i < count; i++) {
+    if (all || one_in(d, 2)) items[i] = number;
   }
 }
 

@@ -24,7 +24,10 @@ static inline bool one_in(draws *d, size_t chances) {
 
 #define DRAW_FROM(d, array) ((array)[draw_below(d, OL_COUNT(array))])
 
-/* Each of these is close to `old`, or small, or at the edge of some type. */
+/* At the edge of some type. */
+int64_t draw_edge(draws *d);
+
+/* Each of these is close to `old`, or small, or at an edge. */
 int64_t draw_int(draws *d, int64_t old);
 double draw_real(draws *d, double old);
 
@@ -36,6 +39,9 @@ int64_t draw_huge_dim(draws *d);
 
 /* One of the tensor types in `dtypes`, and most often a common one. */
 orlop_dtype draw_dtype(draws *d, ol_dtypes dtypes);
+
+/* Sets all of `items`, or a few, to `number` or to what is next to it. */
+void spread(draws *d, int64_t *items, size_t count, int64_t number);
 
 ol_string draw_word(draws *d);
 

@@ -77,8 +77,22 @@ static ol_type concrete_type(draws *d, const ol_value *value) {
   return type;
 }
 
+/* No operator makes a map, but ZipMap makes a sequence of them. */
+static ol_value *add_map(editor *e) {
+  if (!ol_model_opset(e->model, "ai.onnx.ml")) set_opset(e, "ai.onnx.ml", 1);
+  ol_value *scores = add_initializer(e, tame_tensor(e->d, &(ol_type){ORLOP_FLOAT32, 2, {1, 2}}));
+  ol_node *zip = add_node(e, e->graph, NULL, "ZipMap", &scores, 1, 1);
+  zip->domain = "ai.onnx.ml";
+  set_attribute(e, zip, OL_INTS("classlabels_int64s", ((int64_t[]){0, 1}), 2));
+  ol_tensor *first;
+  FUZZ_OK(ol_tensor_from_data(&(ol_type){ORLOP_INT64}, NULL, &first));
+  ol_value *in[] = {zip->out[0], add_initializer(e, first)};
+  return add_node(e, e->graph, NULL, "SequenceAt", in, 2, 1)->out[0];
+}
+
 ol_value *add_operand(editor *e, const ol_op *op, ol_value *const *in, size_t index) {
   const ol_input *declared = ol_op_input(op, index);
+  if (declared->dtypes == OL_MAP_TYPE) return add_map(e);
   ol_type type = concrete_type(e->d, index ? in[0] : NULL);
   if (index) type = related_shape(e->d, &type);
   if (index && (declared->flags & OL_SHAPES) && type.rank > 1) type.rank = 1;

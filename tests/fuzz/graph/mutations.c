@@ -49,14 +49,9 @@ static void inflate(editor *e, ol_value *value, const ol_type *type) {
   expand->in[0] = value;
 }
 
-/* Changes a dimension in all tensors at once, so that they still fit each other. */
-static bool resize_together(editor *e) {
-  const ol_value *example = draw_from_list(e, &e->initializers);
-  if (!example || example->type.rank == 0) return false;
-  int axis = (int)draw_below(e->d, (size_t)example->type.rank);
+/* Changes a dimension of `example`, and its like in all other tensors, so that they still fit. */
+static void resize_all(editor *e, const ol_value *example, int axis, int64_t to, bool is_huge) {
   int64_t from = example->type.dims[axis];
-  bool is_huge = e->nodes.count < MOST_NODES && one_in(e->d, 4);
-  int64_t to = is_huge ? draw_huge_dim(e->d) : draw_dim(e->d);
   if (one_in(e->d, 2)) axis = -1;
   for (size_t i = 0; i < e->initializers.count; i++) {
     ol_value *value = e->initializers.items[i];
@@ -67,6 +62,25 @@ static bool resize_together(editor *e) {
     set_initializer(value, refitted_tensor(e->d, value->constant, &stored));
     if (inflates) inflate(e, value, &type);
   }
+}
+
+static bool resize_together(editor *e) {
+  const ol_value *example = draw_from_list(e, &e->initializers);
+  if (!example || example->type.rank == 0) return false;
+  int axis = (int)draw_below(e->d, (size_t)example->type.rank);
+  bool is_huge = e->nodes.count < MOST_NODES && one_in(e->d, 4);
+  resize_all(e, example, axis, is_huge ? draw_huge_dim(e->d) : draw_dim(e->d), is_huge);
+  return true;
+}
+
+/* One axis becomes empty and another huge, so that no limit on memory stops a loop along it. */
+static bool hollow_together(editor *e) {
+  const ol_value *example = draw_from_list(e, &e->initializers);
+  if (!example || example->type.rank < 2 || e->nodes.count >= MOST_NODES) return false;
+  size_t rank = (size_t)example->type.rank, empty = draw_below(e->d, rank);
+  size_t huge = (empty + 1 + draw_below(e->d, rank - 1)) % rank;
+  resize_all(e, example, (int)empty, 0, false);
+  resize_all(e, example, (int)huge, draw_huge_dim(e->d), true);
   return true;
 }
 
@@ -102,6 +116,22 @@ static bool change_feeding(editor *e) {
 
 static bool change_attribute(editor *e) {
   return mutate_attribute(e, draw_node(e).node);
+}
+
+static bool spread_an_edge(editor *e) {
+  ol_node *node = draw_node(e).node;
+  int64_t edge = one_in(e->d, 2) ? draw_edge(e->d) : draw_huge_dim(e->d);
+  spread_over_attributes(e, node, edge);
+  bool has_integers = false;
+  for (size_t i = 0; i < node->input_count; i++) {
+    ol_value *value = node->in[i];
+    if (!value || !value->constant || value->type.dtype != ORLOP_INT64) continue;
+    has_integers = true;
+    ol_tensor *copy = one_in(e->d, 3) ? NULL : refitted_tensor(e->d, value->constant, &value->type);
+    if (copy) spread(e->d, copy->data, ol_type_count(&copy->type), edge);
+    set_initializer(value, copy);
+  }
+  return has_integers || node->attrs.count > 1;
 }
 
 /* A copy with room for one more. */
@@ -220,11 +250,12 @@ static bool bypass_node(editor *e) {
 static const struct {
   bool (*apply)(editor *e);
   size_t weight; /* of 100 */
-} mutations[] = {{change_attribute, 28}, {change_tensor, 28}, {resize_together, 14},
-                 {retype_together, 4},   {change_feeding, 4}, {change_input, 6},
-                 {change_output, 3},     {take_shape, 1},     {change_operator, 3},
-                 {change_opset, 2},      {add_any_node, 4},   {enclose_node, 1},
-                 {bypass_node, 2}};
+} mutations[] = {
+    {change_attribute, 22}, {change_tensor, 22}, {resize_together, 12}, {hollow_together, 5},
+    {spread_an_edge, 8},    {change_input, 6},   {add_any_node, 5},     {retype_together, 4},
+    {change_feeding, 4},    {change_output, 3},  {change_operator, 3},  {change_opset, 2},
+    {bypass_node, 2},       {take_shape, 1},     {enclose_node, 1},
+};
 
 static bool try_mutation(editor *e) {
   size_t point = draw_below(e->d, 100), chosen = 0;

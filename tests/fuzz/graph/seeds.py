@@ -52,9 +52,11 @@ def case_of(model, feeds):
     for declared in case.graph.input:
         if declared.name not in stored:
             case.graph.initializer.extend(initializers_for(declared, feeds.get(declared.name)))
-    del case.graph.value_info[:]
-    for output in case.graph.output:
-        output.ClearField("type")
+    # Only some of ONNX Runtime's gradient operators need declared results.
+    if not any(n.op_type.endswith("Grad") for n in case.graph.node):
+        del case.graph.value_info[:]
+        for output in case.graph.output:
+            output.ClearField("type")
     return case
 
 

@@ -40,7 +40,7 @@ static int is_late(void *user) {
 static orlop_session_options *small_options(trial *t, bool rewrites) {
   orlop_session_options *options;
   FUZZ_OK(orlop_session_options_create(&options));
-  FUZZ_OK(orlop_session_options_set_threads(options, 1));
+  FUZZ_OK(orlop_session_options_set_threads(options, one_in(&t->d, 32) ? 3 : 1));
   FUZZ_OK(orlop_session_options_set_memory_limit(options, MEMORY_LIMIT));
   FUZZ_OK(orlop_session_options_set_interrupt(options, is_late, t));
   if (!rewrites) FUZZ_OK(orlop_session_options_disable_rewrite(options, "all"));
@@ -178,18 +178,51 @@ static void add_real_initializers(trial *t, named_tensors *list) {
   }
 }
 
+static orlop_gradient_request request_for(const named_tensors *feeds, const named_tensors *of,
+                                          const char *const *wrt, size_t wrt_count) {
+  return (orlop_gradient_request){.size = sizeof(orlop_gradient_request),
+                                  .input_names = feeds->names,
+                                  .inputs = feeds->tensors,
+                                  .input_count = feeds->count,
+                                  .of = of->names,
+                                  .of_count = of->count,
+                                  .wrt = wrt,
+                                  .wrt_count = wrt_count};
+}
+
+/* The name of any node's first result, or NULL. */
+static const char *draw_result_name(trial *t) {
+  const ol_node *node = orlop_model_node(t->c.model, draw_below(&t->d, t->c.model->nodes.count));
+  return node && node->output_count && node->out[0] ? node->out[0]->name : NULL;
+}
+
+/* An inner value may be asked for, fed in place of its node, and differentiated by. */
+static void cut_at_a_result(trial *t, orlop_session *session, const named_tensors *of) {
+  named_tensors feeds = t->c.feeds;
+  const char *name = draw_result_name(t), *stopped = draw_result_name(t);
+  orlop_tensor *value, *gradient;
+  if (!name || feeds.count == MOST_NAMED ||
+      !fuzz_succeeded(
+          orlop_session_run(session, feeds.names, feeds.tensors, feeds.count, &name, &value, 1))) {
+    return;
+  }
+  if (one_in(&t->d, 2)) add_named(&feeds, name, value);
+  orlop_gradient_request request = request_for(&feeds, of, &name, 1);
+  request.stopped = &stopped;
+  request.stopped_count = stopped && one_in(&t->d, 3);
+  if (fuzz_succeeded(orlop_session_gradients(session, &request, NULL, &gradient))) {
+    check_written(t, name, gradient);
+    orlop_tensor_release(gradient);
+  }
+  orlop_tensor_release(value);
+}
+
 static void differentiate(trial *t, orlop_session *session, const named_tensors *of) {
   named_tensors wrt = {0};
   add_reals(t, &wrt, &t->c.feeds);
   add_real_initializers(t, &wrt);
-  orlop_gradient_request request = {.size = sizeof request,
-                                    .input_names = t->c.feeds.names,
-                                    .inputs = t->c.feeds.tensors,
-                                    .input_count = t->c.feeds.count,
-                                    .of = of->names,
-                                    .of_count = of->count,
-                                    .wrt = wrt.names,
-                                    .wrt_count = wrt.count};
+  orlop_gradient_request request = request_for(&t->c.feeds, of, wrt.names, wrt.count);
+  if (one_in(&t->d, 2)) request.cotangents = of->tensors;
   named_tensors gradients = wrt;
   t->deadline = ol_coarse_nanoseconds() + NANOSECONDS_FOR_A_CALL;
   if (!fuzz_succeeded(orlop_session_gradients(session, &request, NULL, gradients.tensors))) return;
@@ -253,6 +286,7 @@ static void go_on_from(trial *t, orlop_session *session, const named_tensors *ou
   add_reals(t, &of, outputs);
   if (of.count == 0) return;
   differentiate(t, session, &of);
+  if (t->c.model->nodes.count > 1 && one_in(&t->d, 3)) cut_at_a_result(t, session, &of);
   if (one_in(&t->d, 3)) train(t, of.names[0]);
 }
 
