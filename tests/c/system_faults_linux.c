@@ -109,6 +109,7 @@ static bool stream_fails(FILE *file) {
 STAND_IN(int, open, const char *path, int flags, ...) {
   va_list rest;
   va_start(rest, flags);
+  /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it is started just above */
   mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
   va_end(rest);
   return (flags & O_CREAT) && fails(DISK_FAULT) ? -1 : REAL(open)(path, flags, mode);
