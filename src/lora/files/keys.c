@@ -107,7 +107,17 @@ static const char *layer_of_processor(ol_arena *arena, const char *name) {
   return name;
 }
 
-/* Takes out the modules that PEFT puts between a layer and its parameters. */
+/* The place in `endings` of the one that the name has, or their count. */
+static size_t find_ending(const char *name, const char **mark) {
+  for (size_t i = 0; i < OL_COUNT(endings); i++) {
+    *mark = strstr(name, endings[i].mark);
+    if (!*mark || *mark == name) continue;
+    if (ol_glob_matches(endings[i].pattern, *mark + strlen(endings[i].mark))) return i;
+  }
+  return OL_COUNT(endings);
+}
+
+/* Takes out one of the modules that PEFT puts between a layer and its parameters. */
 static const char *unwrap(ol_arena *arena, const char *name) {
   const char *wrapper = strstr(name, ".base_layer.");
   if (wrapper) return splice(arena, name, wrapper, strchr(wrapper + 1, '.'), "");
@@ -122,11 +132,21 @@ static ol_status not_understood(void) {
   return ol_error(ORLOP_UNSUPPORTED, "it is no part of a LoRA in any format that Orlop knows");
 }
 
+/* An adapter is saved under its unwrapped names, so those must read as themselves. */
+static bool reads_as_itself(const char *name) {
+  const char *mark;
+  return !strstr(name, ".base_layer.") && !strstr(name, ".modules_to_save.") && !variant_of(name) &&
+         find_ending(name, &mark) == OL_COUNT(endings);
+}
+
 static ol_status parse_whole(ol_arena *arena, const char *text, const char *name, ol_key *key) {
   if (strstr(name, ".lora_")) return not_understood();
   bool is_idle = strstr(name, ".original_module.") || ol_ends_with(name, ".num_batches_tracked");
-  *key = (ol_key){is_idle ? OL_KEY_IDLE : OL_KEY_WHOLE, unwrap(arena, name), text};
-  return key->name ? NULL : ol_out_of_memory();
+  name = unwrap(arena, name);
+  if (name) name = unwrap(arena, name); /* a saved module may hold an adapted layer */
+  if (!name) return ol_out_of_memory();
+  *key = (ol_key){is_idle ? OL_KEY_IDLE : OL_KEY_WHOLE, name, text};
+  return is_idle || reads_as_itself(name) ? NULL : not_understood();
 }
 
 ol_status ol_key_parse(ol_arena *arena, const char *text, size_t part_length, ol_key *key) {
@@ -137,22 +157,20 @@ ol_status ol_key_parse(ol_arena *arena, const char *text, size_t part_length, ol
   const char *in_peft = ol_after_prefix(text, OL_PEFT_PREFIX);
   const char *name = part_length ? text + part_length + 1 : in_peft ? in_peft : text;
 
-  for (size_t i = 0; i < OL_COUNT(endings); i++) {
-    const char *mark = strstr(name, endings[i].mark);
-    if (!mark || mark == name) continue;
-    if (!ol_glob_matches(endings[i].pattern, mark + strlen(endings[i].mark))) continue;
-    *key = (ol_key){.role = endings[i].role,
-                    .stem = ol_arena_substring(arena, text, (size_t)(mark - text)),
-                    .has_underscores = part_length && text[part_length] == '_',
-                    .is_embedding = endings[i].is_embedding,
-                    .needs_alpha = endings[i].is_peft && !part_length};
-    if (!key->stem) return ol_out_of_memory();
-    key->name = key->stem + (name - text);
-    if (*mark == '_') key->name = layer_of_processor(arena, key->name);
-    if (key->name && ol_after_prefix(text, "lora_unet_")) {
-      key->name = ol_diffusers_unet_name(arena, key->name);
-    }
-    return key->name ? NULL : ol_out_of_memory();
+  const char *mark;
+  size_t i = find_ending(name, &mark);
+  if (i == OL_COUNT(endings))
+    return in_peft ? parse_whole(arena, text, name, key) : not_understood();
+  *key = (ol_key){.role = endings[i].role,
+                  .stem = ol_arena_substring(arena, text, (size_t)(mark - text)),
+                  .has_underscores = part_length && text[part_length] == '_',
+                  .is_embedding = endings[i].is_embedding,
+                  .needs_alpha = endings[i].is_peft && !part_length};
+  if (!key->stem) return ol_out_of_memory();
+  key->name = key->stem + (name - text);
+  if (*mark == '_') key->name = layer_of_processor(arena, key->name);
+  if (key->name && ol_after_prefix(text, "lora_unet_")) {
+    key->name = ol_diffusers_unet_name(arena, key->name);
   }
-  return in_peft ? parse_whole(arena, text, name, key) : not_understood();
+  return key->name ? NULL : ol_out_of_memory();
 }
