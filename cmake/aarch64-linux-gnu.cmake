@@ -8,4 +8,6 @@ get_filename_component(sysroot ../build/sysroot-aarch64 ABSOLUTE BASE_DIR ${CMAK
 set(sysroot_libraries ${sysroot}/usr/lib/aarch64-linux-gnu)
 include(${CMAKE_CURRENT_LIST_DIR}/sysroot.cmake)
 set(CMAKE_C_STANDARD_INCLUDE_DIRECTORIES ${sysroot}/usr/include/aarch64-linux-gnu)
-set(CMAKE_EXE_LINKER_FLAGS_INIT "-Wl,-rpath-link,\"${sysroot_libraries}\"")
+
+# The old kind of run path also serves the libraries that those libraries need.
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-Wl,--disable-new-dtags,-rpath-link,\"${sysroot_libraries}\"")

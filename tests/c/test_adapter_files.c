@@ -125,7 +125,7 @@ static const stored peft_tensors[] = {
     {0},
 };
 
-#ifdef OL_WITHOUT_PCRE2
+#ifdef OL_WITHOUT_UNICODE
 #define WORDS "words"
 #else
 #define WORDS "wo[a-z]+"

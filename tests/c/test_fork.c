@@ -95,8 +95,8 @@ static bool has_two_threads(void *pool) {
 }
 
 static void test_a_child_gets_the_threads_of_a_busy_pool(void **state) {
-#if defined(__SANITIZE_THREAD__)
-  skip(); /* it allows no new threads after a fork */
+#if defined(__SANITIZE_THREAD__) || defined(OL_UNDER_QEMU)
+  skip(); /* neither allows new threads after a fork */
 #endif
   ol_pool *pool;
   assert_ok(ol_pool_create(2, &pool));

@@ -24,14 +24,6 @@ static ol_os_error open_with(const char *path, DWORD access, DWORD disposition, 
   return handle == INVALID_HANDLE_VALUE ? ol_last_error() : 0;
 }
 
-ol_os_error ol_open_existing(const char *path, DWORD access, HANDLE *handle) {
-  int descriptor;
-  ol_os_error error =
-      open_with(path, access, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, NULL, &descriptor);
-  *handle = handle_of(descriptor);
-  return error;
-}
-
 ol_os_error ol_os_open_to_read(const char *path, int *descriptor) {
   return open_with(path, GENERIC_READ, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, NULL, descriptor);
 }
@@ -138,11 +130,12 @@ ol_os_error ol_os_describe(int descriptor, ol_file_facts *facts) {
 
 ol_os_error ol_os_kind(const char *path, ol_file_kind *kind) {
   *kind = OL_SPECIAL_FILE;
-  HANDLE handle;
-  ol_os_error error = ol_open_existing(path, FILE_READ_ATTRIBUTES, &handle);
+  int descriptor;
+  ol_os_error error = open_with(path, FILE_READ_ATTRIBUTES, OPEN_EXISTING,
+                                FILE_FLAG_BACKUP_SEMANTICS, NULL, &descriptor);
   if (error) return error;
-  *kind = kind_of(handle);
-  CloseHandle(handle);
+  *kind = kind_of(handle_of(descriptor));
+  ol_os_close(descriptor);
   return 0;
 }
 

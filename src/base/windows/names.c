@@ -67,36 +67,44 @@ ol_os_error ol_wide_path(const char *path, wchar_t wide[OL_WIDE_PATH_SIZE]) {
   return 0;
 }
 
-static ol_os_error final_path(HANDLE handle, wchar_t wide[OL_WIDE_PATH_SIZE]) {
-  DWORD length = GetFinalPathNameByHandleW(handle, wide, OL_WIDE_PATH_SIZE, VOLUME_NAME_DOS);
-  if (length == 0) return ol_last_error();
-  return length < OL_WIDE_PATH_SIZE ? 0 : ENAMETOOLONG;
+static ol_os_error ask_for_final_path(const wchar_t *path, wchar_t result[OL_WIDE_PATH_SIZE]) {
+  HANDLE handle = CreateFileW(path, FILE_READ_ATTRIBUTES, OL_SHARE_ALL, NULL, OPEN_EXISTING,
+                              FILE_FLAG_BACKUP_SEMANTICS, NULL);
+  if (handle == INVALID_HANDLE_VALUE) return ol_last_error();
+  DWORD length = GetFinalPathNameByHandleW(handle, result, OL_WIDE_PATH_SIZE, VOLUME_NAME_DOS);
+  ol_os_error error = length ? 0 : ol_last_error();
+  CloseHandle(handle);
+  return length < OL_WIDE_PATH_SIZE ? error : ENAMETOOLONG;
 }
 
-/* Of an absolute path, which is as before on return. */
-static bool passes_a_link(wchar_t *path) {
-  for (wchar_t *end = path + wcslen(path); end > path; end--) {
-    wchar_t kept = *end;
-    if (kept && kept != L'\\') continue;
-    *end = L'\0';
-    DWORD attributes = GetFileAttributesW(path);
-    *end = kept;
-    if (attributes != INVALID_FILE_ATTRIBUTES && attributes & FILE_ATTRIBUTE_REPARSE_POINT)
-      return true;
+/* Some drivers cannot tell, and nor can Wine for a long path. But what is no link lies where its
+ * folder does, so this asks for ever shorter starts of the absolute `path`. */
+static ol_os_error find_final_path(const wchar_t *path, wchar_t result[OL_WIDE_PATH_SIZE]) {
+  wchar_t start[OL_WIDE_PATH_SIZE];
+  wcscpy(start, path);
+  for (ol_os_error error; (error = ask_for_final_path(start, result));) {
+    /* What is absent has every attribute. */
+    if (GetFileAttributesW(start) & FILE_ATTRIBUTE_REPARSE_POINT) return error;
+    wchar_t *separator = wcsrchr(start, L'\\');
+    if (!separator || separator == start) return error;
+    *separator = L'\0';
+    if (separator[-1] == L':') {
+      wcscpy(result, start);
+      break;
+    }
   }
-  return false;
+  const wchar_t *rest = path + wcslen(start);
+  size_t length = wcslen(result);
+  if (length + wcslen(rest) >= OL_WIDE_PATH_SIZE) return ENAMETOOLONG;
+  wmemcpy(result + length, rest, wcslen(rest) + 1);
+  return 0;
 }
 
 ol_os_error ol_os_resolve(const char *path, char resolved[OL_PATH_SIZE]) {
-  HANDLE handle;
-  ol_os_error error = ol_open_existing(path, FILE_READ_ATTRIBUTES, &handle);
+  wchar_t given[OL_WIDE_PATH_SIZE], wide[OL_WIDE_PATH_SIZE];
+  ol_os_error error = ol_wide_path(path, given);
+  if (!error) error = find_final_path(given, wide);
   if (error) return error;
-  wchar_t wide[OL_WIDE_PATH_SIZE];
-  error = final_path(handle, wide);
-  CloseHandle(handle);
-
-  /* Some drivers cannot tell, and nor can Wine for a long path. With no links, none need to. */
-  if (error && (ol_wide_path(path, wide) || passes_a_link(wide))) return error;
 
   if (starts_with(wide, LONG_SHARE_PREFIX)) {
     replace_start(wide, wcslen(LONG_SHARE_PREFIX), L"\\\\");

@@ -20,9 +20,6 @@ ol_os_error ol_to_utf8(const wchar_t *wide, char *text, int size);
 /* The absolute path, in a form that the wide functions take at any length. */
 ol_os_error ol_wide_path(const char *path, wchar_t wide[OL_WIDE_PATH_SIZE]);
 
-/* Opens a file or a folder that exists. */
-ol_os_error ol_open_existing(const char *path, DWORD access, HANDLE *handle);
-
 /* Of a time that counts tenths of microseconds from 1601. */
 static inline uint64_t ol_since_1970(uint64_t ticks) {
   const uint64_t ticks_until_1970 = 116444736000000000;

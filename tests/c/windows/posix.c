@@ -42,6 +42,7 @@ struct mallinfo2 mallinfo2(void) {
 }
 
 int getrusage(int whose, struct rusage *usage) {
+  if (GetProcAddress(GetModuleHandleA("ntdll.dll"), "wine_get_version")) skip();
   PROCESS_MEMORY_COUNTERS memory;
   if (!GetProcessMemoryInfo(GetCurrentProcess(), &memory, sizeof memory)) return -1;
   usage->ru_maxrss = (long)(memory.PeakWorkingSetSize >> 10);

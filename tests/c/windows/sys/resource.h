@@ -22,6 +22,7 @@ struct rusage {
 
 enum { RUSAGE_SELF };
 
+/* Skips the test under Wine, which never takes pages out of the working set. */
 int getrusage(int whose, struct rusage *usage);
 
 #endif
