@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper
 
+import orlop
 from attention_formulas import attend, split_heads
 from attention_support import check_node_gradients, trained_inputs
 from harness import check_error, check_forward, check_gradient, const, graph, ints, node, op
@@ -252,6 +253,13 @@ def experts(tokens, groups, *bias, **attributes):
 )
 def test_companion_gradients(case):
     check_node_gradients(case, limit=60)
+
+
+def test_causal_convolution_gradient_of_countless_empty_rows_is_quick():
+    inputs = {"x": np.zeros((2**42, 3, 0), np.float32), "w": "f32[3,1,4]"}
+    case = graph([node("CausalConvWithState", "x w", "y")], inputs, opset=29)
+    gradients = orlop.grad(case.model, case.feeds, "y", "w")
+    np.testing.assert_array_equal(gradients["w"], np.zeros((3, 1, 4)))
 
 
 @pytest.mark.parametrize(

@@ -189,10 +189,11 @@ static void add_row_gradients(const ol_run *r, size_t row, float *d_past, float 
 static void grad_channels(const void *context, size_t begin, size_t end, size_t thread) {
   const ol_run *r = context;
   const causal_args *a = r->args;
+  bool has_elements = a->length || (r->in[PAST] && a->history); /* empty rows can be countless */
   for (size_t channel = begin; channel < end; channel++) {
     ol_row_clear(a->taps, (float *)r->out[WEIGHT] + channel * a->taps);
     if (r->in[BIAS]) ((float *)r->out[BIAS])[channel] = 0;
-    for (size_t row = channel; row < a->rows; row += a->channels) {
+    for (size_t row = channel; has_elements && row < a->rows; row += a->channels) {
       float *dx = (float *)r->out[INPUT] + row * a->length;
       float *d_past = r->in[PAST] ? (float *)r->out[PAST] + row * a->history : NULL;
       ol_row_clear(a->length, dx);
