@@ -12,8 +12,8 @@
 #include "graph/trial.h"
 #include "support/checks.h"
 
-#define TRIES_FOR_A_SEED 100
-#define MUTANTS_OF_A_SEED 8
+#define TRIES_FOR_A_SEED 400
+#define MUTANTS_OF_A_SEED 24
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
 size_t LLVMFuzzerCustomCrossOver(const uint8_t *first, size_t first_size, const uint8_t *second,
