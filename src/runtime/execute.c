@@ -3,13 +3,7 @@
 #include <string.h>
 
 #include "base/float_mode.h"
-
-#if defined(__SANITIZE_ADDRESS__)
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(address, size) ((void)0)
-#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)0)
-#endif
+#include "base/poison.h"
 
 void *ol_frame_address(const ol_frame *f, const ol_block *block) {
   if (!block) return NULL;
