@@ -29,8 +29,4 @@ void ol_zero_new_block(void *block, size_t size);
 /* Asks the C library to give the system what has been freed. */
 void ol_trim_heap(void);
 
-/* For tests: lets `successes` allocations pass, and fails the next one only. A negative number
- * switches this off. Returns whether the failure that was last asked for has happened. */
-bool ol_fail_allocation_after(long successes);
-
 #endif

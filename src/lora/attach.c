@@ -281,14 +281,3 @@ ol_status ol_attach_to_draft(ol_draft *draft, const ol_branch *branches, size_t 
   }
   return NULL;
 }
-
-ol_status ol_attach(const ol_sites *sites, const ol_branch *branches, size_t count,
-                    ol_model **adapted) {
-  ol_draft draft;
-  ol_status status = ol_draft_init(&draft, sites->model);
-  if (!status) status = ol_attach_to_draft(&draft, branches, count);
-  if (!status) status = ol_draft_finish(&draft);
-  *adapted = status ? NULL : ol_model_retain(draft.model);
-  ol_draft_release(&draft);
-  return status;
-}

@@ -22,12 +22,7 @@ typedef struct {
  */
 bool ol_name_branch(ol_draft *draft, const char *stem, ol_branch *branch);
 
-/* *adapted is finished, shares the tensors of the sites' model, and keeps the ids of its values. A
- * site may have several branches. */
-ol_status ol_attach(const ol_sites *sites, const ol_branch *branches, size_t count,
-                    ol_model **adapted);
-
-/* The same as one edit among others, in a draft of the sites' model. */
+/* Edits a draft of the sites' model. A site may have several branches. */
 ol_status ol_attach_to_draft(ol_draft *draft, const ol_branch *branches, size_t count);
 
 #endif

@@ -56,7 +56,7 @@ ol_value *ol_put_scalar(ol_emitter *e, float number) {
   return put_constant(e, &(ol_type){ORLOP_FLOAT32, 0}, &number);
 }
 
-ol_value *ol_put_ints(ol_emitter *e, const int64_t *numbers, int count) {
+static ol_value *put_ints(ol_emitter *e, const int64_t *numbers, int count) {
   return put_constant(e, &(ol_type){ORLOP_INT64, 1, {count}}, numbers);
 }
 
@@ -75,7 +75,7 @@ ol_value *ol_put_transpose(ol_emitter *e, ol_value *matrix) {
 ol_value *ol_put_per_channel(ol_emitter *e, ol_value *vector, int rank) {
   int64_t shape[OL_MAX_RANK] = {-1};
   for (int axis = 1; axis < OL_MAX_RANK; axis++) shape[axis] = 1;
-  return ol_put(e, "Reshape", OL_IN(vector, ol_put_ints(e, shape, rank - 1)), OL_NO_ATTRS);
+  return ol_put(e, "Reshape", OL_IN(vector, put_ints(e, shape, rank - 1)), OL_NO_ATTRS);
 }
 
 ol_value *ol_put_cast(ol_emitter *e, ol_value *value, orlop_dtype from, orlop_dtype to) {

@@ -30,7 +30,6 @@ ol_value *ol_put_named(ol_emitter *e, const char *name);
 /* Each of these adds nodes, and returns the last one's only output. */
 ol_value *ol_put(ol_emitter *e, const char *op_type, ol_values inputs, ol_attrs attrs);
 ol_value *ol_put_scalar(ol_emitter *e, float number);
-ol_value *ol_put_ints(ol_emitter *e, const int64_t *numbers, int count);
 ol_value *ol_put_scaled(ol_emitter *e, ol_value *value, ol_value *scalar);
 ol_value *ol_put_transpose(ol_emitter *e, ol_value *matrix);
 

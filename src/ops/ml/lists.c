@@ -31,7 +31,8 @@ static ol_array tensor_array(ol_attr_reader *reader, const ol_attr *attr) {
   return (ol_array){ORLOP_FLOAT32, array.count, widened};
 }
 
-ol_array ol_attr_array(ol_attr_reader *reader, const char *name) {
+/* Reads a list or a tensor. A single value is a list of one. */
+static ol_array read_array(ol_attr_reader *reader, const char *name) {
   const ol_attr *attr = ol_attr_find(reader->attrs, name);
   if (!attr) return absent;
   switch (attr->kind) {
@@ -56,7 +57,7 @@ ol_array ol_attr_array(ol_attr_reader *reader, const char *name) {
 }
 
 ol_array ol_attr_array_of(ol_attr_reader *reader, const char *name, ol_dtypes dtypes) {
-  ol_array array = ol_attr_array(reader, name);
+  ol_array array = read_array(reader, name);
   if (!array.count) return absent;
   if (ol_dtype_in(array.dtype, dtypes)) return array;
   ol_attr_reject(reader, "attribute '%s' cannot be %s", name, ol_dtype_name(array.dtype));
@@ -67,7 +68,7 @@ ol_array ol_attr_one_array(ol_attr_reader *reader, const char *const *names) {
   ol_array found = absent;
   size_t given = 0;
   for (size_t i = 0; names[i]; i++) {
-    ol_array array = ol_attr_array(reader, names[i]);
+    ol_array array = read_array(reader, names[i]);
     if (array.count) found = array;
     given += array.count > 0;
   }

@@ -13,9 +13,6 @@ typedef struct {
   const void *data;
 } ol_array;
 
-/* Reads a list or a tensor. A single value is a list of one. */
-ol_array ol_attr_array(ol_attr_reader *reader, const char *name);
-
 /* The same, and fails unless the elements are among `dtypes`. */
 ol_array ol_attr_array_of(ol_attr_reader *reader, const char *name, ol_dtypes dtypes);
 
