@@ -6,7 +6,8 @@
 
 /* Outside training nothing was scaled, and so neither is the gradient. ONNX Runtime's is. */
 static void dropout_gradient_expand(ol_builder *b, const ol_node *node, ol_value **out) {
-  out[0] = ol_drop_by_mask(b, node->in[0], node->in[1], node->in[2], node->in[3]);
+  ol_value *mask = ol_reshape_like(b, node->in[1], node->in[0]); /* which must not broadcast */
+  out[0] = ol_drop_by_mask(b, node->in[0], mask, node->in[2], node->in[3]);
 }
 
 const ol_op ol_op_ort_dropout_grad = {
