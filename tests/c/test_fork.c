@@ -44,6 +44,7 @@ static void *change_slowly(void *object) {
   usleep(100000);
   ++*changes;
   ol_unlock_object(object);
+  stay_inside(); /* to ThreadSanitizer, a thread that had ended would be the child's leak */
   return NULL;
 }
 

@@ -86,6 +86,7 @@ def test_it_needs_only_the_c_library(package, tmp_path):
     assert all("Copyright" in path.read_text() for path in licenses.iterdir())
 
     backends = {path.name for path in (BUILD / "lib" / "orlop").glob("liborlop_*.so")}
+    backends -= {"liborlop_mpi.so"}  # which only the command uses
     assert {path.name for path in native.iterdir()} == {"liborlop.so", *carried, *backends}
 
     # An empty entry would have it load libraries from the working folder.
