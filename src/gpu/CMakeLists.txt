@@ -24,8 +24,13 @@ set(from_core base/arena.c base/ceiling.c base/faults.c base/file.c base/hash.c 
   tensor/dtype.c)
 list(TRANSFORM from_core PREPEND ../)
 file(GLOB system CONFIGURE_DEPENDS ../base/posix/*.c)
-add_library(orlop_gpu OBJECT EXCLUDE_FROM_ALL ${shared} ${from_core} ${system} source_files.c)
-target_link_libraries(orlop_gpu PUBLIC orlop_settings Threads::Threads m ${CMAKE_DL_LIBS})
+add_library(orlop_gpu_base STATIC EXCLUDE_FROM_ALL ${from_core} ${system})
+target_link_libraries(orlop_gpu_base PUBLIC orlop_settings Threads::Threads m ${CMAKE_DL_LIBS})
+# The linter sees these files in the core. A second entry would have it read them twice.
+set_target_properties(orlop_gpu_base PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+add_library(orlop_gpu OBJECT EXCLUDE_FROM_ALL ${shared} source_files.c)
+target_link_libraries(orlop_gpu PUBLIC orlop_gpu_base)
 
 function(add_backend name)
   file(GLOB driver CONFIGURE_DEPENDS ${name}/*.c)
