@@ -10,11 +10,13 @@
 /* Smaller blocks pass even at the ceiling, so that an error can still be reported. */
 #define SMALLEST_REFUSED_BLOCK ((size_t)1 << 20)
 
-/* AddressSanitizer guards only what malloc returns. */
+/* AddressSanitizer guards only the ends of what the C library returns. */
 #if defined(__SANITIZE_ADDRESS__)
 #define SMALLEST_MAPPED_BLOCK SIZE_MAX
+#define ALIGNS_BY_HAND false
 #else
 #define SMALLEST_MAPPED_BLOCK OL_HUGE_PAGE
+#define ALIGNS_BY_HAND true
 #endif
 
 static bool may_allocate(size_t size) {
@@ -43,14 +45,30 @@ void ol_free_on_heap(void *block) {
   ol_os_free_aligned(block);
 }
 
+/* glibc's posix_memalign cannot reuse the hole that an equal block has left, so a stream of batches
+ * would swell the heap by megabytes. Here the byte before a block tells where malloc's begins. */
+static void *allocate_by_hand(size_t size) {
+  unsigned char *start = ol_realloc(NULL, size + OL_ALIGNMENT);
+  if (!start) return NULL;
+  size_t lead = OL_ALIGNMENT - (uintptr_t)start % OL_ALIGNMENT;
+  start[lead - 1] = (unsigned char)lead;
+  return start + lead;
+}
+
+static void free_by_hand(unsigned char *block) {
+  free(block - block[-1]);
+}
+
 static void *allocate_aligned(size_t size) {
-  if (size < SMALLEST_MAPPED_BLOCK) return ol_alloc_on_heap(size);
-  return may_allocate(size) ? ol_os_allocate_pages(size) : NULL;
+  if (size >= SMALLEST_MAPPED_BLOCK) return may_allocate(size) ? ol_os_allocate_pages(size) : NULL;
+  return ALIGNS_BY_HAND ? allocate_by_hand(size) : ol_alloc_on_heap(size);
 }
 
 static void free_aligned(void *block, size_t size) {
   if (size >= SMALLEST_MAPPED_BLOCK) {
     ol_os_free_pages(block, size);
+  } else if (ALIGNS_BY_HAND) {
+    free_by_hand(block);
   } else {
     ol_free_on_heap(block);
   }
