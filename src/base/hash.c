@@ -1,6 +1,15 @@
 #include "base/hash.h"
 
+#include <stdatomic.h>
 #include <string.h>
+
+#include "base/system.h"
+
+ol_hash ol_keyed_hash(void) {
+  static _Atomic uint64_t key;
+  if (!atomic_load(&key)) atomic_compare_exchange_strong(&key, &(uint64_t){0}, ol_entropy() | 1);
+  return (ol_hash){.low = atomic_load(&key)};
+}
 
 void ol_hash_word(ol_hash *hash, uint64_t word) {
   hash->low = ol_mix((hash->low ^ word) + UINT64_C(0x9e3779b97f4a7c15));

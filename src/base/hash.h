@@ -4,7 +4,7 @@
 
 #include "base/common.h"
 
-/* Start from zero, and add to it. */
+/* Start from zero or from ol_keyed_hash, and add to it. */
 typedef struct {
   uint64_t low, high;
 } ol_hash;
@@ -15,6 +15,10 @@ static inline uint64_t ol_mix(uint64_t x) {
   x = (x ^ (x >> 27)) * UINT64_C(0x94d049bb133111eb);
   return x ^ (x >> 31);
 }
+
+/* A start for a hash that stands for something a file decides, and that is never stored. From zero,
+ * a file could be made to collide in a minute. This differs between processes. */
+ol_hash ol_keyed_hash(void);
 
 void ol_hash_word(ol_hash *hash, uint64_t word);
 void ol_hash_bytes(ol_hash *hash, const void *bytes, size_t size);

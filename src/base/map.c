@@ -11,7 +11,7 @@ typedef struct ol_map_slot {
 
 /* The slot that holds `key`, or the free one where it belongs. */
 static slot *find_slot(const ol_map *map, ol_bytes key) {
-  ol_hash hash = {0};
+  ol_hash hash = ol_keyed_hash();
   ol_hash_bytes(&hash, key.data, key.size);
   for (size_t at = (size_t)hash.low;; at++) {
     slot *candidate = &map->slots[at & (map->capacity - 1)];

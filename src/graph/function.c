@@ -23,7 +23,7 @@ void ol_functions_release(ol_functions *functions) {
 }
 
 static ol_hash identity_of(const char *domain, const char *name, const char *overload) {
-  ol_hash hash = {0};
+  ol_hash hash = ol_keyed_hash();
   ol_hash_string(&hash, domain);
   ol_hash_string(&hash, name);
   ol_hash_string(&hash, overload ? overload : "");

@@ -63,6 +63,7 @@ static void hash_attr(ol_hash *hash, const ol_attr *attr) {
 
 void ol_fingerprint_leaf(ol_value *value) {
   if (!ol_hash_equal(value->fingerprint, (ol_hash){0})) return;
+  value->fingerprint = ol_keyed_hash();
   if (value->constant) {
     hash_tensor(&value->fingerprint, value->constant);
   } else {
@@ -83,7 +84,7 @@ static void hash_input(ol_hash *hash, const ol_node *node, size_t index) {
 }
 
 ol_hash ol_fingerprint_node(const ol_node *node) {
-  ol_hash hash = {0};
+  ol_hash hash = ol_keyed_hash();
   ol_hash_word(&hash, (uintptr_t)node->op);
   ol_hash_word(&hash, node->op->serial);
   ol_hash_word(&hash, (uint64_t)node->opset);

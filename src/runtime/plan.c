@@ -260,7 +260,7 @@ static void destroy_plan(ol_cached *cached) {
 }
 
 static ol_hash plan_key(const ol_segment *segment, ol_tensor *const *table) {
-  ol_hash key = {0};
+  ol_hash key = ol_keyed_hash();
   for (size_t i = 0; i < segment->inputs.count; i++) {
     const ol_port *port = &segment->inputs.items[i];
     const ol_slot *slot = &segment->slots.items[port->slot];

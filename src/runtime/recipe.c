@@ -9,7 +9,8 @@ static bool is_unexpected(ol_status status) {
 }
 
 static ol_hash key_of(const ol_recipe *recipe) {
-  ol_hash key = recipe->key;
+  ol_hash key = ol_keyed_hash();
+  ol_hash_bytes(&key, &recipe->key, sizeof recipe->key);
   ol_hash_request(&key, &recipe->request);
   ol_hash_values(&key, recipe->taps);
   ol_hash_values(&key, recipe->stopped);

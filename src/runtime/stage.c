@@ -128,7 +128,7 @@ typedef struct {
 
 static ol_status find_stage(staged_run *run, ol_cache *stages, const ol_request *request,
                             ol_stage **stage) {
-  ol_hash key = {0};
+  ol_hash key = ol_keyed_hash();
   ol_hash_request(&key, request);
   *stage = ol_cache_find(stages, key);
   if (*stage) {
