@@ -1,7 +1,5 @@
 #include "onnx/load_options.h"
 
-#include <string.h>
-
 #include "api/arguments.h"
 #include "base/memory.h"
 #include "formats/tensor_set.h"
@@ -39,8 +37,7 @@ orlop_status *orlop_load_options_add_data_file(orlop_load_options *options, cons
   OL_REQUIRE(name);
   if (size) OL_REQUIRE(bytes);
   ol_buffer *file;
-  OL_TRY(ol_buffer_create(size, &file));
-  if (size) memcpy(file->data, bytes, size);
+  OL_TRY(ol_buffer_copy_of(bytes, size, &file));
   return add_file(options, name, file);
 }
 

@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "api/arguments.h"
 #include "base/path.h"
 #include "onnx/onnx.h"
@@ -54,8 +52,7 @@ orlop_status *orlop_model_load_buffer_with(const void *bytes, size_t size,
   OL_REQUIRE_RESULT(model);
   if (size) OL_REQUIRE(bytes);
   ol_buffer *source;
-  OL_TRY(ol_buffer_create(size, &source));
-  if (size) memcpy(source->data, bytes, size);
+  OL_TRY(ol_buffer_copy_of(bytes, size, &source));
   return load(source, NULL, options, model);
 }
 

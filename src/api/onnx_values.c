@@ -1,6 +1,4 @@
 /* Values and their types in ONNX's own forms. */
-#include <string.h>
-
 #include "api/arguments.h"
 #include "onnx/read_value.h"
 #include "onnx/type_text.h"
@@ -20,8 +18,7 @@ orlop_status *orlop_tensor_load_proto_buffer(const void *bytes, size_t size, orl
   OL_REQUIRE_RESULT(tensor);
   if (size) OL_REQUIRE(bytes);
   ol_buffer *source;
-  OL_TRY(ol_buffer_create(size, &source));
-  if (size) memcpy(source->data, bytes, size);
+  OL_TRY(ol_buffer_copy_of(bytes, size, &source));
   ol_status status = ol_onnx_read_value(source, NULL, kind, tensor);
   ol_buffer_release(source);
   return status;

@@ -97,14 +97,8 @@ orlop_status *orlop_session_run(orlop_session *session, const char *const *input
                                 orlop_tensor *const *inputs, size_t input_count,
                                 const char *const *output_names, orlop_tensor **outputs,
                                 size_t output_count) {
-  if (output_count) OL_REQUIRE(outputs);
-  for (size_t i = 0; i < output_count; i++) outputs[i] = NULL;
-  OL_REQUIRE(session);
-  OL_REQUIRE_EACH(input_names, input_count);
-  OL_REQUIRE_EACH(inputs, input_count);
-  OL_REQUIRE_EACH(output_names, output_count);
-  ol_feeds feeds = {input_names, inputs, input_count};
-  return ol_session_run(session, (ol_stop){0}, feeds, output_names, outputs, output_count);
+  return orlop_session_run_with(session, NULL, input_names, inputs, input_count, output_names,
+                                outputs, output_count);
 }
 
 orlop_status *orlop_session_run_with(orlop_session *session, const orlop_run_options *options,

@@ -30,8 +30,7 @@ orlop_status *orlop_tensor_set_load_buffer(const void *bytes, size_t size, orlop
   OL_REQUIRE_RESULT(set);
   if (size) OL_REQUIRE(bytes);
   ol_buffer *file;
-  OL_TRY(ol_buffer_create(size, &file));
-  if (size) memcpy(file->data, bytes, size);
+  OL_TRY(ol_buffer_copy_of(bytes, size, &file));
   return load(file, NULL, set);
 }
 

@@ -100,7 +100,7 @@ ol_status ol_scratch_create(const char *folder, int *descriptor) {
 
 ol_status ol_scratch_append(int descriptor, const char *folder, ol_bytes bytes) {
   size_t count;
-  return scratch_status(folder, ol_os_write(descriptor, OL_AT_END, bytes, &count));
+  return scratch_status(folder, ol_os_append(descriptor, bytes, &count));
 }
 
 ol_status ol_scratch_map(int descriptor, const char *folder, ol_bytes *mapping) {

@@ -26,7 +26,7 @@ bool ol_journal_lacks_end(const ol_journal *journal, char end) {
 
 ol_status ol_journal_append(ol_journal *journal, ol_bytes record) {
   size_t count;
-  ol_os_error error = ol_os_write(journal->descriptor, OL_AT_END, record, &count);
+  ol_os_error error = ol_os_append(journal->descriptor, record, &count);
   if (!error) return NULL;
   if (count) ol_os_take_back(journal->descriptor, count);
   return cannot_write(journal->path, error);

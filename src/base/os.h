@@ -37,10 +37,8 @@ ol_os_error ol_os_close(int descriptor);
 /* Reads some of `size` bytes, and none only at the end of the file. */
 ol_os_error ol_os_read(int descriptor, uint64_t offset, void *target, size_t size, size_t *count);
 
-#define OL_AT_END UINT64_MAX
-
-/* Writes all the bytes, or fails and leaves the first *count. `offset` may be OL_AT_END. */
-ol_os_error ol_os_write(int descriptor, uint64_t offset, ol_bytes bytes, size_t *count);
+/* Writes all the bytes at the end, or fails and leaves the first *count. */
+ol_os_error ol_os_append(int descriptor, ol_bytes bytes, size_t *count);
 
 /* Removes the bytes that were last written at the end. */
 ol_os_error ol_os_take_back(int descriptor, size_t count);

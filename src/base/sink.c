@@ -67,7 +67,7 @@ static void deliver(ol_sink *sink, const void *bytes, size_t size) {
   if (sink->status || size == 0) return;
   if (sink->is_open) {
     size_t count;
-    check(sink, ol_os_write(sink->descriptor, OL_AT_END, (ol_bytes){bytes, size}, &count));
+    check(sink, ol_os_append(sink->descriptor, (ol_bytes){bytes, size}, &count));
     return;
   }
   int result = sink->write(sink->user, sink->name, bytes, size);

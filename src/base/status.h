@@ -60,6 +60,13 @@ static inline ol_status ol_because(ol_cause cause, ol_status status) {
   return status;
 }
 
+/* For a reader whose helpers take its input for something else, such as a caller's argument:
+ * changes the code `from` to `to`. Returns `status`, which may be NULL. */
+static inline ol_status ol_recode(ol_status status, orlop_code from, orlop_code to) {
+  if (status && status->code == from) status->code = to;
+  return status;
+}
+
 void ol_status_free(ol_status status);
 
 /* Returns the error, if there is one. For code that owns nothing yet. */

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "formats/source.h"
-
 ol_status ol_flat_tensor_type(int32_t dtype, ol_flat_vector shape, ol_type *type) {
   if (!ol_dtype_valid(dtype) || dtype == ORLOP_STRING) {
     return ol_error(ORLOP_INVALID_DATA, "%d is not a numeric element type", (int)dtype);
@@ -11,8 +9,7 @@ ol_status ol_flat_tensor_type(int32_t dtype, ol_flat_vector shape, ol_type *type
   int64_t dims[OL_MAX_RANK];
   memcpy(dims, shape.items, OL_MIN(shape.count, OL_COUNT(dims)) * sizeof *dims);
   ol_status status = ol_type_make((orlop_dtype)dtype, dims, shape.count, type);
-  if (status && status->code == ORLOP_INVALID_ARGUMENT) status->code = ORLOP_INVALID_DATA;
-  return status;
+  return ol_recode(status, ORLOP_INVALID_ARGUMENT, ORLOP_INVALID_DATA);
 }
 
 ol_status ol_add_flat_tensor(ol_tensor_set *set, const char *name, const ol_type *type,
@@ -21,11 +18,5 @@ ol_status ol_add_flat_tensor(ol_tensor_set *set, const char *name, const ol_type
     return ol_error(ORLOP_INVALID_DATA, "'%s' is %s, which takes %zu bytes, but it has %zu", name,
                     ol_describe(type).text, ol_type_size(type), data.size);
   }
-  ol_tensor *tensor;
-  OL_TRY(ol_tensor_view(type, file, data.data, &tensor));
-  tensor->read_only = true;
-  ol_status status = type->dtype == ORLOP_BOOL ? ol_check_booleans(tensor) : NULL;
-  if (!status) status = ol_tensor_set_add(set, name, tensor);
-  ol_tensor_release(tensor);
-  return status;
+  return ol_tensor_set_add_view(set, name, type, file, data.data);
 }

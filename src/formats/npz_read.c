@@ -1,6 +1,7 @@
 /* minizip reads the archive's directory. The entries are read where they lie in the mapped file. */
 #include <string.h>
 
+#include "base/text.h"
 #include "formats/array_file.h"
 #include "formats/npz.h"
 
@@ -90,13 +91,12 @@ static ol_status read_entry(unzFile archive, ol_source source, char *name, uint6
     return ol_error(ORLOP_INVALID_DATA, "this is a zip archive, but damaged: its entries overlap");
   }
   *unclaimed -= source.bytes.size;
-  size_t length = strlen(name);
-  if (length < strlen(SUFFIX) || strcmp(name + length - strlen(SUFFIX), SUFFIX) != 0) {
+  if (!ol_ends_with(name, SUFFIX)) {
     return ol_error(
         ORLOP_INVALID_DATA,
         "this is a zip archive, such as a PyTorch checkpoint, but no .npz: it holds '%s'", name);
   }
-  name[length - strlen(SUFFIX)] = '\0';
+  name[strlen(name) - strlen(SUFFIX)] = '\0';
   ol_tensor *tensor = NULL;
   ol_status status = open_entry(&info, &source);
   if (!status) status = ol_array_read(&source, &tensor);

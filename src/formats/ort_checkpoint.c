@@ -94,10 +94,8 @@ static ol_status finish_reading(ol_status status, ol_ort_checkpoint *checkpoint)
   if (!status) return NULL;
   ol_ort_checkpoint_clear(checkpoint);
 
-  /* Sets and the reader of tensors take their input for an argument or a model. */
-  if (status->code == ORLOP_INVALID_ARGUMENT || status->code == ORLOP_INVALID_MODEL)
-    status->code = ORLOP_INVALID_DATA;
-  return status;
+  status = ol_recode(status, ORLOP_INVALID_ARGUMENT, ORLOP_INVALID_DATA);
+  return ol_recode(status, ORLOP_INVALID_MODEL, ORLOP_INVALID_DATA);
 }
 
 ol_status ol_ort_checkpoint_read(ol_buffer *file, ol_ort_checkpoint *checkpoint) {

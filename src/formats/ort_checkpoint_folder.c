@@ -4,13 +4,12 @@
 
 #include "base/path.h"
 #include "formats/ort_checkpoint_parts.h"
-#include "formats/source.h"
 #include "onnx/read_tensor.h"
 
 #define TRAINABLE_FILE "paramtrain_tensors.pbseq"
 
 static ol_status add_stored(const ol_stored_tensor *stored, ol_tensor_set *set) {
-  if (stored->tensor->type.dtype == ORLOP_BOOL) OL_TRY(ol_check_booleans(stored->tensor));
+  OL_TRY(ol_check_booleans(stored->tensor));
   return ol_tensor_set_add(set, stored->name, stored->tensor);
 }
 

@@ -14,7 +14,6 @@ ol_status ol_safetensors_read(ol_buffer *file, ol_tensor_set *set) {
 #include <string.h>
 
 #include "formats/json.h"
-#include "formats/source.h"
 
 /* Where a tensor lies in the data, which is all that follows the header. */
 typedef struct {
@@ -106,7 +105,7 @@ static ol_status read_type(const json_t *entry, ol_type *type) {
   OL_TRY(read_dtype(entry, &dtype));
   OL_TRY(read_sizes(entry, "shape", dims, OL_COUNT(dims), &rank));
   ol_status status = ol_type_make(dtype, dims, rank, type);
-  if (status && status->code == ORLOP_INVALID_ARGUMENT) status->code = ORLOP_INVALID_DATA;
+  status = ol_recode(status, ORLOP_INVALID_ARGUMENT, ORLOP_INVALID_DATA);
   if (status || ol_safetensors_fills_bytes(type)) return status;
   return ol_error(ORLOP_INVALID_DATA, "%s does not fill whole bytes", ol_describe(type).text);
 }
@@ -140,13 +139,8 @@ static ol_status read_tensor(reader *r, const char *name, const json_t *entry) {
   OL_TRY(read_extent(entry, &type, r->data.size, &place));
   if (!OL_PUSH(&r->scratch, r->extents, place)) return ol_out_of_memory();
 
-  ol_tensor *tensor;
-  OL_TRY(ol_tensor_view(&type, r->file, (const char *)r->data.data + place.begin, &tensor));
-  tensor->read_only = true;
-  ol_status status = type.dtype == ORLOP_BOOL ? ol_check_booleans(tensor) : NULL;
-  if (!status) status = ol_tensor_set_add(r->set, name, tensor);
-  ol_tensor_release(tensor);
-  return status;
+  const char *elements = (const char *)r->data.data + place.begin;
+  return ol_tensor_set_add_view(r->set, name, &type, r->file, elements);
 }
 
 static ol_status read_entries(reader *r, json_t *header) {

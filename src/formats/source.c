@@ -115,23 +115,12 @@ static ol_status read_strings(ol_source *source, const ol_array_layout *layout,
   int64_t dims[] = {(int64_t)ol_type_count(&layout->type), layout->string_width};
   ol_array_layout characters = {.big_endian = layout->big_endian};
   ol_status status = ol_type_make(layout->character, dims, 2, &characters.type);
-  if (status && status->code == ORLOP_INVALID_ARGUMENT) status->code = ORLOP_INVALID_DATA;
+  status = ol_recode(status, ORLOP_INVALID_ARGUMENT, ORLOP_INVALID_DATA);
   ol_tensor *rows = NULL;
   if (!status) status = read_elements(source, &characters, &rows);
   if (!status) status = ol_strings_from_rows(rows, &layout->type, tensor);
   ol_tensor_release(rows);
   return status;
-}
-
-ol_status ol_check_booleans(const ol_tensor *tensor) {
-  const unsigned char *values = tensor->data;
-  size_t count = ol_type_count(&tensor->type);
-  for (size_t i = 0; i < count; i++) {
-    if (values[i] > 1) {
-      return ol_error(ORLOP_INVALID_DATA, "element %zu is %d, which is no bool", i, values[i]);
-    }
-  }
-  return NULL;
 }
 
 /* Walks a column-major tensor in row-major order. */
@@ -185,7 +174,7 @@ ol_status ol_source_read_array(ol_source *source, const ol_array_layout *layout,
   bool strings = layout->type.dtype == ORLOP_STRING;
   ol_status status = (strings ? read_strings : read_elements)(source, layout, &stored);
   if (!status) status = expect_end(source, &layout->type);
-  if (!status && layout->type.dtype == ORLOP_BOOL) status = ol_check_booleans(stored);
+  if (!status) status = ol_check_booleans(stored);
   if (!status && layout->column_major && layout->type.rank > 1) {
     status = to_row_major(stored, source->scratch_folder, tensor);
   } else if (!status) {

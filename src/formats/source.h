@@ -32,7 +32,4 @@ ol_status ol_source_read_header(ol_source *source, void *target, size_t size);
 ol_status ol_source_read_array(ol_source *source, const ol_array_layout *layout,
                                ol_tensor **tensor);
 
-/* Fails if a byte of a bool tensor is neither 0 nor 1. */
-ol_status ol_check_booleans(const ol_tensor *tensor);
-
 #endif

@@ -16,6 +16,17 @@ ol_status ol_tensor_set_add(ol_tensor_set *set, const char *name, ol_tensor *ten
   return NULL;
 }
 
+ol_status ol_tensor_set_add_view(ol_tensor_set *set, const char *name, const ol_type *type,
+                                 ol_buffer *file, const void *data) {
+  ol_tensor *tensor;
+  OL_TRY(ol_tensor_view(type, file, data, &tensor));
+  tensor->read_only = true;
+  ol_status status = ol_check_booleans(tensor);
+  if (!status) status = ol_tensor_set_add(set, name, tensor);
+  ol_tensor_release(tensor);
+  return status;
+}
+
 ol_status ol_tensor_set_add_metadata(ol_tensor_set *set, const char *key, const char *value) {
   if (ol_tensor_set_find_metadata(set, key)) {
     return ol_error(ORLOP_INVALID_ARGUMENT, "two metadata entries are called '%s'", key);

@@ -27,6 +27,10 @@ typedef orlop_tensor_set ol_tensor_set;
 ol_status ol_tensor_set_add(ol_tensor_set *set, const char *name, ol_tensor *tensor);
 ol_status ol_tensor_set_add_metadata(ol_tensor_set *set, const char *key, const char *value);
 
+/* Adds a read-only view of `data`, which lies in `file`. */
+ol_status ol_tensor_set_add_view(ol_tensor_set *set, const char *name, const ol_type *type,
+                                 ol_buffer *file, const void *data);
+
 /* Retains `tensor` in place of the one called `name`, if there is one. */
 void ol_tensor_set_replace(ol_tensor_set *set, const char *name, ol_tensor *tensor);
 

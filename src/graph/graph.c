@@ -70,6 +70,25 @@ ol_node *ol_graph_new_node(ol_graph *graph, size_t input_count, size_t output_co
   return node;
 }
 
+ol_node *ol_graph_clone_node(ol_graph *graph, const ol_node *node) {
+  ol_node *clone = ol_graph_new_node(graph, node->input_count, node->output_count);
+  if (!clone) return NULL;
+  ol_value **in = clone->in;
+  ol_value **out = clone->out;
+  *clone = *node;
+  clone->in = in;
+  clone->out = out;
+  for (size_t i = 0; i < node->input_count; i++) in[i] = node->in[i];
+  for (size_t i = 0; i < node->output_count; i++) {
+    if (!node->out[i]) continue;
+    out[i] = ol_graph_add_value(graph);
+    if (!out[i]) return NULL;
+    out[i]->type = node->out[i]->type;
+    out[i]->producer = clone;
+  }
+  return clone;
+}
+
 void ol_graph_insert(ol_graph *graph, ol_node *node, ol_node *next) {
   node->next = next;
   node->previous = next ? next->previous : graph->last;

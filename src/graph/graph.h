@@ -112,6 +112,10 @@ ol_value *ol_graph_find(const ol_graph *graph, const char *name);
 /* A node with room for its inputs and outputs, not yet in the list. */
 ol_node *ol_graph_new_node(ol_graph *graph, size_t input_count, size_t output_count);
 
+/* A twin of a working node, not yet in the list. It has the same inputs, and new outputs of the
+ * same types. */
+ol_node *ol_graph_clone_node(ol_graph *graph, const ol_node *node);
+
 /* Puts `node` before `next`, or last if that is NULL. */
 void ol_graph_insert(ol_graph *graph, ol_node *node, ol_node *next);
 void ol_graph_remove(ol_graph *graph, ol_node *node);
@@ -128,6 +132,14 @@ void ol_value_set_constant(ol_value *value, ol_tensor *tensor);
 
 static inline bool ol_value_defined(const ol_value *value) {
   return value->producer || value->constant || value->is_input;
+}
+
+/* Whether the node writes one of the values that are set in `by_id`. */
+static inline bool ol_writes_any(const ol_node *node, const bool *by_id) {
+  for (size_t i = 0; i < node->output_count; i++) {
+    if (node->out[i] && by_id[node->out[i]->id]) return true;
+  }
+  return false;
 }
 
 /* SIZE_MAX if the list lacks it. */

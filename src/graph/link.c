@@ -240,13 +240,6 @@ static void need_named_values(needs *n, const ol_graph *graph, const ol_node *no
   }
 }
 
-static bool writes_needed(const ol_node *node, const bool *needed) {
-  for (size_t i = 0; i < node->output_count; i++) {
-    if (node->out[i] && needed[node->out[i]->id]) return true;
-  }
-  return false;
-}
-
 static void keep_defined(ol_value_list *list) {
   size_t kept = 0;
   for (size_t i = 0; i < list->count; i++) {
@@ -257,7 +250,7 @@ static void keep_defined(ol_value_list *list) {
 
 static void remove_unneeded(ol_graph *graph, const bool *needed) {
   for (ol_node *node = graph->first; node; node = node->next) {
-    if (!writes_needed(node, needed)) ol_graph_remove(graph, node);
+    if (!ol_writes_any(node, needed)) ol_graph_remove(graph, node);
   }
   for (size_t i = 0; i < graph->values.count; i++) {
     ol_value *value = graph->values.items[i];

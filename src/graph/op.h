@@ -161,9 +161,9 @@ enum {
   /* Later nodes can be fused into it; see ops/epilogue.h. */
   OL_HAS_EPILOGUE = 1 << 5,
   /* Stays for its shapes even if nothing needs it. */
-  OL_ALWAYS_INFERRED = 1 << 10,
+  OL_ALWAYS_INFERRED = 1 << 6,
   /* The first output carries a gradient even if it is made of integers, and the others never do. */
-  OL_QUANTIZES = 1 << 6
+  OL_QUANTIZES = 1 << 7
 };
 
 struct ol_op {
@@ -225,6 +225,12 @@ static inline bool ol_input_has(const ol_node *node, size_t index, unsigned flag
 /* Whether the node has input `index`, and reads its elements. */
 static inline bool ol_reads(const ol_node *node, size_t index) {
   return node->in[index] && !ol_input_has(node, index, OL_SHAPE_ONLY);
+}
+
+/* Whether a run or its plan needs those elements. A node that is kept for its shapes needs fewer.
+ */
+static inline bool ol_needs_elements(const ol_node *node, size_t index) {
+  return node->shape_only ? ol_input_has(node, index, OL_SHAPES) : ol_reads(node, index);
 }
 
 #endif

@@ -46,8 +46,7 @@ static ol_status read_type(int64_t dtype, ol_numbers numbers, ol_type *type) {
   uint64_t dim;
   for (size_t i = 0; i < OL_MAX_RANK && ol_next_number(&numbers, &dim); i++) dims[i] = (int64_t)dim;
   ol_status status = ol_type_make((orlop_dtype)dtype, dims, rank, type);
-  if (status && status->code == ORLOP_INVALID_ARGUMENT) status->code = ORLOP_INVALID_MODEL;
-  return status;
+  return ol_recode(status, ORLOP_INVALID_ARGUMENT, ORLOP_INVALID_MODEL);
 }
 
 static ol_status check_amount(const ol_type *type, uint64_t needed, uint64_t found,

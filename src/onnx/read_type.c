@@ -32,8 +32,7 @@ static ol_status read_shape(ol_arena *arena, ol_bytes bytes, ol_value *value) {
     }
   }
   ol_status status = ol_type_check_size(&value->type);
-  if (status && status->code == ORLOP_INVALID_ARGUMENT) status->code = ORLOP_INVALID_MODEL;
-  return status;
+  return ol_recode(status, ORLOP_INVALID_ARGUMENT, ORLOP_INVALID_MODEL);
 }
 
 /* Of a sequence or map, only that is kept: what it holds is known when it is fed. */

@@ -179,6 +179,5 @@ ol_status ol_onnx_read_value(ol_buffer *source, const char *path, orlop_proto ki
       read_item(&reader, fields[kind], (ol_bytes){source->data, source->size}, 0, value);
   ol_data_files_release(&reader.files);
   ol_arena_release(&reader.scratch);
-  if (status && status->code == ORLOP_INVALID_MODEL) status->code = ORLOP_INVALID_DATA;
-  return status;
+  return ol_recode(status, ORLOP_INVALID_MODEL, ORLOP_INVALID_DATA);
 }

@@ -150,8 +150,7 @@ static void import_values(const function *f, ol_values wanted) {
   ol_import_stage(f->b, f->model, f->graph, wanted, f->mapped);
   f->b->origin = f->node;
   for (size_t i = 0; !f->b->status && i < wanted.count; i++) {
-    const ol_value *value = f->mapped[wanted.items[i]->id];
-    if (value && value->type.dtype != ORLOP_UNDEFINED && value->type.rank >= 0) continue;
+    if (ol_is_typed(f->mapped[wanted.items[i]->id])) continue;
     ol_builder_fail(f->b, ol_error(ORLOP_UNSUPPORTED,
                                    "it cannot differentiate '%s', whose type only a run can tell",
                                    wanted.items[i]->name));

@@ -16,13 +16,6 @@ const ol_op *ol_record_of(const ol_model *model, const ol_node *node) {
   return plugged ? plugged : ol_find_op(node->domain, node->op_type, ol_node_opset(model, node));
 }
 
-static bool writes_needed(const ol_node *node, const bool *needed) {
-  for (size_t i = 0; i < node->output_count; i++) {
-    if (node->out[i] && needed[node->out[i]->id]) return true;
-  }
-  return false;
-}
-
 /* Marks the values that have yet to be emitted. */
 static void mark_needed(const ol_graph *graph, ol_values wanted, ol_value *const *mapped,
                         bool *needed) {
@@ -30,7 +23,7 @@ static void mark_needed(const ol_graph *graph, ol_values wanted, ol_value *const
     needed[wanted.items[i]->id] = !mapped[wanted.items[i]->id];
   }
   for (const ol_node *node = graph->last; node; node = node->previous) {
-    if (!writes_needed(node, needed)) continue;
+    if (!ol_writes_any(node, needed)) continue;
     for (size_t i = 0; i < node->input_count; i++) {
       if (node->in[i]) needed[node->in[i]->id] = !mapped[node->in[i]->id];
     }
@@ -43,7 +36,7 @@ ol_waiting ol_needed_nodes(ol_builder *b, const ol_graph *graph, ol_values wante
   bool *needed = ol_builder_alloc(b, graph->values.count, sizeof(bool));
   if (needed) mark_needed(graph, wanted, mapped, needed);
   for (const ol_node *node = graph->first; needed && node && !b->status; node = node->next) {
-    if (!writes_needed(node, needed)) continue;
+    if (!ol_writes_any(node, needed)) continue;
     if (!OL_PUSH(&b->graph->arena, nodes, node)) ol_builder_fail(b, ol_out_of_memory());
   }
   return nodes;
@@ -177,7 +170,7 @@ void ol_import(ol_builder *b, const ol_model *model, const ol_graph *graph, ol_v
     if (mapped[id]) apply_marks(&im, id);
   }
   for (const ol_node *node = graph->first; node && !b->status; node = node->next) {
-    if (!writes_needed(node, needed)) continue;
+    if (!ol_writes_any(node, needed)) continue;
     b->origin = node;
     import_node(b, model, graph, node, mapped);
     for (size_t i = 0; !b->status && i < node->output_count; i++) {
@@ -197,7 +190,7 @@ ol_waiting ol_import_stage(ol_builder *b, const ol_model *model, const ol_graph 
   mark_needed(graph, wanted, mapped, needed);
   import_leaves(b, graph, needed, mapped);
   for (const ol_node *node = graph->first; node && !b->status; node = node->next) {
-    if (!writes_needed(node, needed)) continue;
+    if (!ol_writes_any(node, needed)) continue;
     b->origin = node;
     if (!must_wait(node, mapped)) {
       import_node(b, model, graph, node, mapped);
@@ -349,8 +342,7 @@ static ol_status check(const ol_model *written, ol_model *to_complete) {
   ol_graph_destroy(graph);
 
   /* No argument is involved yet, so shapes that do not fit are the model's fault. */
-  if (status && status->code == ORLOP_INVALID_ARGUMENT) status->code = ORLOP_INVALID_MODEL;
-  return status;
+  return ol_recode(status, ORLOP_INVALID_ARGUMENT, ORLOP_INVALID_MODEL);
 }
 
 ol_status ol_check_model(const ol_model *model) {

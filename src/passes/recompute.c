@@ -119,22 +119,12 @@ static void read_copies(const recomputer *r, ol_node *node) {
 
 /* The copy draws the same random numbers, since those depend on its origin. */
 static bool copy_node(recomputer *r, const ol_node *node, ol_node *next) {
-  ol_node *copy = ol_graph_new_node(r->graph, node->input_count, node->output_count);
+  ol_node *copy = ol_graph_clone_node(r->graph, node);
   if (!copy) return false;
-  ol_value **in = copy->in;
-  ol_value **out = copy->out;
-  *copy = *node;
-  copy->in = in;
-  copy->out = out;
-  for (size_t i = 0; i < node->input_count; i++) in[i] = node->in[i];
   read_copies(r, copy);
   for (size_t i = 0; i < node->output_count; i++) {
-    if (!node->out[i]) continue;
-    out[i] = ol_graph_add_value(r->graph);
-    if (!out[i]) return false;
-    out[i]->type = node->out[i]->type;
-    out[i]->producer = copy;
-    if (is_recomputed(r, node->out[i])) r->values[node->out[i]->id].copy = out[i];
+    const ol_value *original = node->out[i];
+    if (original && is_recomputed(r, original)) r->values[original->id].copy = copy->out[i];
   }
   ol_graph_insert(r->graph, copy, next);
   return true;

@@ -33,15 +33,6 @@ bool ol_can_stream(const ol_value *value) {
   return is_simple(value, &(int){MOST_NODES});
 }
 
-static bool add_output(ol_graph *graph, ol_node *node, size_t index, const ol_type *type) {
-  ol_value *value = ol_graph_add_value(graph);
-  if (!value) return false;
-  value->type = *type;
-  value->producer = node;
-  node->out[index] = value;
-  return true;
-}
-
 static bool is_ready(const streamer *s, const ol_value *value) {
   return value->constant || s->kept[value->id];
 }
@@ -50,21 +41,13 @@ static bool is_ready(const streamer *s, const ol_value *value) {
 static bool compute_before(const streamer *s, ol_value **value, ol_node *reader) {
   if (is_ready(s, *value)) return true;
   const ol_node *source = (*value)->producer;
-  ol_node *node = ol_graph_new_node(s->graph, source->input_count, source->output_count);
+  ol_node *node = ol_graph_clone_node(s->graph, source);
   if (!node) return false;
-  ol_value **in = node->in;
-  ol_value **out = node->out;
-  *node = *source;
-  node->in = in;
-  node->out = out;
   for (size_t i = 0; i < node->input_count; i++) {
-    in[i] = source->in[i];
-    if (ol_reads(node, i) && !compute_before(s, &in[i], reader)) return false;
+    if (ol_reads(node, i) && !compute_before(s, &node->in[i], reader)) return false;
   }
   for (size_t i = 0; i < node->output_count; i++) {
-    if (!source->out[i]) continue;
-    if (!add_output(s->graph, node, i, &source->out[i]->type)) return false;
-    if (source->out[i] == *value) *value = out[i];
+    if (source->out[i] == *value) *value = node->out[i];
   }
   ol_graph_insert(s->graph, node, reader);
   return true;
@@ -112,12 +95,15 @@ ol_status ol_stream_constants(ol_graph *graph, const bool *streamed, const bool 
 
 ol_status ol_align_on_each_run(ol_graph *graph, ol_node *node, size_t index) {
   ol_node *align = ol_graph_new_node(graph, 1, 1);
-  if (!align || !add_output(graph, align, 0, &node->in[index]->type)) return ol_out_of_memory();
+  ol_value *aligned = ol_graph_add_value(graph);
+  if (!align || !aligned) return ol_out_of_memory();
+  aligned->type = node->in[index]->type;
+  aligned->producer = align;
   align->op = &ol_op_align;
   align->op_type = ol_op_align.name;
   align->origin = node->origin;
   align->in[0] = node->in[index];
-  node->in[index] = align->out[0];
+  align->out[0] = node->in[index] = aligned;
   ol_graph_insert(graph, align, node);
   return NULL;
 }

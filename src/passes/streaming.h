@@ -8,11 +8,6 @@
 /* Whether the node computes only constants, and so has no place in a run. */
 bool ol_is_constant_node(const ol_node *node);
 
-/* Whether a run reads the elements of that input, or binding does. */
-static inline bool ol_needs_elements(const ol_node *node, size_t index) {
-  return node->shape_only ? ol_input_has(node, index, OL_SHAPES) : ol_reads(node, index);
-}
-
 /* Whether a constant that has yet to be computed can be left to each run. */
 bool ol_can_stream(const ol_value *value);
 

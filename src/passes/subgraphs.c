@@ -18,7 +18,7 @@ bool ol_emit_subgraph(ol_builder *b, const ol_graph *subgraph, ol_value *const *
   b->origin = holder;
   for (size_t i = 0; complete && i < results.count; i++) {
     out[i] = mapped[results.items[i]->id];
-    complete = out[i]->type.dtype != ORLOP_UNDEFINED && out[i]->type.rank >= 0;
+    complete = ol_is_typed(out[i]);
   }
   return complete;
 }

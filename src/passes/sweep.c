@@ -38,7 +38,7 @@ static void mark_unchecked(ol_graph *graph, shape_state *shapes) {
 static void mark_inputs(const ol_node *node, shape_state *shapes) {
   for (size_t i = 0; i < node->input_count; i++) {
     ol_value *input = node->in[i];
-    if (node->shape_only ? ol_input_has(node, i, OL_SHAPES) : ol_reads(node, i)) {
+    if (ol_needs_elements(node, i)) {
       input->uses++;
     } else if (input && awaits_a_plan(input, shapes)) {
       shapes[input->id].is_needed = true;

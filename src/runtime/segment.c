@@ -109,7 +109,7 @@ static bool add_node(splitter *s, const ol_node *node) {
   bool bindable = !(node->op->flags & OL_RANDOM);
   for (size_t i = 0; i < node->input_count; i++) {
     if (!node->in[i]) continue;
-    bool reads = node->shape_only ? ol_input_has(node, i, OL_SHAPES) : ol_reads(node, i);
+    bool reads = ol_needs_elements(node, i);
     bindable = bindable && (!reads || is_bindable(s, node->in[i]));
     in[i] = use(s, node->in[i], reads, segment->nodes.count);
     if (in[i] == OL_NO_SLOT) return false;

@@ -5,7 +5,7 @@
 #include "base/sink.h"
 #include "runtime/profile.h"
 
-/* Runs that record into the profile wait meanwhile. */
+/* Runs may go on recording meanwhile, and their events are left out. */
 void ol_write_trace(const ol_profile *profile, ol_sink *sink);
 
 #endif

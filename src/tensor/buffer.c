@@ -1,5 +1,7 @@
 #include "tensor/buffer.h"
 
+#include <string.h>
+
 #include "base/ceiling.h"
 #include "base/file.h"
 #include "base/memory.h"
@@ -37,6 +39,12 @@ ol_status ol_buffer_create(size_t size, ol_buffer **buffer) {
 ol_status ol_buffer_create_zeroed(size_t size, ol_buffer **buffer) {
   OL_TRY(ol_buffer_create(size, buffer));
   ol_zero_new_block((*buffer)->data, size);
+  return NULL;
+}
+
+ol_status ol_buffer_copy_of(const void *data, size_t size, ol_buffer **buffer) {
+  OL_TRY(ol_buffer_create(size, buffer));
+  if (size) memcpy((*buffer)->data, data, size);
   return NULL;
 }
 

@@ -29,6 +29,8 @@ ol_status ol_buffer_create(size_t size, ol_buffer **buffer);
 /* A large one takes no memory until it is written. */
 ol_status ol_buffer_create_zeroed(size_t size, ol_buffer **buffer);
 
+ol_status ol_buffer_copy_of(const void *data, size_t size, ol_buffer **buffer);
+
 /* On failure `release` is not called. */
 ol_status ol_buffer_borrow(const void *data, size_t size, orlop_release_fn *release, void *context,
                            ol_buffer **buffer);

@@ -133,6 +133,17 @@ ol_status ol_tensor_aligned(ol_tensor *tensor, ol_tensor **aligned) {
   return NULL;
 }
 
+ol_status ol_check_booleans(const ol_tensor *tensor) {
+  const unsigned char *values = tensor->data;
+  size_t count = tensor->type.dtype == ORLOP_BOOL ? ol_type_count(&tensor->type) : 0;
+  for (size_t i = 0; i < count; i++) {
+    if (values[i] > 1) {
+      return ol_error(ORLOP_INVALID_DATA, "element %zu is %d, which is no bool", i, values[i]);
+    }
+  }
+  return NULL;
+}
+
 void ol_tensor_evict(const ol_tensor *tensor) {
   size_t size = ol_type_size(&tensor->type);
   if (size && tensor->buffer && tensor->buffer->kind == OL_BUFFER_MAPPED) {

@@ -46,6 +46,9 @@ ol_status ol_tensor_view(const ol_type *type, ol_buffer *buffer, const void *dat
 /* A new reference to `tensor` if its elements are aligned, and otherwise a copy. */
 ol_status ol_tensor_aligned(ol_tensor *tensor, ol_tensor **aligned);
 
+/* For a tensor that was read from a file: fails if it is bool, and a byte is neither 0 nor 1. */
+ol_status ol_check_booleans(const ol_tensor *tensor);
+
 /* If the elements are mapped from a file, gives their pages back until they are read again. */
 void ol_tensor_evict(const ol_tensor *tensor);
 

@@ -63,12 +63,9 @@ ol_os_error ol_os_read(int descriptor, uint64_t offset, void *target, size_t siz
   return result < 0 ? errno : 0;
 }
 
-ol_os_error ol_os_write(int descriptor, uint64_t offset, ol_bytes bytes, size_t *count) {
+ol_os_error ol_os_append(int descriptor, ol_bytes bytes, size_t *count) {
   for (*count = 0; *count < bytes.size;) {
-    const char *rest = (const char *)bytes.data + *count;
-    size_t size = bytes.size - *count;
-    ssize_t result = offset == OL_AT_END ? write(descriptor, rest, size)
-                                         : pwrite(descriptor, rest, size, (off_t)(offset + *count));
+    ssize_t result = write(descriptor, (const char *)bytes.data + *count, bytes.size - *count);
     if (result < 0 && errno != EINTR) return errno;
     if (result > 0) *count += (size_t)result;
   }

@@ -112,26 +112,26 @@ size_t ol_memory_size(void) {
   return (size_t)OL_MIN(size, SIZE_MAX);
 }
 
-uint64_t ol_monotonic_nanoseconds(void) {
+static uint64_t read_clock(clockid_t clock) {
   struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
+  clock_gettime(clock, &now);
   return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+uint64_t ol_monotonic_nanoseconds(void) {
+  return read_clock(CLOCK_MONOTONIC);
 }
 
 uint64_t ol_coarse_nanoseconds(void) {
 #ifdef CLOCK_MONOTONIC_COARSE
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+  return read_clock(CLOCK_MONOTONIC_COARSE);
 #else
-  return ol_monotonic_nanoseconds();
+  return read_clock(CLOCK_MONOTONIC);
 #endif
 }
 
 uint64_t ol_nanoseconds_since_1970(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_REALTIME, &now);
-  return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+  return read_clock(CLOCK_REALTIME);
 }
 
 struct tm ol_os_local_time(time_t seconds) {

@@ -53,7 +53,9 @@ ol_os_error ol_os_close(int descriptor) {
   return CloseHandle(handle_of(descriptor)) ? 0 : ol_last_error();
 }
 
-/* To Windows too, an offset of all ones is the end. */
+/* To Windows, an offset of all ones is the end of the file. */
+#define AT_END UINT64_MAX
+
 static OVERLAPPED at(uint64_t offset) {
   return (OVERLAPPED){.Offset = (DWORD)offset, .OffsetHigh = (DWORD)(offset >> 32)};
 }
@@ -66,9 +68,9 @@ ol_os_error ol_os_read(int descriptor, uint64_t offset, void *target, size_t siz
   return succeeded || GetLastError() == ERROR_HANDLE_EOF ? 0 : ol_last_error();
 }
 
-ol_os_error ol_os_write(int descriptor, uint64_t offset, ol_bytes bytes, size_t *count) {
+ol_os_error ol_os_append(int descriptor, ol_bytes bytes, size_t *count) {
   for (*count = 0; *count < bytes.size;) {
-    OVERLAPPED place = at(offset == OL_AT_END ? offset : offset + *count);
+    OVERLAPPED place = at(AT_END);
     DWORD piece = (DWORD)OL_MIN(bytes.size - *count, LARGEST_TRANSFER), done = 0;
     bool succeeded =
         WriteFile(handle_of(descriptor), (const char *)bytes.data + *count, piece, &done, &place);
