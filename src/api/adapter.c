@@ -3,6 +3,7 @@
 #include "api/arguments.h"
 #include "base/memory.h"
 #include "lora/files/files.h"
+#include "lora/merge.h"
 
 static const ol_adapter_options default_options;
 
@@ -100,4 +101,27 @@ orlop_status *orlop_adapter_save_buffer(const orlop_adapter *adapter, void **wei
 
 void orlop_adapter_release(orlop_adapter *adapter) {
   ol_adapter_release(adapter);
+}
+
+orlop_status *orlop_model_merge_adapters(const orlop_model *model,
+                                         const orlop_adapter *const *adapters, const double *scales,
+                                         size_t count, orlop_model **merged) {
+  OL_REQUIRE_RESULT(merged);
+  OL_REQUIRE(model);
+  OL_REQUIRE_EACH(adapters, count);
+  if (count) OL_REQUIRE(scales);
+  ol_scaled_adapter *scaled = ol_alloc(count, sizeof *scaled);
+  if (!scaled) return ol_out_of_memory();
+  for (size_t i = 0; i < count; i++) scaled[i] = (ol_scaled_adapter){adapters[i], scales[i]};
+  ol_status status = ol_merge(model, scaled, count, merged);
+  ol_free(scaled);
+  return status;
+}
+
+orlop_status *orlop_model_merge_adapter(const orlop_model *model, const orlop_adapter *adapter,
+                                        double scale, orlop_model **merged) {
+  OL_REQUIRE_RESULT(merged);
+  OL_REQUIRE(model);
+  OL_REQUIRE(adapter);
+  return ol_merge(model, &(ol_scaled_adapter){adapter, scale}, 1, merged);
 }

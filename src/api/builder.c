@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "graph/edit.h"
+#include "passes/check.h"
 #include "passes/import.h"
 
 struct orlop_builder {

@@ -15,7 +15,4 @@ ol_status ol_graph_check_defined(const ol_graph *graph);
 /* Puts each node after those that it reads from, here and in subgraphs. Fails on a cycle. */
 ol_status ol_graph_sort(ol_graph *graph);
 
-/* Removes the nodes and initializers that no output needs, but none inside subgraphs. */
-ol_status ol_graph_prune(ol_graph *graph);
-
 #endif

@@ -6,6 +6,7 @@
 #include "graph/function.h"
 #include "graph/link.h"
 #include "graph/plugin.h"
+#include "graph/prune.h"
 
 ol_model *ol_model_create(void) {
   ol_graph *graph = ol_graph_create();

@@ -9,7 +9,7 @@
 #include "onnx/fields.h"
 #include "onnx/fix_dimensions.h"
 #include "onnx/identify.h"
-#include "onnx/onnx.h"
+#include "onnx/read.h"
 #include "onnx/read_tensor.h"
 #include "onnx/read_type.h"
 

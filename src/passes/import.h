@@ -54,11 +54,4 @@ ol_value **ol_emit_declared_inputs(ol_builder *b, const ol_model *model);
 /* The record for one of the model's nodes; NULL if there is none. */
 const ol_op *ol_record_of(const ol_model *model, const ol_node *node);
 
-/* Lists every operator that Orlop lacks, or else names the first node that is inconsistent. */
-ol_status ol_check_model(const ol_model *model);
-
-/* The same, and gives each output that has no element type its inferred type and shape, with the
- * names of the input dimensions that reach it. For a model that no other thread has yet. */
-ol_status ol_infer_outputs(ol_model *model);
-
 #endif

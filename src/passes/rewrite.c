@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "passes/fingerprint.h"
-#include "passes/rules.h"
+#include "passes/rules/rules.h"
 #include "passes/sweep.h"
 
 /* A round sees the nodes that it adds, so a few are enough. Stopping early is always correct. */

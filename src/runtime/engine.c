@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/system.h"
 #include "graph/plugin.h"
-#include "passes/import.h"
+#include "passes/check.h"
 
 static ol_status start_plugins(ol_engine *engine) {
   const ol_model *model = engine->model;

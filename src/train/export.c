@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "kernels/convert.h"
 #include "lora/merge.h"
-#include "passes/import.h"
+#include "passes/check.h"
 #include "train/artifacts/artifacts.h"
 #include "train/roles.h"
 

@@ -1,6 +1,7 @@
 #include "train/objective.h"
 
 #include "ops/common.h"
+#include "passes/check.h"
 #include "passes/import.h"
 #include "runtime/feeds.h"
 #include "train/probabilities.h"

@@ -11,7 +11,7 @@
 #include "base/sink.h"
 #include "onnx/encoder.h"
 #include "onnx/fields.h"
-#include "onnx/onnx.h"
+#include "onnx/read.h"
 #include "onnx/save.h"
 #include "support.h"
 

@@ -2,8 +2,8 @@
 #include "ops/common.h"
 #include "ops/linear/product.h"
 #include "ops/nn/softmax.h"
-#include "passes/match.h"
-#include "passes/rules.h"
+#include "passes/rules/match.h"
+#include "passes/rules/rules.h"
 
 static ol_value *absorb_mask(ol_builder *b, const ol_node *softmax) {
   ol_value *sum = softmax->in[OL_SOFTMAX_X];

@@ -1,6 +1,6 @@
 /* The sets of rules, each ending in one with no name. */
-#ifndef OL_PASSES_RULES_H
-#define OL_PASSES_RULES_H
+#ifndef OL_PASSES_RULES_RULES_H
+#define OL_PASSES_RULES_RULES_H
 
 #include "passes/rewrite.h"
 

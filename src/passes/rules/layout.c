@@ -5,7 +5,7 @@
 #include "ops/quant/linear.h"
 #include "ops/reduce/reduce.h"
 #include "ops/shape/transpose.h"
-#include "passes/rules.h"
+#include "passes/rules/rules.h"
 
 /* The permutation that made `value`, or NULL. */
 static const ol_perm *transposed_by(const ol_value *value) {

@@ -1,6 +1,6 @@
 /* Questions that rules ask about values. */
-#ifndef OL_PASSES_MATCH_H
-#define OL_PASSES_MATCH_H
+#ifndef OL_PASSES_RULES_MATCH_H
+#define OL_PASSES_RULES_MATCH_H
 
 #include "graph/builder.h"
 

@@ -4,8 +4,8 @@
 
 #include "ops/common.h"
 #include "ops/reduce/reduce.h"
-#include "passes/match.h"
-#include "passes/rules.h"
+#include "passes/rules/match.h"
+#include "passes/rules/rules.h"
 
 /* If `value` is `op`(x, number), returns x. Add and Mul may have the number first. */
 static ol_value *operand_with_number(const ol_value *value, const ol_op *op, double *number) {

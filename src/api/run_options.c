@@ -1,7 +1,6 @@
-/* A run's options, and applying adapters: for a run, or merged into a model. */
+/* A run's options: its adapters, cancelling, and its timeout. */
 #include "api/arguments.h"
 #include "base/memory.h"
-#include "lora/merge.h"
 #include "lora/run.h"
 
 orlop_status *orlop_run_options_create(orlop_run_options **options) {
@@ -44,27 +43,4 @@ orlop_status *orlop_run_options_set_timeout(orlop_run_options *options, double s
   }
   atomic_store(&options->timeout, seconds);
   return NULL;
-}
-
-orlop_status *orlop_model_merge_adapters(const orlop_model *model,
-                                         const orlop_adapter *const *adapters, const double *scales,
-                                         size_t count, orlop_model **merged) {
-  OL_REQUIRE_RESULT(merged);
-  OL_REQUIRE(model);
-  OL_REQUIRE_EACH(adapters, count);
-  if (count) OL_REQUIRE(scales);
-  ol_scaled_adapter *scaled = ol_alloc(count, sizeof *scaled);
-  if (!scaled) return ol_out_of_memory();
-  for (size_t i = 0; i < count; i++) scaled[i] = (ol_scaled_adapter){adapters[i], scales[i]};
-  ol_status status = ol_merge(model, scaled, count, merged);
-  ol_free(scaled);
-  return status;
-}
-
-orlop_status *orlop_model_merge_adapter(const orlop_model *model, const orlop_adapter *adapter,
-                                        double scale, orlop_model **merged) {
-  OL_REQUIRE_RESULT(merged);
-  OL_REQUIRE(model);
-  OL_REQUIRE(adapter);
-  return ol_merge(model, &(ol_scaled_adapter){adapter, scale}, 1, merged);
 }

@@ -6,8 +6,8 @@
 #include "ops/linear/product.h"
 #include "ops/math/clamp.h"
 #include "ops/nn/batch_norm.h"
-#include "passes/match.h"
-#include "passes/rules.h"
+#include "passes/rules/match.h"
+#include "passes/rules/rules.h"
 
 /* The producer of `value`, if nothing else reads that and its epilogue can take more. */
 static const ol_node *open_producer(const ol_value *value) {

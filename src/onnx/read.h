@@ -1,7 +1,7 @@
 /* Reading ONNX models. Fields that Orlop does not interpret are carried along, so a
  * model that is read and written again means what it meant. */
-#ifndef OL_ONNX_ONNX_H
-#define OL_ONNX_ONNX_H
+#ifndef OL_ONNX_READ_H
+#define OL_ONNX_READ_H
 
 #include "graph/model.h"
 

@@ -4,8 +4,8 @@
 #include "kernels/matrix.h"
 #include "ops/common.h"
 #include "ops/conv/conv.h"
-#include "passes/match.h"
-#include "passes/rules.h"
+#include "passes/rules/match.h"
+#include "passes/rules/rules.h"
 
 static bool is_matrix_axis(int64_t axis, int rank) {
   return axis >= rank - 2;

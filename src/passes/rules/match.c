@@ -1,4 +1,4 @@
-#include "passes/match.h"
+#include "passes/rules/match.h"
 
 bool ol_is_number_for(const ol_value *value, const ol_value *other, double *number) {
   return value->type.rank <= OL_MAX(other->type.rank, 0) && ol_constant_scalar(value, number);

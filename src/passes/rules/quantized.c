@@ -5,8 +5,8 @@
 #include "ops/quant/coded.h"
 #include "ops/quant/integer.h"
 #include "ops/quant/linear.h"
-#include "passes/match.h"
-#include "passes/rules.h"
+#include "passes/rules/match.h"
+#include "passes/rules/rules.h"
 
 /* No sum of this many products of two 8-bit differences overflows an int32. */
 #define LONGEST_SUM (INT32_MAX / (UINT8_MAX * UINT8_MAX))

@@ -1,6 +1,6 @@
 /* The rule that joins neighbouring element-wise nodes. */
 #include "ops/math/chain.h"
-#include "passes/rules.h"
+#include "passes/rules/rules.h"
 
 /* Whether the shapes cannot fail to fit, so that no error would have to name this node. */
 static bool surely_broadcasts(const ol_node *node) {
