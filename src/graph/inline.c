@@ -273,12 +273,12 @@ static ol_status bind_output(scope *s, ol_graph *graph, ol_node *call, size_t in
 }
 
 /* A domain that only functions import becomes the model's too. */
-static bool import_opsets(ol_model *model, const ol_opset_list *opsets) {
+static ol_status import_opsets(ol_model *model, const ol_opset_list *opsets) {
   for (size_t i = 0; i < opsets->count; i++) {
     if (ol_model_opset(model, opsets->items[i].domain) || opsets->items[i].version == 0) continue;
-    if (!OL_PUSH(&model->graph->arena, model->opsets, opsets->items[i])) return false;
+    OL_TRY(ol_add_opset(&model->graph->arena, &model->opsets, opsets->items[i]));
   }
-  return true;
+  return NULL;
 }
 
 /* Puts the body before `call`. Its values are named after the call, or else the function. */
@@ -287,7 +287,7 @@ static ol_status expand_call(inliner *in, ol_graph *graph, ol_node *call,
   OL_TRY(check_call(call, function));
   const ol_graph *body = function->body;
   OL_TRY(spend(in, (body->inputs.count + function->opsets.count) * sizeof(ol_value)));
-  if (!import_opsets(in->model, &function->opsets)) return ol_out_of_memory();
+  OL_TRY(import_opsets(in->model, &function->opsets));
   scope s = {in, call, function, *call->name ? call->name : function->name};
   for (size_t i = 0; i < body->inputs.count; i++) {
     const ol_value *actual = i < call->input_count ? call->in[i] : NULL;

@@ -35,6 +35,13 @@ void ol_model_release(ol_model *model) {
   ol_graph_destroy(model->graph);
 }
 
+ol_status ol_add_opset(ol_arena *arena, ol_opset_list *opsets, ol_opset opset) {
+  const size_t most = 256;
+  if (opsets->count >= most)
+    return ol_error(ORLOP_UNSUPPORTED, "more than %zu operator sets are imported", most);
+  return OL_PUSH(arena, *opsets, opset) ? NULL : ol_out_of_memory();
+}
+
 int64_t ol_opset_in(const ol_opset_list *opsets, const char *domain) {
   /* Of two imports of one domain the later counts, as in ONNX's checker. */
   for (size_t i = opsets->count; i-- > 0;) {

@@ -74,6 +74,9 @@ ol_status ol_model_prune(ol_model *model);
  * their ids. */
 ol_status ol_model_copy(const ol_model *model, ol_model **copy);
 
+/* Fails past a limit, since each node searches the list. */
+ol_status ol_add_opset(ol_arena *arena, ol_opset_list *opsets, ol_opset opset);
+
 /* The version at which the model imports `domain`; 0 if it does not. */
 int64_t ol_model_opset(const ol_model *model, const char *domain);
 int64_t ol_opset_in(const ol_opset_list *opsets, const char *domain);

@@ -367,7 +367,7 @@ static ol_status read_opset(ol_arena *arena, ol_bytes bytes, ol_opset_list *opse
   OL_TRY(ol_message_open(bytes, &opset_schema, &message));
   ol_opset opset = {.version = (int64_t)message.field[OPSET_VERSION].value};
   OL_TRY(read_domain(message.field[OPSET_DOMAIN].payload, arena, &opset.domain));
-  return OL_PUSH(arena, *opsets, opset) ? NULL : ol_out_of_memory();
+  return ol_add_opset(arena, opsets, opset);
 }
 
 static ol_status read_formal(ol_onnx_reader *reader, ol_graph *body, ol_bytes name,

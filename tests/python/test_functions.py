@@ -228,6 +228,21 @@ def calling(name, functions, inputs="x"):
     return Case(case.model, case.feeds)
 
 
+def with_a_long_name(functions):
+    """Each copy of the innermost function costs a megabyte."""
+    functions[0].node[0].name = "n" * 2**20
+    return functions
+
+
+def importing(count):
+    """Functions that each import a domain of their own, and one that calls them all."""
+    functions = [function(f"F{i}", "x", "y", [node("Neg", "x", "y")]) for i in range(count)]
+    for i, each in enumerate(functions):
+        each.opset_import.add(domain=f"unused{i}", version=1)
+    calls = [call(f"F{i}", f"v{i}", f"v{i + 1}") for i in range(count)]
+    return [*functions, function("All", "v0", f"v{count}", calls)]
+
+
 def test_many_calls():
     case = calling("F0", chain(10, 2))
     assert_close(run(case)[0], case.feeds["x"])
@@ -238,6 +253,8 @@ def test_many_calls():
     [
         (calling("F", [function("F", "x", "y", [call("F", "x", "y")])]), "'F' calls itself"),
         (calling("F0", chain(40, 2)), "more than 500000 nodes"),
+        (calling("F0", with_a_long_name(chain(10, 2))), "more than 512 MB"),
+        (calling("All", importing(300)), "more than 256 operator sets"),
         (calling("F0", chain(100, 1)), "nested more than 64"),
         (calling("Leaky", [LEAKY], "x x"), "'top'.*2 inputs"),
         (calling("Leaky", [LEAKY, LEAKY]), "defined twice"),

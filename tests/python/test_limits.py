@@ -248,6 +248,16 @@ def test_subgraphs_nest_32_deep(on_a_small_stack):
         run(nested_branches(33))
 
 
+def test_a_model_imports_256_operator_sets():
+    model = parsed("y = Neg (x)")
+    while len(model.opset_import) < 256:
+        model.opset_import.add(domain=f"unused{len(model.opset_import)}", version=1)
+    assert run(model.SerializeToString()) == [-1]
+    model.opset_import.add(domain="last", version=1)
+    with pytest.raises(orlop.UnsupportedError, match="more than 256 operator sets"):
+        run(model.SerializeToString())
+
+
 def test_types_nest_32_deep():
     declared = helper.make_tensor_type_proto(TensorProto.FLOAT, []).SerializeToString()
     for _ in range(5000):

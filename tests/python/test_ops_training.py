@@ -278,6 +278,12 @@ def orders(count):
     return [gradient("a", f"d{i + 1}", f"d{i}" if i else "square", "a") for i in range(count)]
 
 
+def of_a_sum_of_gradients(count):
+    terms = [gradient("a", f"d{i}", "square", "a") for i in range(count)]
+    total = node("Sum", [f"d{i}" for i in range(count)], "total")
+    return [*terms, total, gradient("a", "d", "total", "a")]
+
+
 @pytest.mark.parametrize(
     ("nodes", "message"),
     [
@@ -293,6 +299,7 @@ def orders(count):
         ([gradient("a", "d", "d", "a")], "its own output"),
         ([gradient("a", "d", "e", "a"), gradient("a", "e", "d", "a")], "its own output"),
         (orders(9), "more than 8 deep"),
+        (of_a_sum_of_gradients(256), "more than 256 times"),
     ],
 )
 def test_bad_gradients(nodes, message):

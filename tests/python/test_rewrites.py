@@ -238,3 +238,12 @@ def test_an_expansion_follows_a_transpose(reader, small):
     check_forward(case, oracle=oracle)
     if reader != "ReluGrad":
         check_gradient(case, function=oracle)
+
+
+def test_constants_that_were_made_to_collide_are_not_merged():
+    """A search found these two, whose fingerprints are equal if the hash starts from zero."""
+    first = np.uint64([0xA2EE85ACF8A05B86, 0x31CC0964392B3E43]).view(np.int64)
+    second = np.uint64([0xF94993BD882B7407, 0x3303885C8B56BB59]).view(np.int64)
+    nodes = [node("Add", "x first", "y"), node("Add", "x second", "z")]
+    inputs = {"x": np.int64([0, 0]), "first": const(first), "second": const(second)}
+    np.testing.assert_array_equal(run(graph(nodes, inputs, "y z")), [first, second])
