@@ -3,14 +3,11 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/name_index.h"
 #include "data/table/encoding.h"
-
-/* Checking for names that differ only in case takes the square of their number. */
-#define MOST_CLASSES_COMPARED 2000
 
 static string_list read_lines(const char *path) {
   FILE *file = open_as_utf8(path);
@@ -113,15 +110,20 @@ int64_t *classes_assign(string_list *classes, const string_list *found, size_t s
   bool may_be_indices =
       are_numbers_below(found, classes->count) &&
       (are_numbers_below(classes, classes->count) || !are_numbers_below(classes, 0));
+  name_index by_name = name_index_of(classes);
   for (size_t i = 0; i < found->count; i++) {
-    long long index = (long long)string_list_find(classes, found->items[i]);
-    if ((size_t)index == classes->count && may_be_indices) is_whole_number(found->items[i], &index);
-    if ((size_t)index == classes->count) {
+    size_t place = name_index_find(&by_name, found->items[i]);
+    long long number;
+    if (place != NOT_FOUND) {
+      indices[i] = (int64_t)place;
+    } else if (may_be_indices && is_whole_number(found->items[i], &number)) {
+      indices[i] = number;
+    } else {
       fail("'%s' has the class '%s', which the model lacks; its classes are %s", path,
            found->items[i], string_list_describe(classes));
     }
-    indices[i] = index;
   }
+  name_index_release(&by_name);
   return indices;
 }
 
@@ -137,15 +139,21 @@ const char *class_name(const string_list *classes, size_t index, class_number *r
   return room->digits;
 }
 
+/* Notes the first two that differ only in letter case or spacing. */
 static void note_lookalikes(const string_list *classes) {
-  for (size_t i = 0; i < MIN(classes->count, MOST_CLASSES_COMPARED); i++) {
-    for (size_t earlier = 0; earlier < i; earlier++) {
-      if (strcasecmp(classes->items[earlier], classes->items[i]) != 0) continue;
-      say_field("note", "'%s' and '%s' count as two classes.\n", classes->items[earlier],
-                classes->items[i]);
-      return;
-    }
+  string_list keys = {0};
+  for (size_t i = 0; i < classes->count; i++)
+    string_list_add(&keys, folded_name(classes->items[i]));
+  name_index by_key = name_index_of(&keys);
+  for (size_t i = 0; i < keys.count; i++) {
+    size_t first = name_index_find(&by_key, keys.items[i]);
+    if (first == i) continue;
+    say_field("note", "'%s' and '%s' count as two classes.\n", classes->items[first],
+              classes->items[i]);
+    break;
   }
+  name_index_release(&by_key);
+  string_list_free(&keys);
 }
 
 void classes_print(const string_list *classes) {

@@ -18,9 +18,9 @@ writer writer_open(const options *given, const dataset *set, preparation *p) {
     table_columns columns;
     w.source = open_columns(set->inputs[0].file, given, /*has_labels=*/false, p, &columns);
     w.is_echoed = allocate(w.source.names.count, sizeof(bool));
-    for (size_t i = 0; i < w.source.names.count; i++) {
-      w.is_echoed[i] = *w.source.names.items[i] && !columns_have(&columns.inputs, i);
-    }
+    for (size_t i = 0; i < w.source.names.count; i++)
+      w.is_echoed[i] = *w.source.names.items[i] != '\0';
+    for (size_t i = 0; i < columns.inputs.count; i++) w.is_echoed[columns.inputs.places[i]] = false;
     columns_release(&columns);
     w.table.delimiter = w.source.rows.delimiter;
   }

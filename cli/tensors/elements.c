@@ -53,6 +53,9 @@ bool type_holds(orlop_dtype dtype, double value) {
 /* A float16 has a sign, five bits of exponent and ten of fraction. */
 enum { HALF_SIGN = 0x8000, HALF_INFINITY = 0x7c00, HALF_NAN = 0x7e00, HALF_ONE_BIT = 0x400 };
 
+/* The least magnitude that rounds to an infinity. */
+#define HALF_OVERFLOW 65520
+
 static double from_half(uint16_t bits) {
   int exponent = (bits & HALF_INFINITY) / HALF_ONE_BIT;
   int fraction = bits % HALF_ONE_BIT;
@@ -64,7 +67,7 @@ static double from_half(uint16_t bits) {
 static uint16_t to_half(double value) {
   if (isnan(value)) return HALF_NAN;
   int sign = signbit(value) ? HALF_SIGN : 0;
-  if (isinf(value)) return (uint16_t)(sign | HALF_INFINITY);
+  if (fabs(value) >= HALF_OVERFLOW) return (uint16_t)(sign | HALF_INFINITY);
   int exponent = ilogb(fmax(fabs(value), 0x1p-14));
   /* The leading one, and any carry from rounding, add to the exponent's bits. */
   int significand = (int)nearbyint(ldexp(fabs(value), 10 - exponent));

@@ -18,7 +18,7 @@ double read_element(orlop_dtype dtype, const void *data, size_t index);
 /* Whether a floating-point type has the range for `value`, or another type holds it exactly. */
 bool type_holds(orlop_dtype dtype, double value);
 
-/* The type must hold the value. */
+/* An integer type must hold the value. A floating-point one overflows to an infinity. */
 void write_element(orlop_dtype dtype, void *data, size_t index, double value);
 
 #endif

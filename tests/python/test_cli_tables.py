@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import pytest
 
-from cli_support import assert_same_weights, figure, linear, log_softmax
+from cli_support import assert_same_weights, figure, identity, linear, log_softmax
 
 RNG = np.random.default_rng(0)
 NAMES = ["length", "größe", "mass in g", "kind"]
@@ -256,3 +256,54 @@ def test_predictions_mean_what_the_loss_made_them(trained):
     chances = 1 / (1 + np.exp(-trained.predict("each.onnx", x=standardized(NUMBERS))[0]))
     said = {entry["name"]: entry["probability"] for entry in first["classes"]}
     assert said == pytest.approx(dict(zip(KINDS, chances, strict=True)), abs=1e-5)
+
+
+def test_a_wide_table_is_found_by_name_in_any_order(cli):
+    count = 50_000
+    numbers = np.random.default_rng(1).integers(0, 9, (2, count))
+    table = [[f"c{i}" for i in range(count)], *numbers.tolist()]
+    save(cli, text([[*row, kind] for row, kind in zip(table, ["kind", "a", "b"], strict=True)]))
+    save(cli, text([row[::-1] for row in table]), "reversed.csv")
+    cli.save(m=linear((count,), outputs=1))
+    cli("train m.onnx --data t.csv --label-column kind --no-scale --loss bce --lr 1e-9 -o w.onnx")
+
+    predictions = cli.json("run w.onnx reversed.csv")["predictions"]
+    logits = cli.predict("w.onnx", x=numbers.astype(np.float32))[:, 0]
+    assert [row["classes"][0]["name"] for row in predictions] == list(
+        np.where(logits > 0, "b", "a")
+    )
+
+
+def classes_in(cli, name):
+    metadata = {entry.key: entry.value for entry in onnx.load(cli.folder / name).metadata_props}
+    return json.loads(metadata["orlop.classes"])
+
+
+def test_the_most_classes_and_one_more(cli):
+    names = [f"k{i:05}" for i in range(20_001)]
+    save(cli, text([["x", "kind"], *enumerate(names[-2::-1])]))
+    cli.save(m=linear((1,), outputs=20_000))
+    line = "train m.onnx --data t.csv --label-column kind --steps 1 -o many.onnx"
+    cli(line)
+    assert classes_in(cli, "many.onnx") == names[:-1]
+
+    save(cli, text([["x", "kind"], *enumerate(names)]))
+    cli.fails(line, "more than 20000 different labels")
+
+
+def test_long_numbers_stay_different_classes(cli):
+    names = ["1234567890123456", "1234567890123457", "1234567890123458"]
+    save(cli, text(rows(label=lambda kind: names[KINDS.index(kind)])))
+    cli.save(m=linear((3,)))
+    cli(f"{TRAIN} --data t.csv -o long.onnx")
+    assert classes_in(cli, "long.onnx") == names
+
+
+def test_standardizing_beyond_float16_gives_an_infinity(cli):
+    model = identity(["batch", 1], np.float16)
+    table = {"columns": ["a"], "label_columns": [], "normalize": {"mean": [0], "deviation": [1e-5]}}
+    preprocessing = json.dumps({"version": 1, "table": table})
+    onnx.helper.set_model_props(model, {"orlop.preprocessing": preprocessing})
+    cli.save(m=model, x=np.float32([[0.5], [3], [-900]]))
+    cli("run m.onnx -i x.npy -o y.npy")
+    np.testing.assert_array_equal(cli.load("y.npy"), np.float16([[50_000], [np.inf], [-np.inf]]))

@@ -7,60 +7,60 @@ static void add_column(column_list *list, size_t place) {
   list->places[list->count++] = place;
 }
 
-bool columns_have(const column_list *list, size_t place) {
-  for (size_t i = 0; i < list->count; i++) {
-    if (list->places[i] == place) return true;
+static void check_no_twins(const sheet *s, const string_list *keys) {
+  name_index wanted = name_index_of(keys);
+  for (size_t place = 0; place < s->keys.count; place++) {
+    const char *key = s->keys.items[place];
+    size_t first = name_index_find(&s->by_key, key);
+    if (first == place || name_index_find(&wanted, key) == NOT_FOUND) continue;
+    sheet_fail(s, place, "column %zu has this name too", first + 1);
   }
-  return false;
+  name_index_release(&wanted);
 }
 
+/* The sheet has all of them. */
 static column_list find_columns(const sheet *s, const string_list *keys) {
+  check_no_twins(s, keys);
   column_list found = {0};
   for (size_t i = 0; i < keys->count; i++) {
-    size_t place = string_list_find(&s->keys, keys->items[i]);
-    string_list later = {s->keys.items + place + 1, s->keys.count - place - 1};
-    size_t twin = string_list_find(&later, keys->items[i]);
-    if (twin < later.count)
-      sheet_fail(s, place + 1 + twin, "column %zu has this name too", place + 1);
-    add_column(&found, place);
+    add_column(&found, name_index_find(&s->by_key, keys->items[i]));
   }
   return found;
 }
 
-static column_list ignored_columns(const sheet *s, const options *given) {
-  column_list ignored = {0};
-  for (size_t i = 0; i < given->ignored_columns.count; i++) {
-    char *key = folded_name(given->ignored_columns.items[i]);
-    size_t before = ignored.count;
-    for (size_t place = 0; place < s->keys.count; place++) {
-      if (is_same_text(s->keys.items[place], key)) add_column(&ignored, place);
+/* The argument names every column that is called so, or else is a column's number. */
+static void leave_out(const sheet *s, const char *argument, bool *is_left_out) {
+  char *key = folded_name(argument), *end;
+  size_t first = name_index_find(&s->by_key, key), number = strtoul(key, &end, 10);
+  if (first != NOT_FOUND) {
+    for (size_t place = first; place < s->keys.count; place++) {
+      if (is_same_text(s->keys.items[place], key)) is_left_out[place] = true;
     }
-    char *end;
-    size_t number = strtoul(key, &end, 10);
-    if (ignored.count == before && !*end && number >= 1 && number <= s->keys.count) {
-      add_column(&ignored, number - 1);
-    }
-    if (ignored.count == before) {
-      fail("'%s' has no column '%s' to ignore; it has %s", s->path, key,
-           string_list_describe(&s->names));
-    }
-    free(key);
+  } else if (!*end && number >= 1 && number <= s->keys.count) {
+    is_left_out[number - 1] = true;
+  } else {
+    fail("'%s' has no column '%s' to ignore; it has %s", s->path, key,
+         string_list_describe(&s->names));
   }
-  return ignored;
+  free(key);
 }
 
 static void choose_inputs(const sheet *s, const options *given, preparation *p,
                           table_columns *columns) {
-  column_list ignored = ignored_columns(s, given);
+  bool *is_left_out = allocate(s->keys.count, sizeof *is_left_out);
+  for (size_t i = 0; i < columns->labels.count; i++) is_left_out[columns->labels.places[i]] = true;
+  for (size_t i = 0; i < given->ignored_columns.count; i++) {
+    leave_out(s, given->ignored_columns.items[i], is_left_out);
+  }
   for (size_t place = 0; place < s->keys.count; place++) {
-    if (columns_have(&columns->labels, place) || columns_have(&ignored, place)) continue;
+    if (is_left_out[place]) continue;
     if (*s->keys.items[place]) {
       string_list_add(&p->columns, format_text("%s", s->keys.items[place]));
     } else {
       add_column(&columns->unnamed, place);
     }
   }
-  free(ignored.places);
+  free(is_left_out);
   if (!p->columns.count) fail("'%s' has no columns left for the model's input", s->path);
 }
 
@@ -73,17 +73,28 @@ static void take_label_names(const options *given, preparation *p) {
   }
 }
 
+/* The list borrows the names. */
+static string_list columns_in_use(const preparation *p, bool has_labels) {
+  string_list used = {0};
+  for (size_t i = 0; i < p->columns.count; i++) string_list_add(&used, p->columns.items[i]);
+  if (!has_labels) return used;
+  name_index earlier = name_index_of(&used);
+  for (size_t i = 0; i < p->label_columns.count; i++) {
+    const char *label = p->label_columns.items[i];
+    if (name_index_find(&earlier, label) != NOT_FOUND) {
+      fail("the column '%s' is named as a label, but is in use already", label);
+    }
+    name_index_add(&earlier, label, used.count);
+    string_list_add(&used, label);
+  }
+  name_index_release(&earlier);
+  return used;
+}
+
 sheet open_columns(const char *path, const options *given, bool has_labels, preparation *p,
                    table_columns *columns) {
   take_label_names(given, p);
-  string_list wanted = {0};
-  for (size_t i = 0; i < p->columns.count; i++) string_list_add(&wanted, p->columns.items[i]);
-  for (size_t i = 0; has_labels && i < p->label_columns.count; i++) {
-    if (string_list_find(&wanted, p->label_columns.items[i]) < wanted.count) {
-      fail("the column '%s' is named as a label, but is in use already", p->label_columns.items[i]);
-    }
-    string_list_add(&wanted, p->label_columns.items[i]);
-  }
+  string_list wanted = columns_in_use(p, has_labels);
   sheet s = sheet_open(path, given, &wanted);
   free((void *)wanted.items);
   if (has_labels && !p->label_columns.count) {

@@ -21,6 +21,4 @@ sheet open_columns(const char *path, const options *given, bool has_labels, prep
                    table_columns *columns);
 void columns_release(table_columns *columns);
 
-bool columns_have(const column_list *list, size_t place);
-
 #endif

@@ -31,6 +31,12 @@ typedef struct {
   size_t usual_width, usual_rows; /* the commonest number of filled cells, and how many have it */
 } sample;
 
+/* The names by which the header is known. */
+typedef struct {
+  name_index index;
+  size_t count;
+} sought_names;
+
 static void start_reading(sheet *s, off_t offset, char delimiter, size_t row) {
   fseeko(s->rows.file, offset, SEEK_SET);
   s->rows.delimiter = delimiter;
@@ -38,7 +44,7 @@ static void start_reading(sheet *s, off_t offset, char delimiter, size_t row) {
   s->rows.is_unclosed = false;
 }
 
-static void count_cells(const records *r, const string_list *wanted, sample *out) {
+static void count_cells(const records *r, const sought_names *wanted, sample *out) {
   bool *is_found = allocate(wanted->count, sizeof *is_found);
   for (size_t i = 0; i < r->count; i++) {
     const char *cell = records_cell(r, i);
@@ -48,17 +54,16 @@ static void count_cells(const records *r, const string_list *wanted, sample *out
     if (is_number && out->row[out->rows].numbers > 1 && out->rows >= ROWS_WITH_NUMBERED_NAMES)
       continue;
     char *key = folded_name(cell);
-    size_t place = i < wanted->count && is_same_text(wanted->items[i], key)
-                       ? i
-                       : string_list_find(wanted, key);
-    if (place < wanted->count && !is_found[place]) out->row[out->rows].wanted++;
-    if (place < wanted->count) is_found[place] = true;
+    size_t place = name_index_find(&wanted->index, key);
     free(key);
+    if (place == NOT_FOUND || is_found[place]) continue;
+    is_found[place] = true;
+    out->row[out->rows].wanted++;
   }
   free(is_found);
 }
 
-static void take_sample(sheet *s, off_t start, const string_list *wanted, sample *out) {
+static void take_sample(sheet *s, off_t start, const sought_names *wanted, sample *out) {
   start_reading(s, start, out->delimiter, 0);
   for (; out->rows < ROWS_SAMPLED && records_next(&s->rows); out->rows++) {
     count_cells(&s->rows, wanted, out);
@@ -94,14 +99,16 @@ static bool is_better(const sample *a, const sample *b) {
 }
 
 static sample choose_delimiter(sheet *s, const options *given, const string_list *wanted) {
+  sought_names sought = {name_index_of(wanted), wanted->count};
   off_t start = ftello(s->rows.file);
   sample best = {0};
   for (size_t i = 0; i < COUNT(delimiters); i++) {
     if (given->delimiter && !is_same_text(given->delimiter, delimiters[i].name)) continue;
     sample tried = {delimiters[i].byte};
-    take_sample(s, start, wanted, &tried);
+    take_sample(s, start, &sought, &tried);
     if (!best.delimiter || is_better(&tried, &best)) best = tried;
   }
+  name_index_release(&sought.index);
   if (best.rows == 0) fail("'%s' is empty", s->path);
   start_reading(s, start, best.delimiter, 0);
   return best;
@@ -114,11 +121,12 @@ static void name_columns(sheet *s, bool by_number) {
                                                   : format_text("%s", by_number ? "" : cell));
     string_list_add(&s->keys, folded_name(s->names.items[i]));
   }
+  s->by_key = name_index_of(&s->keys);
 }
 
 static void check_has_columns(const sheet *s, const string_list *wanted) {
   for (size_t i = 0; i < wanted->count; i++) {
-    if (string_list_find(&s->keys, wanted->items[i]) < s->keys.count) continue;
+    if (name_index_find(&s->by_key, wanted->items[i]) != NOT_FOUND) continue;
     suggestion guess = {wanted->items[i]};
     for (size_t k = 0; k < s->keys.count; k++) suggestion_offer(&guess, s->keys.items[k]);
     if (guess.best) {
@@ -165,6 +173,7 @@ sheet sheet_open(const char *path, const options *given, const string_list *want
 void sheet_release(sheet *s) {
   fclose(s->rows.file);
   records_release(&s->rows);
+  name_index_release(&s->by_key);
   string_list_free(&s->names);
   string_list_free(&s->keys);
 }

@@ -6,6 +6,7 @@
 
 #include "arguments/options.h"
 #include "base/console.h"
+#include "base/name_index.h"
 #include "data/table/records.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
   records rows;
   string_list names; /* of the columns, as written; "" where one has none */
   string_list keys;  /* the same, folded */
+  name_index by_key;
   off_t first_offset;
   size_t row_before_first;
 } sheet;

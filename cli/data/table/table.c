@@ -1,7 +1,6 @@
 #include "data/table/table.h"
 
 #include <math.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,15 +19,10 @@ typedef struct {
   char decimal_mark; /* 0 until a cell has shown it */
   char *doubt;       /* NULL, or the first cell that depends on it, and where that is */
 
-  void *label_tree;   /* of spellings */
   string_list labels; /* as written, in the order in which they first came */
-  int64_t *classes;   /* for each of those; NULL if the labels are numbers */
+  name_index by_label;
+  int64_t *classes; /* for each label; NULL if they are numbers */
 } table;
-
-typedef struct {
-  const char *text;
-  size_t place; /* in `labels` */
-} spelling;
 
 bool is_table(const char *path) {
   return has_extension(path, ".csv") || has_extension(path, ".tsv") ||
@@ -41,21 +35,11 @@ static const char *filled_cell(const table *t, size_t column) {
   return cell;
 }
 
-static int by_text(const void *left, const void *right) {
-  return strcmp(((const spelling *)left)->text, ((const spelling *)right)->text);
-}
-
-static const spelling *find_label(const table *t, const char *text) {
-  const spelling *const *found = tfind(&(spelling){text}, &t->label_tree, by_text);
-  return found ? *found : NULL;
-}
-
 static void note_label(table *t, const char *text) {
-  if (t->labels.count > MOST_CLASSES || find_label(t, text)) return;
-  spelling *added = allocate(1, sizeof *added);
-  *added = (spelling){format_text("%s", text), t->labels.count};
-  string_list_add(&t->labels, added->text);
-  if (!tsearch(added, &t->label_tree, by_text)) fail("out of memory");
+  if (t->labels.count > MOST_CLASSES || name_index_find(&t->by_label, text) != NOT_FOUND) return;
+  char *label = format_text("%s", text);
+  name_index_add(&t->by_label, label, t->labels.count);
+  string_list_add(&t->labels, label);
 }
 
 /* Where commas are decimal marks, the delimiter is usually a semicolon. So elsewhere, and only
@@ -117,31 +101,42 @@ static label_census count_numbers(const table *t) {
 }
 
 static bool has_classes(const table *t, const options *given, size_t scores, const preparation *p) {
-  if (t->columns.labels.count != 1 || t->labels.count > MOST_CLASSES) return false;
+  if (t->columns.labels.count != 1) return false;
   if (asks_for_regression(given) || p->label_scales.count) return false;
-  if (p->classes.count || scores > 1) return true;
   label_census census = count_numbers(t);
+  if (t->labels.count > MOST_CLASSES) {
+    if (census.numbers > 0) return false;
+    fail("'%s' has more than %d different labels; give so many classes by their indices",
+         t->file.path, MOST_CLASSES);
+  }
+  if (p->classes.count || scores > 1) return true;
   if (scores == 1) return t->labels.count == 2 && !census.fractions;
   return census.fractions == 0;
 }
 
-/* "1" and "1.0" are one class. */
+/* "1" and "1.0" are one class. Longer numbers than a double tells apart stay as written. */
 static char *class_of_label(const table *t, const char *label) {
   double number;
   bool has_digit = strpbrk(label, "0123456789") != NULL;
-  bool is_number = has_digit && read_number(label, t->decimal_mark, &number);
+  bool is_number = has_digit && read_number(label, t->decimal_mark, &number) && fabs(number) < 1e15;
   return is_number ? format_text("%.15g", number + 0.0) : clean_name(label);
 }
 
 static void assign_classes(table *t, size_t scores, preparation *p) {
   string_list names = {0};
+  name_index by_name = {0};
   size_t *name_of_label = allocate(t->labels.count, sizeof *name_of_label);
   for (size_t i = 0; i < t->labels.count; i++) {
     char *name = class_of_label(t, t->labels.items[i]);
-    name_of_label[i] = string_list_find(&names, name);
-    if (name_of_label[i] == names.count) string_list_add(&names, format_text("%s", name));
-    free(name);
+    name_index_add(&by_name, name, names.count);
+    name_of_label[i] = name_index_find(&by_name, name);
+    if (name_of_label[i] == names.count) {
+      string_list_add(&names, name);
+    } else {
+      free(name);
+    }
   }
+  name_index_release(&by_name);
   int64_t *class_of_name = classes_assign(&p->classes, &names, scores, t->file.path);
   t->classes = allocate(t->labels.count, sizeof *t->classes);
   for (size_t i = 0; i < t->labels.count; i++) t->classes[i] = class_of_name[name_of_label[i]];
@@ -173,9 +168,9 @@ static void write_labels(const table *t, FILE *to) {
     write_numbers(t, &t->columns.labels, to);
     return;
   }
-  const spelling *label = find_label(t, filled_cell(t, t->columns.labels.places[0]));
-  if (!label) fail("'%s' changed while it was being read", t->file.path);
-  fwrite(&(double){(double)t->classes[label->place]}, sizeof(double), 1, to);
+  size_t label = name_index_find(&t->by_label, filled_cell(t, t->columns.labels.places[0]));
+  if (label == NOT_FOUND) fail("'%s' changed while it was being read", t->file.path);
+  fwrite(&(double){(double)t->classes[label]}, sizeof(double), 1, to);
 }
 
 void table_load(const char *path, const options *given, size_t scores, preparation *p,
@@ -196,7 +191,7 @@ void table_load(const char *path, const options *given, size_t scores, preparati
   *inputs = matrix_file_finish(input_file, path);
   if (labels) *labels = matrix_file_finish(label_file, path);
 
-  tdestroy(t.label_tree, free);
+  name_index_release(&t.by_label);
   string_list_free(&t.labels);
   free(t.classes);
   free(t.doubt);
