@@ -249,20 +249,3 @@ bool asks_for_regression(const options *given) {
 bool is_help_flag(const char *argument) {
   return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
 }
-
-static void check_file_kept(const char *argument, const char *path, const char *writer) {
-  if (!argument) return;
-  const char *equals = strchr(argument, '=');
-  if (is_same_file(argument, path) || (equals && is_same_file(equals + 1, path))) {
-    fail("%s would overwrite '%s', which is read", writer, path);
-  }
-}
-
-void check_named_files_kept(const options *given, const char *path, const char *writer) {
-  const char *const files[] = {given->classes, given->loss_graph, given->first_weights};
-  for (size_t i = 0; i < COUNT(files); i++) check_file_kept(files[i], path, writer);
-  const string_list lists[] = {given->inputs, given->weights, given->adapters, given->plugins};
-  for (const string_list *list = lists; list < lists + COUNT(lists); list++) {
-    for (size_t i = 0; i < list->count; i++) check_file_kept(list->items[i], path, writer);
-  }
-}

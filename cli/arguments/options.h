@@ -98,10 +98,6 @@ options options_of_no_flags(void);
 
 /* `arguments` follow the command's name, and end in NULL. */
 options options_parse(const command *chosen, char *const *arguments);
-/* Fails if `path`, which `writer` is to write, is a file that one of the flags has it read. The
- * model and the data sets have checks of their own. */
-void check_named_files_kept(const options *given, const char *path, const char *writer);
-
 void options_release(options *given);
 
 /* A shallow copy with the defaults of --epochs and --lr, which options_parse leaves zero because a

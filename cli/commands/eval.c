@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "arguments/named_files.h"
 #include "base/console.h"
 #include "base/results.h"
 #include "commands/commands.h"

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "arguments/named_files.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "base/results.h"
@@ -78,6 +79,7 @@ const command lora_match_command = {
 static void merge(const options *given) {
   if (given->paths.count < 2) fail_usage(given->command, "lora merge needs a model and an adapter");
   if (!given->output) fail_usage(given->command, "lora merge needs -o FILE");
+  check_named_files_kept(given, given->output, "-o");
   check_writable(given->output);
   string_list adapters = {given->paths.items + 1, given->paths.count - 1};
   orlop_model *merged = merge_adapters(open_model(given), given, adapters);

@@ -1,7 +1,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arguments/named_files.h"
 #include "base/console.h"
+#include "base/files.h"
 #include "base/results.h"
 #include "commands/commands.h"
 #include "models/workload.h"
@@ -122,7 +124,14 @@ static void print_table(const options *recording, size_t runs, double seconds) {
   free(t.rows);
 }
 
+static void check_trace_path(const options *given) {
+  if (is_same_file(given->output, given->model)) fail("-o would overwrite the model");
+  check_named_files_kept(given, given->output, "-o");
+  check_writable(given->output);
+}
+
 static void profile(const options *given) {
+  if (given->output) check_trace_path(given);
   options recording = *given;
   check(orlop_profile_create(&recording.profile));
   workload w = workload_open(&recording);

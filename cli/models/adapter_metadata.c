@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arguments/named_files.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "data/preparation.h"
@@ -35,9 +36,8 @@ void publish_adapter_metadata(const orlop_model *model, const char *folder) {
 
 /* NULL if the adapter has none. The caller frees it. */
 static char *read_entry(const char *argument, const char *key) {
-  const char *scale = file_exists(argument) ? NULL : strrchr(argument, ':');
-  int length = (int)(scale ? (size_t)(scale - argument) : strlen(argument));
-  char *path = format_text("%.*s/%s", length, argument, key), *entry = NULL;
+  char *path = split_scale(argument, NULL), *entry = NULL;
+  append_text(&path, "/%s", key);
   if (file_exists(path)) {
     FILE *file = fopen(path, "re");
     size_t room = 0;

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "arguments/named_files.h"
 #include "base/console.h"
 #include "models/adapter_metadata.h"
 
@@ -33,16 +33,8 @@ orlop_adapter *open_adapter(const options *given, const char *path) {
   return adapter;
 }
 
-/* What follows the last colon is a scale if it is a number, and the whole is no file's name. */
 static orlop_adapter *open_scaled(const options *given, const char *argument, double *scale) {
-  *scale = 1;
-  const char *colon = strrchr(argument, ':');
-  if (!colon || !colon[1] || access(argument, F_OK) == 0) return open_adapter(given, argument);
-  char *end;
-  double number = strtod(colon + 1, &end);
-  if (*end) return open_adapter(given, argument);
-  *scale = number;
-  char *path = format_text("%.*s", (int)(colon - argument), argument);
+  char *path = split_scale(argument, scale);
   orlop_adapter *adapter = open_adapter(given, path);
   free(path);
   return adapter;

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "arguments/named_files.h"
 #include "base/console.h"
 #include "base/files.h"
 #include "data/labels.h"

@@ -52,6 +52,26 @@ def test_no_file_that_is_read_is_overwritten(cli):
     cli.fails(f"{TRAIN} --data x.npy --labels y.npy --classes names -o names", "would overwrite")
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "run m.onnx -i set.npz:first -o set.npz",
+        "run m.onnx -i x=set.npz:first -o set.npz",
+        "run m.onnx -i x.npy --adapter a.safetensors:0.5 -o a.safetensors",
+        "lora merge m.onnx a.safetensors -o a.safetensors",
+        "profile m.onnx --runs 1 -o m.onnx",
+        "profile m.onnx --runs 1 -i x.npy -o x.npy",
+    ],
+)
+def test_no_command_writes_over_an_input_or_an_adapter(cli, line):
+    x = np.ones((2, 16), np.float32)
+    cli.save(m=linear((16,)), x=x)
+    np.savez(cli.folder / "set.npz", first=x, second=x)
+    pair = {"w.lora_A.weight": x[:1], "w.lora_B.weight": np.ones((3, 1), np.float32)}
+    safetensors.numpy.save_file(pair, cli.folder / "a.safetensors")
+    cli.fails(line, "would overwrite")
+
+
 @pytest.mark.parametrize(("batch", "flag"), [("n", "--batch-size 1"), ("n", ""), (8, "")])
 def test_the_weighted_loss_is_that_of_the_whole_set(cli, batch, flag):
     cli.save(m=linear(batch=batch), any=linear(), x=FLOATS, y=LABELS)
