@@ -9,8 +9,10 @@
 #include "models/batching.h"
 #include "models/device.h"
 #include "models/engine.h"
+#include "training/class_weights.h"
 #include "training/goals.h"
 #include "training/report/report.h"
+#include "training/standardize.h"
 
 static void print_metrics(const metrics *totals, const objectives *goals) {
   say_field("mean loss", "%#.6g\n", totals->loss);
@@ -43,8 +45,8 @@ static void eval(const options *given) {
   orlop_session *session = open_session(model, given);
   objectives goals = goals_choose(&set, given, session, &prepared, NULL);
   orlop_session_release(session);
-  goals_use_scales(&set, &goals, &prepared);
-  goals_weigh_classes(&goals, &set, given);
+  standardize_use_scales(&set, &goals, &prepared);
+  class_weights_choose(&goals, &set, given);
   orlop_trainer *evaluator = open_evaluator(model, given, &goals);
   say_field("model", "%s\n", given->model);
   dataset_print(&set, "data", "labels");

@@ -12,6 +12,7 @@
 #include "models/adapter_metadata.h"
 #include "models/device.h"
 #include "models/engine.h"
+#include "training/class_weights.h"
 #include "training/cluster.h"
 #include "training/epochs.h"
 #include "training/goals.h"
@@ -104,7 +105,7 @@ static void print_ranks(const job *j) {
               "BatchNorm sees only a rank's own %zu sample%s; with few, add --freeze-statistics.\n",
               own, plural(own));
   }
-  if (j->goals.count > 1 && goals_weigh_unevenly(&j->goals)) {
+  if (j->goals.count > 1 && labels_weigh_unevenly(&j->goals)) {
     say_field("note",
               "With several targets, each rank weighs its own labels, unlike one process.\n");
   }

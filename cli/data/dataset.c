@@ -114,6 +114,12 @@ orlop_tensor *dataset_take(const dataset *set, const array *a, const size_t *sam
   return rows;
 }
 
+orlop_tensor *dataset_take_block(const dataset *set, const array *a, size_t first) {
+  size_t samples[BLOCK_SAMPLES], count = MIN(BLOCK_SAMPLES, set->count - first);
+  for (size_t i = 0; i < count; i++) samples[i] = first + i;
+  return dataset_take(set, a, samples, count);
+}
+
 feed dataset_inputs(const dataset *set, const size_t *samples, size_t count) {
   feed inputs = feed_create(set->model);
   for (size_t i = 0; i < inputs.count; i++) {

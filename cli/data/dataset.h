@@ -7,6 +7,7 @@
 #include "data/split.h"
 
 #define MOST_TARGETS 16
+#define BLOCK_SAMPLES 256
 
 /* The labels for one term of the loss. */
 typedef struct {
@@ -71,6 +72,9 @@ static inline size_t dataset_rows_for(const dataset *set, size_t count) {
 
 /* A new tensor with some samples of one of the set's arrays. */
 orlop_tensor *dataset_take(const dataset *set, const array *a, const size_t *samples, size_t count);
+
+/* The same for the BLOCK_SAMPLES from `first` on, or as many as are left. */
+orlop_tensor *dataset_take_block(const dataset *set, const array *a, size_t first);
 
 feed dataset_inputs(const dataset *set, const size_t *samples, size_t count);
 

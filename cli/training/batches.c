@@ -4,8 +4,8 @@
 
 #include "base/console.h"
 #include "base/random.h"
+#include "training/class_weights.h"
 #include "training/cluster.h"
-#include "training/goals.h"
 
 /* The caller frees them. */
 static size_t *samples_of_batch(const job *j, uint64_t epoch, size_t offset, size_t count) {
@@ -56,8 +56,8 @@ static void load_batch(const void *user, uint64_t number, loaded *out) {
   out->count = whole * (cluster_rank() + 1) / cluster_size() - first;
   out->problem = gather(j, samples + first, out->count, epoch, out->batch);
   if (cluster_size() > 1) {
-    double all = goals_weight_of(&j->goals, &j->training, samples, whole);
-    double own = goals_weight_of(&j->goals, &j->training, samples + first, out->count);
+    double all = weight_of_samples(&j->goals, &j->training, samples, whole);
+    double own = weight_of_samples(&j->goals, &j->training, samples + first, out->count);
     out->share = all > 0 ? MIN(own / all, 1) : (double)out->count / (double)whole;
   }
   free(samples);

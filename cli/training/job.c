@@ -11,8 +11,10 @@
 #include "models/batching.h"
 #include "models/engine.h"
 #include "models/head.h"
+#include "training/class_weights.h"
 #include "training/cluster.h"
 #include "training/goals.h"
+#include "training/standardize.h"
 
 static size_t head_width(const job *j) {
   const dataset *set = &j->training;
@@ -88,10 +90,16 @@ static void choose_goals(job *j) {
   if (given->val_split > 0 || given->val_data.count) open_validation(j, session);
   orlop_session_release(session);
 
-  goals_standardize(&j->training, &j->goals, &j->prepared);
-  goals_use_scales(&j->training, &j->goals, &j->prepared);
-  if (j->validation.count) goals_use_scales(&j->validation, &j->validation_goals, &j->prepared);
-  goals_weigh_classes(&j->goals, &j->training, given);
+  standardize_choose_scales(&j->training, &j->goals, &j->prepared);
+  standardize_use_scales(&j->training, &j->goals, &j->prepared);
+  if (j->validation.count)
+    standardize_use_scales(&j->validation, &j->validation_goals, &j->prepared);
+  class_weights_choose(&j->goals, &j->training, given);
+  if (given->val_split > 0) {
+    j->validation_goals = j->goals;
+  } else {
+    class_weights_copy(&j->validation_goals, &j->goals);
+  }
 }
 
 /* Without --epochs, --steps takes as many as it needs. */

@@ -10,8 +10,8 @@
 #include "base/results.h"
 #include "data/loader.h"
 #include "tensors/lines.h"
+#include "training/class_weights.h"
 #include "training/cluster.h"
-#include "training/goals.h"
 
 /* One term's part of a batch. */
 typedef struct {
@@ -129,7 +129,7 @@ static void load_batch(const void *user, uint64_t number, loaded *out) {
 static double weight_of_run(const pass *p, size_t first, size_t count) {
   size_t *samples = allocate(count, sizeof *samples);
   for (size_t i = 0; i < count; i++) samples[i] = first + i;
-  double weight = goals_weight_of(p->goals, p->set, samples, count);
+  double weight = weight_of_samples(p->goals, p->set, samples, count);
   free(samples);
   return weight;
 }

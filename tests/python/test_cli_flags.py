@@ -112,3 +112,12 @@ def test_going_on_after_an_infinity(cli):
     cli.save(y=ONE_HOT)
     cli.fails(line, "infinite")
     assert cli.json(f"{line} --allow-not-finite")["steps"] == 4
+
+
+@pytest.mark.parametrize("validation", [VALIDATION, "--val-split 0.4"])
+def test_class_weights_make_a_validation_loss_that_no_batch_size_changes(cli, validation):
+    def validation_loss(batch):
+        flags = f"{validation} --val-batch-size {batch} --class-weights 1,9,3 --lr 0.1"
+        return cli.json(f"{TRAIN} {flags} -o t.onnx")["kept"]["val_loss"]
+
+    assert validation_loss(3) == pytest.approx(validation_loss(50), rel=1e-5)
