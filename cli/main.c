@@ -81,7 +81,8 @@ int main(int argc, char **argv) {
   if (argc < 2) fail_usage(NULL, "name a command, as in 'orlop info model.onnx'");
 
   bool is_help_command = strcmp(argv[1], "help") == 0;
-  if ((is_help_command && argc == 2) || is_help_flag(argv[1])) {
+  const char *first = argv[1 + is_help_command];
+  if (!first || is_help_flag(first)) {
     print_overview(commands);
   } else if (strcmp(argv[1], "--version") == 0) {
     say("orlop %s\n", orlop_version());

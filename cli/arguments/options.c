@@ -209,6 +209,8 @@ options options_parse(const command *chosen, char *const *arguments) {
   while (*arguments) {
     if (**arguments == '-') {
       arguments += parse_flag(chosen, arguments, &given);
+    } else if (is_same_text(chosen->operand, "")) {
+      fail_usage(chosen->name, "unexpected '%s'", *arguments);
     } else if (given.model && !(chosen->id & (CHECK | LORA | RUN))) {
       fail_usage(chosen->name, "unexpected '%s' after the model '%s'", *arguments, given.model);
     } else {

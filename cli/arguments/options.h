@@ -90,7 +90,7 @@ typedef struct {
   const char *details;
   const char *examples; /* command lines, indented */
   void (*run)(const options *given);
-  const char *operand; /* what its first argument is, unless that is a model */
+  const char *operand; /* its first argument: NULL for a model, and "" if it takes none */
   bool has_ranks;      /* under an MPI launcher */
 } command;
 

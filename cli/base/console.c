@@ -20,10 +20,8 @@ static bool showing_transient;
 static destination said_to;
 static void (*failure_hook)(const char *message);
 
-destination say_to(destination where) {
-  destination before = said_to;
+void say_to(destination where) {
   said_to = where;
-  return before;
 }
 
 static FILE *said_stream(void) {

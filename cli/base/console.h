@@ -19,8 +19,8 @@ PRINTF(1) void say(const char *format, ...);
 
 typedef enum { TO_OUTPUT, TO_ERRORS, TO_NOWHERE } destination;
 
-/* Where `say` and the rest print. It starts as standard output. Returns where it was. */
-destination say_to(destination where);
+/* Where `say` and the rest print. It starts as standard output. */
+void say_to(destination where);
 
 /* Starts a line of a two-column listing. */
 PRINTF(2) void say_field(const char *label, const char *format, ...);

@@ -47,7 +47,6 @@ static void list_kind(const char *kind) {
 }
 
 static void devices(const options *given) {
-  if (given->model) fail_usage(given->command, "unexpected '%s'", given->model);
   const char *isa;
   check(orlop_isa(&isa));
   results_open_list("devices");

@@ -41,8 +41,9 @@ static int64_t named_size(const feed *inputs, const orlop_model *model, const ch
   return DYNAMIC;
 }
 
+/* Sets *is_guessed if it takes a size for 1 that nothing tells. */
 static shape default_shape(const feed *inputs, const orlop_model *model, const options *given,
-                           const orlop_value_info *input) {
+                           const orlop_value_info *input, bool *is_guessed) {
   shape s = shape_of_value(input);
   if (s.rank == DYNAMIC) {
     fail("the model gives no shape for its input '%s'; use --shape", orlop_value_name(input));
@@ -51,7 +52,10 @@ static shape default_shape(const feed *inputs, const orlop_model *model, const o
     int64_t *dim = &s.dims[axis];
     if (*dim == DYNAMIC)
       *dim = named_size(inputs, model, orlop_value_dim_name(input, (size_t)axis));
-    if (*dim == DYNAMIC) *dim = axis == 0 && given->batch_size ? given->batch_size : 1;
+    if (*dim == DYNAMIC && axis == 0 && given->batch_size) *dim = given->batch_size;
+    if (*dim != DYNAMIC) continue;
+    *dim = 1;
+    *is_guessed = true;
   }
   return s;
 }
@@ -90,6 +94,11 @@ void add_random_inputs(feed *inputs, const orlop_model *model, const options *gi
   for (size_t i = 0; i < inputs->count; i++) {
     if (inputs->tensors[i]) continue;
     const orlop_value_info *input = orlop_model_input(model, i);
-    inputs->tensors[i] = random_input(input, default_shape(inputs, model, given, input), state);
+    bool is_guessed = false;
+    shape s = default_shape(inputs, model, given, input, &is_guessed);
+    inputs->tensors[i] = random_input(input, s, state);
+    if (!is_guessed) continue;
+    say_field("note", "The open sizes of '%s' are taken as 1; --shape %s=DIMS sets them.\n",
+              inputs->names[i], inputs->names[i]);
   }
 }

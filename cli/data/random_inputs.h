@@ -10,7 +10,7 @@ orlop_tensor *random_tensor(const shape *s, size_t limit, uint64_t *state);
 
 /* Makes each tensor that `inputs` lacks, and prints its shape. That comes from --shape, or else
  * from the model. A dynamic dimension is as large as one of its name in another input; failing
- * that, it is --batch-size if it comes first, and otherwise 1. */
+ * that, it is --batch-size if it comes first, and otherwise 1, with a note. */
 void add_random_inputs(feed *inputs, const orlop_model *model, const options *given,
                        uint64_t *state);
 

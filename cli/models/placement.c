@@ -100,13 +100,6 @@ static placement read_placement(const orlop_profile *record, const workload *w) 
 
 /* ---- Printing ---- */
 
-static void print_inputs(const feed *inputs) {
-  for (size_t i = 0; i < inputs->count; i++) {
-    shape given = shape_of_tensor(inputs->tensors[i]);
-    say_field("input", "%s: %s\n", inputs->names[i], describe(given).text);
-  }
-}
-
 static void print_on_cpu(const group *g) {
   say_field("on the CPU", "%" PRIu64 " kernel%s\n", g->calls, plural(g->calls));
   results_open_list("on_cpu");
@@ -151,17 +144,12 @@ static void print_copies(const group *g, const char *cause, const char *key) {
 void print_placement(const options *given) {
   options recording = *given;
   check(orlop_profile_create(&recording.profile));
-  destination usual = say_to(TO_NOWHERE);
   workload w = workload_open(&recording);
   workload_run(&w); /* this one moves the weights too */
   orlop_profile_clear(recording.profile);
   workload_run(&w);
-  say_to(usual);
 
   placement p = read_placement(recording.profile, &w);
-  say_field("model", "%s\n", given->model);
-  print_inputs(&w.inputs);
-  print_device(given);
   say_field("on it", "%" PRIu64 " kernel%s in each %s\n", p.on_device.calls,
             plural(p.on_device.calls), workload_noun(&w));
   put_integer("kernels_on_device", (int64_t)p.on_device.calls);

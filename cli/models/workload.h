@@ -35,6 +35,6 @@ double *workload_time(const workload *w, size_t asked_runs, size_t *runs);
 
 #define WORKLOAD_HELP                                                          \
   "Inputs without -i are random, and their dynamic dimensions default to 1.\n" \
-  "--recompute and the flags after it apply to --train.\n" LOSS_HELP
+  "--recompute, --loss and the flags after --loss apply to --train.\n" LOSS_HELP
 
 #endif

@@ -166,3 +166,16 @@ def test_bench_refuses_bad_shapes(cli):
     cli.fails("bench m.onnx --shape 999999999999999999x3", "too large")
     for text in ("2x", "2,3", "x3", "-2x3", "9" * 30):
         cli.fails(f"bench m.onnx --shape x={text}", "such as 1x3x224x224", status=2)
+
+
+@pytest.mark.parametrize("command", ["bench", "bench --train", "profile", "check --rewrites"])
+def test_a_size_that_is_taken_for_1_is_noted_before_it_fails(cli, command):
+    weights = {"w": np.ones((4, 2), np.float32)}
+    nodes = [("Flatten", "x", "flat"), ("MatMul", "flat w", "y")]
+    cli.save(m=make_model(nodes, {"x": [2, "h", "w"]}, {"y": [2, 2]}, weights))
+    assert "open sizes of 'x' are taken as 1; --shape" in cli.fails(f"{command} m.onnx", "MatMul")
+
+
+def test_an_operand_where_none_is_taken(cli):
+    cli.fails("manual train", "unexpected 'train'", status=2)
+    assert cli("help --help") == cli("--help")

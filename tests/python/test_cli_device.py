@@ -157,3 +157,10 @@ def test_without_cuda_every_command_says_what_is_missing(cli):
 )
 def test_mistakes(cli, line, complaint):
     assert cli.fails(line, complaint, status=2) == ""
+
+
+def test_info_says_which_sizes_it_took_for_1(cli, device):
+    cli.save(m=with_a_gap())
+    line = f"info m.onnx --device {device}"
+    assert "open sizes of 'x' are taken as 1; --shape" in cli(line)
+    assert "taken as 1" not in cli(f"{line} --shape 3x2x2") + cli(f"{line} --batch-size 3")
