@@ -78,7 +78,7 @@ def test_dropout_is_seeded_in_training_and_off_in_the_export():
         np.testing.assert_array_equal(y, trainer.parameter("w"))
         return drawn
 
-    assert masks(1) == masks(1)
+    assert masks(1) == masks(1) == masks(np.int64(1))
     assert len({*masks(1), *masks(2)}) == 4
 
 

@@ -113,6 +113,7 @@ def test_reinitializing_is_seeded_and_leaves_other_weights():
     np.testing.assert_array_equal(head["w1"], initializers(two_layers())["w1"])
     assert np.abs(head["w2"]).max() <= 1 / np.sqrt(3)
     np.testing.assert_array_equal(head["w2"], drawn(seed=1)["w2"])
+    np.testing.assert_array_equal(head["w2"], drawn(seed=np.int64(1))["w2"])
     assert (head["w2"] != drawn(["w1", "w2"], seed=2)["w2"]).all()
 
 

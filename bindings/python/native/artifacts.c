@@ -173,8 +173,8 @@ static PyObject *trainer_allow_not_finite(PyObject *module, PyObject *capsule) {
 
 static PyObject *trainer_set_seed(PyObject *module, PyObject *args) {
   orlop_trainer *trainer;
-  unsigned long long seed;
-  if (!PyArg_ParseTuple(args, "O&K", convert_trainer, &trainer, &seed)) return NULL;
+  uint64_t seed;
+  if (!PyArg_ParseTuple(args, "O&O&", convert_trainer, &trainer, convert_seed, &seed)) return NULL;
   return none_unless(orlop_trainer_set_seed(trainer, seed));
 }
 

@@ -196,10 +196,11 @@ extern PyMethodDef trainer_option_functions[], trainer_functions[], step_functio
 /* Takes the caller's reference, on failure too. */
 PyObject *trainer_capsule(orlop_trainer *trainer);
 
-/* "O&" converters to an orlop_trainer_options pointer, an orlop_trainer pointer and a uint64_t. */
+/* "O&" converters to an orlop_trainer_options pointer, an orlop_trainer pointer and uint64_t. */
 int convert_trainer_options(PyObject *capsule, void *result);
 int convert_trainer(PyObject *capsule, void *result);
 int convert_count(PyObject *number, void *result);
+int convert_seed(PyObject *number, void *result);
 
 /* A list of `count` strings of a trainer's. */
 PyObject *texts_of(const orlop_trainer *trainer, size_t count,

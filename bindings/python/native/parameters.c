@@ -64,8 +64,9 @@ static PyObject *trainer_set_gradient(PyObject *module, PyObject *args) {
 static PyObject *trainer_reinitialize(PyObject *module, PyObject *args) {
   orlop_trainer *trainer;
   const char *pattern;
-  unsigned long long seed;
-  if (!PyArg_ParseTuple(args, "O&sK", convert_trainer, &trainer, &pattern, &seed)) return NULL;
+  uint64_t seed;
+  if (!PyArg_ParseTuple(args, "O&sO&", convert_trainer, &trainer, &pattern, convert_seed, &seed))
+    return NULL;
   orlop_status *status;
   WITHOUT_GIL(status, orlop_trainer_reinitialize(trainer, pattern, seed));
   return none_unless(status);

@@ -16,6 +16,12 @@ int convert_count(PyObject *number, void *result) {
   return !PyErr_Occurred();
 }
 
+/* Here it does wrap round. Unlike "K", this takes NumPy's integers too. */
+int convert_seed(PyObject *number, void *result) {
+  *(uint64_t *)result = PyLong_AsUnsignedLongLongMask(number);
+  return !PyErr_Occurred();
+}
+
 PyObject *texts_of(const orlop_trainer *trainer, size_t count,
                    const char *(*at)(const orlop_trainer *, size_t)) {
   PyObject *texts = PyList_New((Py_ssize_t)count);

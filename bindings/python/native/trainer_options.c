@@ -12,9 +12,9 @@ static void options_destroy(PyObject *capsule) {
 }
 
 static PyObject *options_create(PyObject *module, PyObject *args) {
-  unsigned long long seed;
+  uint64_t seed;
   int recompute;
-  if (!PyArg_ParseTuple(args, "Kp", &seed, &recompute)) return NULL;
+  if (!PyArg_ParseTuple(args, "O&p", convert_seed, &seed, &recompute)) return NULL;
   orlop_trainer_options *options = NULL;
   PyObject *capsule = NULL;
   if (succeeded(orlop_trainer_options_create(&options)) &&
