@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/cli/(mpi/|data/pictures/(jpeg|png)\\.c)")
+list(FILTER sources EXCLUDE REGEX "/cli/(mpi/module|data/pictures/(jpeg|png))\\.c")
 add_executable(orlop_cli ${sources})
 set_target_properties(orlop_cli PROPERTIES OUTPUT_NAME orlop)
 target_include_directories(orlop_cli PRIVATE .)

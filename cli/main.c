@@ -9,7 +9,7 @@
 #include "base/suggest.h"
 #include "commands/commands.h"
 #include "models/device.h"
-#include "training/cluster.h"
+#include "mpi/cluster.h"
 
 const command *const commands[] = {&new_command,        &train_command,
                                    &eval_command,       &run_command,

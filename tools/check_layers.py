@@ -28,6 +28,20 @@ LAYERS = [
 ]
 DEPTH = {folder: depth for depth, row in enumerate(LAYERS) for folder in row}
 
+# The folders of cli/, from the top down.
+CLI_LAYERS = (
+    "commands",
+    "timing",
+    "prediction",
+    "training",
+    "models",
+    "data",
+    "arguments",
+    "tensors",
+    "mpi",
+    "base",
+)
+
 # These reach the library through include/ alone.
 FRONTS = ("cli", "bindings", "examples", "shim")
 
@@ -59,12 +73,15 @@ def objection(source: Path, target: Path) -> str | None:
     """Why `source` may not include `target`, if it may not."""
     if target.parts[0] == "include":
         return None
+    upper, lower = source.parts[1], target.parts[1]
+    if source.parts[0] == target.parts[0] == "cli" and {upper, lower} <= set(CLI_LAYERS):
+        reaches_up = CLI_LAYERS.index(lower) < CLI_LAYERS.index(upper)
+        return f"{lower}/ is not below {upper}/" if reaches_up else None
     if source.parts[0] != "src":
         own = target.parts[0] == source.parts[0]
         return None if own else f"{source.parts[0]}/ may use the library only through include/"
     if target.parts[0] != "src":
         return "the library may not use its fronts or tests"
-    upper, lower = source.parts[1], target.parts[1]
     if upper == lower or DEPTH.get(upper, -1) < DEPTH.get(lower, -1):
         return None
     return f"{lower}/ is not below {upper}/"

@@ -98,11 +98,11 @@ void say_lines(const char *label, const char *text) {
   }
 }
 
-void say_size(double bytes) {
+void say_size(const char *before, double bytes) {
   static const char *const units[] = {"bytes", "kB", "MB", "GB", "TB"};
   size_t unit = 0;
   for (; bytes >= 1000 && unit + 1 < COUNT(units); unit++) bytes /= 1000;
-  say("%.*f %s", unit > 0, bytes, units[unit]);
+  say("%s%.*f %s", before, unit > 0, bytes, units[unit]);
 }
 
 int terminal_width(void) {

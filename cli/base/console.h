@@ -28,8 +28,8 @@ PRINTF(2) void say_field(const char *label, const char *format, ...);
 /* A field for each line of `text`, which may be NULL. */
 void say_lines(const char *label, const char *text);
 
-/* Such as "9.4 kB". */
-void say_size(double bytes);
+/* Prints `before`, and then such as "9.4 kB". */
+void say_size(const char *before, double bytes);
 
 /* The terminal's width, or 0 if what `say` prints to cannot redraw a line. */
 int terminal_width(void);

@@ -55,6 +55,13 @@ bool is_same_text(const char *a, const char *b) {
   return a && b && strcmp(a, b) == 0;
 }
 
+bool is_among(const char *text, const char *const *choices, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    if (is_same_text(text, choices[i])) return true;
+  }
+  return false;
+}
+
 #ifdef CLI_MINIMAL
 
 static char *normalized(const char *text, bool folds) {

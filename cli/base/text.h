@@ -33,6 +33,7 @@ static inline size_t control_length(const char *text) {
 }
 
 bool is_same_text(const char *a, const char *b); /* false if either is NULL */
+bool is_among(const char *text, const char *const *choices, size_t count);
 
 /* Valid UTF-8 in its composed form. The caller frees it, as for the next two. */
 char *valid_text(const char *text);

@@ -4,7 +4,7 @@
 #include "base/console.h"
 #include "base/results.h"
 #include "commands/commands.h"
-#include "models/workload.h"
+#include "timing/workload.h"
 
 static int ascending(const void *left, const void *right) {
   double a = *(const double *)left;
@@ -31,6 +31,17 @@ static void measure(const workload *w, size_t asked_runs) {
   put_number("min_ms", ms[0]);
   put_number("max_ms", ms[runs - 1]);
   free(ms);
+}
+
+static void print_usage(const orlop_memory_usage *usage) {
+  say_field("holds", "%s", "");
+  say_size("mapped weights ", (double)usage->mapped_weights);
+  say_size(", other weights ", (double)usage->memory_weights);
+  say_size(", copies ", (double)usage->copies);
+  say_size(", workspaces ", (double)usage->workspaces);
+  say_size(", programs ", (double)usage->programs);
+  if (usage->training) say_size(", training ", (double)usage->training);
+  say("\n");
 }
 
 static void bench(const options *given) {

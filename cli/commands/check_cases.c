@@ -12,7 +12,8 @@
 #include "base/console.h"
 #include "base/results.h"
 #include "commands/check.h"
-#include "models/engine.h"
+#include "data/feed.h"
+#include "models/open.h"
 #include "tensors/compare.h"
 
 #define DATA_SET_PREFIX "test_data_set"

@@ -9,7 +9,7 @@
 #include "base/results.h"
 #include "commands/check.h"
 #include "data/random_inputs.h"
-#include "models/engine.h"
+#include "models/open.h"
 #include "tensors/compare.h"
 
 /* Rewrites reorder sums, whose rounding grows with their terms even where those cancel. */

@@ -8,11 +8,12 @@
 #include "models/adapters.h"
 #include "models/batching.h"
 #include "models/device.h"
-#include "models/engine.h"
+#include "models/open.h"
 #include "training/class_weights.h"
 #include "training/goals.h"
 #include "training/report/report.h"
 #include "training/standardize.h"
+#include "training/trainer.h"
 
 static void print_metrics(const metrics *totals, const objectives *goals) {
   say_field("mean loss", "%#.6g\n", totals->loss);

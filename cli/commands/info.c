@@ -5,10 +5,11 @@
 #include "base/console.h"
 #include "base/results.h"
 #include "commands/commands.h"
-#include "models/engine.h"
-#include "models/placement.h"
+#include "models/open.h"
 #include "models/value_names.h"
 #include "tensors/values.h"
+#include "timing/placement.h"
+#include "training/trainer.h"
 
 #define METADATA_SHOWN 200
 
@@ -46,8 +47,8 @@ static void print_parameters(const orlop_model *model) {
     bits += (double)shape_count(&weight) * (double)orlop_dtype_bits(weight.dtype);
   }
   put_integer("parameters", (int64_t)parameters);
-  say_field("parameters", "%zu in %zu tensor%s, ", parameters, tensors, plural(tensors));
-  say_size(bits / 8);
+  say_field("parameters", "%zu in %zu tensor%s", parameters, tensors, plural(tensors));
+  say_size(", ", bits / 8);
   say("\n");
 }
 

@@ -6,7 +6,7 @@
 #include "base/results.h"
 #include "commands/commands.h"
 #include "models/adapters.h"
-#include "models/engine.h"
+#include "models/open.h"
 
 static const struct {
   const char *heading;

@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/results.h"
 #include "commands/commands.h"
-#include "models/workload.h"
+#include "timing/workload.h"
 
 /* What all timed runs spent on one kernel of one operator, or of one node. */
 typedef struct {

@@ -11,13 +11,13 @@
 #include "data/classes.h"
 #include "models/adapter_metadata.h"
 #include "models/device.h"
-#include "models/engine.h"
+#include "mpi/cluster.h"
 #include "training/class_weights.h"
-#include "training/cluster.h"
 #include "training/epochs.h"
 #include "training/goals.h"
+#include "training/lora.h"
 #include "training/report/report.h"
-#include "training/train_lora.h"
+#include "training/trainer.h"
 
 static void check_validation_flags(const options *given) {
   if (given->val_split > 0 && given->val_data.count)

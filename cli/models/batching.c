@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/console.h"
-#include "models/engine.h"
+#include "models/open.h"
 #include "models/probe.h"
 #include "tensors/elements.h"
 #include "tensors/lines.h"

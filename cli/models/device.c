@@ -5,7 +5,7 @@
 
 #include "base/console.h"
 #include "base/results.h"
-#include "training/cluster.h"
+#include "mpi/cluster.h"
 
 static bool is_kind(const char *name) {
   for (size_t i = 0; orlop_device_kind(i); i++) {
@@ -70,10 +70,10 @@ void print_devices_of_ranks(const options *given) {
   free(numbers);
 }
 
-bool is_upload(const orlop_profile_entry *entry) {
-  return is_same_text(entry->op_type, "MemcpyFromHost") && is_same_text(entry->kernel, "Upload");
-}
-
-bool is_download(const orlop_profile_entry *entry) {
-  return is_same_text(entry->op_type, "MemcpyToHost") && is_same_text(entry->kernel, "Download");
+void print_threads(int threads) {
+  const char *isa;
+  check(orlop_isa(&isa));
+  put_integer("threads", threads);
+  put_text("isa", isa);
+  say_field("threads", "%d (%s)\n", threads, isa);
 }

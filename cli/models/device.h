@@ -13,8 +13,7 @@ void print_device(const options *given);
 /* The device of each of several ranks, which must all call this together. */
 void print_devices_of_ranks(const options *given);
 
-/* Whether the entry is a copy between the host and a device, and no operator. */
-bool is_upload(const orlop_profile_entry *entry);
-bool is_download(const orlop_profile_entry *entry);
+/* Prints the number of threads and the instruction set. */
+void print_threads(int threads);
 
 #endif

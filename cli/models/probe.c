@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/console.h"
-#include "models/engine.h"
+#include "models/open.h"
 
 static bool writes(const orlop_node *node, const char *value) {
   for (size_t i = 0; i < orlop_node_output_count(node); i++) {
@@ -21,6 +21,21 @@ const orlop_node *producer_of(const orlop_model *model, const char *value) {
 
 bool node_is(const orlop_node *node, const char *op_type) {
   return node && is_same_text(orlop_node_op_type(node), op_type);
+}
+
+const char *final_operator(const orlop_model *model, const char *value) {
+  static const char *const passing[] = {"Identity", "Cast",      "Reshape",   "Flatten",
+                                        "Squeeze",  "Unsqueeze", "Transpose", "Slice",
+                                        "Gather",   "Resize",    "ReduceMean"};
+  for (size_t i = orlop_model_node_count(model); i-- > 0;) {
+    const orlop_node *node = orlop_model_node(model, i);
+    if (!value || !is_same_text(orlop_node_output(node, 0), value)) continue;
+    if (!is_among(orlop_node_op_type(node), passing, COUNT(passing))) {
+      return orlop_node_op_type(node);
+    }
+    value = orlop_node_input(node, 0);
+  }
+  return NULL;
 }
 
 static bool is_input(const orlop_model *model, const char *value) {

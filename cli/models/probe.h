@@ -9,6 +9,9 @@ const orlop_node *producer_of(const orlop_model *model, const char *value);
 
 bool node_is(const orlop_node *node, const char *op_type); /* false for NULL */
 
+/* The last operator that does more to `value` than move or average its elements, or NULL. */
+const char *final_operator(const orlop_model *model, const char *value);
+
 /* Whether the value depends on the elements or shapes of the model's inputs. */
 bool depends_on_inputs(const orlop_model *model, const char *value);
 

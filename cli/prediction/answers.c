@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "base/console.h"
+#include "models/probe.h"
 #include "tensors/elements.h"
 #include "tensors/lines.h"
-#include "training/objective.h"
 
 reading reading_of(const orlop_model *model, const char *value, const orlop_tensor *results,
                    size_t samples, const preparation *p) {

@@ -8,7 +8,7 @@
 #include "data/table/table.h"
 #include "models/adapters.h"
 #include "models/batching.h"
-#include "models/engine.h"
+#include "models/open.h"
 #include "prediction/writer.h"
 
 bool is_for_prediction(const char *path) {

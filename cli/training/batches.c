@@ -4,8 +4,8 @@
 
 #include "base/console.h"
 #include "base/random.h"
+#include "mpi/cluster.h"
 #include "training/class_weights.h"
-#include "training/cluster.h"
 
 /* The caller frees them. */
 static size_t *samples_of_batch(const job *j, uint64_t epoch, size_t offset, size_t count) {

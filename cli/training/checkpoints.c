@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "base/interrupts.h"
 #include "base/results.h"
-#include "training/cluster.h"
+#include "mpi/cluster.h"
 #include "training/recipe.h"
 
 #define SECONDS_BETWEEN_SAVES 60.0

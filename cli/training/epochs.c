@@ -7,8 +7,8 @@
 
 #include "base/console.h"
 #include "base/progress.h"
+#include "mpi/cluster.h"
 #include "training/batches.h"
-#include "training/cluster.h"
 #include "training/logbook.h"
 #include "training/metrics.h"
 

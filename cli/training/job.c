@@ -9,10 +9,10 @@
 #include "data/labels.h"
 #include "models/adapter_metadata.h"
 #include "models/batching.h"
-#include "models/engine.h"
 #include "models/head.h"
+#include "models/open.h"
+#include "mpi/cluster.h"
 #include "training/class_weights.h"
-#include "training/cluster.h"
 #include "training/goals.h"
 #include "training/standardize.h"
 
@@ -27,9 +27,14 @@ static size_t head_width(const job *j) {
   return j->prepared.classes.count ? j->prepared.classes.count : MAX(labels_class_count(labels), 1);
 }
 
+/* The first dimension of the first input, or DYNAMIC. */
+static int64_t declared_batch_size(const orlop_model *model) {
+  const orlop_value_info *input = orlop_model_input(model, 0);
+  return orlop_value_rank(input) > 0 ? orlop_value_dim(input, 0) : DYNAMIC;
+}
+
 static void replace_head(job *j) {
-  const orlop_value_info *input = orlop_model_input(j->model, 0);
-  int64_t rows = orlop_value_rank(input) > 0 ? orlop_value_dim(input, 0) : DYNAMIC;
+  int64_t rows = declared_batch_size(j->model);
   feed example = dataset_example(&j->training, rows > 0 ? (size_t)rows : 2);
   j->training.model = j->model =
       with_new_head(j->model, &j->given, &example, head_width(j), &j->new_head);
@@ -38,8 +43,7 @@ static void replace_head(job *j) {
 
 static void choose_batch_size(job *j) {
   options one_rank = j->given;
-  const orlop_value_info *input = orlop_model_input(j->model, 0);
-  int64_t fixed = orlop_value_rank(input) > 0 ? orlop_value_dim(input, 0) : DYNAMIC;
+  int64_t fixed = declared_batch_size(j->model);
   if (fixed > 1 && one_rank.batch_size == fixed * (int64_t)cluster_size()) one_rank.batch_size = 0;
   j->batch_note = choose_batches(&j->model, &j->training, &one_rank);
   j->batch_size = j->training.batch_size * (j->training.fixed_batch ? cluster_size() : 1);
@@ -59,7 +63,6 @@ static void open_validation(job *j, orlop_session *session) {
   settled.new_head = false;
   if (given->val_split > 0) {
     j->validation = dataset_hold_out(&j->training, given->val_split, given->seed);
-    j->validation_goals = j->goals;
   } else {
     data_arguments arguments = {"--val-data", &given->val_data,
                                 labels_if_taken(j, &given->val_labels)};
@@ -90,16 +93,16 @@ static void choose_goals(job *j) {
   if (given->val_split > 0 || given->val_data.count) open_validation(j, session);
   orlop_session_release(session);
 
-  standardize_choose_scales(&j->training, &j->goals, &j->prepared);
-  standardize_use_scales(&j->training, &j->goals, &j->prepared);
-  if (j->validation.count)
-    standardize_use_scales(&j->validation, &j->validation_goals, &j->prepared);
   class_weights_choose(&j->goals, &j->training, given);
   if (given->val_split > 0) {
     j->validation_goals = j->goals;
   } else {
     class_weights_copy(&j->validation_goals, &j->goals);
   }
+  standardize_choose_scales(&j->training, &j->goals, &j->prepared);
+  standardize_use_scales(&j->training, &j->goals, &j->prepared);
+  if (j->validation.count)
+    standardize_use_scales(&j->validation, &j->validation_goals, &j->prepared);
 }
 
 /* Without --epochs, --steps takes as many as it needs. */

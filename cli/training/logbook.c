@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/console.h"
-#include "training/cluster.h"
+#include "mpi/cluster.h"
 
 #define DEFAULT_PERIOD 10
 

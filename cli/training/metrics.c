@@ -9,9 +9,9 @@
 #include "base/progress.h"
 #include "base/results.h"
 #include "data/loader.h"
+#include "mpi/cluster.h"
 #include "tensors/lines.h"
 #include "training/class_weights.h"
-#include "training/cluster.h"
 
 /* One term's part of a batch. */
 typedef struct {

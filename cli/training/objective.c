@@ -5,6 +5,7 @@
 
 #include "base/console.h"
 #include "data/labels.h"
+#include "models/probe.h"
 #include "tensors/elements.h"
 #include "tensors/lines.h"
 
@@ -13,13 +14,6 @@
 #define MSE "mse"
 #define IN_MODEL "model"
 #define WEIGHTS_SHOWN 10
-
-static bool is_among(const char *name, const char *const *names, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    if (is_same_text(name, names[i])) return true;
-  }
-  return false;
-}
 
 /* NULL if the labels are to decide. */
 static const char *asked_loss(const options *given) {
@@ -101,21 +95,6 @@ static int softmax_axis(const orlop_tensor *results, const shape *sample, int li
     if (sample->dims[axis] > 1 && lines_sum_to_one(results, sample, axis)) return axis;
   }
   return likeliest;
-}
-
-const char *final_operator(const orlop_model *model, const char *value) {
-  static const char *const passing[] = {"Identity", "Cast",      "Reshape",   "Flatten",
-                                        "Squeeze",  "Unsqueeze", "Transpose", "Slice",
-                                        "Gather",   "Resize",    "ReduceMean"};
-  for (size_t i = orlop_model_node_count(model); i-- > 0;) {
-    const orlop_node *node = orlop_model_node(model, i);
-    if (!value || !is_same_text(orlop_node_output(node, 0), value)) continue;
-    if (!is_among(orlop_node_op_type(node), passing, COUNT(passing))) {
-      return orlop_node_op_type(node);
-    }
-    value = orlop_node_input(node, 0);
-  }
-  return NULL;
 }
 
 static const char *default_value(const orlop_model *model, const char *loss) {

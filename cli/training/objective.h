@@ -43,9 +43,6 @@ bool objective_takes_labels(const options *given);
 objective objective_choose(const orlop_model *model, const options *given, orlop_session *session,
                            const feed *example, size_t example_size, const array *labels);
 
-/* The last operator that does more to `value` than move or average its elements, or NULL. */
-const char *final_operator(const orlop_model *model, const char *value);
-
 bool objective_has_classes(const objective *goal);
 size_t objective_class_count(const objective *goal);
 

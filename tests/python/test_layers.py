@@ -8,6 +8,7 @@ import pytest
 
 SCRIPT = Path(__file__).parents[2] / "tools" / "check_layers.py"
 HEADERS = ["include/orlop.h", "cli/flags.h", "src/base/a.h", "src/graph/a.h", "src/passes/a.h"]
+HEADERS += ["cli/data/a.h"]
 
 
 @pytest.mark.parametrize(
@@ -19,6 +20,8 @@ HEADERS = ["include/orlop.h", "cli/flags.h", "src/base/a.h", "src/graph/a.h", "s
         ("cli/main.c", '"orlop.h"', None),
         ("cli/main.c", '"flags.h"', None),
         ("cli/main.c", "<stdio.h>", None),
+        ("cli/models/b.c", '"data/a.h"', None),
+        ("cli/tensors/b.c", '"data/a.h"', "data/ is not below tensors/"),
         ("src/base/b.c", '"graph/a.h"', "src/base/b.c:1: includes src/graph/a.h"),
         ("src/base/b.h", '"../graph/a.h"', "graph/ is not below base/"),
         ("src/base/deep/b.inc", "<graph/a.h>", "graph/ is not below base/"),

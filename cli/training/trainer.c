@@ -1,4 +1,4 @@
-#include "models/engine.h"
+#include "training/trainer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,60 +6,10 @@
 #include "base/console.h"
 #include "base/results.h"
 #include "models/head.h"
-#include "training/train_lora.h"
+#include "models/open.h"
+#include "training/lora.h"
 
 #define BODY_RATE_SCALE 0.1
-
-orlop_load_options *load_options(const options *given) {
-  if (given->skip_unknown && given->weights.count == 0) {
-    fail_usage(given->command, "--skip-unknown needs --weights");
-  }
-  orlop_unknown_names unknown = given->skip_unknown ? ORLOP_SKIP_UNKNOWN : ORLOP_REFUSE_UNKNOWN;
-  orlop_load_options *sources;
-  check(orlop_load_options_create(&sources));
-  for (size_t i = 0; i < given->weights.count; i++) {
-    orlop_tensor_set *set;
-    check(orlop_tensor_set_load(given->weights.items[i], &set));
-    check(orlop_load_options_add_initializers(sources, set, unknown));
-    orlop_tensor_set_release(set);
-  }
-  for (size_t i = 0; i < given->plugins.count; i++) {
-    orlop_plugin *plugin;
-    check(orlop_plugin_load(given->plugins.items[i], &plugin));
-    check(orlop_load_options_add_plugin(sources, plugin));
-    orlop_plugin_release(plugin);
-  }
-  return sources;
-}
-
-orlop_model *open_model(const options *given) {
-  orlop_load_options *sources = load_options(given);
-  orlop_model *model;
-  check(orlop_model_load_with(given->model, sources, &model));
-  orlop_load_options_release(sources);
-  return model;
-}
-
-orlop_session_options *session_options(const options *given) {
-  orlop_session_options *settings;
-  check(orlop_session_options_create(&settings));
-  check(orlop_session_options_set_threads(settings, given->threads));
-  check(orlop_session_options_set_memory_limit(settings, (size_t)given->memory_limit));
-  check(orlop_session_options_set_device(settings, given->device));
-  check(orlop_session_options_set_profile(settings, given->profile));
-  for (size_t i = 0; i < given->disabled_rewrites.count; i++) {
-    check(orlop_session_options_disable_rewrite(settings, given->disabled_rewrites.items[i]));
-  }
-  return settings;
-}
-
-orlop_session *open_session(const orlop_model *model, const options *given) {
-  orlop_session_options *settings = session_options(given);
-  orlop_session *session;
-  check(orlop_session_create(model, settings, &session));
-  orlop_session_options_release(settings);
-  return session;
-}
 
 static void set(orlop_trainer_options *training, const char *name, double value) {
   check(orlop_trainer_options_set_hyperparameter(training, name, value));
@@ -277,31 +227,15 @@ void print_trainer(const orlop_trainer *trainer, const options *given) {
             tensors, plural(tensors), given->freeze_statistics ? ", statistics frozen" : "");
 }
 
-static void print_share(const char *title, size_t bytes) {
-  say("%s", title);
-  say_size((double)bytes);
-}
-
 void print_memory(orlop_trainer *trainer, const orlop_batch *batch) {
   orlop_memory_plan plan = {.size = sizeof plan};
   check(orlop_trainer_plan_memory(trainer, batch, &plan));
   say_field("memory", "%s", plan.is_partial ? "at least " : "");
-  print_share("", plan.weights + plan.gradients + plan.optimizer + plan.activations);
-  print_share(": weights ", plan.weights);
-  print_share(", gradients ", plan.gradients);
-  print_share(", optimizer ", plan.optimizer);
-  print_share(", activations ", plan.activations);
-  say("\n");
-}
-
-void print_usage(const orlop_memory_usage *usage) {
-  say_field("holds", "%s", "");
-  print_share("mapped weights ", usage->mapped_weights);
-  print_share(", other weights ", usage->memory_weights);
-  print_share(", copies ", usage->copies);
-  print_share(", workspaces ", usage->workspaces);
-  print_share(", programs ", usage->programs);
-  if (usage->training) print_share(", training ", usage->training);
+  say_size("", (double)(plan.weights + plan.gradients + plan.optimizer + plan.activations));
+  say_size(": weights ", (double)plan.weights);
+  say_size(", gradients ", (double)plan.gradients);
+  say_size(", optimizer ", (double)plan.optimizer);
+  say_size(", activations ", (double)plan.activations);
   say("\n");
 }
 
@@ -309,12 +243,4 @@ void print_notes(const orlop_trainer *trainer) {
   for (size_t i = 0; i < orlop_trainer_note_count(trainer); i++) {
     say_lines("note", orlop_trainer_note(trainer, i));
   }
-}
-
-void print_threads(int threads) {
-  const char *isa;
-  check(orlop_isa(&isa));
-  put_integer("threads", threads);
-  put_text("isa", isa);
-  say_field("threads", "%d (%s)\n", threads, isa);
 }

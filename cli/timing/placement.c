@@ -1,13 +1,12 @@
-#include "models/placement.h"
+#include "timing/placement.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/console.h"
 #include "base/results.h"
-#include "models/device.h"
 #include "models/probe.h"
-#include "models/workload.h"
+#include "timing/workload.h"
 
 /* What a profile calls these. */
 #define LABELS_NAME "labels"
@@ -28,12 +27,17 @@ typedef struct {
 
 /* ---- Telling copies apart ---- */
 
+static bool is_upload(const orlop_profile_entry *entry) {
+  return is_same_text(entry->op_type, "MemcpyFromHost") && is_same_text(entry->kernel, "Upload");
+}
+
+static bool is_download(const orlop_profile_entry *entry) {
+  return is_same_text(entry->op_type, "MemcpyToHost") && is_same_text(entry->kernel, "Download");
+}
+
 static bool only_renames(const orlop_node *node) {
   static const char *const views[] = {"Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"};
-  for (size_t i = 0; i < COUNT(views); i++) {
-    if (node_is(node, views[i])) return true;
-  }
-  return false;
+  return node && is_among(orlop_node_op_type(node), views, COUNT(views));
 }
 
 /* A copy goes by any of the names that its elements have; this is the first of them. */
@@ -119,17 +123,17 @@ static void print_on_cpu(const group *g) {
 }
 
 static void print_copies(const group *g, const char *cause, const char *key) {
-  say_field("copies", "%" PRIu64 " %s, ", g->calls, cause);
-  say_size(g->bytes);
+  say_field("copies", "%" PRIu64 " %s", g->calls, cause);
+  say_size(", ", g->bytes);
   say("\n");
   results_open_list(key);
   for (size_t i = 0; i < g->count; i++) {
     const orlop_profile_entry *copy = &g->entries[i];
     const char *direction = is_upload(copy) ? "upload" : "download";
     double bytes = (double)copy->calls * copy->bytes;
-    say_field("", "%5" PRIu64 " %s%s of '%s', ", copy->calls, direction, plural(copy->calls),
+    say_field("", "%5" PRIu64 " %s%s of '%s'", copy->calls, direction, plural(copy->calls),
               copy->name);
-    say_size(bytes);
+    say_size(", ", bytes);
     say("\n");
     results_open_object(NULL);
     put_text("name", copy->name);

@@ -1,6 +1,6 @@
 /* Which of a model's operators a device leaves to the CPU, and the copies that this causes. */
-#ifndef CLI_MODELS_PLACEMENT_H
-#define CLI_MODELS_PLACEMENT_H
+#ifndef CLI_TIMING_PLACEMENT_H
+#define CLI_TIMING_PLACEMENT_H
 
 #include "arguments/options.h"
 

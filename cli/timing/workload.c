@@ -1,4 +1,4 @@
-#include "models/workload.h"
+#include "timing/workload.h"
 
 #include <stdlib.h>
 
@@ -8,6 +8,8 @@
 #include "data/random_inputs.h"
 #include "models/adapters.h"
 #include "models/device.h"
+#include "models/open.h"
+#include "training/trainer.h"
 
 #define WARM_UP_SECONDS 0.2
 #define TIMED_SECONDS 2.0

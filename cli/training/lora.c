@@ -1,4 +1,4 @@
-#include "training/train_lora.h"
+#include "training/lora.h"
 
 #include <limits.h>
 #include <math.h>

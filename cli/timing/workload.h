@@ -1,8 +1,8 @@
 /* What `bench` and `profile` repeat: a run of a model, or with --train a step, on random inputs. */
-#ifndef CLI_WORKLOAD_H
-#define CLI_WORKLOAD_H
+#ifndef CLI_TIMING_WORKLOAD_H
+#define CLI_TIMING_WORKLOAD_H
 
-#include "models/engine.h"
+#include "training/objective.h"
 
 typedef struct {
   orlop_model *model;

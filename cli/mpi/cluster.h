@@ -1,7 +1,7 @@
 /* The ranks of an MPI job. Without a launcher there is one, and these do nothing. Rank 0 leads: it
  * alone prints and writes files. */
-#ifndef CLI_TRAINING_CLUSTER_H
-#define CLI_TRAINING_CLUSTER_H
+#ifndef CLI_MPI_CLUSTER_H
+#define CLI_MPI_CLUSTER_H
 
 #include <stdbool.h>
 

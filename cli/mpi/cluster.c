@@ -1,4 +1,4 @@
-#include "training/cluster.h"
+#include "mpi/cluster.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* What `orlop train` does differently for an adapter. */
-#ifndef CLI_TRAIN_LORA_H
-#define CLI_TRAIN_LORA_H
+#ifndef CLI_TRAINING_LORA_H
+#define CLI_TRAINING_LORA_H
 
 #include "arguments/options.h"
 #include "orlop.h"
