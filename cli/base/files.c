@@ -1,10 +1,6 @@
 #include "base/files.h"
 
-#include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
-#include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/console.h"
-#include "base/text.h"
 
 bool file_exists(const char *path) {
   return access(path, F_OK) == 0;
@@ -31,20 +26,19 @@ bool is_same_file(const char *a, const char *b) {
          first.st_ino == second.st_ino;
 }
 
-static const char *name_of(const char *path) {
+const char *file_name_of(const char *path) {
   const char *slash = strrchr(path, '/');
   return slash ? slash + 1 : path;
 }
 
-/* The caller frees it. */
-static char *folder_of(const char *path) {
-  return format_text("%.*s.", (int)(name_of(path) - path), path);
+char *folder_of(const char *path) {
+  return format_text("%.*s.", (int)(file_name_of(path) - path), path);
 }
 
 bool is_same_place(const char *a, const char *b) {
   char *first = folder_of(a);
   char *second = folder_of(b);
-  bool has_same_name = is_same_file(first, second) && strcmp(name_of(a), name_of(b)) == 0;
+  bool has_same_name = is_same_file(first, second) && strcmp(file_name_of(a), file_name_of(b)) == 0;
   free(first);
   free(second);
   return has_same_name || is_same_file(a, b);
@@ -53,104 +47,6 @@ bool is_same_place(const char *a, const char *b) {
 bool has_extension(const char *path, const char *extension) {
   const char *dot = strrchr(path, '.');
   return dot && strcasecmp(dot, extension) == 0;
-}
-
-void check_writable(const char *path) {
-  struct stat existing;
-  if (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
-    fail("cannot write '%s': it is %s", path,
-         S_ISDIR(existing.st_mode) ? "a folder" : "not a regular file");
-  }
-  /* The trial's name is as long as that of the library's temporary file can be. */
-  char *trial;
-  if (asprintf(&trial, "%s.orlop-trialXXXXXX", path) < 0) fail("out of memory");
-  int descriptor = mkstemp(trial);
-  if (descriptor < 0) {
-    fail("cannot write '%s': %s", path,
-         errno == ENOENT ? "its folder does not exist" : strerror(errno));
-  }
-  close(descriptor);
-  unlink(trial);
-  free(trial);
-}
-
-/* The library writes NAME as NAME.PID-SERIAL.tmp. A process may have the id of a dead one, as each
- * in a container does. */
-static bool is_abandoned(const char *entry, const char *name) {
-  size_t length = strlen(name);
-  if (strncmp(entry, name, length) != 0 || entry[length] != '.') return false;
-  if (!isdigit((unsigned char)entry[length + 1])) return false;
-  char *rest;
-  long writer = strtol(entry + length + 1, &rest, 10);
-  if (*rest++ != '-' || writer <= 0 || writer > INT_MAX) return false;
-  size_t digits = strspn(rest, "0123456789");
-  if (!digits || strcmp(rest + digits, ".tmp") != 0) return false;
-  return writer == getpid() || (kill((pid_t)writer, 0) != 0 && errno == ESRCH);
-}
-
-void remove_abandoned_writes(const char *path) {
-  char *folder_path = folder_of(path);
-  DIR *folder = opendir(folder_path);
-  free(folder_path);
-  if (!folder) return;
-  for (const struct dirent *entry; (entry = readdir(folder));) {
-    if (is_abandoned(entry->d_name, name_of(path))) unlinkat(dirfd(folder), entry->d_name, 0);
-  }
-  closedir(folder);
-}
-
-/* The outputs that have only their temporary names yet, and a folder that was made for them. */
-static string_list final_paths, temporary_paths;
-static const char *new_folder;
-
-static void remove_unpublished(void) {
-  for (size_t i = 0; i < temporary_paths.count; i++) unlink(temporary_paths.items[i]);
-  if (new_folder) rmdir(new_folder);
-}
-
-static _Noreturn void fail_writing(const char *path) {
-  fail("cannot write '%s': %s", path, strerror(errno));
-}
-
-void output_make_folder(const char *path) {
-  if (is_folder(path)) return;
-  if (mkdir(path, 0777) != 0) fail_writing(path);
-  new_folder = path;
-  atexit(remove_unpublished);
-}
-
-FILE *output_open(const char *path) {
-  remove_abandoned_writes(path);
-  char *temporary = format_text("%s.%ld-0.tmp", path, (long)getpid());
-  string_list_add(&final_paths, format_text("%s", path));
-  string_list_add(&temporary_paths, temporary);
-  atexit(remove_unpublished);
-  FILE *file = fopen(temporary, "wxe");
-  if (!file) fail_writing(path);
-  struct stat existing;
-  if (stat(path, &existing) == 0) fchmod(fileno(file), existing.st_mode & 0777);
-  return file;
-}
-
-void output_finish(FILE *file, const char *path) {
-  bool is_whole = fflush(file) == 0 && !ferror(file) && fsync(fileno(file)) == 0;
-  if (!is_whole || fclose(file) != 0) fail_writing(path);
-}
-
-void outputs_publish(void) {
-  for (size_t i = 0; i < final_paths.count; i++) {
-    const char *path = final_paths.items[i];
-    if (rename(temporary_paths.items[i], path) != 0) fail_writing(path);
-  }
-  string_list_free(&final_paths);
-  string_list_free(&temporary_paths);
-  final_paths = temporary_paths = (string_list){0};
-  new_folder = NULL;
-}
-
-void output_close(FILE *file, const char *path) {
-  output_finish(file, path);
-  outputs_publish();
 }
 
 const char *scratch_folder(void) {
@@ -176,8 +72,4 @@ FILE *scratch_open(void) {
 
 void scratch_flush(FILE *file) {
   if (fflush(file) != 0 || ferror(file)) fail_scratch();
-}
-
-void ignore_interrupts(void) {
-  signal(SIGINT, SIG_IGN);
 }

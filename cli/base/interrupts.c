@@ -31,6 +31,10 @@ void defer_interrupts(void) {
   defer(SIGTERM);
 }
 
+void ignore_interrupts(void) {
+  signal(SIGINT, SIG_IGN);
+}
+
 bool is_interrupted(void) {
   return noted != 0;
 }

@@ -7,6 +7,9 @@
 /* From here on the first signal is only noted. A Ctrl-C after that ends the program at once. */
 void defer_interrupts(void);
 
+/* From here on Ctrl-C is ignored, since it would strand the file that is being written. */
+void ignore_interrupts(void);
+
 bool is_interrupted(void);
 
 /* As if SIGTERM had come, unless a signal has. */

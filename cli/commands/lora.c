@@ -2,7 +2,7 @@
 
 #include "arguments/named_files.h"
 #include "base/console.h"
-#include "base/files.h"
+#include "base/outputs.h"
 #include "base/results.h"
 #include "commands/commands.h"
 #include "models/adapters.h"

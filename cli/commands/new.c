@@ -3,6 +3,7 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/outputs.h"
 #include "base/results.h"
 #include "commands/commands.h"
 #include "models/starter.h"

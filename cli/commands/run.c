@@ -3,6 +3,8 @@
 #include "arguments/named_files.h"
 #include "base/console.h"
 #include "base/files.h"
+#include "base/interrupts.h"
+#include "base/outputs.h"
 #include "base/results.h"
 #include "commands/commands.h"
 #include "data/feed.h"

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/console.h"
-#include "base/files.h"
 #include "base/interrupts.h"
+#include "base/outputs.h"
 #include "base/results.h"
 #include "commands/commands.h"
 #include "data/classes.h"

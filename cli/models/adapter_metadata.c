@@ -7,6 +7,7 @@
 #include "arguments/named_files.h"
 #include "base/console.h"
 #include "base/files.h"
+#include "base/outputs.h"
 #include "data/preparation.h"
 
 static const char *const keys[] = {CLASSES_KEY, PREPROCESSING_KEY, MEANING_KEY};

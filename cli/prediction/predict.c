@@ -4,6 +4,7 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/outputs.h"
 #include "data/loader.h"
 #include "data/table/table.h"
 #include "models/adapters.h"

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/files.h"
+#include "base/outputs.h"
 #include "base/results.h"
 #include "data/classes.h"
 

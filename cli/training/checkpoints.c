@@ -7,6 +7,7 @@
 #include "base/console.h"
 #include "base/files.h"
 #include "base/interrupts.h"
+#include "base/outputs.h"
 #include "base/results.h"
 #include "mpi/cluster.h"
 #include "training/recipe.h"

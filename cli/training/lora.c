@@ -7,6 +7,7 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/outputs.h"
 
 static void check_flags(const options *given) {
   bool has_settings = given->lora_targets.count || given->lora_alpha > 0;
