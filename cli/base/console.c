@@ -44,13 +44,11 @@ static void erase_transient(void) {
 }
 
 static void write_escaped(FILE *stream, const char *text) {
-  for (; *text; text++) {
-    size_t control = *text == '\n' ? 0 : control_length(text);
-    if (control) {
-      text += control - 1;
-      fprintf(stream, "\\x%02x", (unsigned char)*text);
+  while (*text) {
+    if (*text == '\n') {
+      fputc(*text++, stream);
     } else {
-      fputc(*text, stream);
+      text = write_visibly(stream, text);
     }
   }
 }

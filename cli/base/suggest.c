@@ -6,10 +6,6 @@
 
 #include "base/console.h"
 
-static size_t smaller(size_t a, size_t b) {
-  return a < b ? a : b;
-}
-
 /* The fewest insertions, deletions and replacements that turn one word into the other. */
 static size_t edit_distance(const char *from, const char *to) {
   size_t length = strlen(to);
@@ -20,7 +16,8 @@ static size_t edit_distance(const char *from, const char *to) {
     for (size_t j = 1; j <= length; j++) {
       size_t replaced = diagonal + (*from != to[j - 1]);
       diagonal = row[j];
-      row[j] = smaller(replaced, smaller(row[j], row[j - 1]) + 1);
+      size_t inserted_or_deleted = MIN(row[j], row[j - 1]) + 1;
+      row[j] = MIN(replaced, inserted_or_deleted);
     }
   }
   size_t distance = row[length];

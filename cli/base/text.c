@@ -12,7 +12,6 @@
 
 #define ITEMS_DESCRIBED 12
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 void string_list_add(string_list *list, const char *item) {
   list->items = (const char **)room_for_one_more((void *)list->items, list->count, sizeof item);
@@ -49,6 +48,25 @@ char *string_list_describe(const string_list *list) {
   if (list->count > ITEMS_DESCRIBED)
     append_text(&text, " and %zu more", list->count - ITEMS_DESCRIBED);
   return text;
+}
+
+const char *write_visibly(FILE *stream, const char *text) {
+  const unsigned char *bytes = (const unsigned char *)text;
+  if (bytes[0] == 0xc2 && bytes[1] >= 0x80 && bytes[1] < 0xa0) { /* U+0080 to U+009F */
+    fprintf(stream, "\\x%02x", bytes[1]);
+    return text + 2;
+  }
+  if (bytes[0] < ' ' || bytes[0] == 0x7f) {
+    fprintf(stream, "\\x%02x", bytes[0]);
+  } else {
+    fputc(bytes[0], stream);
+  }
+  return text + 1;
+}
+
+size_t whole_characters(const char *text, size_t length) {
+  while (length && (text[length] & 0xc0) == 0x80) length--;
+  return length;
 }
 
 bool is_same_text(const char *a, const char *b) {

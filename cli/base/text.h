@@ -4,6 +4,9 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
+
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 typedef struct {
   const char **items;
@@ -24,13 +27,11 @@ string_list split_at_commas(const char *text);
 /* The first few in quotes, for a message. The caller frees it. */
 char *string_list_describe(const string_list *list);
 
-/* The bytes of the control character that `text` starts with, or 0. The last of them is its number.
- */
-static inline size_t control_length(const char *text) {
-  const unsigned char *bytes = (const unsigned char *)text;
-  if (bytes[0] == 0xc2 && bytes[1] >= 0x80 && bytes[1] < 0xa0) return 2;
-  return bytes[0] < ' ' || bytes[0] == 0x7f;
-}
+/* Writes the first byte of `text`, or spells out the control character there. Returns the rest. */
+const char *write_visibly(FILE *stream, const char *text);
+
+/* The most bytes of `text`, up to `length`, that end with a whole UTF-8 character. */
+size_t whole_characters(const char *text, size_t length);
 
 bool is_same_text(const char *a, const char *b); /* false if either is NULL */
 bool is_among(const char *text, const char *const *choices, size_t count);

@@ -104,9 +104,8 @@ static void print_metadata(const orlop_model *model) {
   for (size_t i = 0; i < orlop_model_metadata_count(model); i++) {
     const char *value;
     const char *key = orlop_model_metadata(model, i, &value);
-    size_t length = strcspn(value, "\r\n");
-    if (length > METADATA_SHOWN) length = METADATA_SHOWN;
-    while (length && (value[length] & 0xc0) == 0x80) length--; /* not inside a UTF-8 character */
+    size_t line = strcspn(value, "\r\n"),
+           length = whole_characters(value, MIN(line, METADATA_SHOWN));
     say_field("metadata", "%s: %.*s%s\n", key, (int)length, value, value[length] ? "..." : "");
     char *valid_key = valid_text(key);
     put_text(valid_key, value);

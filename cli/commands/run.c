@@ -39,8 +39,8 @@ typedef struct {
  */
 static void add_entries(entries *all, char *name, orlop_tensor *value) {
   if (!has_items(value) && orlop_tensor_dtype(value) != ORLOP_NONE) {
-    size_t size = (all->names.count + 1) * sizeof(orlop_tensor *);
-    all->tensors = (orlop_tensor **)reallocate((void *)all->tensors, size);
+    all->tensors = (orlop_tensor **)room_for_one_more((void *)all->tensors, all->names.count,
+                                                      sizeof(orlop_tensor *));
     all->tensors[all->names.count] = value;
     string_list_add(&all->names, name);
     return;
@@ -63,8 +63,7 @@ static void save(const string_list *names, orlop_tensor **results, orlop_tensor_
   ignore_interrupts();
   check(orlop_tensors_save(all.names.items, all.tensors, all.names.count, format, path));
   say("wrote %s\n", path);
-  for (size_t i = 0; i < all.names.count; i++) free((void *)all.names.items[i]);
-  free((void *)all.names.items);
+  string_list_free(&all.names);
   free((void *)all.tensors);
 }
 
@@ -101,7 +100,7 @@ static void compute(orlop_model *model, const options *given) {
 
   for (size_t i = 0; i < names.count; i++) orlop_tensor_release(results[i]);
   free((void *)results);
-  requested_values_release(&names);
+  string_list_free(&names);
   feed_release(&inputs);
   orlop_run_options_release(settings);
   orlop_session_release(session);

@@ -1,9 +1,7 @@
 #include "data/feed.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/console.h"
 #include "base/files.h"
@@ -38,8 +36,15 @@ feed feed_of_names(const char *const *names, size_t count) {
   return values;
 }
 
+void feed_clear(const feed *values) {
+  for (size_t i = 0; i < values->count; i++) {
+    orlop_tensor_release(values->tensors[i]);
+    values->tensors[i] = NULL;
+  }
+}
+
 void feed_release(feed *inputs) {
-  for (size_t i = 0; i < inputs->count; i++) orlop_tensor_release(inputs->tensors[i]);
+  feed_clear(inputs);
   free((void *)inputs->tensors);
   free((void *)inputs->names);
   orlop_value_list_release(inputs->values);
@@ -48,11 +53,10 @@ void feed_release(feed *inputs) {
 static _Noreturn void fail_unassigned(const orlop_model *model, const char *flag,
                                       const char *argument) {
   if (orlop_model_input_count(model) == 0) fail("%s %s: the model has no inputs", flag, argument);
-  char names[1024] = "";
-  for (size_t i = 0; i < orlop_model_input_count(model); i++) {
-    size_t length = strlen(names);
-    snprintf(names + length, sizeof names - length, "%s'%s'", i ? ", " : "", input_name(model, i));
-  }
+  string_list inputs = {0};
+  for (size_t i = 0; i < orlop_model_input_count(model); i++)
+    string_list_add(&inputs, input_name(model, i));
+  char *names = string_list_describe(&inputs);
   if (!strchr(argument, '=')) {
     fail("say which input '%s' is for, as in %s NAME=%s; the model has %s", argument, flag,
          argument, names);
@@ -66,7 +70,7 @@ static _Noreturn void fail_missing(const orlop_value_info *input, const char *fl
 }
 
 static bool has_name(const char *argument) {
-  return strchr(argument, '=') && access(argument, F_OK) != 0;
+  return strchr(argument, '=') && !file_exists(argument);
 }
 
 static size_t find_input(const orlop_model *model, const char *flag, const char *argument,

@@ -19,6 +19,9 @@ feed feed_of_outputs(const orlop_model *model);
 feed feed_of_names(const char *const *names, size_t count);
 void feed_release(feed *inputs);
 
+/* Releases the tensors, and keeps the names. */
+void feed_clear(const feed *values);
+
 /* Sorts `[NAME=]VALUE` arguments of `flag` by input. Returns an array, which the caller frees, of
  * each input's value. An input that has none is an error if `required`, and otherwise NULL. */
 const char **assign_to_inputs(const orlop_model *model, const string_list *arguments,

@@ -5,6 +5,8 @@
 
 #include "arguments/options.h"
 
+#define LARGEST_SIDE 65536
+
 typedef struct {
   size_t height, width, channels; /* all 0 unless the model was given pictures */
   bool channels_last;

@@ -29,7 +29,6 @@ void preparation_write(const preparation *p, char **classes, char **preprocessin
 #include <string.h>
 
 #define VERSION 1
-#define LARGEST_SIDE 65536
 
 static _Noreturn void fail_damaged(const char *key, const char *reason) {
   fail("the model's metadata entry '%s' is damaged: %s", key, reason);

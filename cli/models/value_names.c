@@ -39,11 +39,6 @@ string_list requested_values(const orlop_model *model, const options *given) {
   return names;
 }
 
-void requested_values_release(string_list *names) {
-  for (size_t i = 0; i < names->count; i++) free((void *)names->items[i]);
-  free((void *)names->items);
-}
-
 static orlop_value_list *list_for_shapes(const orlop_model *model, const options *given,
                                          const char *pattern) {
   size_t inputs = orlop_model_input_count(model);

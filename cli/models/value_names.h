@@ -5,9 +5,8 @@
 #include "arguments/options.h"
 #include "orlop.h"
 
-/* The values of --value, or else the model's outputs, each once. */
+/* The values of --value, or else the model's outputs, each once. The list owns them. */
 string_list requested_values(const orlop_model *model, const options *given);
-void requested_values_release(string_list *names);
 
 /* Prints a line for each value that --values matches, for the input shapes of --shape. */
 void print_values(const orlop_model *model, const options *given);

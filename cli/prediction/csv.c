@@ -24,15 +24,8 @@ void csv_text(csv *out, const char *text) {
   start_cell(out);
   if (is_quoted) fputc('"', out->file);
   if (is_formula(valid)) fputc('\'', out->file);
-  for (const char *c = valid; *c; c++) {
-    size_t control = control_length(c);
+  for (const char *c = valid; *c; c = write_visibly(out->file, c)) {
     if (*c == '"') fputc('"', out->file);
-    if (control) {
-      c += control - 1;
-      fprintf(out->file, "\\x%02x", (unsigned char)*c);
-    } else {
-      fputc(*c, out->file);
-    }
   }
   if (is_quoted) fputc('"', out->file);
   free(valid);

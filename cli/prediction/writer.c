@@ -89,11 +89,11 @@ static bool prints_lines(const writer *w) {
   return !w->table.file && !w->set->is_table;
 }
 
-static void write_classes(writer *w, const reading *r, size_t count) {
+static void write_classes(writer *w, const reading *r, const guess *top, size_t count) {
   const string_list unnamed = {0}, *names = &r->prepared->classes;
   if (names->count != MAX(r->width, 2)) names = &unnamed;
   results_open_list("classes");
-  for (const guess *g = w->top; g < w->top + count; g++) {
+  for (const guess *g = top; g < top + count; g++) {
     class_number room;
     const char *name = class_name(names, g->index, &room);
     if (w->table.file) {
@@ -132,19 +132,20 @@ static void write_values(writer *w, const reading *r, const orlop_tensor *result
 void writer_add(writer *w, const reading *r, const orlop_tensor *results, size_t row,
                 size_t sample) {
   size_t most = MIN(w->top_count, MAX(r->width, 2));
-  if (!w->top) w->top = allocate(most, sizeof(guess));
-  size_t classes = r->kind == CLASSES ? top_classes(r, results, row, w->top, most) : 0;
+  guess *top = allocate(most, sizeof *top); /* each batch may have another width */
+  size_t classes = r->kind == CLASSES ? top_classes(r, results, row, top, most) : 0;
   if (w->set->is_table) sheet_next(&w->source);
   if (sample == 0 && w->table.file) write_header(w, r, classes);
   results_open_object(NULL);
   write_origin(w, sample);
   if (r->kind == CLASSES) {
-    write_classes(w, r, classes);
+    write_classes(w, r, top, classes);
   } else {
     write_values(w, r, results, row);
   }
   results_close();
   if (w->table.file) csv_end_row(&w->table);
+  free(top);
 }
 
 void writer_close(writer *w) {
@@ -155,5 +156,4 @@ void writer_close(writer *w) {
   }
   if (w->set->is_table) sheet_release(&w->source);
   free(w->is_echoed);
-  free(w->top);
 }

@@ -14,7 +14,6 @@ typedef struct {
   csv table;       /* with no file for lines */
   sheet source;    /* for a table; it moves on with each sample */
   bool *is_echoed; /* for each of its columns */
-  guess *top;
   size_t top_count;
 } writer;
 

@@ -4,6 +4,7 @@
 
 #include "base/console.h"
 #include "base/results.h"
+#include "base/text.h"
 #include "tensors/elements.h"
 #include "tensors/shape.h"
 
@@ -73,8 +74,7 @@ static void print_statistics(orlop_dtype dtype, const void *data, size_t count) 
 }
 
 static void print_string(const char *string, size_t size) {
-  size_t shown = size < STRING_BYTES_SHOWN ? size : STRING_BYTES_SHOWN;
-  while (shown && (string[shown] & 0xc0) == 0x80) shown--; /* not inside a UTF-8 character */
+  size_t shown = whole_characters(string, MIN(size, STRING_BYTES_SHOWN));
   say("\"%.*s%s\"", (int)shown, string, shown < size ? "..." : "");
 }
 

@@ -17,14 +17,14 @@
 enum { FEWEST_RUNS = 5, MOST_RUNS = 100000 };
 
 double workload_run(const workload *w) {
-  const feed *in = &w->inputs;
+  const feed *in = &w->inputs, *out = &w->outputs;
   double started = now();
   if (w->trainer) {
     check(orlop_trainer_step(w->trainer, w->batch, NULL, NULL));
   } else {
     check(orlop_session_run_with(w->session, w->settings, in->names, in->tensors, in->count,
-                                 w->output_names, w->outputs, w->output_count));
-    for (size_t i = 0; i < w->output_count; i++) orlop_tensor_release(w->outputs[i]);
+                                 out->names, out->tensors, out->count));
+    feed_clear(out);
   }
   if (w->device) check(orlop_device_wait(w->device));
   return now() - started;
@@ -49,16 +49,6 @@ double *workload_time(const workload *w, size_t asked_runs, size_t *runs) {
   for (*runs = 0; *runs < fewest || (*runs < most && now() < end); ++*runs)
     ms[*runs] = workload_run(w) * 1e3;
   return ms;
-}
-
-static void prepare_inference(workload *w, const orlop_model *model) {
-  w->output_count = orlop_model_output_count(model);
-  w->output_names = (const char **)allocate(w->output_count, sizeof(char *));
-  w->outputs = (orlop_tensor **)allocate(w->output_count, sizeof(orlop_tensor *));
-  for (size_t i = 0; i < w->output_count; i++) {
-    w->output_names[i] = orlop_value_name(orlop_model_output(model, i));
-  }
-  print_threads(orlop_session_threads(w->session));
 }
 
 static void prepare_training(workload *w, const orlop_model *model, const options *given,
@@ -103,7 +93,8 @@ workload workload_open(const options *given) {
     prepare_training(&w, model, given, &state);
   } else {
     w.settings = run_options(given);
-    prepare_inference(&w, model);
+    w.outputs = feed_of_outputs(model);
+    print_threads(orlop_session_threads(w.session));
   }
   print_device(given);
   return w;
@@ -113,8 +104,7 @@ void workload_release(workload *w) {
   orlop_run_options_release(w->settings);
   orlop_batch_release(w->batch);
   orlop_trainer_release(w->trainer);
-  free((void *)w->outputs);
-  free((void *)w->output_names);
+  feed_release(&w->outputs);
   feed_release(&w->inputs);
   orlop_session_release(w->session);
   orlop_model_release(w->model);

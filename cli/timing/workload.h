@@ -6,12 +6,9 @@
 
 typedef struct {
   orlop_model *model;
-  feed inputs;
+  feed inputs, outputs;
   orlop_session *session;
   orlop_run_options *settings;
-  size_t output_count;
-  const char **output_names;
-  orlop_tensor **outputs;
   orlop_trainer *trainer; /* in place of the session */
   orlop_batch *batch;
   orlop_device *device; /* borrowed */

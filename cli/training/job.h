@@ -29,7 +29,8 @@ size_t job_epoch_batches(const job *j);
 
 bool job_keeps_best(const job *j);
 
-/* Fails if `path`, which `writer` is to write, is some of the data. */
+/* Fails if `path`, which `writer` is to write, is a file that the job reads, other than the model.
+ */
 void job_check_kept(const job *j, const char *path, const char *writer);
 
 #endif

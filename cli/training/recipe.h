@@ -8,8 +8,8 @@
 void recipe_record(const job *j);
 
 /* For a trainer that was just loaded from `path`: fails if its recipe differs from the job's. Only
- * --lr and --epochs may, and where `typed` lacks those, the job takes the checkpoint's. Returns
- * what changes, a line each, which the caller frees. */
+ * --lr, --epochs and --steps may, and where `typed` lacks those, the job takes the checkpoint's.
+ * Returns what changes, a line each, which the caller frees. */
 char *recipe_reconcile(job *j, const options *typed, const char *path);
 
 #endif

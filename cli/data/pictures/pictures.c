@@ -9,7 +9,6 @@
 #include "tensors/elements.h"
 
 #define DEFAULT_SIDE 224
-#define LARGEST_SIDE 65536
 #define IMAGENET_SCALES "0.485,0.456,0.406:0.229,0.224,0.225"
 
 static bool is_channel_count(int64_t dim) {

@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/text.h"
 
 /* A quote that is not closed within this is taken for a mistake. */
 #define LONGEST_QUOTE ((size_t)1 << 20)
 
 #define DOS_END_OF_FILE '\x1a'
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 static void add_byte(records *r, int byte) {
   if (r->size == r->room) {

@@ -7,15 +7,11 @@
 
 void html_text(FILE *page, const char *text) {
   char *valid = valid_text(text);
-  for (const char *c = valid; *c; c++) {
-    size_t control = control_length(c);
-    if (control) {
-      c += control - 1;
-      fprintf(page, "\\x%02x", (unsigned char)*c);
-    } else if (strchr("<>&\"'", *c)) {
-      fprintf(page, "&#%d;", *c);
+  for (const char *c = valid; *c;) {
+    if (strchr("<>&\"'", *c)) {
+      fprintf(page, "&#%d;", *c++);
     } else {
-      fputc(*c, page);
+      c = write_visibly(page, c);
     }
   }
   free(valid);
