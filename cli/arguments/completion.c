@@ -63,7 +63,7 @@ static void print_quoted(const char *text, bool is_zsh) {
 }
 
 static bool takes_value(const flag *f) {
-  return f->kind != SWITCH && f->kind != OPTIONAL_FILE;
+  return f->kind != SWITCH && f->kind != OPTIONAL_TEXT;
 }
 
 static void print_zsh_flag(const flag *f, const char *name) {

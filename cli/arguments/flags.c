@@ -37,7 +37,7 @@ const flag flags[] = {
      "classes to name (default: 3 on screen, 1 in a table)"},
     {"--value", "PATTERN", TEXT_LIST, AT(values), RUN,
      "compute these values instead of the outputs; repeatable"},
-    {"--values", "[PATTERN]", OPTIONAL_FILE, AT(listed_values), INFO,
+    {"--values", "[PATTERN]", OPTIONAL_TEXT, AT(listed_values), INFO,
      "list the values instead, with types and shapes"},
     {"--device", "NAME", TEXT, AT(device_name), INFO,
      "or show what runs on cuda or opencl, and what on the CPU", .choices = "cpu,cuda,opencl"},
@@ -248,7 +248,7 @@ const flag flags[] = {
      "and every N updates (default: once a minute)"},
     {"--checkpoint-frozen", "", SWITCH, AT(checkpoint_frozen), TRAIN,
      "save the weights that do not train too"},
-    {"--resume", "[FILE]", OPTIONAL_FILE, AT(resume), TRAIN,
+    {"--resume", "[FILE]", OPTIONAL_TEXT, AT(resume), TRAIN,
      "go on from the checkpoint, if there is one yet"},
     {0}};
 
@@ -268,7 +268,7 @@ static char *describe_field(const flag *f, const void *field) {
     case TEXT:
     case CHOICE:
     case INTEGER:
-    case OPTIONAL_FILE: {
+    case OPTIONAL_TEXT: {
       const char *text = *(const char *const *)field;
       return text ? format_text("%s %s", f->name, text) : NULL;
     }

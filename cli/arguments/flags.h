@@ -8,7 +8,7 @@
 typedef enum {
   SWITCH,
   TEXT,
-  OPTIONAL_FILE, /* a text that is "" if the flag stands alone */
+  OPTIONAL_TEXT, /* a text that is "" if the flag stands alone */
   CHOICE,        /* a text among the `choices` */
   INTEGER,       /* a text too, since no number is free to mean that it is absent */
   TEXT_LIST,

@@ -130,7 +130,7 @@ static void store(options *given, const flag *f, const char *text) {
       *(bool *)field = true;
       break;
     case TEXT:
-    case OPTIONAL_FILE:
+    case OPTIONAL_TEXT:
       *(const char **)field = text;
       break;
     case CHOICE:
@@ -163,7 +163,7 @@ static void store(options *given, const flag *f, const char *text) {
   }
 }
 
-/* Whether the argument after a flag that can stand alone is that flag's file. */
+/* Whether the argument after a flag that can stand alone is that flag's value. */
 static bool belongs_to_flag(const options *given, const char *next) {
   return next && *next != '-' && (given->model || !has_extension(next, ".onnx"));
 }
@@ -176,7 +176,7 @@ static size_t parse_flag(const command *chosen, char *const *arguments, options 
   const flag *f = find_flag(chosen, name);
 
   bool attached = arguments[0][length] == '=';
-  bool is_alone = f->kind == OPTIONAL_FILE && !attached && !belongs_to_flag(given, arguments[1]);
+  bool is_alone = f->kind == OPTIONAL_TEXT && !attached && !belongs_to_flag(given, arguments[1]);
   if (f->kind == SWITCH || is_alone) {
     if (attached) fail_usage(chosen->name, "%s takes no value", name);
     store(given, f, "");

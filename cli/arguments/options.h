@@ -10,54 +10,105 @@
 #include "orlop.h"
 #include "tensors/shape.h"
 
-/* What a flag that was not given leaves is zero, unless options_parse sets a default. */
+/* The flags' values; flags.c says which flag sets which. One that was not given leaves zero, unless
+ * options_of_no_flags has a default. */
 typedef struct {
   const char *command;
   const char *model;
   string_list paths; /* for a command that takes several; `model` is the first */
-  string_list weights, plugins;
-  bool skip_unknown;
   const char *output;
-  const char *adapter_part;
+  uint64_t seed;
+  bool json;
+
+  /* Opening and running a model. */
+  string_list weights, plugins, disabled_rewrites;
+  bool skip_unknown, tf32;
+  const char *device_name;
+  int threads, batch_size;
+  uint64_t memory_limit;
+  double timeout;
+
+  /* Adapters to apply. */
   string_list adapters, adapter_map;
+  const char *adapter_part;
   double adapter_alpha;
-  string_list inputs, shapes, values;
-  string_list data, val_data, labels, val_labels;
-  double val_split;
+
+  /* Data. */
+  string_list inputs, shapes, data, labels;
+  const char *classes;
+  bool no_scale;
+
+  /* Tables. */
   string_list label_columns, ignored_columns;
-  const char *delimiter, *decimal_mark, *classes;
+  const char *delimiter, *decimal_mark;
+  bool no_header;
+
+  /* Pictures. */
   const char *image_size, *resize, *normalize;
   double crop;
-  bool no_header, flip, new_head;
-  const char *hidden;
-  int outputs, top;
+  bool flip;
 
+  /* The loss. */
   string_list losses, loss_weights;
   const char *loss; /* the one of `losses` that names no value */
-  const char *loss_graph, *class_weights, *class_axis, *ignore_index;
-  double delta;
-  const char *compared_value, *optimizer, *schedule;
-  string_list groups, exported_values, disabled_rewrites;
-  double beta1, beta2, eps; /* negative unless given */
-  int steps, total_steps, val_steps, val_batch_size, log_steps, patience;
-  const char *monitor, *log_dir, *report, *first_weights;
-  double min_delta;
-  bool keep_best, no_shuffle, drop_last, no_dropout, keep_statistics, allow_not_finite;
-  bool checkpoint_frozen, json;
+  const char *loss_graph, *compared_value, *class_weights, *class_axis, *ignore_index;
+  double label_smoothing, delta;
+
+  /* The optimizer and its schedule. */
+  const char *optimizer, *schedule;
+  string_list groups;
+  double lr, momentum, clip_norm;
+  double weight_decay, beta1, beta2, eps, gamma; /* negative unless given */
+  uint64_t warmup_steps;
+  int accumulate, total_steps, step_size;
+  bool nesterov, allow_not_finite;
+
+  /* What trains. */
   string_list trainable, frozen, stopped, tied, untied, reinitialized;
-  const char *listed_values; /* "" for the flag alone */
+  const char *first_weights;
+  bool new_head, freeze_statistics, keep_statistics, no_dropout;
+
+  /* An adapter to train. */
   string_list lora_targets;
   const char *first_adapter; /* to go on training */
   double lora_alpha, lora_dropout;
   int lora_rank;
+
+  /* The course of training, and its results. */
+  int epochs, steps, log_steps;
+  bool no_shuffle, drop_last, recompute;
+  string_list exported_values;
+  const char *log_dir, *report;
+
+  /* Validation. */
+  string_list val_data, val_labels;
+  double val_split, min_delta;
+  int val_steps, val_batch_size, patience;
+  const char *monitor;
+  bool keep_best;
+
+  /* Checkpoints. */
   const char *checkpoint;
   const char *resume; /* "" for the flag alone */
-  double lr, momentum, clip_norm, label_smoothing, timeout;
-  double weight_decay, gamma, rtol, atol; /* negative unless given */
-  int epochs, batch_size, accumulate, step_size, checkpoint_steps, threads, runs;
-  const char *device_name;
-  uint64_t seed, warmup_steps, memory_limit;
-  bool nesterov, freeze_statistics, recompute, no_scale, train, rewrites, by_node, tf32;
+  int checkpoint_steps;
+  bool checkpoint_frozen;
+
+  /* Of `new`. */
+  const char *hidden;
+  int outputs;
+
+  /* Of `run` and `info`. */
+  string_list values;
+  const char *listed_values; /* "" for the flag alone */
+  int top;
+
+  /* Of `bench` and `profile`. */
+  int runs;
+  bool train, by_node;
+
+  /* Of `check`. */
+  double rtol, atol; /* negative unless given */
+  bool rewrites;
 
   orlop_device *device;   /* what `device_name` names, once it is open; NULL for the CPU */
   orlop_profile *profile; /* no flag, but where `profile` has sessions and trainers record */
