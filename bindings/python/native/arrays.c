@@ -26,16 +26,6 @@ static void storage_destroy(PyObject *self) {
   Py_DECREF(storage_type);
 }
 
-static PyObject *shape_of(const orlop_tensor *tensor) {
-  Py_ssize_t rank = (Py_ssize_t)orlop_tensor_rank(tensor);
-  PyObject *shape = PyTuple_New(rank);
-  for (Py_ssize_t i = 0; shape && i < rank; i++) {
-    PyObject *dim = PyLong_FromLongLong(orlop_tensor_dims(tensor)[i]);
-    if (!dim || PyTuple_SetItem(shape, i, dim) < 0) Py_CLEAR(shape);
-  }
-  return shape;
-}
-
 static PyObject *storage_of(orlop_tensor *tensor) {
   PyObject *bytes = PyType_GenericAlloc((PyTypeObject *)storage_type, 0);
   if (bytes) ((storage *)bytes)->tensor = orlop_tensor_retain(tensor);
@@ -45,7 +35,8 @@ static PyObject *storage_of(orlop_tensor *tensor) {
 PyObject *array_from_tensor(orlop_tensor *tensor) {
   PyObject *contents =
       is_numeric(orlop_tensor_dtype(tensor)) ? storage_of(tensor) : contents_of(tensor);
-  PyObject *shape = contents ? shape_of(tensor) : NULL, *array = NULL;
+  Py_ssize_t rank = (Py_ssize_t)orlop_tensor_rank(tensor);
+  PyObject *shape = contents ? tuple_of(orlop_tensor_dims(tensor), rank) : NULL, *array = NULL;
   PyObject *code = shape ? PyLong_FromLong(orlop_tensor_dtype(tensor)) : NULL;
   if (code) {
     PyObject *dtype = PyDict_GetItem(whole_byte_dtypes, code);

@@ -1,5 +1,5 @@
 /* DLPack's capsules. NumPy knows neither bfloat16 nor the 8-bit floats, and makes every array from
- * an unversioned capsule read-only, so _dlpack.py needs to look inside. */
+ * an unversioned capsule read-only, so _foreign.py needs to look inside. */
 #include "native.h"
 
 /* The layouts that DLPack's specification gives. */
@@ -46,15 +46,6 @@ static description *open_capsule(PyObject *capsule, versioned **header) {
   if ((*header)->major == 1) return &(*header)->tensor;
   PyErr_Format(PyExc_BufferError, "Orlop reads version 1 of DLPack, not %u", (*header)->major);
   return NULL;
-}
-
-static PyObject *tuple_of(const int64_t *numbers, int32_t count) {
-  PyObject *tuple = PyTuple_New(count);
-  for (int32_t i = 0; tuple && i < count; i++) {
-    PyObject *number = PyLong_FromLongLong(numbers[i]);
-    if (!number || PyTuple_SetItem(tuple, i, number) < 0) Py_CLEAR(tuple);
-  }
-  return tuple;
 }
 
 static PyObject *dlpack_describe(PyObject *module, PyObject *capsule) {

@@ -93,7 +93,6 @@ static PyObject *model_metadata(PyObject *module, PyObject *capsule) {
 }
 
 PyMethodDef model_functions[] = {
-
     {"model_inputs", model_inputs, METH_O},     {"model_overridable", model_overridable, METH_O},
     {"model_outputs", model_outputs, METH_O},   {"model_about", model_about, METH_O},
     {"model_metadata", model_metadata, METH_O}, {0},

@@ -1,4 +1,4 @@
-/* The module itself, errors and strings. */
+/* The module itself, errors, and strings and numbers for Python. */
 #include "native.h"
 
 static PyObject *make_error;
@@ -26,6 +26,15 @@ const char *name_of(PyObject *text) {
 
 PyObject *text_of(const char *name) {
   return PyUnicode_DecodeUTF8(name, (Py_ssize_t)strlen(name), "replace");
+}
+
+PyObject *tuple_of(const int64_t *numbers, Py_ssize_t count) {
+  PyObject *tuple = PyTuple_New(count);
+  for (Py_ssize_t i = 0; tuple && i < count; i++) {
+    PyObject *number = PyLong_FromLongLong(numbers[i]);
+    if (!number || PyTuple_SetItem(tuple, i, number) < 0) Py_CLEAR(tuple);
+  }
+  return tuple;
 }
 
 PyObject *bytes_from_owned(void *data, size_t size) {

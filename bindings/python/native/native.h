@@ -28,6 +28,13 @@
     PyEval_RestoreThread(thread_);                \
   } while (0)
 
+/* What each file adds to the module. */
+extern PyMethodDef adapter_functions[], apply_functions[], artifact_functions[],
+    checkpoint_functions[], device_functions[], dlpack_functions[], fit_functions[],
+    load_functions[], memory_functions[], metrics_functions[], model_functions[],
+    parameter_functions[], save_functions[], session_functions[], session_option_functions[],
+    step_functions[], trainer_functions[], trainer_option_functions[], value_list_functions[];
+
 /* ---- module.c ---- */
 
 /* Whether `status` is success. Otherwise raises its exception and frees it. */
@@ -39,13 +46,12 @@ const char *name_of(PyObject *text);
 /* A str. Names in a model need not be valid UTF-8, so bad bytes are replaced. */
 PyObject *text_of(const char *name);
 
+PyObject *tuple_of(const int64_t *numbers, Py_ssize_t count);
+
 /* Frees `data`, which a function of orlop.h returned as owned. */
 PyObject *bytes_from_owned(void *data, size_t size);
 
 PyObject *import_attribute(const char *module, const char *name);
-
-/* `capsule` is a device's, or None. */
-bool set_device(orlop_session_options *options, PyObject *capsule);
 
 /* None, or the exception of `status`. */
 PyObject *none_unless(orlop_status *status);
@@ -84,10 +90,6 @@ orlop_tensor *tensor_from_array(PyObject *value, PyObject *wanted);
  * reference, on failure too. */
 PyObject *array_from_tensor(orlop_tensor *tensor);
 
-/* ---- dlpack.c ---- */
-
-extern PyMethodDef dlpack_functions[];
-
 /* ---- lists.c ----
  * Arguments in a form that is safe to use without the GIL. Each starts zeroed, and is released
  * whether or not filling it succeeded. */
@@ -125,13 +127,7 @@ typedef struct {
 bool feeds_borrow(PyObject *mapping, PyObject *input_types, feed_list *feeds);
 void feeds_release(feed_list *feeds);
 
-/* ---- load.c ---- */
-
-extern PyMethodDef load_functions[];
-
 /* ---- model.c ---- */
-
-extern PyMethodDef model_functions[];
 
 /* Takes the caller's reference, on failure too. */
 PyObject *model_capsule(orlop_model *model);
@@ -139,41 +135,21 @@ PyObject *model_capsule(orlop_model *model);
 /* An "O&" converter from a capsule to an orlop_model pointer. */
 int convert_model(PyObject *capsule, void *result);
 
-/* ---- adapter.c ---- */
-
-extern PyMethodDef adapter_functions[];
-
-/* The same for adapters. */
-PyObject *adapter_capsule(orlop_adapter *adapter);
-int convert_adapter(PyObject *capsule, void *result);
-
 /* The value's name, type and shape. */
 PyObject *describe_value(const orlop_value_info *value);
 
-/* ---- save.c and value_list.c ---- */
+/* ---- adapter.c ---- */
 
-extern PyMethodDef save_functions[], value_list_functions[];
+/* As model_capsule and convert_model. */
+PyObject *adapter_capsule(orlop_adapter *adapter);
+int convert_adapter(PyObject *capsule, void *result);
 
-/* ---- apply.c ---- */
+/* ---- device.c ---- */
 
-extern PyMethodDef apply_functions[];
-
-/* ---- memory.c ---- */
-
-extern PyMethodDef memory_functions[];
-
-/* ---- metrics.c ---- */
-
-extern PyMethodDef metrics_functions[];
-
-/* ---- session.c ---- */
-
-extern PyMethodDef session_functions[];
+/* `capsule` is a device's, or None. */
+bool set_device(orlop_session_options *options, PyObject *capsule);
 
 /* ---- session_options.c ---- */
-
-extern PyMethodDef session_option_functions[];
-extern PyMethodDef device_functions[];
 
 /* An "O&" converter from _native.pyi's SessionSettings to owned session options. */
 int convert_session_options(PyObject *settings, void *result);
@@ -189,9 +165,6 @@ int handle_signals(void *unused);
 int handle_ctrl_c(void *unused);
 
 /* ---- Training. The class Trainer keeps other threads out during each call. ---- */
-
-extern PyMethodDef trainer_option_functions[], trainer_functions[], step_functions[],
-    parameter_functions[], fit_functions[], checkpoint_functions[], artifact_functions[];
 
 /* Takes the caller's reference, on failure too. */
 PyObject *trainer_capsule(orlop_trainer *trainer);

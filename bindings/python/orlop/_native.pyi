@@ -35,7 +35,7 @@ Sources: TypeAlias = tuple[
     tuple[Plugin, ...],
     tuple[tuple[str, int, bool], ...],
 ]
-# Threads, disabled rewrites, the memory limit, shared threads and the profile.
+# Threads, disabled rewrites, the memory limit, shared threads, the profile and the device.
 SessionSettings: TypeAlias = tuple[
     int, tuple[str, ...], int, ThreadPool | None, Profile | None, Device | None
 ]

@@ -6,15 +6,17 @@ import io
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias, overload
+from typing import TYPE_CHECKING, Protocol, TypeAlias, overload
 
 from orlop import _apply, _model, _native
 from orlop._apply import Adapters
 from orlop._errors import InvalidArgumentError
 from orlop._model import FilePath, ModelSource
-from orlop._session import InferenceSession
 
-_NEVER = 2**64 - 1
+if TYPE_CHECKING:
+    from orlop._session import InferenceSession
+
+_WHOLE = (2**64 - 1, 0, None)  # no model is large enough for a data file
 
 
 class Writable(Protocol):
@@ -78,7 +80,7 @@ def write(
     def writer(is_data: int, data: bytes) -> None:
         _write_all(data_file if is_data and data_file is not None else model_file, data)
 
-    saver(writer, settings or (_NEVER, 0, None))
+    saver(writer, settings or _WHOLE)
     return memory.getvalue() if target is None else None
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -20,6 +19,7 @@ from orlop import (
     _options,
     _providers,
     _run_options,
+    _save,
 )
 from orlop._apply import Adapters
 from orlop._binding import IOBinding
@@ -36,7 +36,6 @@ from orlop._sources import Sources
 from orlop._value_list import ValueInfo, list_values
 
 _HINTS = {"disabled_optimizers", "enable_fallback", "read_config_from_model"}
-_WHOLE = (2**64 - 1, 0, None)  # saves with no data file
 
 
 class InferenceSession(_model.Loaded):
@@ -118,12 +117,10 @@ class InferenceSession(_model.Loaded):
         return _options.settings(replace(self._options, device=device), profile=profile)
 
     def __getstate__(self) -> dict[str, Any]:
-        model = io.BytesIO()
-        _native.model_save(self._model, lambda _, data: model.write(data), _WHOLE)
         sources = Sources(plugins=self._options._sources.plugins)
         options = replace(self._options, optimized_model_filepath="", _sources=sources)
         return {
-            "model": model.getvalue(),
+            "model": _save.save(self),
             "options": options,
             "providers": self._requests,
             "attributes": vars(self),

@@ -31,8 +31,8 @@ from orlop._loss import Losses
 from orlop._memory import MemoryUsage
 from orlop._model import FilePath, ModelSource
 from orlop._options import SessionOptions
-from orlop._state import TrainerState
 from orlop._trainer_options import Hyperparameters, Patterns, Ties
+from orlop._trainer_state import TrainerState
 
 _log = logging.getLogger("orlop")
 
