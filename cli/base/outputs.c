@@ -12,7 +12,6 @@
 
 #include "base/console.h"
 #include "base/files.h"
-#include "base/text.h"
 
 void check_writable(const char *path) {
   struct stat existing;
@@ -57,13 +56,31 @@ void remove_abandoned_writes(const char *path) {
   closedir(folder);
 }
 
-/* The outputs that have only their temporary names yet, and a folder that was made for them. */
-static string_list final_paths, temporary_paths;
+typedef struct {
+  char *path;
+  char *temporary; /* NULL for a file that is to go */
+  char *previous;  /* where what `path` held has been set aside, or NULL */
+  bool is_placed;
+} output;
+
+/* Those that are not published yet, and a folder that was made for them. */
+static output *outputs;
+static size_t output_count;
 static const char *new_folder;
 
-static void remove_unpublished(void) {
-  for (size_t i = 0; i < temporary_paths.count; i++) unlink(temporary_paths.items[i]);
+static void take_back_outputs(void) {
+  while (output_count) {
+    const output *o = &outputs[--output_count];
+    if (o->temporary) unlink(o->is_placed ? o->path : o->temporary);
+    if (o->previous) rename(o->previous, o->path);
+  }
   if (new_folder) rmdir(new_folder);
+}
+
+static void add_output(const char *path, char *temporary) {
+  outputs = reallocate(outputs, (output_count + 1) * sizeof *outputs);
+  outputs[output_count] = (output){format_text("%s", path), temporary};
+  if (output_count++ == 0) atexit(take_back_outputs);
 }
 
 static _Noreturn void fail_writing(const char *path) {
@@ -74,15 +91,13 @@ void output_make_folder(const char *path) {
   if (is_folder(path)) return;
   if (mkdir(path, 0777) != 0) fail_writing(path);
   new_folder = path;
-  atexit(remove_unpublished);
+  atexit(take_back_outputs);
 }
 
 FILE *output_open(const char *path) {
   remove_abandoned_writes(path);
   char *temporary = format_text("%s.%ld-0.tmp", path, (long)getpid());
-  string_list_add(&final_paths, format_text("%s", path));
-  string_list_add(&temporary_paths, temporary);
-  atexit(remove_unpublished);
+  add_output(path, temporary);
   FILE *file = fopen(temporary, "wxe");
   if (!file) fail_writing(path);
   struct stat existing;
@@ -95,14 +110,32 @@ void output_finish(FILE *file, const char *path) {
   if (!is_whole || fclose(file) != 0) fail_writing(path);
 }
 
+void output_delete(const char *path) {
+  add_output(path, /*temporary=*/NULL);
+}
+
+static void set_aside(output *o) {
+  if (!file_exists(o->path) || is_folder(o->path)) return;
+  char *previous = format_text("%s.%ld-0.tmp.old", o->path, (long)getpid());
+  if (rename(o->path, previous) != 0) fail_writing(o->path);
+  o->previous = previous;
+}
+
+/* Several renames are not one step, so what they replace is kept until the last has succeeded. */
 void outputs_publish(void) {
-  for (size_t i = 0; i < final_paths.count; i++) {
-    const char *path = final_paths.items[i];
-    if (rename(temporary_paths.items[i], path) != 0) fail_writing(path);
+  for (size_t i = 0; i < output_count; i++) {
+    output *o = &outputs[i];
+    if (!o->temporary || i + 1 < output_count) set_aside(o);
+    if (o->temporary && rename(o->temporary, o->path) != 0) fail_writing(o->path);
+    o->is_placed = true;
   }
-  string_list_free(&final_paths);
-  string_list_free(&temporary_paths);
-  final_paths = temporary_paths = (string_list){0};
+  while (output_count) {
+    const output *o = &outputs[--output_count];
+    if (o->previous) unlink(o->previous);
+    free(o->previous);
+    free(o->temporary);
+    free(o->path);
+  }
   new_folder = NULL;
 }
 

@@ -15,9 +15,13 @@ void remove_abandoned_writes(const char *path);
 FILE *output_open(const char *path);
 void output_close(FILE *file, const char *path);
 
-/* output_close in two steps, for files that belong together: none appears until all are whole. */
+/* output_close in two steps, for files that belong together: either all appear, or all paths hold
+ * what they held before. */
 void output_finish(FILE *file, const char *path);
 void outputs_publish(void);
+
+/* Has outputs_publish delete the file at `path`, if there is one. */
+void output_delete(const char *path);
 
 /* Makes a folder for those if need be, which goes again unless they are published. */
 void output_make_folder(const char *path);

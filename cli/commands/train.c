@@ -9,7 +9,6 @@
 #include "base/results.h"
 #include "commands/commands.h"
 #include "data/classes.h"
-#include "models/adapter_metadata.h"
 #include "models/device.h"
 #include "mpi/cluster.h"
 #include "training/class_weights.h"
@@ -198,9 +197,7 @@ static void write_report(const job *j, const checkup *kept) {
 static void write_results(const job *j, const char *adapter_folder) {
   const checkup *kept = return_to_best(j);
   if (adapter_folder) {
-    prepare_adapter_metadata(j->model, adapter_folder);
-    write_adapter(j->trainer, adapter_folder);
-    publish_adapter_metadata(j->model, adapter_folder);
+    write_adapter(j->trainer, j->model, adapter_folder);
   } else {
     write_model(j);
   }

@@ -1,6 +1,5 @@
 #include "models/adapter_metadata.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,25 +11,17 @@
 
 static const char *const keys[] = {CLASSES_KEY, PREPROCESSING_KEY, MEANING_KEY};
 
-void prepare_adapter_metadata(const orlop_model *model, const char *folder) {
-  output_make_folder(folder);
+void output_adapter_metadata(const orlop_model *model, const char *folder) {
   for (size_t i = 0; i < COUNT(keys); i++) {
     const char *entry = metadata_entry(model, keys[i]);
-    if (!entry) continue;
     char *path = format_text("%s/%s", folder, keys[i]);
-    FILE *file = output_open(path);
-    fputs(entry, file);
-    output_finish(file, path);
-    free(path);
-  }
-}
-
-void publish_adapter_metadata(const orlop_model *model, const char *folder) {
-  outputs_publish();
-  for (size_t i = 0; i < COUNT(keys); i++) {
-    char *path = format_text("%s/%s", folder, keys[i]);
-    bool is_left_over = !metadata_entry(model, keys[i]) && file_exists(path);
-    if (is_left_over && remove(path) != 0) fail("cannot delete '%s': %s", path, strerror(errno));
+    if (entry) {
+      FILE *file = output_open(path);
+      fputs(entry, file);
+      output_finish(file, path);
+    } else {
+      output_delete(path);
+    }
     free(path);
   }
 }

@@ -6,10 +6,8 @@
 #include "base/text.h"
 #include "orlop.h"
 
-/* Before and after the adapter is saved, so that a full disk leaves no new weights with old notes.
- * The second also deletes what an earlier adapter had and this one lacks. */
-void prepare_adapter_metadata(const orlop_model *model, const char *folder);
-void publish_adapter_metadata(const orlop_model *model, const char *folder);
+/* For outputs_publish, which also deletes what an earlier adapter had and this one lacks. */
+void output_adapter_metadata(const orlop_model *model, const char *folder);
 
 /* Each argument is FILE[:SCALE]. Releases `model`, unless they add nothing and it is the result. */
 orlop_model *with_metadata_of_adapters(orlop_model *model, string_list arguments);

@@ -8,6 +8,10 @@
 #include "base/console.h"
 #include "base/files.h"
 #include "base/outputs.h"
+#include "models/adapter_metadata.h"
+
+#define WEIGHTS_FILE "adapter_model.safetensors"
+#define CONFIG_FILE "adapter_config.json"
 
 static void check_flags(const options *given) {
   bool has_settings = given->lora_targets.count || given->lora_alpha > 0;
@@ -91,28 +95,52 @@ char *adapter_folder(const options *given) {
   }
   char *folder = format_text("%s", given->output);
   for (size_t end = strlen(folder); end > 1 && folder[end - 1] == '/'; end--) folder[end - 1] = 0;
-  char *weights = format_text("%s/adapter_model.safetensors", folder);
+  char *weights = format_text("%s/" WEIGHTS_FILE, folder);
   check_writable(file_exists(folder) ? weights : folder);
   free(weights);
   return folder;
 }
 
-void check_adapter_can_be_saved(const orlop_trainer *trainer) {
+typedef struct {
+  void *weights;
+  size_t weights_size;
+  char *config;
+} adapter_files;
+
+static adapter_files serialize_adapter(const orlop_trainer *trainer) {
   orlop_adapter *adapter;
   check(orlop_trainer_adapter(trainer, &adapter));
-  void *weights;
-  size_t size;
-  char *config;
-  check(orlop_adapter_save_buffer(adapter, &weights, &size, &config));
-  orlop_free(weights);
-  orlop_free(config);
+  adapter_files files;
+  check(orlop_adapter_save_buffer(adapter, &files.weights, &files.weights_size, &files.config));
   orlop_adapter_release(adapter);
+  return files;
 }
 
-void write_adapter(const orlop_trainer *trainer, const char *folder) {
-  orlop_adapter *adapter;
-  check(orlop_trainer_adapter(trainer, &adapter));
-  check(orlop_adapter_save(adapter, folder));
-  orlop_adapter_release(adapter);
+static void free_files(adapter_files files) {
+  orlop_free(files.weights);
+  orlop_free(files.config);
+}
+
+void check_adapter_can_be_saved(const orlop_trainer *trainer) {
+  free_files(serialize_adapter(trainer));
+}
+
+static void output_in(const char *folder, const char *name, const void *bytes, size_t size) {
+  char *path = format_text("%s/%s", folder, name);
+  FILE *file = output_open(path);
+  fwrite(bytes, 1, size, file);
+  output_finish(file, path);
+  free(path);
+}
+
+/* Not by orlop_adapter_save, since its two files and the metadata must change together. */
+void write_adapter(const orlop_trainer *trainer, const orlop_model *model, const char *folder) {
+  adapter_files files = serialize_adapter(trainer);
+  output_make_folder(folder);
+  output_adapter_metadata(model, folder);
+  output_in(folder, WEIGHTS_FILE, files.weights, files.weights_size);
+  output_in(folder, CONFIG_FILE, files.config, strlen(files.config));
+  outputs_publish();
+  free_files(files);
   say("wrote the adapter to %s\n", folder);
 }

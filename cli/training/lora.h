@@ -14,6 +14,8 @@ void print_lora(const options *given);
 char *adapter_folder(const options *given);
 
 void check_adapter_can_be_saved(const orlop_trainer *trainer);
-void write_adapter(const orlop_trainer *trainer, const char *folder);
+
+/* With the metadata of `model`. After a failure, the folder is as it was. */
+void write_adapter(const orlop_trainer *trainer, const orlop_model *model, const char *folder);
 
 #endif

@@ -93,9 +93,8 @@ def test_each_call_fails(project, build_dir, name):
     failures = list(complaints_of_each_call(Disk(project, COMMANDS[name]), build_dir))
     assert len(failures) >= 4
     assert all("No space left on device" in complaint for complaint, _ in failures)
-    if name == "train an adapter":  # only a failed rename of a note can leave the folder mixed
-        notes = list((project.folder / "out" / "adapter").glob("orlop.*"))
-        assert sum(bool(replaced) for _, replaced in failures) == len(notes)
+    if name == "train an adapter":
+        assert not any(replaced for _, replaced in failures)
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -120,6 +119,15 @@ def test_no_folder_is_left_of_an_adapter_that_was_not_written(project, build_dir
             break
         assert process.returncode == 1
     assert (project.folder / "fresh" / "adapter_model.safetensors").exists()
+
+
+def test_metadata_that_only_the_previous_adapter_had_goes_with_it(project):
+    stale = project.folder / "adapter" / "orlop.classes"
+    assert stale.exists()
+    (project.folder / "rows.csv").write_text("p,q,r,a,b,c\n" + "1,2,3,0.5,1.5,2.5\n" * 4)
+    targets = " ".join(f"--label-column {name}" for name in "abc")
+    project(f"train m.onnx --data rows.csv {targets} --loss mse --lora-rank 1 -o adapter")
+    assert not list(stale.parent.glob("orlop.classes*"))
 
 
 def test_a_private_file_stays_private(project):
