@@ -22,18 +22,18 @@ const orlop_value_info *orlop_trainer_statistic(const orlop_trainer *trainer, si
   return trainer->selection.statistics.items[index];
 }
 
-static ol_tensor *find_in(const ol_value_list *values, const ol_store *store, const char *name) {
-  for (size_t i = 0; i < values->count; i++) {
-    if (strcmp(values->items[i]->name, name) == 0) return store->tensors[i];
-  }
-  return NULL;
+static ol_tensor *find_in(const ol_trainer *t, const ol_value_list *values, const ol_store *store,
+                          const char *name) {
+  size_t place =
+      ol_selected_place(&t->selection, values, ol_graph_find(t->engine.model->graph, name));
+  return place == SIZE_MAX ? NULL : store->tensors[place];
 }
 
 static ol_status find(const ol_trainer *t, const char *name, bool is_gradient, ol_tensor **stored) {
   OL_TRY(ol_check_has_elements(t));
   const ol_selection *s = &t->selection;
-  *stored = find_in(&s->parameters, is_gradient ? &t->gradients.sums : &t->weights, name);
-  if (!*stored && !is_gradient) *stored = find_in(&s->statistics, &t->statistics, name);
+  *stored = find_in(t, &s->parameters, is_gradient ? &t->gradients.sums : &t->weights, name);
+  if (!*stored && !is_gradient) *stored = find_in(t, &s->statistics, &t->statistics, name);
   if (*stored) return NULL;
   return ol_with_name_hint(OL_BAD_INPUT("'%s' is not being trained", name), t->engine.model->graph,
                            name);

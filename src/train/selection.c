@@ -128,3 +128,18 @@ ol_status ol_select(const ol_engine *engine, const orlop_trainer_options *option
   return check_choice(engine->model, decided ? &decided->required : &options->trainable, objective,
                       notes, selection);
 }
+
+ol_status ol_index_selection(ol_selection *selection, const ol_graph *graph) {
+  size_t *places = selection->places = OL_NEW(&selection->arena, size_t, graph->values.count);
+  if (!places) return ol_out_of_memory();
+  const ol_value_list *parameters = &selection->parameters, *statistics = &selection->statistics;
+  for (size_t i = 0; i < parameters->count; i++) places[parameters->items[i]->id] = i;
+  for (size_t i = 0; i < statistics->count; i++) places[statistics->items[i]->id] = i;
+  return NULL;
+}
+
+size_t ol_selected_place(const ol_selection *selection, const ol_value_list *values,
+                         const ol_value *value) {
+  size_t place = value ? selection->places[value->id] : SIZE_MAX;
+  return place < values->count && values->items[place] == value ? place : SIZE_MAX;
+}

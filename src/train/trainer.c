@@ -73,6 +73,7 @@ static ol_status choose(ol_trainer *t, const ol_model *model, const orlop_traine
   }
   ol_draft_release(&draft);
   OL_TRY(status);
+  OL_TRY(ol_index_selection(&t->selection, t->engine.model->graph));
   return ol_optimizer_init(&t->optimizer, options, &t->selection.parameters);
 }
 

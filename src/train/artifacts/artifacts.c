@@ -66,6 +66,7 @@ static ol_status join_state(ol_trainer *t, const orlop_session_options *options)
   ol_selection *s = &t->selection;
   s->parameters = a->graph.weights;
   s->statistics = a->graph.statistics;
+  OL_TRY(ol_index_selection(s, a->graph.model->graph));
   const ol_ort_checkpoint *content = &state->content;
   OL_TRY(ol_ort_state_view(&content->trainable, &s->parameters, &state->weights, &t->weights));
   OL_TRY(ol_ort_state_view(&content->frozen, &s->statistics, &state->statistics, &t->statistics));

@@ -177,8 +177,8 @@ static ol_status take_statistics(const ol_ort_state *state, ol_artifact_graph *g
       ol_value *next = FIRST_OUTPUT + i < node->output_count ? node->out[FIRST_OUTPUT + i] : NULL;
       if (!next && !g->is_forward_only) continue;
       if (!statistic || statistic->type.dtype != ORLOP_FLOAT32) continue;
-      if (!ol_tensor_set_find(&state->content.frozen, statistic->name)) continue;
-      if (ol_place_in(&g->parameters, statistic) == SIZE_MAX) continue;
+      const ol_tensor *frozen = ol_tensor_set_find(&state->content.frozen, statistic->name);
+      if (!frozen || statistic->constant != frozen) continue;
       OL_TRY(take_statistic(g, &node->in[FIRST_INPUT + i], next));
     }
   }
