@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ import orlop.backend
 from artifacts_support import generate, gradients, values
 from gpu_support import KIND, PROVIDER, require_device, shared_device
 from like_support import LAYER, W, X, options
+from orlop import _providers
 from orlop.training.api import CheckpointState, Module, Optimizer
 from trainer_support import LABELS, assert_all_close, classifier
 from trainer_support import X as SAMPLES
@@ -243,3 +245,14 @@ def test_without_cuda_asking_for_it_by_name_is_an_error(no_cuda, tmp_path):
     ):
         with pytest.raises(orlop.DeviceError, match=no_cuda):
             ask()
+
+
+def test_python_and_the_c_api_know_the_same_options():
+    """Each has its own list, since no function of orlop.h tells the keys."""
+    folder = Path(__file__).parents[2] / "src/compat/environment"
+    source = (folder / "provider_options.c").read_text()
+    honoured = re.findall(r'strcmp\(key, "(\w+)"\)', source)
+    lists = re.findall(r"(?:hints|refused)\[\] = \{(.*?)\}", source, re.DOTALL)
+    pointers = re.findall(r'#define \w+_KEY "(\w+)"', (folder / "cuda.c").read_text())
+    assert set(honoured) == _providers._HONOURED
+    assert {*re.findall(r'"(\w+)"', "".join(lists)), *pointers} == _providers._HINTS

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+/* Python's _providers.py has these keys too, and a test holds the lists equal. */
 static const char *const hints[] = {
     "arena_extend_strategy",
     "cudnn_conv1d_pad_to_nc1d",
