@@ -137,6 +137,16 @@ def test_the_flat_order_is_the_graphs():
     assert session.api.take_type(info) == (np.float32, (10, 500))
 
 
+def test_parameters_reach_a_buffer_that_is_not_aligned():
+    session = open_mlp()
+    expected = session.read(True)
+    odd = np.zeros(expected.nbytes + 1, np.uint8)[1:].view(np.float32)
+    session.api.with_value(
+        odd, lambda value: session.api.CopyParametersToBuffer(session.handle, value, True)
+    )
+    np.testing.assert_equal(odd, expected)
+
+
 def test_the_scheduler_and_what_a_checkpoint_keeps_of_it(inputs, tmp_path):
     session = open_mlp()
     session.add_scheduler(2, 4, 0.1)

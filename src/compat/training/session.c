@@ -129,7 +129,7 @@ static ol_status GetParametersSize(const OrtTrainingSession *session, size_t *co
   return NULL;
 }
 
-static ol_status copy_flat(orlop_trainer *trainer, const OrtValue *buffer, orlop_flat which,
+static ol_status copy_flat(orlop_trainer *trainer, OrtValue *buffer, orlop_flat which,
                            bool into_buffer) {
   orlop_tensor *tensor;
   OL_TRY(ol_ort_value_content(buffer, &tensor));
@@ -140,6 +140,8 @@ static ol_status copy_flat(orlop_trainer *trainer, const OrtValue *buffer, orlop
                           orlop_dtype_name(orlop_tensor_dtype(tensor)));
   } else if (into_buffer) {
     status = orlop_trainer_read_flat(trainer, which, orlop_tensor_mutable_data(tensor), count);
+    /* The content of a buffer that is not aligned is a copy. */
+    if (!status) status = ol_ort_value_write(buffer, orlop_tensor_data(tensor));
   } else {
     status = orlop_trainer_write_flat(trainer, which, orlop_tensor_data(tensor), count);
   }
@@ -154,7 +156,7 @@ static ol_status CopyParametersToBuffer(OrtTrainingSession *session, OrtValue *b
   return copy_flat(session->trainer, buffer, flat_kind(trainable_only), /*into_buffer=*/true);
 }
 
-static ol_status CopyBufferToParameters(OrtTrainingSession *session, const OrtValue *buffer,
+static ol_status CopyBufferToParameters(OrtTrainingSession *session, OrtValue *buffer,
                                         bool trainable_only) {
   OL_REQUIRE(session);
   OL_REQUIRE(buffer);

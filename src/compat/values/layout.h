@@ -48,8 +48,7 @@ void ol_ort_value_replace(OrtValue *value, ol_tensor *tensor);
 /* A tensor of zeros or of empty strings, in memory from `allocator`. */
 ol_status ol_ort_value_allocate(OrtAllocator *allocator, const ol_type *type, OrtValue **value);
 
-/* Overwrites a tensor's elements with as many of the same type. */
-ol_status ol_ort_value_write(OrtValue *value, const void *elements);
+/* ol_ort_value_write for a tensor of strings. */
 ol_status ol_ort_write_strings(OrtValue *value, const ol_string *strings);
 
 /* What ONNX Runtime reports when it takes a value for a tensor without asking. */

@@ -109,7 +109,7 @@ ol_status ol_ort_value_write(OrtValue *value, const void *elements) {
   const ol_type *type = &value->tensor->type;
   if (ol_type_count(type) == 0) return NULL;
   if (type->dtype != ORLOP_STRING) {
-    memmove(value->tensor->data, elements, ol_type_size(type));
+    if (elements != value->tensor->data) memmove(value->tensor->data, elements, ol_type_size(type));
     return NULL;
   }
   return ol_ort_write_strings(value, elements);

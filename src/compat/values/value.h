@@ -23,6 +23,9 @@ void ol_ort_value_release(OrtValue *value);
  * value's own memory, unless a client misaligned that. Any number of threads may ask at once. */
 ol_status ol_ort_value_content(const OrtValue *value, ol_tensor **tensor);
 
+/* Overwrites a tensor's elements with as many of the same type. */
+ol_status ol_ort_value_write(OrtValue *value, const void *elements);
+
 /* Hands a run's results to the client. Each of `values` that is NULL gets a new value, and the
  * others are filled, which needs the same type and shape. On failure no new value is left. */
 ol_status ol_ort_deliver(const char *const *names, ol_tensor *const *results, OrtValue **values,
