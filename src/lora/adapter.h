@@ -5,6 +5,10 @@
 #include "base/arena.h"
 #include "tensor/tensor.h"
 
+/* What follows a module's name in those of its pair, in PEFT's files and in checkpoints. */
+#define OL_LORA_DOWN(is_embedding) ((is_embedding) ? ".lora_embedding_A" : ".lora_A.weight")
+#define OL_LORA_UP(is_embedding) ((is_embedding) ? ".lora_embedding_B" : ".lora_B.weight")
+
 typedef enum {
   OL_LOW_RANK,    /* adds scale * up * down to a module's weight */
   OL_REPLACEMENT, /* stands in for one parameter, as PEFT's `modules_to_save` do */

@@ -1,29 +1,13 @@
 #include "lora/attach.h"
 
-#include <string.h>
-
 #include "base/text.h"
 #include "lora/emit.h"
-#include "lora/weights.h"
-
-static bool is_op(const ol_node *node, const char *op_type) {
-  return strcmp(node->op_type, op_type) == 0;
-}
+#include "lora/nodes.h"
+#include "ops/contrib/contrib.h"
 
 /* Branches of half-precision sites work in float32, and the sum is rounded once. */
 static orlop_dtype working_type(const ol_site *site) {
   return site->dtype == ORLOP_FLOAT64 ? ORLOP_FLOAT64 : ORLOP_FLOAT32;
-}
-
-static const ol_type *weight_type(const ol_site *site) {
-  const ol_node *constant = site->weight->producer;
-  const ol_attr *value = constant ? ol_attr_find(constant->attrs, "value") : NULL;
-  return value && value->kind == OL_ATTR_TENSOR ? &value->tensor->type : &site->weight->type;
-}
-
-static int64_t groups_of(const ol_site *site) {
-  const ol_attr *group = ol_attr_find(site->node->attrs, "group");
-  return group && group->kind == OL_ATTR_INT ? group->i : 1;
 }
 
 /* ---- The values that a branch reads ---- */
@@ -60,7 +44,7 @@ static bool define_parameters(ol_draft *draft, const ol_branch *branch) {
   ol_type down = {ORLOP_FLOAT32, 2, {OL_UNKNOWN, site->inputs}};
   ol_type up = {ORLOP_FLOAT32, 2, {site->outputs, OL_UNKNOWN}};
   if (site->kind == OL_CONVOLUTION_SITE) {
-    const ol_type *filters = weight_type(site);
+    const ol_type *filters = &site->elements->type;
     down.rank = up.rank = filters->rank;
     down.dims[1] = OL_UNKNOWN;
     for (int axis = 2; axis < filters->rank; axis++) {
@@ -95,10 +79,9 @@ static ol_value *put_like_convolution(ol_emitter *e, const char *op_type, const 
 /* As in PEFT, `down` reads the channels of all groups, and `up` has the rank of one. */
 static ol_value *put_convolution_branch(ol_emitter *e, const ol_branch *branch, operands o) {
   const ol_site *site = branch->site;
-  int64_t groups = groups_of(site);
   ol_value *low = put_like_convolution(e, "Conv", site->node, OL_IN(o.x, o.down), 1);
   low = ol_put_scaled(e, low, o.scale);
-  return ol_put(e, "Conv", OL_IN(low, o.up), OL_ATTRS(OL_INT("group", groups)));
+  return ol_put(e, "Conv", OL_IN(low, o.up), OL_ATTRS(OL_INT("group", site->groups)));
 }
 
 /* With the features last, or if `is_transposed`, along the axis before that. */
@@ -115,7 +98,7 @@ static ol_value *put_fused_product(ol_emitter *e, const ol_site *site, ol_value 
   ol_value *result =
       ol_put(e, "FusedMatMul", site->x_is_transposed ? OL_IN(low, up) : OL_IN(up, low), attrs);
   if (!result) return NULL;
-  result->producer->domain = "com.microsoft";
+  result->producer->domain = OL_CONTRIB_DOMAIN;
   result->producer->opset = site->node->opset;
   return result;
 }
@@ -123,7 +106,8 @@ static ol_value *put_fused_product(ol_emitter *e, const ol_site *site, ol_value 
 static ol_value *put_linear_branch(ol_emitter *e, const ol_site *site, operands o) {
   ol_value *low = ol_put_scaled(e, put_linear(e, o.x, o.down, site->x_is_transposed), o.scale);
   if (site->x_is_transposed != site->y_is_transposed) {
-    if (is_op(site->node, "FusedMatMul")) return put_fused_product(e, site, low, o.up);
+    if (ol_node_is_standard_or_ort(site->node, "FusedMatMul"))
+      return put_fused_product(e, site, low, o.up);
     low = ol_put_transpose(e, low);
   }
   return put_linear(e, low, o.up, site->y_is_transposed);
@@ -134,17 +118,10 @@ static ol_value *put_embedding_branch(ol_emitter *e, operands o) {
   return put_linear(e, ol_put_scaled(e, low, o.scale), o.up, /*is_transposed=*/false);
 }
 
-static ol_value *put_dropout(ol_emitter *e, ol_value *x, float ratio) {
-  const int64_t first_to_take_an_input = 12;
-  if (ol_model_opset(e->draft->model, "") < first_to_take_an_input)
-    return ol_put(e, "Dropout", OL_IN(x), OL_ATTRS(OL_FLOAT("ratio", ratio)));
-  return ol_put(e, "Dropout", OL_IN(x, ol_put_scalar(e, ratio)), OL_NO_ATTRS);
-}
-
 static ol_value *put_branch(ol_emitter *e, const ol_branch *branch, ol_value *x) {
   const ol_site *site = branch->site;
   if (branch->dropout > 0 && site->kind != OL_EMBEDDING_SITE)
-    x = put_dropout(e, x, branch->dropout);
+    x = ol_put_dropout(e, x, branch->dropout);
   ol_value *scale = ol_put_named(e, branch->scale_name);
   if (site->kind == OL_LINEAR_SITE && site->factor != 1)
     scale = ol_put_scaled(e, scale, ol_put_scalar(e, site->factor));
@@ -162,9 +139,12 @@ static ol_value *put_branch(ol_emitter *e, const ol_branch *branch, ol_value *x)
  * Their codes saturate, and a quantizer drops a Relu by making them saturate at zero. A delta that
  * was added to them would miss what they lost, so the node gives way to one that does not round. */
 
+/* The inputs of QLinearMatMul and QLinearConv. */
+enum { X, X_SCALE, X_ZERO, W, W_SCALE, W_ZERO, Y_SCALE, Y_ZERO, BIAS };
+
 static ol_value *put_per_channel(ol_emitter *e, const ol_site *site, ol_value *value) {
   if (site->kind != OL_CONVOLUTION_SITE) return value;
-  return ol_put_per_channel(e, value, weight_type(site)->rank);
+  return ol_put_per_channel(e, value, site->elements->type.rank);
 }
 
 static bool is_all_zeros(const ol_value *value) {
@@ -178,13 +158,12 @@ static bool is_all_zeros(const ol_value *value) {
 }
 
 static ol_value *put_unrounded(ol_emitter *e, const ol_site *site, const ol_node *node) {
-  enum { X, X_SCALE, X_ZERO, W, W_SCALE, W_ZERO, Y_SCALE, Y_ZERO, BIAS };
   ol_value *const *in = node->in;
   ol_values codes = OL_IN(in[X], in[W], in[X_ZERO], in[W_ZERO]);
   /* ONNX Runtime's ConvInteger takes no zero point for each filter. */
   if (is_all_zeros(in[W_ZERO])) codes.count--;
   ol_value *sums = site->kind == OL_CONVOLUTION_SITE
-                       ? put_like_convolution(e, "ConvInteger", node, codes, groups_of(site))
+                       ? put_like_convolution(e, "ConvInteger", node, codes, site->groups)
                        : ol_put(e, "MatMulInteger", codes, OL_NO_ATTRS);
   if (node->input_count > BIAS && in[BIAS])
     sums = ol_put(e, "Add", OL_IN(sums, put_per_channel(e, site, in[BIAS])), OL_NO_ATTRS);
@@ -200,14 +179,15 @@ static ol_value *put_unrounded(ol_emitter *e, const ol_site *site, const ol_node
 static ol_value *take_base(ol_emitter *e, const ol_site *site, ol_value *y) {
   const size_t qgemm_inputs_for_floats = 7;
   ol_node *node = y->producer;
-  bool is_standard = is_op(node, "QLinearMatMul") || is_op(node, "QLinearConv");
-  if (site->y_codes.scale && is_standard && node->input_count >= 8) {
+  bool is_qlinear = ol_node_is_standard_or_ort(node, "QLinearMatMul") ||
+                    ol_node_is_standard_or_ort(node, "QLinearConv");
+  if (site->y_codes.scale && is_qlinear && node->input_count > Y_ZERO) {
     ol_value *base = put_unrounded(e, site, node);
     ol_draft_undefine(e->draft, e->graph, y);
     return base;
   }
-  if (site->y_codes.scale && is_op(node, "QGemm")) {
-    node->input_count = OL_MIN(node->input_count, qgemm_inputs_for_floats);
+  if (site->y_codes.scale && ol_node_is_standard_or_ort(node, "QGemm")) {
+    ol_node_keep_inputs(node, qgemm_inputs_for_floats);
   } else if (site->y_codes.scale) {
     ol_status refusal = ol_error(ORLOP_UNSUPPORTED, "its codes saturate, so it cannot be adapted");
     return ol_emitter_fail(e, ol_blame(refusal, site->node));

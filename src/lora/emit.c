@@ -72,6 +72,13 @@ ol_value *ol_put_transpose(ol_emitter *e, ol_value *matrix) {
   return ol_put(e, "Transpose", OL_IN(matrix), OL_ATTRS(OL_INTS("perm", swapped, 2)));
 }
 
+ol_value *ol_put_dropout(ol_emitter *e, ol_value *x, float ratio) {
+  const int64_t first_to_take_an_input = 12;
+  if (opset_of(e) < first_to_take_an_input)
+    return ol_put(e, "Dropout", OL_IN(x), OL_ATTRS(OL_FLOAT("ratio", ratio)));
+  return ol_put(e, "Dropout", OL_IN(x, ol_put_scalar(e, ratio)), OL_NO_ATTRS);
+}
+
 ol_value *ol_put_per_channel(ol_emitter *e, ol_value *vector, int rank) {
   int64_t shape[OL_MAX_RANK] = {-1};
   for (int axis = 1; axis < OL_MAX_RANK; axis++) shape[axis] = 1;

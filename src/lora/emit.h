@@ -32,6 +32,7 @@ ol_value *ol_put(ol_emitter *e, const char *op_type, ol_values inputs, ol_attrs 
 ol_value *ol_put_scalar(ol_emitter *e, float number);
 ol_value *ol_put_scaled(ol_emitter *e, ol_value *value, ol_value *scalar);
 ol_value *ol_put_transpose(ol_emitter *e, ol_value *matrix);
+ol_value *ol_put_dropout(ol_emitter *e, ol_value *x, float ratio);
 
 /* Reshapes a vector to lie along the second of `rank` axes, when it is broadcast. */
 ol_value *ol_put_per_channel(ol_emitter *e, ol_value *vector, int rank);

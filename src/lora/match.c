@@ -6,9 +6,9 @@
 #include "base/text.h"
 #include "lora/match_lookup.h"
 #include "lora/match_report.h"
+#include "lora/nodes.h"
 #include "lora/sites_names.h"
 #include "lora/sites_weight.h"
-#include "lora/weights.h"
 
 typedef struct {
   const ol_adapter *adapter;

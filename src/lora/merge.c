@@ -4,6 +4,8 @@
 #include "graph/edit.h"
 #include "kernels/gemm.h"
 #include "lora/attach.h"
+#include "lora/convert.h"
+#include "lora/nodes.h"
 #include "lora/weights.h"
 #include "runtime/feeds.h"
 
@@ -50,8 +52,7 @@ static ol_status start_sums(ol_tensor *weight, ol_tensor **sums) {
   ol_type type = weight->type;
   type.dtype = ORLOP_FLOAT32;
   if (weight->type.dtype == ORLOP_FLOAT64) return ol_tensor_from_data(&type, NULL, sums);
-  if (weight->type.dtype == ORLOP_FLOAT32) return ol_tensor_from_data(&type, weight->data, sums);
-  return ol_convert_weight(weight, ORLOP_FLOAT32, sums);
+  return ol_copy_weight(weight, ORLOP_FLOAT32, sums);
 }
 
 static ol_status finish_sums(const ol_tensor *weight, ol_tensor *sums, ol_tensor **merged) {

@@ -1,7 +1,6 @@
 #include "lora/sites.h"
 
-#include <string.h>
-
+#include "lora/nodes.h"
 #include "lora/sites_bias.h"
 #include "lora/sites_index.h"
 #include "lora/sites_names.h"
@@ -52,18 +51,19 @@ typedef struct {
   const ol_node **readers; /* by a value's id: the only node that reads it, or `several` */
 } finder;
 
-static const ol_node several = {.op_type = ""};
+static const ol_node several = {.op_type = "", .domain = ""};
 
 /* A site while it is being described. */
 typedef struct {
   const product *op;
   ol_site site;
   ol_stored_weight weight;
-} draft;
+} candidate;
 
 static const ol_node *only_reader(const finder *f, const ol_value *value, const char *op_type) {
   const ol_node *reader = f->readers[value->id];
-  return ol_node_is(reader, op_type) && reader->output_count && reader->out[0] ? reader : NULL;
+  if (!ol_node_is_standard_or_ort(reader, op_type)) return NULL;
+  return reader->output_count && reader->out[0] ? reader : NULL;
 }
 
 static const ol_value *other_operand(const ol_node *node, const ol_value *operand) {
@@ -71,63 +71,62 @@ static const ol_value *other_operand(const ol_node *node, const ol_value *operan
 }
 
 static bool is_float(orlop_dtype dtype) {
-  return OL_BIT(dtype) & (OL_FLOAT_TYPES | OL_HALF_TYPES);
+  return ol_dtype_in(dtype, OL_FLOAT_TYPES | OL_HALF_TYPES);
 }
 
-static bool describe_linear(const finder *f, draft *d) {
-  ol_site *site = &d->site;
+static bool describe_linear(const finder *f, candidate *c) {
+  ol_site *site = &c->site;
   const ol_node *node = site->node;
   if (ol_node_int(node, "transBatchA", 0) || ol_node_int(node, "transBatchB", 0)) return false;
   bool flips_left = ol_node_int(node, "transA", 0), flips_right = ol_node_int(node, "transB", 0);
-  if (d->weight.value) {
+  if (c->weight.value) {
     site->x_is_transposed = flips_left;
-    site->inputs_first = flips_right == d->weight.is_transposed;
+    site->inputs_first = flips_right == c->weight.is_transposed;
   } else {
-    if (d->op->weight_scale || d->op->gives_integers) return false;
-    d->weight = ol_trace_weight(&f->nesting, site->x);
+    if (c->op->weight_scale || c->op->gives_integers) return false;
+    c->weight = ol_trace_weight(&f->nesting, site->x);
     site->x = ol_node_input(node, 1);
     site->x_is_transposed = !flips_right;
     site->y_is_transposed = true;
-    site->inputs_first = flips_left != d->weight.is_transposed;
+    site->inputs_first = flips_left != c->weight.is_transposed;
   }
-  if (!d->weight.value || d->weight.elements->type.rank != 2) return false;
-  site->inputs = d->weight.elements->type.dims[!site->inputs_first];
-  site->outputs = d->weight.elements->type.dims[site->inputs_first];
-  const ol_attr *alpha = ol_attr_find(node->attrs, "alpha");
-  if (alpha && alpha->kind == OL_ATTR_FLOAT) site->factor = alpha->f;
+  if (!c->weight.value || c->weight.elements->type.rank != 2) return false;
+  site->inputs = c->weight.elements->type.dims[!site->inputs_first];
+  site->outputs = c->weight.elements->type.dims[site->inputs_first];
+  site->factor = ol_node_float(node, "alpha", 1);
   return true;
 }
 
-static bool describe_blocks(draft *d) {
-  d->site.inputs = ol_node_int(d->site.node, "K", 0);
-  d->site.outputs = ol_node_int(d->site.node, "N", 0);
-  return d->weight.value && ol_node_int(d->site.node, "transB", 1);
+static bool describe_blocks(candidate *c) {
+  c->site.inputs = ol_node_int(c->site.node, "K", 0);
+  c->site.outputs = ol_node_int(c->site.node, "N", 0);
+  return c->weight.value && ol_node_int(c->site.node, "transB", 1);
 }
 
-static bool describe_convolution(draft *d) {
-  ol_site *site = &d->site;
-  if (!d->weight.value || d->weight.elements->type.rank < 3) return false;
+static bool describe_convolution(candidate *c) {
+  ol_site *site = &c->site;
+  if (!c->weight.value || c->weight.elements->type.rank < 3) return false;
   site->kind = OL_CONVOLUTION_SITE;
   site->groups = ol_node_int(site->node, "group", 1);
-  site->outputs = d->weight.elements->type.dims[0];
+  site->outputs = c->weight.elements->type.dims[0];
   return site->groups > 0 && site->outputs % site->groups == 0 &&
-         OL_CHECKED_MUL(d->weight.elements->type.dims[1], site->groups, &site->inputs);
+         OL_CHECKED_MUL(c->weight.elements->type.dims[1], site->groups, &site->inputs);
 }
 
-static bool describe_embedding(const finder *f, draft *d) {
-  ol_site *site = &d->site;
+static bool describe_embedding(const finder *f, candidate *c) {
+  ol_site *site = &c->site;
   const ol_node *node = site->node;
-  if (!d->weight.value || d->weight.elements->type.rank != 2) return false;
-  int64_t axis = ol_node_int(node, d->op->weight_scale ? "gather_axis" : "axis", 0);
+  if (!c->weight.value || c->weight.elements->type.rank != 2) return false;
+  int64_t axis = ol_node_int(node, c->op->weight_scale ? "gather_axis" : "axis", 0);
   if (axis != 0 && axis != -2) return false;
   site->kind = OL_EMBEDDING_SITE;
   site->x = ol_node_input(node, 1);
-  site->inputs_first = !d->weight.is_transposed;
-  site->inputs = d->weight.elements->type.dims[!site->inputs_first];
-  site->outputs = d->weight.elements->type.dims[site->inputs_first];
-  if (d->op->weight_scale) {
+  site->inputs_first = !c->weight.is_transposed;
+  site->inputs = c->weight.elements->type.dims[!site->inputs_first];
+  site->outputs = c->weight.elements->type.dims[site->inputs_first];
+  if (c->op->weight_scale) {
     int64_t bits = ol_node_int(node, "bits", 4);
-    if (d->weight.dtype == ORLOP_UINT8 && bits > 0) site->outputs *= 8 / bits;
+    if (c->weight.dtype == ORLOP_UINT8 && bits > 0) site->outputs *= 8 / bits;
     return true;
   }
 
@@ -136,7 +135,7 @@ static bool describe_embedding(const finder *f, draft *d) {
   if (decoder && ol_node_input(decoder, 0) == site->y) {
     site->y = decoder->out[0];
     site->dtype = ol_trace_weight(&f->nesting, ol_node_input(decoder, 1)).dtype;
-    d->weight.is_quantized = true;
+    c->weight.is_quantized = true;
   }
   return true;
 }
@@ -162,9 +161,9 @@ static bool follow_rescaling(const finder *f, ol_site *site) {
   return true;
 }
 
-static bool describe_codes(const finder *f, draft *d) {
-  ol_site *site = &d->site;
-  const product *op = d->op;
+static bool describe_codes(const finder *f, candidate *c) {
+  ol_site *site = &c->site;
+  const product *op = c->op;
   if (op->gives_integers) return follow_rescaling(f, site);
   if (!op->weight_scale) return true;
   site->dtype = ol_trace_weight(&f->nesting, ol_node_input(site->node, op->weight_scale)).dtype;
@@ -183,62 +182,62 @@ static bool describe_codes(const finder *f, draft *d) {
   return true;
 }
 
-static bool describe(const finder *f, draft *d) {
-  switch (d->op->form) {
+static bool describe(const finder *f, candidate *c) {
+  switch (c->op->form) {
     case MATMUL:
     case GEMM:
-      return describe_linear(f, d);
+      return describe_linear(f, c);
     case BLOCKS:
-      return describe_blocks(d);
+      return describe_blocks(c);
     case CONV:
-      return describe_convolution(d);
+      return describe_convolution(c);
     case GATHER:
-      return describe_embedding(f, d);
+      return describe_embedding(f, c);
     case FUSED:
-      return d->weight.value && *d->site.node->domain;
+      return c->weight.value && *c->site.node->domain;
   }
   return false;
 }
 
-static const char *fusion_of(const draft *d) {
-  if (d->op->form == FUSED) return "fuses several modules";
-  const ol_attr *activation = ol_attr_find(d->site.node->attrs, "activation");
+static const char *fusion_of(const candidate *c) {
+  if (c->op->form == FUSED) return "fuses several modules";
+  const ol_attr *activation = ol_attr_find(c->site.node->attrs, "activation");
   return activation && activation->count ? "fuses an activation with the product" : NULL;
 }
 
 static bool add_site(const finder *f, const ol_node *node, const product *op) {
-  draft d = {
+  candidate c = {
       .op = op,
       .site = {.graph = f->nesting.graph, .node = node, .groups = 1, .factor = 1},
       .weight = ol_trace_weight(&f->nesting, ol_node_input(node, op->weight)),
   };
-  ol_site *site = &d.site;
+  ol_site *site = &c.site;
   site->x = ol_node_input(node, 0);
   site->y = node->output_count ? node->out[0] : NULL;
-  if (!site->x || !site->y || !describe(f, &d) || !site->x || !describe_codes(f, &d)) return true;
+  if (!site->x || !site->y || !describe(f, &c) || !site->x || !describe_codes(f, &c)) return true;
 
-  bool has_codes = op->weight_scale || op->gives_integers || d.weight.is_quantized;
-  if (!site->dtype) site->dtype = is_float(d.weight.dtype) ? d.weight.dtype : ORLOP_FLOAT32;
-  site->weight = d.weight.value;
-  site->elements = d.weight.elements;
+  bool has_codes = op->weight_scale || op->gives_integers || c.weight.is_quantized;
+  if (!site->dtype) site->dtype = is_float(c.weight.dtype) ? c.weight.dtype : ORLOP_FLOAT32;
+  site->weight = c.weight.value;
+  site->elements = c.weight.elements;
   site->is_plain = !has_codes && is_float(site->elements->type.dtype);
-  site->obstacle = fusion_of(&d);
+  site->obstacle = fusion_of(&c);
   bool is_fused = site->obstacle;
-  if (!is_fused && !(has_codes || is_float(d.weight.dtype))) return true;
+  if (!is_fused && !(has_codes || is_float(c.weight.dtype))) return true;
   if (!is_fused && (!is_float(site->dtype) || site->inputs < 1 || site->outputs < 1)) return true;
 
   const ol_value *own_bias = op->bias ? ol_node_input(node, op->bias) : NULL;
   const ol_value *bias = ol_find_bias(&f->nesting, f->readers, own_bias, site);
   site->lacks_bias &= ol_model_opset(f->sites->model, "") >= FIRST_OPSET_TO_BROADCAST;
   ol_arena *arena = &f->sites->arena;
-  if (!ol_read_site_names(arena, site, d.weight.alias, bias)) return false;
+  if (!ol_read_site_names(arena, site, c.weight.alias, bias)) return false;
   if (is_fused) site->x = site->y = NULL;
   return is_fused ? OL_PUSH(arena, f->sites->fused, *site) : OL_PUSH(arena, f->sites->items, *site);
 }
 
 static const product *product_of(const ol_node *node) {
   for (size_t i = 0; i < OL_COUNT(products); i++) {
-    if (ol_node_is(node, products[i].op_type)) return &products[i];
+    if (ol_node_is_standard_or_ort(node, products[i].op_type)) return &products[i];
   }
   return NULL;
 }

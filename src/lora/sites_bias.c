@@ -1,5 +1,7 @@
 #include "lora/sites_bias.h"
 
+#include "lora/nodes.h"
+
 /* The limit keeps the search linear on any graph. */
 enum { MAX_STEPS = 16 };
 
@@ -18,7 +20,7 @@ static bool only_rearranges(const ol_node *node) {
                                       "Flatten",   "Squeeze",        "Unsqueeze",
                                       "Transpose", "QuantizeLinear", "DequantizeLinear"};
   for (size_t i = 0; i < OL_COUNT(types); i++) {
-    if (ol_node_is(node, types[i])) return true;
+    if (ol_node_is_standard_or_ort(node, types[i])) return true;
   }
   return false;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/path.h"
 #include "lora/sites_names.h"
 
 typedef struct {
@@ -105,13 +106,8 @@ static bool complete_scope(indexer *x, ol_site *site) {
   const char *scope = site->names[OL_BY_NODE];
   const char *prefix = scope ? ol_map_get_bytes(&x->prefixes, first_component(scope)) : NULL;
   if (!prefix || !*prefix || ol_scope_is_exact(site->node)) return true;
-  size_t head = strlen(prefix), tail = strlen(scope);
-  char *full = OL_NEW(&x->sites->arena, char, head + tail + 1);
-  if (!full) return false;
-  memcpy(full, prefix, head + 1);
-  memcpy(full + head, scope, tail + 1);
-  site->names[OL_BY_NODE] = full;
-  return true;
+  site->names[OL_BY_NODE] = ol_path_append(&x->sites->arena, prefix, scope);
+  return site->names[OL_BY_NODE] != NULL;
 }
 
 /* A parameter's name is the fullest, unless it is that of a module to which this one is tied. */

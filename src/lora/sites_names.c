@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "lora/sites_weight.h"
 #include "onnx/wire.h"
 
 /* The numbers of `metadata_props` in ONNX's messages, and of an entry's fields. */

@@ -1,19 +1,9 @@
 #include "lora/sites_weight.h"
 
+#include "lora/nodes.h"
+
 /* Exporters leave a few nodes at most. The limit keeps the search linear on any graph. */
 enum { MAX_STEPS = 64 };
-
-int64_t ol_node_int(const ol_node *node, const char *name, int64_t fallback) {
-  const ol_attr *attr = ol_attr_find(node->attrs, name);
-  return attr && attr->kind == OL_ATTR_INT ? attr->i : fallback;
-}
-
-static ol_tensor *elements_of(const ol_value *value) {
-  if (value->constant) return value->constant;
-  if (!ol_node_is(value->producer, "Constant")) return NULL;
-  const ol_attr *attr = ol_attr_find(value->producer->attrs, "value");
-  return attr && attr->kind == OL_ATTR_TENSOR ? attr->tensor : NULL;
-}
 
 /* False if the node is not one that only changes the form of its first input. */
 static bool step_through(const ol_node *node, ol_stored_weight *weight, bool *needs_matrix) {
@@ -31,13 +21,13 @@ static bool step_through(const ol_node *node, ol_stored_weight *weight, bool *ne
     if (!weight->dtype) weight->dtype = (orlop_dtype)to;
     return true;
   }
-  if (ol_node_is(node, "DequantizeLinear")) {
+  if (ol_node_is_standard_or_ort(node, "DequantizeLinear")) {
     int64_t to = ol_node_int(node, "output_dtype", 0);
     if (!weight->dtype && ol_dtype_valid(to)) weight->dtype = (orlop_dtype)to;
     weight->is_quantized = true;
     return true;
   }
-  return ol_node_is(node, "QuantizeLinear") && weight->is_quantized;
+  return ol_node_is_standard_or_ort(node, "QuantizeLinear") && weight->is_quantized;
 }
 
 /* Also gives the scale whose type the operand has, if that is not known otherwise. */
@@ -46,7 +36,7 @@ static ol_stored_weight trace(const ol_nesting *nesting, const ol_value *value,
   ol_stored_weight weight = {0};
   bool needs_matrix = false;
   for (int step = 0; value && step < MAX_STEPS; step++) {
-    weight.elements = elements_of(value);
+    weight.elements = ol_stored_tensor(value);
     if (weight.elements) {
       if (needs_matrix && weight.elements->type.rank != 2) break;
       weight.value = value;
@@ -61,7 +51,7 @@ static ol_stored_weight trace(const ol_nesting *nesting, const ol_value *value,
     }
     const ol_node *node = value->producer;
     if (!step_through(node, &weight, &needs_matrix)) break;
-    if (ol_node_is(node, "DequantizeLinear") && !weight.dtype && !*scale) {
+    if (ol_node_is_standard_or_ort(node, "DequantizeLinear") && !weight.dtype && !*scale) {
       *scale = ol_node_input(node, 1);
       *scale_nesting = nesting;
     }

@@ -26,18 +26,4 @@ typedef struct {
 /* Looks through captures, Identity, Cast, quantization, and the Transpose of a matrix. */
 ol_stored_weight ol_trace_weight(const ol_nesting *nesting, const ol_value *operand);
 
-/* In another domain, the name may be a plug-in's and mean anything. */
-static inline bool ol_node_is(const ol_node *node, const char *op_type) {
-  return node && __builtin_strcmp(node->op_type, op_type) == 0 &&
-         (!*node->domain || __builtin_strcmp(node->domain, "com.microsoft") == 0);
-}
-
-/* NULL if the node, or that input of it, is absent. */
-static inline const ol_value *ol_node_input(const ol_node *node, size_t index) {
-  return node && index < node->input_count - node->captured_count ? node->in[index] : NULL;
-}
-
-/* `fallback` if the attribute is absent or is no integer. */
-int64_t ol_node_int(const ol_node *node, const char *name, int64_t fallback);
-
 #endif

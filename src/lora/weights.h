@@ -1,18 +1,9 @@
-/* The stored weights behind sites, for those who put others in their place. */
+/* Giving sites a weight or a bias that nothing else reads, so that another can take its place. */
 #ifndef OL_LORA_WEIGHTS_H
 #define OL_LORA_WEIGHTS_H
 
 #include "graph/draft.h"
 #include "lora/sites.h"
-
-/* The elements of an initializer or of a Constant node's tensor; otherwise NULL. */
-ol_tensor *ol_stored_tensor(const ol_value *value);
-
-/* An aligned tensor of `dtype`, which is `tensor` itself if that is one. */
-ol_status ol_convert_weight(ol_tensor *tensor, orlop_dtype dtype, ol_tensor **converted);
-
-/* A new float32 tensor. */
-ol_status ol_transpose_weight(ol_tensor *matrix, ol_tensor **transposed);
 
 /* The copy in `draft` of a value of any graph of `model`, which it was made from. */
 ol_value *ol_draft_value(const ol_draft *draft, const ol_model *model, const ol_value *value);

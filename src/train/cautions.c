@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "lora/nodes.h"
 #include "ops/common.h"
-#include "train/roles.h"
 #include "train/store.h"
 
 static const ol_node *first_random_node(const ol_graph *graph) {

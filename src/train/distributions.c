@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/random.h"
-#include "train/roles.h"
+#include "lora/nodes.h"
 
 /* ---- What is computed from initializers alone ---- */
 
@@ -112,16 +112,10 @@ static const layer layers[] = {
 };
 
 static layer layer_of(const ol_node *node) {
-  bool is_known = node && (!*node->domain || strcmp(node->domain, "com.microsoft") == 0);
-  for (size_t i = 0; is_known && i < OL_COUNT(layers); i++) {
-    if (strcmp(layers[i].op_type, node->op_type) == 0) return layers[i];
+  for (size_t i = 0; i < OL_COUNT(layers); i++) {
+    if (ol_node_is_standard_or_ort(node, layers[i].op_type)) return layers[i];
   }
   return (layer){"", "", NO_LAYER};
-}
-
-static int64_t int_attr(const ol_node *node, const char *name) {
-  const ol_attr *attr = ol_attr_find(node->attrs, name);
-  return attr && attr->kind == OL_ATTR_INT ? attr->i : 0;
 }
 
 /* NULL unless the input is a stored tensor with known dimensions. */
@@ -140,17 +134,17 @@ static int64_t matrix_side(const ol_type *shape, bool is_last) {
 static int64_t fan_in(const ol_node *node, const form *forms) {
   layer_kind kind = layer_of(node).kind;
   if (kind == NO_LAYER) return 0;
-  if (kind == BLOCK_PRODUCT) return int_attr(node, "K");
+  if (kind == BLOCK_PRODUCT) return ol_node_int(node, "K", 0);
   if (kind == RECURRENT) {
     const ol_type *recurrence = stored_shape(node, 2, forms);
-    int64_t hidden = int_attr(node, "hidden_size");
+    int64_t hidden = ol_node_int(node, "hidden_size", 0);
     return hidden || !recurrence ? hidden : matrix_side(recurrence, true);
   }
   const ol_type *right = stored_shape(node, 1, forms);
   if (kind == CONVOLUTION) return right ? ol_dims_product(right, 1, right->rank) : 0;
-  if (right) return matrix_side(right, int_attr(node, "transB") != 0);
+  if (right) return matrix_side(right, ol_node_int(node, "transB", 0) != 0);
   const ol_type *left = stored_shape(node, 0, forms);
-  return left ? matrix_side(left, int_attr(node, "transA") == 0) : 0;
+  return left ? matrix_side(left, ol_node_int(node, "transA", 0) == 0) : 0;
 }
 
 static ol_distribution by_fan_in(int64_t fan) {

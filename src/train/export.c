@@ -1,10 +1,11 @@
 /* The trained model: the original graph, with the trainer's weights, in evaluation mode. */
 #include "base/memory.h"
+#include "graph/link.h"
 #include "kernels/convert.h"
 #include "lora/merge.h"
+#include "lora/nodes.h"
 #include "passes/check.h"
 #include "train/artifacts/artifacts.h"
-#include "train/roles.h"
 
 /* With `shares`, float32 initializers lie in the store itself. */
 static ol_status set_state(ol_graph *graph, const ol_value_list *initializers,
@@ -55,18 +56,19 @@ static bool switch_to_evaluation(const ol_model *model, ol_graph *graph);
 
 static bool settle_node(const ol_model *model, ol_graph *graph, ol_node *node) {
   const size_t dropout_mode_input = 2;
+  const int64_t first_opset_without_is_test = 7;
   for (size_t i = 0; i < node->attrs.count; i++) {
     const ol_attr *attr = &node->attrs.items[i];
     if (attr->kind == OL_ATTR_GRAPH && !switch_to_evaluation(model, attr->graph)) return false;
   }
   if (ol_node_is(node, "Dropout")) {
-    node->input_count = OL_MIN(node->input_count, dropout_mode_input);
+    ol_node_keep_inputs(node, dropout_mode_input);
   } else if (!ol_node_is(node, "BatchNormalization")) {
     return true;
   } else if (!settle_batch_norm(graph, node)) {
     return false;
   }
-  bool has_is_test = ol_node_opset(model, node) < 7;
+  bool has_is_test = ol_node_opset(model, node) < first_opset_without_is_test;
   return !has_is_test || ol_node_set_attrs(graph, node, OL_ATTRS(OL_INT("is_test", 1)));
 }
 
@@ -88,8 +90,7 @@ static bool trains_in_function(const ol_graph *graph, bool is_in_function) {
     }
     if (!is_inlined) continue;
     if (ol_node_is(node, "Dropout") && node->input_count > 2) return true;
-    const ol_attr *mode = ol_attr_find(node->attrs, "training_mode");
-    bool trains = node->output_count > 1 || (mode && mode->kind == OL_ATTR_INT && mode->i);
+    bool trains = node->output_count > 1 || ol_node_int(node, "training_mode", 0);
     if (ol_node_is(node, "BatchNormalization") && trains) return true;
   }
   return false;
@@ -115,12 +116,7 @@ static ol_status set_outputs(ol_model *model, const char *const *names, size_t c
 static ol_status drop_unread_inputs(ol_graph *graph) {
   bool *is_read = ol_alloc(graph->values.count, sizeof(bool));
   if (!is_read) return ol_out_of_memory();
-  for (size_t i = 0; i < graph->outputs.count; i++) is_read[graph->outputs.items[i]->id] = true;
-  for (const ol_node *node = graph->first; node; node = node->next) {
-    for (size_t i = 0; i < node->input_count; i++) {
-      if (node->in[i]) is_read[node->in[i]->id] = true;
-    }
-  }
+  ol_mark_read(graph, is_read);
   size_t kept = 0;
   for (size_t i = 0; i < graph->inputs.count; i++) {
     ol_value *input = graph->inputs.items[i];
@@ -161,6 +157,7 @@ static ol_status merge_trained(const ol_trainer *t, ol_model **merged) {
 
 static ol_status settle(ol_model *copy, const char *const *outputs, size_t output_count) {
   if (output_count) OL_TRY(set_outputs(copy, outputs, output_count));
+  OL_TRY(ol_graph_link(copy->graph)); /* so that what subgraphs read counts as used */
   if (!switch_to_evaluation(copy, copy->graph)) return ol_out_of_memory();
   if (!output_count) return ol_model_finish(copy);
 

@@ -7,9 +7,8 @@
 #include "train/distributions.h"
 #include "train/selection.h"
 
-/* What follows a module's name in those of its initializers. Checkpoints depend on these. */
-#define OL_LORA_DOWN(is_embedding) ((is_embedding) ? ".lora_embedding_A" : ".lora_A.weight")
-#define OL_LORA_UP(is_embedding) ((is_embedding) ? ".lora_embedding_B" : ".lora_B.weight")
+/* Like OL_LORA_DOWN and OL_LORA_UP, it ends the name of an initializer. Checkpoints depend on it.
+ */
 #define OL_LORA_SCALE ".lora_scale"
 
 /* The initializers that hold one entry of the adapter. */

@@ -1,11 +1,10 @@
 /* A trainer's current values as an adapter: its pairs, and all else that may differ from the base.
  */
-#include <string.h>
 
 #include "base/path.h"
+#include "lora/convert.h"
+#include "lora/nodes.h"
 #include "lora/sites_names.h"
-#include "lora/sites_weight.h"
-#include "lora/weights.h"
 #include "train/trainer.h"
 
 typedef struct {
@@ -48,12 +47,8 @@ static ol_status copy_current(const collector *c, const char *name, bool transpo
                               ol_tensor **copy) {
   const ol_value *value = find(c, name);
   const ol_tensor *source = c->changed[value->id] ? c->changed[value->id] : value->constant;
-  if (transposes) return ol_transpose_weight((ol_tensor *)source, copy);
-  ol_type type = source->type;
-  type.dtype = ORLOP_FLOAT32;
-  OL_TRY(ol_tensor_create(&type, copy));
-  ol_read_floats(source, 0, ol_type_count(&type), (*copy)->data);
-  return NULL;
+  return transposes ? ol_transpose_weight(source, copy)
+                    : ol_copy_weight(source, ORLOP_FLOAT32, copy);
 }
 
 static ol_status add_held(collector *c, ol_adapter_entry entry, const ol_lora_holder *holder) {

@@ -4,11 +4,10 @@
 
 #include "graph/edit.h"
 #include "lora/emit.h"
-#include "train/roles.h"
+#include "lora/nodes.h"
 #include "train/store.h"
 
 #define FIRST_OPSET_WITH_EXPAND 8
-#define FIRST_OPSET_WITH_RATIO_INPUT 12
 
 static const char *const copies[] = {"Cast", "CastLike", "Identity", NULL};
 
@@ -17,23 +16,14 @@ static ol_node *source_of(const ol_node *node, size_t index) {
   return node && index < node->input_count && node->in[index] ? node->in[index]->producer : NULL;
 }
 
-static float float_attr(const ol_node *node, const char *name, float fallback) {
-  const ol_attr *attr = ol_attr_find(node->attrs, name);
-  return attr && attr->kind == OL_ATTR_FLOAT ? attr->f : fallback;
-}
-
 /* The scalar float constant that the node's second input is; NaN if it is none. */
 static float second_operand(const ol_node *node) {
-  const ol_value *value = node->input_count == 2 ? node->in[1] : NULL;
+  const ol_value *value = node->input_count == 2 ? ol_node_input(node, 1) : NULL;
   while (value && ol_node_is_any(value->producer, copies))
     value = value->producer->input_count ? value->producer->in[0] : NULL;
-  const ol_tensor *tensor = value ? value->constant : NULL;
-  if (value && ol_node_is(value->producer, "Constant")) {
-    const ol_attr *attr = ol_attr_find(value->producer->attrs, "value");
-    if (!attr || attr->kind != OL_ATTR_TENSOR)
-      return float_attr(value->producer, "value_float", NAN);
-    tensor = attr->tensor;
-  }
+  const ol_tensor *tensor = value ? ol_stored_tensor(value) : NULL;
+  if (value && !tensor && ol_node_is(value->producer, "Constant"))
+    return ol_node_float(value->producer, "value_float", NAN);
   float number = NAN;
   if (tensor && tensor->type.rank == 0 && ol_dtype_in(tensor->type.dtype, OL_TRAINED_TYPES))
     ol_read_floats(tensor, 0, 1, &number);
@@ -57,14 +47,8 @@ static ol_node *find_draw(const ol_node *division, const size_t *readers) {
 
   ol_node *draw = source_of(node, 0);
   if (!ol_node_is(draw, "RandomUniformLike") || !has_one_reader(draw, readers)) return NULL;
-  bool is_unit = float_attr(draw, "low", 0) == 0 && float_attr(draw, "high", 1) == 1;
+  bool is_unit = ol_node_float(draw, "low", 0) == 0 && ol_node_float(draw, "high", 1) == 1;
   return is_unit && draw->input_count == 1 && draw->in[0] ? draw : NULL;
-}
-
-static ol_value *put_dropout(ol_emitter *e, ol_value *ones, float ratio) {
-  if (ol_model_opset(e->draft->model, "") < FIRST_OPSET_WITH_RATIO_INPUT)
-    return ol_put(e, "Dropout", OL_IN(ones), OL_ATTRS(OL_FLOAT("ratio", ratio)));
-  return ol_put(e, "Dropout", OL_IN(ones, ol_put_scalar(e, ratio)), OL_NO_ATTRS);
 }
 
 /* The draw's value becomes the ones, the casts stay to give the mask its type, and the division
@@ -78,7 +62,7 @@ static ol_status replace(ol_draft *draft, ol_node *division, ol_node *draw) {
   ol_emitter e = {draft, graph, draw, mask->name};
   ol_value *shape = ol_put(&e, "Shape", OL_IN(draw->in[0]), OL_NO_ATTRS);
   ol_value *ones = ol_put(&e, "Expand", OL_IN(ol_put_scalar(&e, 1), shape), OL_NO_ATTRS);
-  ol_value *dropped = put_dropout(&e, drawn, 1 - second_operand(mask->producer));
+  ol_value *dropped = ol_put_dropout(&e, drawn, 1 - second_operand(mask->producer));
   OL_TRY(e.status);
 
   ol_value *const replaced[] = {drawn, mask};
@@ -89,7 +73,7 @@ static ol_status replace(ol_draft *draft, ol_node *division, ol_node *draw) {
   ol_redirect(&e, ones, drawn);
   reader->in[0] = dropped;
   division->op_type = "Identity";
-  division->input_count = 1;
+  ol_node_keep_inputs(division, 1);
   return NULL;
 }
 

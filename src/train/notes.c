@@ -6,6 +6,11 @@ ol_status ol_note(ol_notes *notes, ol_text *text) {
   return copy && OL_PUSH(&notes->arena, notes->sentences, copy) ? NULL : ol_out_of_memory();
 }
 
+void ol_text_add_notes(ol_text *text, const ol_notes *notes) {
+  for (size_t i = 0; i < notes->sentences.count; i++)
+    ol_text_add(text, "\n  %s", notes->sentences.items[i]);
+}
+
 void ol_text_add_names(ol_text *text, const ol_value_list *values) {
   const size_t most_listed = 3;
   size_t listed = OL_MIN(values->count, most_listed);

@@ -13,6 +13,9 @@ typedef struct {
 /* Adds the text as a note, and frees the text. */
 ol_status ol_note(ol_notes *notes, ol_text *text);
 
+/* Adds each note on a line of its own, as an error's last lines. */
+void ol_text_add_notes(ol_text *text, const ol_notes *notes);
+
 /* Adds the first few names, as in "'a', 'b', 'c' and 4 more". */
 void ol_text_add_names(ol_text *text, const ol_value_list *values);
 

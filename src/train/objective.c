@@ -1,11 +1,11 @@
 #include "train/objective.h"
 
+#include "lora/nodes.h"
 #include "ops/common.h"
 #include "passes/check.h"
 #include "passes/import.h"
 #include "runtime/feeds.h"
 #include "train/probabilities.h"
-#include "train/roles.h"
 #include "train/store.h"
 
 typedef struct {
@@ -39,8 +39,7 @@ static ol_status find_output(const ol_model *model, const orlop_loss *loss, size
 static void take_class_axis(const ol_model *model, const ol_node *softmax, ol_loss *loss) {
   if (loss->kind != OL_CROSS_ENTROPY || loss->has_class_axis) return;
   if (ol_node_opset(model, softmax) < 13) return;
-  const ol_attr *attr = ol_attr_find(softmax->attrs, "axis");
-  int64_t axis = attr && attr->kind == OL_ATTR_INT ? attr->i : -1;
+  int64_t axis = ol_node_int(softmax, "axis", -1);
   loss->has_class_axis = true;
   loss->class_axis = (int)OL_MAX(OL_MIN(axis, OL_MAX_RANK), -OL_MAX_RANK - 1);
 }

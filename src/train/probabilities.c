@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "lora/nodes.h"
 #include "ops/common.h"
-#include "train/roles.h"
 #include "train/store.h"
 
 static const char *const copies[] = {"Identity", "Cast", NULL};
@@ -50,11 +50,7 @@ static bool keeps_probabilities(const ol_node *node) {
 }
 
 static bool is_one(const ol_value *value) {
-  const ol_tensor *tensor = value->constant;
-  if (ol_node_is(value->producer, "Constant")) {
-    const ol_attr *attr = ol_attr_find(value->producer->attrs, "value");
-    tensor = attr && attr->kind == OL_ATTR_TENSOR ? attr->tensor : NULL;
-  }
+  const ol_tensor *tensor = ol_stored_tensor(value);
   if (!tensor || ol_type_count(&tensor->type) != 1) return false;
   if (!ol_dtype_in(tensor->type.dtype, OL_TRAINED_TYPES)) return false;
   float element;

@@ -1,22 +1,8 @@
 #include "train/roles.h"
 
-#include <string.h>
-
+#include "lora/nodes.h"
 #include "passes/import.h"
 #include "train/store.h"
-
-bool ol_node_is(const ol_node *node, const char *op_type) {
-  return node && !*node->domain && strcmp(node->op_type, op_type) == 0;
-}
-
-bool ol_node_is_ml(const ol_node *node) {
-  return strcmp(node->domain, "ai.onnx.ml") == 0;
-}
-
-bool ol_node_is_any(const ol_node *node, const char *const *op_types) {
-  while (*op_types && !ol_node_is(node, *op_types)) op_types++;
-  return *op_types != NULL;
-}
 
 /* A linear layer on a sequence is exported as MatMul and Add. */
 static bool adds_bias(const ol_node *node, const ol_value *operand) {

@@ -31,13 +31,4 @@ ol_role ol_role_of(const ol_tensor *tensor, unsigned reading);
 /* For a runnable model. *roles is indexed by the ids of its values, and lies in `arena`. */
 ol_status ol_find_roles(const ol_model *model, ol_arena *arena, ol_role **roles);
 
-/* Whether the node is a standard one of that operator. */
-bool ol_node_is(const ol_node *node, const char *op_type);
-
-/* Whether it is of the domain for classical machine learning. */
-bool ol_node_is_ml(const ol_node *node);
-
-/* Whether it is one of `op_types`, which end in NULL. */
-bool ol_node_is_any(const ol_node *node, const char *const *op_types);
-
 #endif

@@ -112,8 +112,7 @@ static ol_status check_choice(const ol_model *model, const ol_patterns *trainabl
                 output);
     ol_text_add_fitted_attributes(&text, model);
   }
-  for (size_t i = 0; i < notes->sentences.count; i++)
-    ol_text_add(&text, "\n  %s", notes->sentences.items[i]);
+  ol_text_add_notes(&text, notes);
   ol_status error = ol_text_to_error(&text, ORLOP_INVALID_ARGUMENT);
   return pattern ? ol_with_name_hint(error, model->graph, pattern) : error;
 }

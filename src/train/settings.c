@@ -131,7 +131,6 @@ ol_status ol_complete_settings(ol_settings *settings) {
 }
 
 double ol_schedule_factor(const ol_settings *settings, uint64_t step) {
-  const double pi = 3.14159265358979323846;
   const double *values = settings->values;
   double since_warmup = (double)step - values[OL_WARMUP_STEPS];
   if (since_warmup < 0) return (double)step / values[OL_WARMUP_STEPS];
@@ -140,7 +139,7 @@ double ol_schedule_factor(const ol_settings *settings, uint64_t step) {
     case OL_LINEAR:
       return 1 - done;
     case OL_COSINE:
-      return (1 + cos(pi * done)) / 2;
+      return (1 + cos(M_PI * done)) / 2;
     case OL_STEP:
       return pow(values[OL_GAMMA], floor(since_warmup / values[OL_STEP_SIZE]));
     default:

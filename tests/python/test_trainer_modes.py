@@ -1,5 +1,7 @@
 """BatchNorm and Dropout in training, in evaluation and in the export."""
 
+import contextlib
+
 import numpy as np
 import onnx
 import pytest
@@ -31,6 +33,22 @@ def test_batch_norm_statistics(training_mode):
     stored = initializers(exported)
     assert (stored["mean"][0], stored["variance"][0]) == pytest.approx((0.2, 1.0))
     np.testing.assert_allclose(predictions, run_ort(exported, case.feeds)[0], rtol=1e-6)
+
+
+def subgraph_of(only):
+    result = onnx.helper.make_tensor_value_info(only.output[0], onnx.TensorProto.FLOAT, None)
+    return onnx.helper.make_graph([only], "inner", [], [result])
+
+
+def test_the_export_keeps_a_batch_norm_whose_statistics_only_a_subgraph_reads():
+    case = batch_norm_model(training_mode=1)
+    branch = subgraph_of(node("Identity", "next_mean", "read"))
+    true = onnx.numpy_helper.from_array(np.array(True))
+    case.model.graph.node.append(node("Constant", [], "on", value=true))
+    case.model.graph.node.append(node("If", "on", "z", then_branch=branch, else_branch=branch))
+    case.model.graph.output.append(onnx.helper.make_tensor_value_info("z", 1, [1]))
+    exported = onnx.load_from_string(orlop.Trainer(case.model, "mse").export())
+    np.testing.assert_allclose(run_ort(exported, case.feeds)[1], [0.2], rtol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -97,6 +115,17 @@ def test_batch_norm_modes(mode, loss, statistics):
     assert trainer.step(case.feeds, np.zeros((2, 1), np.float32)) == pytest.approx(loss, rel=1e-4)
     assert list(trainer.statistics()) == ["mean", "variance"]
     assert trainer.read_flat("statistics") == pytest.approx(statistics)
+
+
+def test_the_export_survives_a_dropout_with_a_stray_subgraph():
+    inputs = {"x": X, "w": const("f32[5,2]"), "ratio": const(np.float32(0.5))}
+    nodes = [node("MatMul", "x w", "h"), node("Dropout", "h ratio on", "y")]
+    model = graph(nodes, {**inputs, "on": const(np.True_)}, "y").model
+    stray = subgraph_of(node("Dropout", "h ratio on", "inner"))
+    model.graph.node[1].CopyFrom(node("Dropout", [], "y", stray=stray))
+    with contextlib.suppress(orlop.InvalidModelError):  # refusing it would be right too
+        exported = orlop.Trainer(model, "mse", lora=orlop.Lora(targets="w")).export()
+        assert not onnx.load_from_string(exported).graph.node[1].input
 
 
 def test_dropout_can_be_switched_off_alone():

@@ -3,6 +3,7 @@
 #include "compat/operators/attributes.h"
 #include "compat/operators/kernels.h"
 #include "compat/values/type_info.h"
+#include "lora/nodes.h"
 
 /* With no `out`, only tells the count. Otherwise *count says first how many items fit. */
 static ol_status give_items(const void *items, size_t item_count, size_t item_size, void *out,
@@ -109,11 +110,7 @@ static ol_status KernelInfo_GetOutputTypeInfo(const OrtKernelInfo *info, size_t 
 /* The elements of an initializer that nothing replaces, or of a Constant node. Otherwise NULL. */
 static ol_tensor *constant_of(const ol_model *model, const ol_value *value) {
   if (!value || value->is_input || ol_place_in(&model->changing, value) != SIZE_MAX) return NULL;
-  const ol_node *node = value->producer;
-  if (!node) return value->constant;
-  if (*node->domain || strcmp(node->op_type, "Constant") != 0) return NULL;
-  const ol_attr *attr = ol_attr_find(node->attrs, "value");
-  return attr && attr->kind == OL_ATTR_TENSOR ? attr->tensor : NULL;
+  return ol_stored_tensor(value);
 }
 
 static ol_status keep_constant(ol_tensor *tensor, OrtValue *_Atomic *place) {

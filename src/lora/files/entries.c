@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "kernels/convert.h"
+#include "lora/convert.h"
 #include "lora/files/keys.h"
 
 #define WEIGHT_TYPES (OL_FLOAT_TYPES | OL_HALF_TYPES)
@@ -61,20 +61,6 @@ static ol_status group_tensors(reader *r) {
     OL_TRY(OL_ANNOTATE(status, "tensor '%s'", item->name));
   }
   return NULL;
-}
-
-static ol_status copy_as(const ol_named_tensor *item, orlop_dtype dtype, ol_tensor **copy) {
-  ol_type type = item->tensor->type;
-  if (type.dtype == dtype) return ol_tensor_from_data(&type, item->tensor->data, copy);
-  ol_tensor *aligned;
-  OL_TRY(ol_tensor_aligned(item->tensor, &aligned));
-  type.dtype = dtype;
-  ol_status status = ol_tensor_create(&type, copy);
-  if (!status) {
-    ol_convert(ol_type_count(&type), aligned->type.dtype, aligned->data, dtype, (*copy)->data);
-  }
-  ol_tensor_release(aligned);
-  return status;
 }
 
 static ol_status add_whole(ol_adapter_entry entry, const ol_named_tensor *item,
@@ -137,7 +123,7 @@ static ol_status read_alpha(const ol_named_tensor *item, double *alpha) {
     return ol_error(ORLOP_INVALID_DATA, "its alpha is %s, not one number", ol_describe(type).text);
   }
   ol_tensor *number;
-  OL_TRY(copy_as(item, ORLOP_FLOAT64, &number));
+  OL_TRY(ol_copy_weight(item->tensor, ORLOP_FLOAT64, &number));
   *alpha = *(const double *)number->data;
   ol_tensor_release(number);
   return NULL;
@@ -190,8 +176,8 @@ static ol_status add_pair(const reader *r, const group *g, ol_adapter *adapter) 
                             .is_embedding = g->key.is_embedding};
   OL_TRY(check_pair(&down->tensor->type, &up->tensor->type));
   OL_TRY(find_scale(r, g, &entry.scale));
-  ol_status status = copy_as(down, ORLOP_FLOAT32, &entry.down);
-  if (!status) status = copy_as(up, ORLOP_FLOAT32, &entry.up);
+  ol_status status = ol_copy_weight(down->tensor, ORLOP_FLOAT32, &entry.down);
+  if (!status) status = ol_copy_weight(up->tensor, ORLOP_FLOAT32, &entry.up);
   if (!status) status = ol_adapter_add(adapter, &entry);
   ol_tensor_release(entry.down);
   ol_tensor_release(entry.up);

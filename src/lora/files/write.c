@@ -55,10 +55,8 @@ static ol_status add_tensor(writer *w, const char *module, const char *wrapper, 
 }
 
 static ol_status add_pair(writer *w, const ol_adapter_entry *entry) {
-  const char *down = entry->is_embedding ? ".lora_embedding_A" : ".lora_A.weight";
-  const char *up = entry->is_embedding ? ".lora_embedding_B" : ".lora_B.weight";
-  OL_TRY(add_tensor(w, entry->name, "", down, entry->down));
-  return add_tensor(w, entry->name, "", up, entry->up);
+  OL_TRY(add_tensor(w, entry->name, "", OL_LORA_DOWN(entry->is_embedding), entry->down));
+  return add_tensor(w, entry->name, "", OL_LORA_UP(entry->is_embedding), entry->up);
 }
 
 /* PEFT wants all of a saved module's state, and BatchNorm's includes a count that no result uses.

@@ -11,8 +11,7 @@ static ol_status blame_unreached(const ol_value_list *weights, const ol_value_li
   ol_text text = {0};
   ol_text_add(&text, "'%s' is to train, but the loss '%s' has no gradient by it",
               weights->items[first]->name, loss->name);
-  for (size_t i = 0; i < notes->sentences.count; i++)
-    ol_text_add(&text, "\n  %s", notes->sentences.items[i]);
+  ol_text_add_notes(&text, notes);
   return ol_text_to_error(&text, ORLOP_INVALID_ARGUMENT);
 }
 

@@ -4,16 +4,12 @@
 
 #include "base/text.h"
 #include "graph/edit.h"
+#include "lora/nodes.h"
 #include "ops/common.h"
-#include "train/roles.h"
 
 #define RESET_FLAG "lazy_reset_grad"
 #define FORWARD_ONLY_KEY "orlop.training_graph"
 #define ACCUMULATOR "InPlaceAccumulatorV2"
-
-bool ol_is_ort_node(const ol_node *node, const char *op_type) {
-  return strcmp(node->op_type, op_type) == 0 && strcmp(node->domain, "com.microsoft") == 0;
-}
 
 /* The start of the name of a gradient or of its buffer, which is a parameter's name. Its data is
  * NULL for any other name. */
@@ -28,7 +24,7 @@ static ol_bytes owner_of_gradient(const char *name) {
 
 static bool has_accumulator(const ol_model *model) {
   for (const ol_node *node = model->graph->first; node; node = node->next) {
-    if (ol_is_ort_node(node, ACCUMULATOR)) return true;
+    if (ol_node_is_ort(node, ACCUMULATOR)) return true;
   }
   return false;
 }
@@ -132,7 +128,7 @@ static ol_status take_gradients(ol_artifact_graph *g) {
   if (!gradients) return ol_out_of_memory();
   for (ol_node *node = graph->first, *next; node; node = next) {
     next = node->next;
-    if (ol_is_ort_node(node, ACCUMULATOR)) OL_TRY(remove_accumulator(graph, node, gradients));
+    if (ol_node_is_ort(node, ACCUMULATOR)) OL_TRY(remove_accumulator(graph, node, gradients));
   }
   for (size_t i = 0; i < g->weights.count; i++) {
     const ol_value *weight = g->weights.items[i];
@@ -170,7 +166,7 @@ static ol_status take_statistic(ol_artifact_graph *g, ol_value **input, ol_value
 static ol_status take_statistics(const ol_ort_state *state, ol_artifact_graph *g) {
   enum { FIRST_INPUT = 3, FIRST_OUTPUT = 1 };
   for (ol_node *node = g->model->graph->first; node; node = node->next) {
-    if (!ol_is_ort_node(node, "BatchNormInternal") && !ol_node_is(node, "BatchNormalization"))
+    if (!ol_node_is_ort(node, "BatchNormInternal") && !ol_node_is(node, "BatchNormalization"))
       continue;
     for (size_t i = 0; i < 2 && FIRST_INPUT + i < node->input_count; i++) {
       const ol_value *statistic = node->in[FIRST_INPUT + i];

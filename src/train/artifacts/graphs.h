@@ -27,7 +27,4 @@ ol_status ol_adopt_training_graph(ol_ort_state *state, const ol_model *written,
 ol_status ol_adopt_eval_graph(const ol_ort_state *state, const ol_model *written,
                               ol_artifact_graph *adopted);
 
-/* Whether the node is this operator of the domain com.microsoft. */
-bool ol_is_ort_node(const ol_node *node, const char *op_type);
-
 #endif

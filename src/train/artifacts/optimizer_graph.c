@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "lora/nodes.h"
 #include "ops/common.h"
-#include "train/artifacts/graphs.h"
 
 static void read_number(ol_attr_reader *reader, const char *name, float fallback,
                         ol_hyperparameter which, ol_settings *settings) {
@@ -37,7 +37,7 @@ static void read_clipping(ol_attr_reader *reader, ol_settings *settings) {
 static const char *source_of(const ol_node *node, size_t index) {
   const ol_value *value = index < node->input_count ? node->in[index] : NULL;
   if (value && value->producer && value->producer != node &&
-      ol_is_ort_node(value->producer, "InplaceClipGradNorm")) {
+      ol_node_is_ort(value->producer, "InplaceClipGradNorm")) {
     return source_of(value->producer, 0);
   }
   return value && value->is_input ? value->name : "";
@@ -58,18 +58,18 @@ static ol_status check_sources(const ol_node *node, const char *const *names) {
 
 static ol_status read_node(const ol_node *node, ol_settings *settings, size_t *optimizers) {
   ol_attr_reader reader = {node->attrs};
-  if (ol_is_ort_node(node, "AdamWOptimizer")) {
+  if (ol_node_is_ort(node, "AdamWOptimizer")) {
     OL_TRY(check_sources(
         node, (const char *const[]){"learning_rate", "step", "params", "gradients",
                                     "first_order_moments", "second_order_moments", NULL}));
     read_adamw(&reader, settings);
     ++*optimizers;
-  } else if (ol_is_ort_node(node, "SGDOptimizerV2")) {
+  } else if (ol_node_is_ort(node, "SGDOptimizerV2")) {
     OL_TRY(
         check_sources(node, (const char *const[]){"learning_rate", "params", "gradients", NULL}));
     settings->optimizer = OL_SGD;
     ++*optimizers;
-  } else if (ol_is_ort_node(node, "InplaceClipGradNorm") && !settings->given[OL_CLIP_NORM]) {
+  } else if (ol_node_is_ort(node, "InplaceClipGradNorm") && !settings->given[OL_CLIP_NORM]) {
     OL_TRY(check_sources(node, (const char *const[]){"gradients", NULL}));
     read_clipping(&reader, settings);
   } else {

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "base/crc32.h"
+#include "lora/nodes.h"
 #include "train/checkpoint/format.h"
-#include "train/roles.h"
 
 static uint32_t add_text(uint32_t crc, const char *text) {
   return ol_crc32(crc, text, strlen(text) + 1);

@@ -49,9 +49,6 @@ static inline const char *ol_state_prefix(ol_optimizer_kind kind, size_t index) 
   return index == 0 ? OL_NAME_PREFIX "optimizer/mean/" : OL_NAME_PREFIX "optimizer/square/";
 }
 
-/* In save.c. NULL if memory ran out. */
-const char *ol_prefixed(ol_arena *arena, const char *prefix, const char *name);
-
 /* ---- In digest.c ---- */
 
 typedef struct {

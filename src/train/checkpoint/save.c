@@ -1,5 +1,7 @@
 /* Saving: a set of references to the trainer's own tensors, which the writer streams out. */
+#include "base/path.h"
 #include "formats/safetensors.h"
+#include "lora/nodes.h"
 #include "train/checkpoint/format.h"
 #include "train/roles.h"
 
@@ -11,22 +13,15 @@ typedef struct {
   ol_status status;
 } saver;
 
-const char *ol_prefixed(ol_arena *arena, const char *prefix, const char *name) {
-  size_t size = strlen(prefix) + strlen(name) + 1;
-  char *joined = OL_NEW(arena, char, size);
-  if (joined) snprintf(joined, size, "%s%s", prefix, name);
-  return joined;
-}
-
 static void add_tensor(saver *s, const char *prefix, const char *name, ol_tensor *tensor) {
   if (s->status) return;
-  name = ol_prefixed(&s->arena, prefix, name);
+  name = ol_path_append(&s->arena, prefix, name);
   s->status = name ? ol_tensor_set_add(&s->file, name, tensor) : ol_out_of_memory();
 }
 
 static void add_metadata(saver *s, const char *prefix, const char *name, const char *value) {
   if (s->status) return;
-  name = ol_prefixed(&s->arena, prefix, name);
+  name = ol_path_append(&s->arena, prefix, name);
   s->status = name ? ol_tensor_set_add_metadata(&s->file, name, value) : ol_out_of_memory();
 }
 
@@ -56,16 +51,8 @@ static void add_store(saver *s, const ol_value_list *values, const ol_store *sto
   }
 }
 
-static void mark_read(const ol_graph *graph, bool *is_read) {
-  for (size_t i = 0; i < graph->outputs.count; i++) is_read[graph->outputs.items[i]->id] = true;
-  for (const ol_node *node = graph->first; node; node = node->next) {
-    for (size_t i = 0; i < node->input_count; i++) {
-      if (node->in[i]) is_read[node->in[i]->id] = true;
-    }
-  }
-}
-
-/* Quantized weights do, though they have no role. Shapes, switches and lone settings do not. */
+/* Whether a frozen initializer tells one model from another. Quantized weights do, though they
+ * have no role. Shapes, switches and lone settings do not. */
 static bool identifies_model(const ol_tensor *initializer, ol_role role) {
   const ol_dtypes settings = OL_BIT(ORLOP_INT64) | OL_BOOL_TYPE | OL_POINTER_TYPES;
   const ol_type *type = &initializer->type;
@@ -81,7 +68,7 @@ static void add_weights(saver *s, bool saves_frozen) {
   s->status = is_held ? ol_find_roles(t->engine.model, &s->arena, &roles) : ol_out_of_memory();
   if (s->status) return;
   bool *is_read = is_held + graph->values.count;
-  mark_read(graph, is_read);
+  ol_mark_read(graph, is_read);
 
   add_store(s, &t->selection.parameters, &t->weights, is_held);
   add_store(s, &t->selection.statistics, &t->statistics, is_held);

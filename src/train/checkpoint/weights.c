@@ -1,5 +1,5 @@
 /* Matches a file's weights with a trainer's model, and refuses those of another model. */
-#include "kernels/convert.h"
+#include "lora/convert.h"
 #include "ops/common.h"
 #include "train/checkpoint/format.h"
 #include "train/roles.h"
@@ -79,24 +79,12 @@ static bool have_same_bits(const ol_tensor *a, const ol_tensor *b) {
   return same;
 }
 
-static ol_status copy_as(const ol_tensor *source, const ol_type *type, ol_tensor **copy) {
-  if (source->type.dtype == type->dtype) return ol_tensor_from_data(type, source->data, copy);
-  ol_tensor *aligned;
-  OL_TRY(ol_tensor_aligned((ol_tensor *)source, &aligned));
-  ol_status status = ol_tensor_create(type, copy);
-  if (!status) {
-    ol_convert(ol_type_count(type), source->type.dtype, aligned->data, type->dtype, (*copy)->data);
-  }
-  ol_tensor_release(aligned);
-  return status;
-}
-
 /* Only a weight that differs from the model's takes memory. */
 static ol_status take_frozen(matcher *m, const weight *w) {
   const ol_tensor *own = w->value->constant;
   if (have_same_bits(w->saved, own)) return NULL;
   ol_tensor *copy;
-  OL_TRY(copy_as(w->saved, &own->type, &copy));
+  OL_TRY(ol_copy_weight(w->saved, own->type.dtype, &copy));
   ol_tensor_evict(w->saved);
   copy->read_only = true;
   ol_status status = NULL;

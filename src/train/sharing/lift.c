@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "graph/edit.h"
+#include "lora/nodes.h"
 #include "train/roles.h"
 #include "train/sharing/sharing.h"
 
@@ -18,13 +19,12 @@ typedef struct {
   size_t in_nodes;        /* elements of the Constants that are read where only weights go */
 } census;
 
-/* NULL unless the value is an initializer or a Constant's tensor. */
+/* NULL unless the value is an initializer, or the tensor of a Constant that has nothing else. */
 static ol_tensor *tensor_of(const ol_value *value) {
   const ol_node *node = value->producer;
-  if (!ol_node_is(node, "Constant")) return value->constant;
-  bool is_plain = node->input_count == 0 && node->output_count == 1 && node->attrs.count == 1;
-  const ol_attr *attr = is_plain ? ol_attr_find(node->attrs, "value") : NULL;
-  return attr && attr->kind == OL_ATTR_TENSOR ? attr->tensor : NULL;
+  bool is_plain =
+      !node || (!node->input_count && node->output_count == 1 && node->attrs.count == 1);
+  return is_plain ? ol_stored_tensor(value) : NULL;
 }
 
 static bool take_census(ol_draft *d, ol_graph *graph, census *c) {
@@ -58,13 +58,6 @@ static bool is_wanted(const stray *s, const census *c, const ol_patterns *traina
   return s->value->constant || c->in_nodes > c->in_initializers;
 }
 
-static bool is_output(const ol_graph *graph, const ol_value *value) {
-  for (size_t i = 0; i < graph->outputs.count; i++) {
-    if (graph->outputs.items[i] == value) return true;
-  }
-  return false;
-}
-
 /* The new initializer, or NULL if memory ran out. */
 static ol_value *lift(ol_draft *d, const stray *s) {
   const char *name = s->value->name;
@@ -73,7 +66,8 @@ static ol_value *lift(ol_draft *d, const stray *s) {
     return ol_draft_add_initializer(d, name, s->tensor);
   }
   /* A subgraph must define its outputs itself. */
-  bool keeps_name = ol_draft_defines_once(d, name) && !is_output(s->graph, s->value);
+  bool keeps_name =
+      ol_draft_defines_once(d, name) && ol_place_in(&s->graph->outputs, s->value) == SIZE_MAX;
   if (!keeps_name) name = ol_draft_fresh_name(d, name);
   ol_value *lifted = name ? ol_draft_add_initializer(d, name, s->tensor) : NULL;
   if (!lifted) return NULL;

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "lora/nodes.h"
 #include "ops/common.h"
 #include "train/roles.h"
 #include "train/sharing/equal.h"
