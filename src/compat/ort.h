@@ -11,6 +11,8 @@
 /* The newest version of the API that is served. */
 #define OL_ORT_VERSION 32
 
+#define OL_ORT_CPU_PROVIDER "CPUExecutionProvider"
+
 /* The API's paths are UTF-16 on Windows. ol_path_from_system converts them. */
 typedef ol_system_char ORTCHAR_T;
 
@@ -57,7 +59,6 @@ enum {
 #undef OL_STATUS_SLOT
 #undef OL_VOID_SLOT
 #undef OL_VALUE_SLOT
-  OL_KNOWN_SLOTS
 };
 
 typedef void ol_ort_fn(void);

@@ -2,6 +2,8 @@
  * version that they ask for, and bind slots that they never call. */
 #include "compat/table.h"
 
+#include "base/thread.h"
+
 /* Room for the slots of versions whose names are not known here, and for clients that copy more. */
 #define TABLE_SIZE 512
 
@@ -9,7 +11,6 @@
 #define RELEASE(version) "1." STRING(version) ".0"
 
 #define OL_PART(name) extern const ol_ort_entry ol_ort_##name##_slots[];
-#include "base/thread.h"
 #include "compat/parts.inc"
 #undef OL_PART
 

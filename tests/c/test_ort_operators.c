@@ -104,7 +104,7 @@ static ol_status make_plugin(const OrtCustomOp *op, orlop_plugin **plugin) {
   STEP(ORT(CreateCustomOpDomain, const char *, void **)("test", &domain));
   STEP(ORT(CustomOpDomain_Add, void *, const void *)(domain, op));
   STEP(ORT(AddCustomOpDomain, void *, void *)(options, domain));
-  STEP(ol_ort_plugin_of_options(options, plugin));
+  STEP(ol_ort_plugin_of_options(options, NULL, plugin));
   ORT_RELEASE(CustomOpDomain, domain);
   ol_ort_options_release(options);
   return status;

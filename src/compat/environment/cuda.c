@@ -43,12 +43,6 @@ static void ReleaseCUDAProviderOptions(OrtCUDAProviderOptionsV2 *cuda) {
   ol_free(cuda);
 }
 
-static ol_status set_each(OrtKeyValuePairs *pairs, const char *const *keys,
-                          const char *const *values, size_t count) {
-  for (size_t i = 0; i < count; i++) OL_TRY(ol_ort_pairs_set(pairs, keys[i], values[i]));
-  return NULL;
-}
-
 static ol_status CreateCUDAProviderOptions(OrtCUDAProviderOptionsV2 **out) {
   OL_REQUIRE_RESULT(out);
   OrtCUDAProviderOptionsV2 *cuda = ol_alloc(1, sizeof *cuda);
@@ -58,7 +52,7 @@ static ol_status CreateCUDAProviderOptions(OrtCUDAProviderOptionsV2 **out) {
   const char *const keys[] = {"device_id", "gpu_mem_limit", "use_tf32"};
   const char *const defaults[] = {"0", no_limit, "0"};
   ol_status status = ol_ort_pairs_create(&cuda->pairs);
-  if (!status) status = set_each(cuda->pairs, keys, defaults, OL_COUNT(keys));
+  if (!status) status = ol_ort_pairs_set_each(cuda->pairs, keys, defaults, OL_COUNT(keys));
   if (status) ReleaseCUDAProviderOptions(cuda);
   *out = status ? NULL : cuda;
   return status;
@@ -71,7 +65,7 @@ static ol_status UpdateCUDAProviderOptions(OrtCUDAProviderOptionsV2 *cuda, const
   OL_REQUIRE_EACH(keys, count);
   OL_REQUIRE_EACH(values, count);
   OL_TRY(ol_ort_read_provider_options(keys, values, count, &(ol_ort_provider_options){0}));
-  return set_each(cuda->pairs, keys, values, count);
+  return ol_ort_pairs_set_each(cuda->pairs, keys, values, count);
 }
 
 static ol_status GetCUDAProviderOptionsAsString(const OrtCUDAProviderOptionsV2 *cuda,

@@ -5,8 +5,6 @@
 
 #include "compat/ort.h"
 
-#define OL_ORT_CPU_PROVIDER "CPUExecutionProvider"
-
 typedef struct OrtHardwareDevice OrtHardwareDevice;
 
 typedef struct OrtEpDevice {

@@ -18,7 +18,6 @@ struct OrtLogger {
 
 static void print(void *user, OrtLoggingLevel level, const char *category, const char *id,
                   const char *location, const char *message) {
-  (void)user;
   fprintf(stderr, "[%c:%s:%s, %s] %s\n", "VIWEF"[level], category, id, location, message);
 }
 

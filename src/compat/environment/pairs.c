@@ -55,6 +55,12 @@ ol_status ol_ort_pairs_set(OrtKeyValuePairs *pairs, const char *key, const char 
   return NULL;
 }
 
+ol_status ol_ort_pairs_set_each(OrtKeyValuePairs *pairs, const char *const *keys,
+                                const char *const *values, size_t count) {
+  for (size_t i = 0; i < count; i++) OL_TRY(ol_ort_pairs_set(pairs, keys[i], values[i]));
+  return NULL;
+}
+
 const char *ol_ort_pairs_get(const OrtKeyValuePairs *pairs, const char *key) {
   size_t place;
   return pairs && key && find(pairs, key, &place) ? pairs->values[place] : NULL;

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/memory.h"
-#include "compat/sessions/option_fields.h"
 
 #define MOST_CHOSEN 8
 
@@ -57,23 +56,3 @@ ol_status ol_ort_select_devices(const ol_ort_selection *selection, const orlop_m
   ol_ort_pairs_release(description);
   return status;
 }
-
-static ol_status SessionOptionsSetEpSelectionPolicy(OrtSessionOptions *options, int policy) {
-  OL_REQUIRE(options);
-  options->switches.selection = (ol_ort_selection){0};
-  return NULL;
-}
-
-static ol_status SessionOptionsSetEpSelectionPolicyDelegate(OrtSessionOptions *options,
-                                                            EpSelectionDelegate *delegate,
-                                                            void *state) {
-  OL_REQUIRE(options);
-  options->switches.selection = (ol_ort_selection){delegate, state};
-  return NULL;
-}
-
-const ol_ort_entry ol_ort_selection_slots[] = {
-    OL_SLOT(SessionOptionsSetEpSelectionPolicy),
-    OL_SLOT(SessionOptionsSetEpSelectionPolicyDelegate),
-    {0},
-};

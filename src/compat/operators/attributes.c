@@ -20,14 +20,6 @@ static ol_attr_kind kind_of(int type) {
   return kinds[(size_t)type < OL_COUNT(kinds) ? type : 0];
 }
 
-ol_status ol_ort_value_of_copy(const ol_tensor *tensor, OrtValue **value) {
-  ol_tensor *copy;
-  OL_TRY(ol_tensor_from_data(&tensor->type, tensor->data, &copy));
-  ol_status status = ol_ort_value_wrap(copy, value);
-  ol_tensor_release(copy);
-  return status;
-}
-
 /* ---- Reading ---- */
 
 static ol_status OpAttr_GetName(const OrtOpAttr *attribute, const char **name) {
@@ -53,7 +45,8 @@ static ol_status OpAttr_GetTensorAttributeAsOrtValue(const OrtOpAttr *attribute,
   OL_REQUIRE_RESULT(value);
   OL_REQUIRE(attribute);
   const ol_attr *attr = &attribute->attr;
-  if (attr->kind == OL_ATTR_TENSOR) return ol_ort_value_of_copy(attr->tensor, value);
+  if (attr->kind == OL_ATTR_TENSOR)
+    return ol_ort_value_from_data(&attr->tensor->type, attr->tensor->data, value);
   return ol_ort_error(ORT_INVALID_ARGUMENT, "the attribute '%s' is not a tensor", attr->name);
 }
 

@@ -11,7 +11,4 @@ typedef struct {
   ol_arena arena;          /* of one that CreateOpAttr made */
 } OrtOpAttr;
 
-/* A value with a copy of the elements, which a client may then write. */
-ol_status ol_ort_value_of_copy(const ol_tensor *tensor, OrtValue **value);
-
 #endif

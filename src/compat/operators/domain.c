@@ -97,8 +97,8 @@ static ol_status add_operators(orlop_plugin *plugin, const OrtCustomOpDomain *do
   return NULL;
 }
 
-static ol_status make_plugin_of_all(const OrtSessionOptions *options, const OrtLogger *logger,
-                                    orlop_plugin **plugin) {
+ol_status ol_ort_plugin_of_options(const OrtSessionOptions *options, const OrtLogger *logger,
+                                   orlop_plugin **plugin) {
   ol_status status = ol_ort_plugin_create(options, logger, plugin);
   for (size_t i = 0; !status && ol_ort_options_source(options, i); i++) {
     status = add_operators(*plugin, ((source *)ol_ort_options_source(options, i))->domain);
@@ -109,18 +109,6 @@ static ol_status make_plugin_of_all(const OrtSessionOptions *options, const OrtL
   return status;
 }
 
-/* Operators of one name may come from several domains, so the first source speaks for all. */
-static ol_status make_plugin(ol_ort_operator_source *self, const OrtSessionOptions *options,
-                             const OrtLogger *logger, orlop_plugin **plugin) {
-  *plugin = NULL;
-  bool is_first = self == ol_ort_options_source(options, 0);
-  return is_first ? make_plugin_of_all(options, logger, plugin) : NULL;
-}
-
-ol_status ol_ort_plugin_of_options(const OrtSessionOptions *options, orlop_plugin **plugin) {
-  return make_plugin_of_all(options, NULL, plugin);
-}
-
 static ol_status add_source(OrtSessionOptions *options, OrtCustomOpDomain *domain,
                             ol_library *library) {
   source *s = ol_alloc(1, sizeof *s);
@@ -128,7 +116,7 @@ static ol_status add_source(OrtSessionOptions *options, OrtCustomOpDomain *domai
     ol_library_close(library);
     return ol_out_of_memory();
   }
-  *s = (source){{retain_source, release_source, make_plugin}, 1, domain, library};
+  *s = (source){{retain_source, release_source, ol_ort_plugin_of_options}, 1, domain, library};
   if (domain) atomic_fetch_add(&domain->references, 1);
   ol_status status = ol_ort_options_add_source(options, &s->base);
   release_source(&s->base);

@@ -8,7 +8,8 @@
 /* Keeps `library` loaded for the options and their sessions. It is taken over even on failure. */
 ol_status ol_ort_options_hold_library(OrtSessionOptions *options, ol_library *library);
 
-/* One plug-in with the operators of all of the options' domains. */
-ol_status ol_ort_plugin_of_options(const OrtSessionOptions *options, orlop_plugin **plugin);
+/* One plug-in with the operators of all of the options' domains. `logger` may be NULL. */
+ol_status ol_ort_plugin_of_options(const OrtSessionOptions *options, const OrtLogger *logger,
+                                   orlop_plugin **plugin);
 
 #endif

@@ -79,11 +79,7 @@ static const ol_tensor *aliased_input(const OrtKernelContext *context, size_t ou
 static ol_status make_output(OrtKernelContext *context, size_t index, const ol_type *type) {
   const ol_tensor *input = aliased_input(context, index, type);
   if (!input) return ol_ort_value_create(type, &context->out[index]);
-  ol_tensor *copy;
-  OL_TRY(ol_tensor_from_data(type, input->data, &copy));
-  ol_status status = ol_ort_value_wrap(copy, &context->out[index]);
-  ol_tensor_release(copy);
-  return status;
+  return ol_ort_value_from_data(type, input->data, &context->out[index]);
 }
 
 static ol_status check_same_shape(const OrtValue *output, size_t index, const ol_type *type) {

@@ -1,6 +1,5 @@
 /* OrtKernelInfo: what a kernel may ask about its node and its session. */
 #include "compat/environment/allocator.h"
-#include "compat/operators/attributes.h"
 #include "compat/operators/kernels.h"
 #include "compat/values/type_info.h"
 #include "lora/nodes.h"
@@ -228,7 +227,7 @@ static ol_status KernelInfoGetAttribute_tensor(const OrtKernelInfo *info, const 
   OL_REQUIRE(allocator);
   const ol_attr *attr;
   OL_TRY(find_attr(info, name, OL_ATTR_TENSOR, &attr));
-  return ol_ort_value_of_copy(attr->tensor, value);
+  return ol_ort_value_from_data(&attr->tensor->type, attr->tensor->data, value);
 }
 
 /* ---- The session ---- */

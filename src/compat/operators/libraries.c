@@ -78,7 +78,7 @@ static ol_status load_ort_kind(ol_library *library, ol_library_fn *function,
     return status;
   }
   status = register_with(options, library, function);
-  if (!status) status = ol_ort_plugin_of_options(options, plugin);
+  if (!status) status = ol_ort_plugin_of_options(options, /*logger=*/NULL, plugin);
   ol_ort_options_release(options);
   return status;
 }

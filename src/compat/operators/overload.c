@@ -88,7 +88,7 @@ static ol_status read_overload(void *context) {
   OL_TRY(check_functions(op));
 
   const char *provider = op->GetExecutionProviderType ? op->GetExecutionProviderType(op) : NULL;
-  if (provider && strcmp(provider, "CPUExecutionProvider") != 0) {
+  if (provider && strcmp(provider, OL_ORT_CPU_PROVIDER) != 0) {
     o->provider = ol_arena_string(arena, provider);
     if (!o->provider) return ol_out_of_memory();
   }

@@ -84,18 +84,14 @@ static ol_status BindInput(OrtIoBinding *binding, const char *name, const OrtVal
     return ol_ort_report_as(
         ORT_FAIL, ol_unknown_value(model->graph, name, "inputs", &model->required_inputs));
   }
-  OrtValue *shared;
-  OL_TRY(ol_ort_value_share(value, &shared));
-  return put(&binding->inputs, name, shared, /*is_made=*/false);
+  return put(&binding->inputs, name, ol_ort_value_retain(value), /*is_made=*/false);
 }
 
 static ol_status BindOutput(OrtIoBinding *binding, const char *name, const OrtValue *value) {
   OL_REQUIRE(binding);
   OL_REQUIRE(name);
   OL_REQUIRE(value);
-  OrtValue *shared;
-  OL_TRY(ol_ort_value_share(value, &shared));
-  return put(&binding->outputs, name, shared, /*is_made=*/false);
+  return put(&binding->outputs, name, ol_ort_value_retain(value), /*is_made=*/false);
 }
 
 /* Until the first run, the output has a value with no content. */
@@ -200,13 +196,8 @@ static ol_status GetBoundOutputValues(const OrtIoBinding *binding, OrtAllocator 
   void *block;
   OL_TRY(ol_ort_allocate(allocator, outputs->values.count * sizeof(OrtValue *), &block));
   OrtValue **given = (OrtValue **)block;
-  for (size_t i = 0; i < outputs->values.count; i++) {
-    ol_status status = ol_ort_value_share(outputs->values.items[i], &given[i]);
-    if (!status) continue;
-    while (i) ol_ort_value_release(given[--i]);
-    allocator->Free(allocator, block);
-    return status;
-  }
+  for (size_t i = 0; i < outputs->values.count; i++)
+    given[i] = ol_ort_value_retain(outputs->values.items[i]);
   *values = given;
   *count = outputs->values.count;
   return NULL;

@@ -78,8 +78,8 @@ static ol_status copy_options(const OrtSessionOptions *from, OrtSessionOptions *
   OL_TRY(keep_string(to, from->log.id, &to->log.id));
   OL_TRY(keep_string(to, from->profile_prefix, &to->profile_prefix));
   OL_TRY(keep_string(to, from->saved_model_path, &to->saved_model_path));
-  for (size_t i = 0; i < from->config->count; i++)
-    OL_TRY(ol_ort_pairs_set(to->config, from->config->keys[i], from->config->values[i]));
+  const OrtKeyValuePairs *config = from->config;
+  OL_TRY(ol_ort_pairs_set_each(to->config, config->keys, config->values, config->count));
   for (size_t i = 0; i < from->dimensions.count; i++)
     OL_TRY(fix_dimension(to, from->dimensions.items[i]));
   for (size_t i = 0; i < from->sources.count; i++)
@@ -155,6 +155,20 @@ static ol_status SetIntraOpNumThreads(OrtSessionOptions *options, int threads) {
 static ol_status DisablePerSessionThreads(OrtSessionOptions *options) {
   OL_REQUIRE(options);
   options->switches.uses_global_threads = true;
+  return NULL;
+}
+
+static ol_status SessionOptionsSetEpSelectionPolicy(OrtSessionOptions *options, int policy) {
+  OL_REQUIRE(options);
+  options->switches.selection = (ol_ort_selection){0};
+  return NULL;
+}
+
+static ol_status SessionOptionsSetEpSelectionPolicyDelegate(OrtSessionOptions *options,
+                                                            EpSelectionDelegate *delegate,
+                                                            void *state) {
+  OL_REQUIRE(options);
+  options->switches.selection = (ol_ort_selection){delegate, state};
   return NULL;
 }
 
@@ -248,6 +262,8 @@ const ol_ort_entry ol_ort_session_options_slots[] = {
     OL_SLOT(SetSessionGraphOptimizationLevel),
     OL_SLOT(SetIntraOpNumThreads),
     OL_SLOT(DisablePerSessionThreads),
+    OL_SLOT(SessionOptionsSetEpSelectionPolicy),
+    OL_SLOT(SessionOptionsSetEpSelectionPolicyDelegate),
     OL_SLOT(EnableProfiling),
     OL_SLOT(DisableProfiling),
     OL_SLOT(SetSessionLogId),

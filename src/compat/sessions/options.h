@@ -21,9 +21,10 @@ typedef struct ol_ort_operator_source {
   void (*retain)(struct ol_ort_operator_source *self);
   void (*release)(struct ol_ort_operator_source *self);
 
-  /* A plug-in with its operators as they are now, for one session. Both may be NULL. */
-  ol_status (*make_plugin)(struct ol_ort_operator_source *self, const OrtSessionOptions *options,
-                           const OrtLogger *logger, orlop_plugin **plugin);
+  /* For one session: a plug-in with the operators that all of the options' sources have now, since
+   * those of one name may come from several. `logger` may be NULL. */
+  ol_status (*make_plugin)(const OrtSessionOptions *options, const OrtLogger *logger,
+                           orlop_plugin **plugin);
 } ol_ort_operator_source;
 
 /* Retains `source`, as do clones of the options. */

@@ -51,8 +51,8 @@ static ol_status keep_request(async_run *run, const ol_ort_request *given) {
       .output_count = given->output_count};
   kept->output_names = copy_names(&run->arena, given->output_names, given->output_count);
   if (!inputs || !kept->input_names || !kept->output_names) return ol_out_of_memory();
-  for (; kept->input_count < given->input_count; kept->input_count++)
-    OL_TRY(ol_ort_value_share(given->inputs[kept->input_count], &inputs[kept->input_count]));
+  for (size_t i = 0; i < given->input_count; i++) inputs[i] = ol_ort_value_retain(given->inputs[i]);
+  kept->input_count = given->input_count;
   return NULL;
 }
 

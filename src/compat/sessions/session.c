@@ -142,14 +142,12 @@ static ol_status CreateSessionWithPrepackedWeightsContainer(const OrtEnv *env,
                                                             const OrtSessionOptions *options,
                                                             OrtPrepackedWeightsContainer *container,
                                                             OrtSession **session) {
-  (void)container;
   return CreateSession(env, path, options, session);
 }
 
 static ol_status CreateSessionFromArrayWithPrepackedWeightsContainer(
     const OrtEnv *env, const void *bytes, size_t size, const OrtSessionOptions *options,
     OrtPrepackedWeightsContainer *container, OrtSession **session) {
-  (void)container;
   return CreateSessionFromArray(env, bytes, size, options, session);
 }
 

@@ -52,8 +52,8 @@ static ol_status GetSessionOptionsConfigEntries(const OrtSessionOptions *options
   OL_REQUIRE(options);
   const OrtKeyValuePairs *config = options->config;
   ol_status status = ol_ort_pairs_create(entries);
-  for (size_t i = 0; !status && i < config->count; i++)
-    status = ol_ort_pairs_set(*entries, config->keys[i], config->values[i]);
+  if (!status)
+    status = ol_ort_pairs_set_each(*entries, config->keys, config->values, config->count);
   if (status) {
     ol_ort_pairs_release(*entries);
     *entries = NULL;

@@ -1,16 +1,14 @@
 /* Translating OrtSessionOptions into Orlop's own, and loading a model with them. */
 #include "compat/sessions/option_fields.h"
 
-static ol_status add_plugins(ol_ort_setup *setup) {
-  ol_ort_operator_source *source;
-  for (size_t i = 0; (source = ol_ort_options_source(setup->options, i)); i++) {
-    orlop_plugin *plugin = NULL;
-    OL_TRY(source->make_plugin(source, setup->options, setup->logger, &plugin));
-    ol_status status = plugin ? orlop_load_options_add_plugin(setup->loading, plugin) : NULL;
-    orlop_plugin_release(plugin);
-    OL_TRY(status);
-  }
-  return NULL;
+static ol_status add_custom_operators(ol_ort_setup *setup) {
+  const ol_ort_operator_source *source = ol_ort_options_source(setup->options, 0);
+  if (!source) return NULL;
+  orlop_plugin *plugin;
+  OL_TRY(source->make_plugin(setup->options, setup->logger, &plugin));
+  ol_status status = orlop_load_options_add_plugin(setup->loading, plugin);
+  orlop_plugin_release(plugin);
+  return status;
 }
 
 static ol_status fix_dimensions(const OrtSessionOptions *options, orlop_load_options *loading) {
@@ -27,7 +25,7 @@ static ol_status set_up_loading(ol_ort_setup *setup) {
   const OrtSessionOptions *options = setup->options;
   OL_TRY(fix_dimensions(options, setup->loading));
   OL_TRY(ol_ort_supply_weights(options, setup->loading));
-  return add_plugins(setup);
+  return add_custom_operators(setup);
 }
 
 static ol_status set_up_running(ol_ort_setup *setup, const OrtEnv *env) {
@@ -37,7 +35,7 @@ static ol_status set_up_running(ol_ort_setup *setup, const OrtEnv *env) {
     OL_TRY(orlop_session_options_disable_rewrite(setup->running, "all"));
   if (!switches->uses_global_threads)
     return orlop_session_options_set_threads(setup->running, switches->threads);
-  orlop_thread_pool *pool = env ? ol_ort_env_threads(env) : NULL;
+  orlop_thread_pool *pool = ol_ort_env_threads(env);
   if (pool) return orlop_session_options_set_thread_pool(setup->running, pool);
   return ol_ort_error(ORT_FAIL,
                       "the session is to have no threads of its own, but the environment has none "

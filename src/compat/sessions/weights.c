@@ -28,13 +28,10 @@ ol_status ol_ort_options_add_weight(OrtSessionOptions *options, ol_ort_weight we
   ol_arena *arena = &options->arena;
   weight.name = ol_arena_string(arena, weight.name);
   if (!weight.name) return ol_out_of_memory();
-  if (weight.value) {
-    OL_TRY(check_is_tensor(weight.name, weight.value));
-    OL_TRY(ol_ort_value_share(weight.value, &weight.value));
-  }
-  if (OL_PUSH(arena, options->weights, weight)) return NULL;
-  ol_ort_value_release(weight.value);
-  return ol_out_of_memory();
+  if (weight.value) OL_TRY(check_is_tensor(weight.name, weight.value));
+  if (!OL_PUSH(arena, options->weights, weight)) return ol_out_of_memory();
+  if (weight.value) ol_ort_value_retain(weight.value);
+  return NULL;
 }
 
 void ol_ort_options_keep_weights(OrtSessionOptions *options, size_t count) {

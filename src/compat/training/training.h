@@ -52,8 +52,7 @@ enum {
   OL_SLOT_LoadCheckpointFromBuffer,
   OL_SLOT_GetParameterTypeAndShape,
   OL_SLOT_UpdateParameter,
-  OL_SLOT_GetParameter,
-  OL_TRAINING_SLOTS
+  OL_SLOT_GetParameter
 };
 
 extern const ol_ort_entry ol_ort_state_slots[], ol_ort_training_session_slots[],

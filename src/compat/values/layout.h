@@ -37,8 +37,6 @@ static inline size_t ol_ort_count(const OrtValue *value) {
   return ol_type_count(&value->tensor->type);
 }
 
-OrtValue *ol_ort_value_retain(const OrtValue *value);
-
 /* Like ol_ort_value_wrap, but takes over the reference, on failure too. */
 ol_status ol_ort_value_take(ol_tensor *tensor, OrtValue **value);
 

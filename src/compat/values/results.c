@@ -24,9 +24,7 @@ static ol_status check_fit(const orlop_model *model, const char *name, const ol_
 
 static ol_status hand_over(ol_tensor *result, OrtValue **value) {
   if (!result->read_only) return ol_ort_value_wrap(result, value);
-  ol_tensor *copy;
-  OL_TRY(ol_tensor_from_data(&result->type, result->data, &copy));
-  return ol_ort_value_take(copy, value);
+  return ol_ort_value_from_data(&result->type, result->data, value);
 }
 
 static ol_status fill(OrtValue *value, ol_tensor *result) {

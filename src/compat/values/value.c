@@ -66,21 +66,22 @@ ol_status ol_ort_value_create(const ol_type *type, OrtValue **value) {
   return status ? status : ol_ort_value_take(tensor, value);
 }
 
+ol_status ol_ort_value_from_data(const ol_type *type, const void *data, OrtValue **value) {
+  ol_tensor *copy;
+  OL_TRY(ol_tensor_from_data(type, data, &copy));
+  return ol_ort_value_take(copy, value);
+}
+
 OrtValue *ol_ort_value_retain(const OrtValue *value) {
   OrtValue *retained = (OrtValue *)value;
   atomic_fetch_add(&retained->references, 1);
   return retained;
 }
 
-ol_status ol_ort_value_share(const OrtValue *value, OrtValue **shared) {
-  *shared = ol_ort_value_retain(value);
-  return NULL;
-}
-
 void ol_ort_value_release(OrtValue *value) {
   if (!value || atomic_fetch_sub(&value->references, 1) != 1) return;
   drop_content(value);
-  if (value->memory) ol_ort_memory_release(value->memory);
+  ol_ort_memory_release(value->memory);
   ol_free(value);
 }
 

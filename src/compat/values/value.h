@@ -13,8 +13,11 @@ ol_status ol_ort_value_wrap(ol_tensor *tensor, OrtValue **value);
 /* A tensor of zeros or of empty strings. */
 ol_status ol_ort_value_create(const ol_type *type, OrtValue **value);
 
+/* A tensor with a copy of `data`. */
+ol_status ol_ort_value_from_data(const ol_type *type, const void *data, OrtValue **value);
+
 /* Another handle on the same content. What is written through one shows in the other. */
-ol_status ol_ort_value_share(const OrtValue *value, OrtValue **shared);
+OrtValue *ol_ort_value_retain(const OrtValue *value);
 
 /* Accepts NULL. */
 void ol_ort_value_release(OrtValue *value);
