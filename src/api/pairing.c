@@ -1,6 +1,6 @@
 #include "api/arguments.h"
 #include "base/memory.h"
-#include "lora/match.h"
+#include "lora/match/match.h"
 
 typedef struct {
   const char *key, *node, *weight, *evidence, *orientation;

@@ -1,5 +1,5 @@
 #include "api/arguments.h"
-#include "train/reducer.h"
+#include "train/pass/reducer.h"
 
 orlop_status *orlop_trainer_set_reduction(orlop_trainer *trainer,
                                           const orlop_reduction *reduction) {

@@ -2,7 +2,7 @@
 
 #include "api/arguments.h"
 #include "train/artifacts/artifacts.h"
-#include "train/pass.h"
+#include "train/pass/pass.h"
 
 orlop_status *orlop_trainer_create(const orlop_model *model, const orlop_trainer_options *options,
                                    const orlop_session_options *session_options,

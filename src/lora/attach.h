@@ -4,7 +4,7 @@
 #define OL_LORA_ATTACH_H
 
 #include "graph/draft.h"
-#include "lora/sites.h"
+#include "lora/sites/sites.h"
 
 /* The site's `y` keeps its name and id, and becomes what it was plus scale * up(down(x)). */
 typedef struct {

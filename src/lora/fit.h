@@ -2,7 +2,7 @@
 #ifndef OL_LORA_FIT_H
 #define OL_LORA_FIT_H
 
-#include "lora/match.h"
+#include "lora/match/match.h"
 #include "runtime/cache.h"
 #include "runtime/device/residents.h"
 

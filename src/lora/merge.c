@@ -6,7 +6,7 @@
 #include "lora/attach.h"
 #include "lora/convert.h"
 #include "lora/nodes.h"
-#include "lora/weights.h"
+#include "lora/untie.h"
 #include "runtime/feeds.h"
 
 /* It starts zeroed. */

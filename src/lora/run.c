@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "lora/attach.h"
-#include "lora/weights.h"
+#include "lora/untie.h"
 
 static void charge(const ol_session *session, ol_cached *entry, size_t bytes) {
   ol_cached_charge(entry, &session->engine.account->program_bytes, bytes);

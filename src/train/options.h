@@ -4,7 +4,7 @@
 
 #include "graph/model.h"
 #include "ops/loss/loss.h"
-#include "train/settings.h"
+#include "train/update/settings.h"
 
 typedef OL_LIST(const char *) ol_patterns;
 

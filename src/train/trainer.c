@@ -6,9 +6,9 @@
 #include "base/memory.h"
 #include "ops/common.h"
 #include "train/artifacts/artifacts.h"
-#include "train/masks.h"
-#include "train/pass.h"
-#include "train/reducer.h"
+#include "train/dropouts.h"
+#include "train/pass/pass.h"
+#include "train/pass/reducer.h"
 #include "train/sharing/sharing.h"
 
 static ol_status select_in(ol_trainer *t, const ol_model *model,

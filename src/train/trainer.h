@@ -5,10 +5,10 @@
 
 #include "formats/tensor_set.h"
 #include "train/batch.h"
-#include "train/gradients.h"
-#include "train/lora.h"
-#include "train/optimizer.h"
-#include "train/selection.h"
+#include "train/lora/lora.h"
+#include "train/selection/selection.h"
+#include "train/update/gradients.h"
+#include "train/update/optimizer.h"
 
 /* Where the loop is in the data. */
 typedef struct {
@@ -92,11 +92,11 @@ void ol_shuffled_samples(const ol_trainer *t, uint64_t total, uint64_t epoch, ui
 /* In reinitialize.c. */
 ol_status ol_trainer_reinitialize(ol_trainer *t, const char *pattern, uint64_t seed);
 
-/* In lora_adapter.c, for a trainer that has an adapter. */
+/* In lora/adapter.c, for a trainer that has an adapter. */
 ol_status ol_trainer_adapter(const ol_trainer *t, ol_adapter **adapter);
 
-/* In export.c. */
-/* With `shares`, the model views the trainer's weights, and must go before they next change. */
+/* In export.c. With `shares`, the model views the trainer's weights, and must go before they next
+ * change. */
 ol_status ol_trainer_export(const ol_trainer *t, const char *const *outputs, size_t output_count,
                             bool shares, ol_model **model);
 

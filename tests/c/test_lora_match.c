@@ -1,5 +1,5 @@
 /* Sites' modules, and matching when memory runs out. Python's tests cover the kinds of evidence. */
-#include "lora/match.h"
+#include "lora/match/match.h"
 #include "support.h"
 
 typedef struct {

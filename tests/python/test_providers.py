@@ -249,8 +249,8 @@ def test_without_cuda_asking_for_it_by_name_is_an_error(no_cuda, tmp_path):
 
 def test_python_and_the_c_api_know_the_same_options():
     """Each has its own list, since no function of orlop.h tells the keys."""
-    folder = Path(__file__).parents[2] / "src/compat/environment"
-    source = (folder / "provider_options.c").read_text()
+    folder = Path(__file__).parents[2] / "src/compat/providers"
+    source = (folder / "options.c").read_text()
     honoured = re.findall(r'strcmp\(key, "(\w+)"\)', source)
     lists = re.findall(r"(?:hints|refused)\[\] = \{(.*?)\}", source, re.DOTALL)
     pointers = re.findall(r'#define \w+_KEY "(\w+)"', (folder / "cuda.c").read_text())

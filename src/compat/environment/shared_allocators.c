@@ -4,10 +4,10 @@
  * the environment would be, so its settings are hints. A client's own allocator is only handed out
  * again; see ol_ort_env_has_custom_allocator. */
 #include "base/memory.h"
-#include "compat/environment/devices.h"
 #include "compat/environment/instance.h"
 #include "compat/environment/memory_info.h"
-#include "compat/environment/providers.h"
+#include "compat/providers/devices.h"
+#include "compat/providers/providers.h"
 
 typedef struct OrtArenaCfg OrtArenaCfg;
 

@@ -6,7 +6,7 @@
 
 #include "base/arena.h"
 #include "compat/environment/pairs.h"
-#include "compat/environment/selection.h"
+#include "compat/providers/selection.h"
 #include "compat/sessions/options.h"
 #include "compat/values/value.h"
 

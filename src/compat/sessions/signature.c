@@ -1,6 +1,6 @@
 /* What a session takes and gives. */
 #include "compat/environment/allocator.h"
-#include "compat/environment/devices.h"
+#include "compat/providers/devices.h"
 #include "compat/sessions/session.h"
 #include "compat/values/type_info.h"
 

@@ -1,7 +1,7 @@
 #include "train/artifacts/derived.h"
 
 #include "ops/common.h"
-#include "train/reach.h"
+#include "train/selection/reach.h"
 
 /* `reached` is `weights` with some left out. */
 static ol_status blame_unreached(const ol_value_list *weights, const ol_value_list *reached,

@@ -7,7 +7,7 @@
 #define OL_TRAIN_ARTIFACTS_STATE_H
 
 #include "formats/ort_checkpoint.h"
-#include "train/store.h"
+#include "train/update/store.h"
 
 struct orlop_ort_state {
   atomic_size_t references;

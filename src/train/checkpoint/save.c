@@ -3,7 +3,7 @@
 #include "formats/safetensors.h"
 #include "lora/nodes.h"
 #include "train/checkpoint/format.h"
-#include "train/roles.h"
+#include "train/selection/roles.h"
 
 /* Keeps its first error, so that additions need no checks. */
 typedef struct {

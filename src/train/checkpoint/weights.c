@@ -2,7 +2,7 @@
 #include "lora/convert.h"
 #include "ops/common.h"
 #include "train/checkpoint/format.h"
-#include "train/roles.h"
+#include "train/selection/roles.h"
 
 #define LOADED_FLOAT_TYPES (OL_TRAINED_TYPES | OL_FLOAT8_TYPES)
 

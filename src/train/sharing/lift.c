@@ -3,7 +3,7 @@
 
 #include "graph/edit.h"
 #include "lora/nodes.h"
-#include "train/roles.h"
+#include "train/selection/roles.h"
 #include "train/sharing/sharing.h"
 
 typedef struct {

@@ -5,7 +5,7 @@
 
 #include "lora/nodes.h"
 #include "ops/common.h"
-#include "train/roles.h"
+#include "train/selection/roles.h"
 #include "train/sharing/equal.h"
 #include "train/sharing/sharing.h"
 

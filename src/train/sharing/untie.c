@@ -3,7 +3,7 @@
 #include "lora/nodes.h"
 #include "ops/common.h"
 #include "passes/import.h"
-#include "train/roles.h"
+#include "train/selection/roles.h"
 #include "train/sharing/sharing.h"
 
 typedef struct {
