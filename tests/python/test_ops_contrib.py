@@ -266,3 +266,14 @@ def test_masks_tables_and_caches_are_no_weights(case, trained):
 )
 def test_bad_input(case, message):
     check_error(case, message)
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs"),
+    [
+        ("BiasGelu", ["f32[3,1]", "f32[4]"]),
+        ("FusedConv", ["f32[1,2,3]", "f32[2,2,1]", None, "f32[5,2,3]"]),
+    ],
+)
+def test_an_addend_cannot_widen_the_result(name, inputs):
+    check_error(op(name, *inputs, domain="com.microsoft"), "must broadcast to", dynamic=False)

@@ -189,3 +189,16 @@ def test_every_transpose(dtype):
 )
 def test_bad_input(case, message):
     check_error(case, message)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        op("LayerNormalization", "f32[1,4]", "f32[3,4]"),
+        op("LayerNormalization", "f32[3,1]", "f32[1]", "f32[4]"),
+        op("RMSNormalization", "f32[1,4]", "f32[3,4]", opset=23),
+    ],
+    ids=str,
+)
+def test_weights_cannot_widen_the_input(case):
+    check_error(case, "must broadcast to", dynamic=False)

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "ops/attention/rows.h"
-#include "ops/common.h"
+#include "ops/dimensions.h"
 #include "ops/shape/transpose.h"
 
 #define REAL_TYPES (OL_FLOAT_TYPES | OL_HALF_TYPES)
@@ -37,6 +37,7 @@ static bool suits_kernel(const rms_params *p, const ol_type *x, const ol_type *s
 /* The result has the type of the scale. */
 static void rms_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   const rms_params *p = node->params;
+  ol_forbid_widening(b, "scale", node->in[1], node->in[0]);
   orlop_dtype result = node->in[1]->type.dtype;
   bool wide = node->in[0]->type.dtype == ORLOP_FLOAT64 || result == ORLOP_FLOAT64;
   orlop_dtype dtype = wide ? ORLOP_FLOAT64 : ORLOP_FLOAT32;

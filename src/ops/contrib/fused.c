@@ -7,6 +7,7 @@
 
 static void gelu_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   ol_value *bias = node->input_count > 1 ? node->in[1] : NULL;
+  ol_forbid_widening(b, "bias", bias, node->in[0]);
   const char *form = node->op == &ol_op_fast_gelu ? "tanh" : "none";
   out[0] = ol_emit(b, &ol_op_gelu, OL_IN(ol_add_optional(b, node->in[0], bias)),
                    OL_ATTRS(OL_STRING("approximate", form)));
@@ -148,6 +149,7 @@ const ol_op ol_op_fused_gemm = {
 
 static void conv_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   ol_emit_like(b, &ol_op_conv, OL_NEWEST_OPSET, node, (ol_values){node->in, 3}, OL_NO_ATTRS, out);
+  ol_forbid_widening(b, "Z", node->in[3], out[0]);
   out[0] = activate(b, node->params, ol_add_optional(b, out[0], node->in[3]));
 }
 

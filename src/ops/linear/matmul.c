@@ -1,7 +1,7 @@
 /* MatMul and Gemm, as compositions of Product. */
 #include <math.h>
 
-#include "ops/common.h"
+#include "ops/dimensions.h"
 #include "ops/linear/product.h"
 
 static ol_value *with_axis(ol_builder *b, const ol_op *op, ol_value *x, int64_t axis) {
@@ -78,10 +78,7 @@ static void gemm_expand(ol_builder *b, const ol_node *node, ol_value **out) {
     out[0] = ol_cast(b, y, dtype);
     return;
   }
-  if (c->type.rank > (left->type.rank < 0 ? 2 : left->type.rank)) {
-    ol_builder_fail(b,
-                    OL_BAD_INPUT("'C' is %s, which has too many axes", ol_describe(&c->type).text));
-  }
+  ol_forbid_widening(b, "C", c, y);
   out[0] = ol_cast(b, ol_add(b, y, ol_times(b, ol_cast(b, c, working), p->beta)), dtype);
 }
 

@@ -6,7 +6,7 @@
 
 #include "kernels/matrix.h"
 #include "kernels/norm.h"
-#include "ops/common.h"
+#include "ops/dimensions.h"
 #include "ops/offer.h"
 #include "ops/shape/transpose.h"
 
@@ -56,6 +56,8 @@ static void layer_norm_expand(ol_builder *b, const ol_node *node, ol_value **out
   ol_value *x = node->in[0];
   int axis;
   if (x->type.rank >= 0 && !ol_need_axis(b, x, p->axis, &axis)) return;
+  ol_forbid_widening(b, "Scale", node->in[1], x);
+  ol_forbid_widening(b, "B", node->in[2], x);
   bool along_last = p->axis == -1 || (x->type.rank > 0 && p->axis == x->type.rank - 1);
   ol_value *rows = along_last ? x : ol_flatten(b, x, p->axis);
   ol_value *y = ol_normalize_rows(b, rows, p->epsilon);
