@@ -348,6 +348,7 @@ def test_grouped_matmul(dtype, tokens, depth, transposed):
         (attention(Q, K, V, "f32[2,5]"), "does not fit"),
         (attention(Q, K, V, None, None, None, ints(1, 2, 3)), "sequence lengths"),
         (attention(Q, K, V, None, PAST[0]), "together"),
+        (attention("f32[1,2,3,4]", "f32[2,2,3,4]", "f32[2,2,3,4]"), "same batch size"),
         (attention(*["f32[2,3,8]"] * 3), "q_num_heads"),
         (flex(node("Flatten", "s", "m")), "a modifier gave"),
         (flex(node("Transpose", "s", "m")), "a modifier gave"),

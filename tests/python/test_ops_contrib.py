@@ -268,6 +268,12 @@ def test_bad_input(case, message):
     check_error(case, message)
 
 
+def test_a_short_attention_bias_hides_no_keys():
+    inputs = [*["f32[2,3,8]"] * 3, None, None, "f32[2,2,3,2]"]
+    case = op("MultiHeadAttention", *inputs, num_heads=2, domain="com.microsoft")
+    check_error(case, "'attention_bias' is|do not broadcast")
+
+
 @pytest.mark.parametrize(
     ("name", "inputs"),
     [

@@ -69,7 +69,7 @@ static ol_value *mask_as_bias(ol_builder *b, const ol_node *node, ol_value *keys
   /* From opset 24 on, a short last axis hides the other keys. Before, it broadcasts. */
   int rank = mask->type.rank;
   if (rank < 1 || (node->opset < 24 && mask->type.dims[rank - 1] <= 1)) {
-    mask = ol_binary(b, &ol_op_expand, mask, ol_axis_size(b, keys, 2));
+    mask = ol_span_keys(b, mask, keys);
   }
   return ol_cast(b, mask, dtype);
 }

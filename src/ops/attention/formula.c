@@ -14,12 +14,18 @@ ol_value *ol_after_past(ol_builder *b, ol_value *past, ol_value *x) {
   return past ? ol_emit(b, &ol_op_concat, OL_IN(past, x), OL_ATTRS(OL_INT("axis", 2))) : x;
 }
 
+static ol_status check_same_batch(const ol_type *x, const ol_type *shared) {
+  if (!ol_dims_differ(x->dims[0], shared->dims[0])) return NULL;
+  return OL_BAD_INPUT("the queries, keys and values must have the same batch size");
+}
+
 /* The query heads that share a head of `shared` become more rows of one matrix. */
 static ol_value *grouped_product(ol_builder *b, ol_value *x, ol_value *shared) {
   if (!ol_need_rank_in(b, "query", x, 4, 4) || !ol_need_rank_in(b, "key", shared, 4, 4)) {
     return &b->placeholder;
   }
   if (ol_dims_equal(x->type.dims[1], shared->type.dims[1])) {
+    ol_builder_fail(b, check_same_batch(&x->type, &shared->type)); /* MatMul would broadcast */
     return ol_binary(b, &ol_op_matmul, x, shared);
   }
   ol_value *rows = ol_binary(b, &ol_op_group_heads, x, shared);
@@ -38,6 +44,12 @@ ol_value *ol_attention_scores(ol_builder *b, ol_value *q, ol_value *k, float sca
 ol_value *ol_cap_scores(ol_builder *b, ol_value *scores, float cap) {
   if (!(cap > 0)) return scores;
   return ol_times(b, ol_unary(b, &ol_op_tanh, ol_times(b, scores, 1.0 / cap)), cap);
+}
+
+ol_value *ol_span_keys(ol_builder *b, ol_value *bias, ol_value *k) {
+  int rank = bias->type.rank;
+  if (rank > 0 && ol_dims_equal(bias->type.dims[rank - 1], k->type.dims[2])) return bias;
+  return ol_binary(b, &ol_op_expand, bias, ol_axis_size(b, k, 2));
 }
 
 static ol_value *apply_mask(ol_builder *b, ol_value *scores, const ol_attention_mask *mask,
@@ -70,9 +82,7 @@ static ol_status group_heads_infer(ol_infer *c) {
   int64_t heads = x->dims[1];
   int64_t groups = shared->dims[1];
   bool known = ol_known(heads) && ol_known(groups);
-  if (ol_dims_differ(x->dims[0], shared->dims[0])) {
-    return OL_BAD_INPUT("the queries, keys and values must have the same batch size");
-  }
+  OL_TRY(check_same_batch(x, shared));
   if (known && (groups == 0 || heads % groups != 0)) {
     return OL_BAD_INPUT("%zu query heads cannot share %zu heads of keys and values", (size_t)heads,
                         (size_t)groups);

@@ -33,6 +33,10 @@ ol_value *ol_attention_scores(ol_builder *b, ol_value *q, ol_value *k, float sca
 /* Squeezes the scores into (-cap, cap), if `cap` is positive. */
 ol_value *ol_cap_scores(ol_builder *b, ol_value *scores, float cap);
 
+/* Broadcasts the last axis of a bias to the keys `k`, so that a short one is an error in place of
+ * hiding keys. */
+ol_value *ol_span_keys(ol_builder *b, ol_value *bias, ol_value *k);
+
 /* The scores plus the bias, and -infinity where a key is hidden. */
 ol_value *ol_mask_scores(ol_builder *b, ol_value *scores, const ol_attention_mask *mask);
 

@@ -60,7 +60,7 @@ static ol_value *attend(ol_builder *b, const heads_params *p, attention_inputs *
   if (in->bias) {
     ol_need_dims(b, "attention_bias", in->bias,
                  OL_DIMS(OL_UNKNOWN, OL_UNKNOWN, scores->type.dims[2], scores->type.dims[3]));
-    mask.bias = ol_add_optional(b, in->bias, mask.bias);
+    mask.bias = ol_add_optional(b, ol_span_keys(b, in->bias, in->operands[K]), mask.bias);
   }
   ol_value *weights = ol_attention_weights(b, scores, &mask);
   return ol_merge_heads(b, ol_weigh_values(b, weights, in->operands[V]));
