@@ -150,6 +150,12 @@ def test_spellings_of_numbers():
         check_error(cast(np.array([text]), "float32"), "not a number")
 
 
+def test_strings_beyond_int64_saturate():
+    texts = np.array(["9223372036854775808", "1e19", "1e20", "-9223372036854775809", "-1e19"])
+    limits = ints(*[2**63 - 1] * 3, *[-(2**63)] * 2)
+    check_forward(cast(texts, "int64"), oracle=lambda _: limits)
+
+
 def test_bit_cast():
     for source, target in [("float32", "int32"), ("complex64", "uint64"), ("int4", "uint4")]:
         x = array("i8[3,5]:0..8").astype(source)

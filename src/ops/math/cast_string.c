@@ -188,6 +188,12 @@ static bool truncate_decimal(const decimal *d, uint64_t *whole) {
   return true;
 }
 
+/* Whether int64 or uint64 holds the number. The latter also takes a negative int64, which wraps. */
+static bool fits_integer(orlop_dtype dtype, bool negative, uint64_t whole) {
+  if (negative) return whole <= (uint64_t)INT64_MAX + 1;
+  return dtype == ORLOP_UINT64 || whole <= INT64_MAX;
+}
+
 static bool parse_element(ol_string text, orlop_dtype dtype, void *y) {
   if (text.size == 0) return false;
   cursor c = {text.data, (const char *)text.data + text.size};
@@ -206,7 +212,8 @@ static bool parse_element(ol_string text, orlop_dtype dtype, void *y) {
   }
   skip_spaces(&c);
   uint64_t whole;
-  if (finite && ol_dtype_in(dtype, OL_INTEGER_TYPES) && truncate_decimal(&d, &whole)) {
+  if (finite && ol_dtype_in(dtype, OL_INTEGER_TYPES) && truncate_decimal(&d, &whole) &&
+      fits_integer(dtype, negative, whole)) {
     *(uint64_t *)y = negative ? 0 - whole : whole;
   } else {
     ol_convert(1, ORLOP_FLOAT64, &(double){negative ? -magnitude : magnitude}, dtype, y);
