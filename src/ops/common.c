@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "ops/dimensions.h"
+
 ol_status ol_resolve_axis(int64_t axis, int rank, int *resolved) {
   *resolved = 0;
   if (axis < -rank || axis >= rank) {
@@ -26,6 +28,13 @@ bool ol_need_axis(ol_builder *b, const ol_value *value, int64_t axis, int *resol
   return !b->status;
 }
 
+void ol_need_together(ol_builder *b, const ol_node *node, size_t first, size_t second) {
+  if (!node->in[first] == !node->in[second]) return;
+  ol_builder_fail(
+      b, OL_BAD_INPUT("'%s' and '%s' must be given together", ol_op_input(node->op, first)->name,
+                      ol_op_input(node->op, second)->name));
+}
+
 ol_status ol_infer_same_shape(ol_infer *c) {
   c->out[0].rank = c->in[0]->rank;
   memcpy(c->out[0].dims, c->in[0]->dims, sizeof c->out[0].dims);
@@ -42,6 +51,10 @@ ol_status ol_bind_alias(ol_bind *c) {
   return NULL;
 }
 
+void ol_pass_gradient(ol_builder *b, ol_grad *g) {
+  g->d_in[0] = g->d_out[0];
+}
+
 ol_status ol_check_same_shape(const ol_type *a, const ol_type *b) {
   if (!ol_shapes_differ(a, b)) return NULL;
   return OL_BAD_INPUT("%s and %s must have the same shape", ol_describe(a).text,
@@ -49,9 +62,5 @@ ol_status ol_check_same_shape(const ol_type *a, const ol_type *b) {
 }
 
 ol_status ol_check_vector(const char *name, const ol_type *type, int64_t length) {
-  if (!type || type->rank < 0) return NULL;
-  if (type->rank == 1 && !ol_dims_differ(type->dims[0], length)) return NULL;
-  ol_type expected = {type->dtype, 1, {length}};
-  return OL_BAD_INPUT("'%s' is %s, but must be %s", name, ol_describe(type).text,
-                      ol_describe(&expected).text);
+  return ol_check_dims(name, type, OL_DIMS(length));
 }

@@ -8,6 +8,9 @@
 /* An error about the shapes or elements that a node was given. */
 #define OL_BAD_INPUT(...) ol_error(ORLOP_INVALID_ARGUMENT, __VA_ARGS__)
 
+/* For a record that takes half floats as they are, and not as float32 between Casts. */
+#define OL_FLOAT_OR_HALF_TYPES (OL_FLOAT_TYPES | OL_HALF_TYPES)
+
 /* Checks that `axis` lies in [-rank, rank), and counts it from the front. */
 ol_status ol_resolve_axis(int64_t axis, int rank, int *resolved);
 
@@ -17,6 +20,9 @@ bool ol_need_rank(ol_builder *b, const ol_value *value);
 /* ol_resolve_axis for them, likewise. */
 bool ol_need_axis(ol_builder *b, const ol_value *value, int64_t axis, int *resolved);
 
+/* The builder fails if the node has only one of these two optional inputs. */
+void ol_need_together(ol_builder *b, const ol_node *node, size_t first, size_t second);
+
 /* An `infer` that gives the first output the first input's shape. */
 ol_status ol_infer_same_shape(ol_infer *c);
 
@@ -25,6 +31,9 @@ ol_status ol_types_unknown(ol_infer *c);
 
 /* A `bind` for an operator that only gives its first input another shape. */
 ol_status ol_bind_alias(ol_bind *c);
+
+/* A `grad` for an operator that passes its first input on unchanged. */
+void ol_pass_gradient(ol_builder *b, ol_grad *g);
 
 /* Fails unless two shapes may be equal. */
 ol_status ol_check_same_shape(const ol_type *a, const ol_type *b);

@@ -8,6 +8,10 @@ ol_value *ol_scalar(ol_builder *b, orlop_dtype dtype, double number) {
   return ol_cast(b, ol_emit_data(b, &type, &number), dtype);
 }
 
+ol_value *ol_number_like(ol_builder *b, const ol_value *like, double number) {
+  return ol_scalar(b, like->type.dtype, number);
+}
+
 ol_value *ol_int_vector(ol_builder *b, const int64_t *items, size_t count) {
   ol_type type = {ORLOP_INT64, 1, {(int64_t)count}};
   return ol_emit_data(b, &type, items);
@@ -38,11 +42,23 @@ ol_value *ol_div(ol_builder *b, ol_value *x, ol_value *y) {
 }
 
 ol_value *ol_times(ol_builder *b, ol_value *x, double factor) {
-  return factor == 1 ? x : ol_mul(b, x, ol_scalar(b, x->type.dtype, factor));
+  return factor == 1 ? x : ol_mul(b, x, ol_number_like(b, x, factor));
 }
 
 ol_value *ol_plus(ol_builder *b, ol_value *x, double term) {
-  return ol_add(b, x, ol_scalar(b, x->type.dtype, term));
+  return ol_add(b, x, ol_number_like(b, x, term));
+}
+
+ol_value *ol_inverse_deviation(ol_builder *b, ol_value *variance, float epsilon) {
+  return ol_unary(b, &ol_op_reciprocal, ol_unary(b, &ol_op_sqrt, ol_plus(b, variance, epsilon)));
+}
+
+ol_value *ol_where(ol_builder *b, ol_value *condition, ol_value *x, ol_value *y) {
+  return ol_emit(b, &ol_op_where, OL_IN(condition, x, y), OL_NO_ATTRS);
+}
+
+ol_value *ol_concat(ol_builder *b, ol_values parts, int64_t axis) {
+  return ol_emit(b, &ol_op_concat, parts, OL_ATTRS(OL_INT("axis", axis)));
 }
 
 ol_value *ol_cast(ol_builder *b, ol_value *x, orlop_dtype dtype) {
@@ -73,6 +89,15 @@ ol_value *ol_flatten(ol_builder *b, ol_value *x, int64_t axis) {
   return ol_emit(b, &ol_op_flatten, OL_IN(x), OL_ATTRS(OL_INT("axis", axis)));
 }
 
+ol_value *ol_as_scalar(ol_builder *b, const char *name, ol_value *x) {
+  if (!x || x->type.rank == 0) return x;
+  if (ol_type_concrete(&x->type) && ol_type_count(&x->type) != 1) {
+    return ol_builder_fail(
+        b, OL_BAD_INPUT("'%s' is %s, but must be a scalar", name, ol_describe(&x->type).text));
+  }
+  return ol_reshape(b, x, NULL, 0);
+}
+
 ol_value *ol_reshape_like(ol_builder *b, ol_value *x, ol_value *like) {
   return ol_shapes_equal(&x->type, &like->type) ? x : ol_binary(b, &ol_op_reshape_like, x, like);
 }
@@ -82,7 +107,7 @@ ol_value *ol_expand_like(ol_builder *b, ol_value *x, ol_value *like) {
 }
 
 ol_value *ol_zeros_like(ol_builder *b, ol_value *like) {
-  return ol_expand_like(b, ol_scalar(b, like->type.dtype, 0), like);
+  return ol_expand_like(b, ol_number_like(b, like, 0), like);
 }
 
 ol_value *ol_sum_like(ol_builder *b, ol_value *x, ol_value *like) {
@@ -91,4 +116,11 @@ ol_value *ol_sum_like(ol_builder *b, ol_value *x, ol_value *like) {
 
 ol_value *ol_reduce_axis(ol_builder *b, const ol_op *reduction, ol_value *x, int64_t axis) {
   return ol_binary(b, reduction, x, ol_int_vector(b, &axis, 1));
+}
+
+ol_value *ol_reduce_from(ol_builder *b, const ol_op *reduction, ol_value *x, int64_t axis) {
+  int first;
+  if (!ol_need_axis(b, x, axis, &first)) return &b->placeholder;
+  ol_perm all = ol_perm_identity(x->type.rank);
+  return ol_binary(b, reduction, x, ol_int_vector(b, all.axes + first, (size_t)(all.rank - first)));
 }

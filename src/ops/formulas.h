@@ -7,6 +7,9 @@
 /* A constant of rank 0, of one of OL_NUMBER_TYPES or bool. */
 ol_value *ol_scalar(ol_builder *b, orlop_dtype dtype, double number);
 
+/* The same with the element type of `like`. */
+ol_value *ol_number_like(ol_builder *b, const ol_value *like, double number);
+
 /* A constant int64 vector. */
 ol_value *ol_int_vector(ol_builder *b, const int64_t *items, size_t count);
 
@@ -22,6 +25,13 @@ ol_value *ol_div(ol_builder *b, ol_value *x, ol_value *y);
 ol_value *ol_times(ol_builder *b, ol_value *x, double factor);
 ol_value *ol_plus(ol_builder *b, ol_value *x, double term);
 
+/* 1 / sqrt(variance + epsilon) */
+ol_value *ol_inverse_deviation(ol_builder *b, ol_value *variance, float epsilon);
+
+ol_value *ol_where(ol_builder *b, ol_value *condition, ol_value *x, ol_value *y);
+
+ol_value *ol_concat(ol_builder *b, ol_values parts, int64_t axis);
+
 ol_value *ol_cast(ol_builder *b, ol_value *x, orlop_dtype dtype);
 
 ol_value *ol_transpose(ol_builder *b, ol_value *x, const int64_t *perm, int rank);
@@ -35,6 +45,10 @@ ol_value *ol_reshape(ol_builder *b, ol_value *x, const int64_t *dims, int rank);
 /* A matrix whose rows span the axes from `axis` on. */
 ol_value *ol_flatten(ol_builder *b, ol_value *x, int64_t axis);
 
+/* Gives rank 0 to an input that must have one element, which exporters also write as a vector.
+ * NULL stays NULL. */
+ol_value *ol_as_scalar(ol_builder *b, const char *name, ol_value *x);
+
 /* These read only the shape of `like`. */
 ol_value *ol_reshape_like(ol_builder *b, ol_value *x, ol_value *like);
 ol_value *ol_expand_like(ol_builder *b, ol_value *x, ol_value *like);
@@ -45,5 +59,8 @@ ol_value *ol_sum_like(ol_builder *b, ol_value *x, ol_value *like);
 
 /* Along one axis, which stays with size 1. */
 ol_value *ol_reduce_axis(ol_builder *b, const ol_op *reduction, ol_value *x, int64_t axis);
+
+/* The same along `axis` and all after it. */
+ol_value *ol_reduce_from(ol_builder *b, const ol_op *reduction, ol_value *x, int64_t axis);
 
 #endif

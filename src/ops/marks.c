@@ -3,10 +3,6 @@
 #include "ops/common.h"
 #include "ops/gradients.h"
 
-static void pass_gradient(ol_builder *b, ol_grad *g) {
-  g->d_in[0] = g->d_out[0];
-}
-
 const ol_op ol_op_tap = {
     .name = "Tap",
     .domain = OL_INTERNAL,
@@ -14,7 +10,7 @@ const ol_op ol_op_tap = {
     .flags = OL_PARTIAL_SHAPES | OL_RANDOM | OL_ALWAYS_INFERRED,
     .infer = ol_infer_same_shape,
     .bind = ol_bind_alias,
-    .grad = pass_gradient,
+    .grad = ol_pass_gradient,
 };
 
 ol_value *ol_tap(ol_builder *b, ol_value *x) {
@@ -66,7 +62,7 @@ const ol_op ol_op_assume = {
     .parse = assume_parse,
     .types = assume_types,
     .bind = ol_bind_alias,
-    .grad = pass_gradient,
+    .grad = ol_pass_gradient,
 };
 
 ol_value *ol_assume(ol_builder *b, ol_value *x, const ol_type *type) {
@@ -92,11 +88,10 @@ const ol_op ol_op_cotangent = {
     .flags = OL_PARTIAL_SHAPES,
     .infer = cotangent_infer,
     .bind = ol_bind_alias,
-    .grad = pass_gradient,
+    .grad = ol_pass_gradient,
 };
 
 ol_value *ol_cotangent(ol_builder *b, ol_value *given, ol_value *y) {
-  orlop_dtype dtype = ol_gradient_dtype(y->type.dtype);
-  if (given->type.dtype != dtype) given = ol_cast(b, given, dtype);
+  given = ol_cast(b, given, ol_gradient_dtype(y->type.dtype));
   return ol_binary(b, &ol_op_cotangent, given, y);
 }

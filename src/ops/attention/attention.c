@@ -4,8 +4,6 @@
 #include "ops/attention/formula.h"
 #include "ops/control/body.h"
 
-#define REAL_TYPES (OL_FLOAT_TYPES | OL_HALF_TYPES)
-
 enum { Q, K, V, MASK, PAST_KEY, PAST_VALUE, LENGTHS };
 
 /* What the last output shows. */
@@ -35,7 +33,7 @@ static void attention_parse(ol_attr_reader *reader, void *params) {
   p->shows = ol_attr_count(reader, "qk_matmul_output_mode");
   if (p->shows > SHOWS_WEIGHTS) ol_attr_reject(reader, "'qk_matmul_output_mode' must be 0 to 3");
   int64_t precision = ol_attr_int(reader, "softmax_precision", ORLOP_UNDEFINED);
-  if (ol_dtype_valid(precision) && ol_dtype_in((orlop_dtype)precision, REAL_TYPES)) {
+  if (ol_dtype_valid(precision) && ol_dtype_in((orlop_dtype)precision, OL_FLOAT_OR_HALF_TYPES)) {
     p->softmax_dtype = (orlop_dtype)precision;
   } else if (precision != ORLOP_UNDEFINED) {
     ol_attr_reject(reader, "attribute 'softmax_precision' must name a type of floats");
@@ -62,9 +60,7 @@ static ol_value *mask_as_bias(ol_builder *b, const ol_node *node, ol_value *keys
   orlop_dtype dtype = working_dtype(node);
   ol_value *mask = node->in[MASK];
   if (mask->type.dtype == ORLOP_BOOL) {
-    mask =
-        ol_emit(b, &ol_op_where,
-                OL_IN(mask, ol_scalar(b, dtype, 0), ol_scalar(b, dtype, -INFINITY)), OL_NO_ATTRS);
+    mask = ol_where(b, mask, ol_scalar(b, dtype, 0), ol_scalar(b, dtype, -INFINITY));
   }
   /* From opset 24 on, a short last axis hides the other keys. Before, it broadcasts. */
   int rank = mask->type.rank;
@@ -89,9 +85,7 @@ static ol_attention_mask make_mask(ol_builder *b, const ol_node *node, ol_value 
 static void attention_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   const attention_params *p = node->params;
   if (!ol_need_rank_in(b, "Q", node->in[Q], 3, 4)) return;
-  if (!node->in[PAST_KEY] != !node->in[PAST_VALUE]) {
-    ol_builder_fail(b, OL_BAD_INPUT("'past_key' and 'past_value' must be given together"));
-  }
+  ol_need_together(b, node, PAST_KEY, PAST_VALUE);
   orlop_dtype result = node->in[Q]->type.dtype;
   orlop_dtype dtype = working_dtype(node);
   ol_value *q = ol_cast(b, with_heads(b, node, Q), dtype);
@@ -112,12 +106,13 @@ static void attention_expand(ol_builder *b, const ol_node *node, ol_value **out)
 const ol_op ol_op_attention = {
     .name = "Attention",
     .since = 23,
-    .inputs = OL_INPUTS(
-        {"Q", REAL_TYPES}, {"K", OL_LIKE(Q)}, {"V", REAL_TYPES},
-        {"attn_mask", REAL_TYPES | OL_INTEGER_TYPES | OL_BOOL_TYPE, OL_OPTIONAL | OL_NOT_WEIGHT},
-        {"past_key", OL_LIKE(Q), OL_OPTIONAL | OL_NOT_WEIGHT},
-        {"past_value", OL_LIKE(V), OL_OPTIONAL | OL_NOT_WEIGHT},
-        {"nonpad_kv_seqlen", OL_BIT(ORLOP_INT64), OL_OPTIONAL}),
+    .inputs =
+        OL_INPUTS({"Q", OL_FLOAT_OR_HALF_TYPES}, {"K", OL_LIKE(Q)}, {"V", OL_FLOAT_OR_HALF_TYPES},
+                  {"attn_mask", OL_FLOAT_OR_HALF_TYPES | OL_INTEGER_TYPES | OL_BOOL_TYPE,
+                   OL_OPTIONAL | OL_NOT_WEIGHT},
+                  {"past_key", OL_LIKE(Q), OL_OPTIONAL | OL_NOT_WEIGHT},
+                  {"past_value", OL_LIKE(V), OL_OPTIONAL | OL_NOT_WEIGHT},
+                  {"nonpad_kv_seqlen", OL_BIT(ORLOP_INT64), OL_OPTIONAL}),
     .extra_outputs = 3,
     .float32_outputs = UINT32_MAX, /* the expansion gives each output its type */
     .params_size = sizeof(attention_params),
@@ -175,7 +170,8 @@ const ol_op ol_op_flex_attention = {
     .name = "FlexAttention",
     .domain = "ai.onnx.preview",
     .since = 1,
-    .inputs = OL_INPUTS({"Q", REAL_TYPES}, {"K", OL_LIKE(Q)}, {"V", OL_LIKE(Q)}, CAPTURES),
+    .inputs =
+        OL_INPUTS({"Q", OL_FLOAT_OR_HALF_TYPES}, {"K", OL_LIKE(Q)}, {"V", OL_LIKE(Q)}, CAPTURES),
     .params_size = sizeof(attention_params),
     .parse = attention_parse,
     .expand = flex_attention_expand,
@@ -191,18 +187,14 @@ static ol_status check_modified_infer(ol_infer *c) {
   return check_kept_type(c->in[0], c->in[1]);
 }
 
-static void check_modified_grad(ol_builder *b, ol_grad *g) {
-  g->d_in[0] = g->d_out[0];
-}
-
 const ol_op ol_op_check_modified = {
     .name = "CheckModified",
     .domain = OL_INTERNAL,
-    .inputs = OL_INPUTS({"y", OL_ANY_TYPE}, {"x", REAL_TYPES, OL_SHAPE_ONLY}),
+    .inputs = OL_INPUTS({"y", OL_ANY_TYPE}, {"x", OL_FLOAT_OR_HALF_TYPES, OL_SHAPE_ONLY}),
     .flags = OL_PARTIAL_SHAPES,
     .infer = check_modified_infer,
     .bind = ol_bind_alias,
-    .grad = check_modified_grad,
+    .grad = ol_pass_gradient,
 };
 
 typedef struct {
@@ -221,7 +213,7 @@ static ol_status modify_evaluate(ol_call *c) {
 const ol_op ol_op_modify = {
     .name = "Modify",
     .domain = OL_INTERNAL,
-    .inputs = OL_INPUTS({"x", REAL_TYPES}, CAPTURES),
+    .inputs = OL_INPUTS({"x", OL_FLOAT_OR_HALF_TYPES}, CAPTURES),
     .flags = OL_RANDOM, /* as its subgraph may be */
     .params_size = sizeof(modify_params),
     .parse = modify_parse,

@@ -11,7 +11,7 @@ ol_value *ol_merge_heads(ol_builder *b, ol_value *x) {
 }
 
 ol_value *ol_after_past(ol_builder *b, ol_value *past, ol_value *x) {
-  return past ? ol_emit(b, &ol_op_concat, OL_IN(past, x), OL_ATTRS(OL_INT("axis", 2))) : x;
+  return past ? ol_concat(b, OL_IN(past, x), 2) : x;
 }
 
 static ol_status check_same_batch(const ol_type *x, const ol_type *shared) {

@@ -172,9 +172,8 @@ static ol_value *input_grad(ol_builder *b, const ol_grad *g) {
       ol_emit(b, &ol_op_grouped_matmul,
               OL_IN(ol_flatten(b, g->d_out[0], 2), g->in[WEIGHTS], ol_flatten(b, indices, 2)),
               OL_ATTRS(OL_INT("transB", !*(const bool *)g->params)));
-  ol_value *shape = ol_emit(
-      b, &ol_op_concat, OL_IN(ol_unary(b, &ol_op_shape, indices), ol_axis_size(b, g->in[INPUT], 1)),
-      OL_ATTRS(OL_INT("axis", 0)));
+  ol_value *shape =
+      ol_concat(b, OL_IN(ol_unary(b, &ol_op_shape, indices), ol_axis_size(b, g->in[INPUT], 1)), 0);
   ol_value *by_choice =
       ol_emit(b, &ol_op_reshape, OL_IN(rows, shape), OL_ATTRS(OL_INT("allowzero", 1)));
   return ol_reshape_like(b, ol_reduce_axis(b, &ol_op_reduce_sum, by_choice, 1), g->in[INPUT]);

@@ -3,9 +3,6 @@
 
 #include "ops/attention/rows.h"
 #include "ops/dimensions.h"
-#include "ops/shape/transpose.h"
-
-#define REAL_TYPES (OL_FLOAT_TYPES | OL_HALF_TYPES)
 
 typedef struct {
   float epsilon;
@@ -19,13 +16,8 @@ static void rms_parse(ol_attr_reader *reader, void *params) {
 }
 
 static ol_value *inverse_rms(ol_builder *b, const rms_params *p, ol_value *x) {
-  int first;
-  if (!ol_need_axis(b, x, p->axis, &first)) return &b->placeholder;
-  int rank = x->type.rank;
-  ol_value *axes = ol_int_vector(b, ol_perm_identity(rank).axes + first, (size_t)(rank - first));
-  ol_value *mean_square = ol_binary(b, &ol_op_reduce_mean, ol_mul(b, x, x), axes);
-  ol_value *root = ol_unary(b, &ol_op_sqrt, ol_plus(b, mean_square, p->epsilon));
-  return ol_unary(b, &ol_op_reciprocal, root);
+  ol_value *mean_square = ol_reduce_from(b, &ol_op_reduce_mean, ol_mul(b, x, x), p->axis);
+  return ol_inverse_deviation(b, mean_square, p->epsilon);
 }
 
 /* The usual case: float32 rows, and a scale for each column. */
@@ -55,7 +47,8 @@ static void rms_expand(ol_builder *b, const ol_node *node, ol_value **out) {
 const ol_op ol_op_rms_normalization = {
     .name = "RMSNormalization",
     .since = 23,
-    .inputs = OL_INPUTS({"X", REAL_TYPES}, {"scale", REAL_TYPES, OL_WEIGHT}),
+    .inputs =
+        OL_INPUTS({"X", OL_FLOAT_OR_HALF_TYPES}, {"scale", OL_FLOAT_OR_HALF_TYPES, OL_WEIGHT}),
     .params_size = sizeof(rms_params),
     .parse = rms_parse,
     .expand = rms_expand,
@@ -64,7 +57,8 @@ const ol_op ol_op_rms_normalization = {
 const ol_op ol_op_simplified_layer_normalization = {
     .name = "SimplifiedLayerNormalization",
     .since = 1,
-    .inputs = OL_INPUTS({"X", REAL_TYPES}, {"scale", REAL_TYPES, OL_WEIGHT}),
+    .inputs =
+        OL_INPUTS({"X", OL_FLOAT_OR_HALF_TYPES}, {"scale", OL_FLOAT_OR_HALF_TYPES, OL_WEIGHT}),
     .extra_outputs = 1,
     .params_size = sizeof(rms_params),
     .parse = rms_parse,

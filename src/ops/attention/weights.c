@@ -85,7 +85,7 @@ static ol_status weights_bind(ol_bind *c) {
       a->bias_strides[i + 4 - bias->rank] = ol_type_span(bias, i + 1, bias->rank);
   }
   for (int i = OFFSETS; i <= SINKS; i++) a->list_strides[i] = c->in[i] && c->in[i]->dims[0] > 1;
-  c->may_overwrite = 1;
+  c->may_overwrite = OL_BIT(SCORES);
   return NULL;
 }
 
@@ -224,8 +224,7 @@ static void weights_grad(ol_builder *b, ol_grad *g) {
     g->d_in[SCORES] = softmax_grad(b, dy, y);
   } else {
     ol_value *hidden = ol_unary(b, &ol_op_is_inf, y);
-    g->d_in[SCORES] =
-        ol_emit(b, &ol_op_where, OL_IN(hidden, ol_scalar(b, y->type.dtype, 0), dy), OL_NO_ATTRS);
+    g->d_in[SCORES] = ol_where(b, hidden, ol_scalar(b, y->type.dtype, 0), dy);
   }
   if (g->wanted[BIAS]) g->d_in[BIAS] = bias_grad(b, g->d_in[SCORES], g->in[BIAS]);
   if (!g->wanted[SINKS] || !normalizes) return;

@@ -2,6 +2,8 @@
 #ifndef OL_OPS_CONTRIB_CONTRIB_H
 #define OL_OPS_CONTRIB_CONTRIB_H
 
+#include <math.h>
+
 #include "ops/dimensions.h"
 
 #define OL_CONTRIB_DOMAIN "com.microsoft"
@@ -12,7 +14,13 @@ static inline void ol_attr_refuse(ol_attr_reader *reader, const char *name) {
   reader->status = ol_error(ORLOP_UNSUPPORTED, "attribute '%s' is not supported", name);
 }
 
-/* The builder fails likewise if the node has input `index`. */
+/* An attention operator's "scale", as ol_attention_scores takes it. Here 0 is the default. */
+static inline float ol_attr_attention_scale(ol_attr_reader *reader) {
+  float scale = ol_attr_float(reader, "scale", 0);
+  return scale == 0 ? NAN : scale;
+}
+
+/* The builder fails with ORLOP_UNSUPPORTED if the node has input `index`. */
 static inline void ol_refuse_input(ol_builder *b, const ol_node *node, size_t index) {
   if (!node->in[index]) return;
   ol_builder_fail(b, ol_error(ORLOP_UNSUPPORTED, "input '%s' is not supported",

@@ -42,8 +42,8 @@ static void quick_gelu_parse(ol_attr_reader *reader, void *params) {
 }
 
 static void quick_gelu_expand(ol_builder *b, const ol_node *node, ol_value **out) {
-  ol_value *scaled = ol_times(b, node->in[0], *(const float *)node->params);
-  out[0] = ol_mul(b, node->in[0], ol_unary(b, &ol_op_sigmoid, scaled));
+  const float *alpha = node->params;
+  out[0] = ol_emit(b, &ol_op_swish, OL_IN(node->in[0]), OL_ATTRS(OL_FLOAT("alpha", *alpha)));
 }
 
 const ol_op ol_op_quick_gelu = {

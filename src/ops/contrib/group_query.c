@@ -1,11 +1,7 @@
 /* ONNX Runtime's GroupQueryAttention, in which each sample has a cache of its own length. */
-#include <math.h>
-
 #include "ops/attention/formula.h"
 #include "ops/attention/rotary.h"
 #include "ops/contrib/contrib.h"
-
-#define INT32_TYPE OL_BIT(ORLOP_INT32)
 
 enum {
   Q,
@@ -35,8 +31,7 @@ static void group_parse(ol_attr_reader *reader, void *params) {
   p->shared_heads = ol_attr_required_count(reader, "kv_num_heads");
   p->window = ol_attr_int(reader, "local_window_size", OL_ANY_DISTANCE);
   if (p->window == 0) ol_attr_reject(reader, "attribute 'local_window_size' is 0");
-  p->scale = ol_attr_float(reader, "scale", 0);
-  if (p->scale == 0) p->scale = NAN;
+  p->scale = ol_attr_attention_scale(reader);
   p->cap = ol_attr_float(reader, "softcap", 0);
   p->causal = ol_attr_bool(reader, "causal", true);
   p->rotates = ol_attr_bool(reader, "do_rotary", false);
@@ -74,9 +69,8 @@ static bool check_inputs(ol_builder *b, const ol_node *node) {
   ol_value *const *in = node->in;
   for (size_t i = FIRST_UNSUPPORTED; i < node->input_count; i++) ol_refuse_input(b, node, i);
   for (size_t i = Q; i <= V; i++) ol_need_rank_in(b, ol_op_input(node->op, i)->name, in[i], 3, 3);
-  if (!in[K] != !in[V] || !in[PAST_KEY] != !in[PAST_VALUE]) {
-    ol_builder_fail(b, OL_BAD_INPUT("keys and values must be given together"));
-  }
+  ol_need_together(b, node, K, V);
+  ol_need_together(b, node, PAST_KEY, PAST_VALUE);
   if (((const group_params *)node->params)->rotates && (!in[COSINES] || !in[SINES])) {
     ol_builder_fail(b, OL_BAD_INPUT("'do_rotary' needs 'cos_cache' and 'sin_cache'"));
   }
@@ -119,8 +113,8 @@ const ol_op ol_op_group_query_attention = {
     .inputs = OL_INPUTS(
         {"query", OL_F32_TYPE}, {"key", OL_LIKE(0), OL_OPTIONAL},
         {"value", OL_LIKE(0), OL_OPTIONAL}, {"past_key", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT},
-        {"past_value", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT}, {"seqlens_k", INT32_TYPE},
-        {"total_sequence_length", INT32_TYPE},
+        {"past_value", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT}, {"seqlens_k", OL_BIT(ORLOP_INT32)},
+        {"total_sequence_length", OL_BIT(ORLOP_INT32)},
         {"cos_cache", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT},
         {"sin_cache", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT},
         {"position_ids", OL_BIT(ORLOP_INT64), OL_OPTIONAL},

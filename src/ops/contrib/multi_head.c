@@ -1,12 +1,8 @@
 /* ONNX Runtime's Attention and QAttention, which project their own queries, keys and values, and
  * its MultiHeadAttention, which is given them. */
-#include <math.h>
-
 #include "ops/attention/formula.h"
 #include "ops/contrib/contrib.h"
 #include "ops/quant/integer.h"
-
-#define INT32_TYPE OL_BIT(ORLOP_INT32)
 
 enum { Q, K, V, OPERANDS };
 
@@ -20,8 +16,7 @@ typedef struct {
 static void heads_parse(ol_attr_reader *reader, void *params) {
   heads_params *p = params;
   p->heads = ol_attr_required_count(reader, "num_heads");
-  p->scale = ol_attr_float(reader, "scale", 0);
-  if (p->scale == 0) p->scale = NAN;
+  p->scale = ol_attr_attention_scale(reader);
   p->filler = ol_attr_float(reader, "mask_filter_value", -10000);
   p->causal = ol_attr_bool(reader, "unidirectional", false);
   p->sizes = ol_attr_ints(reader, "qkv_hidden_sizes");
@@ -41,8 +36,7 @@ static ol_value *first_position(ol_builder *b, const attention_inputs *in) {
   ol_value *one = ol_scalar(b, ORLOP_INT64, 1);
   ol_value *alone = ol_binary(b, &ol_op_equal, ol_axis_size(b, in->operands[Q], 2), one);
   ol_value *past = in->past[K] ? ol_axis_size(b, in->past[K], 2) : ol_scalar(b, ORLOP_INT64, 0);
-  return ol_emit(b, &ol_op_where, OL_IN(alone, ol_axis_size(b, in->operands[K], 2), past),
-                 OL_NO_ATTRS);
+  return ol_where(b, alone, ol_axis_size(b, in->operands[K], 2), past);
 }
 
 static ol_value *attend(ol_builder *b, const heads_params *p, attention_inputs *in) {
@@ -88,7 +82,7 @@ static void self_attend(ol_builder *b, const ol_node *node, attention_inputs *in
   if (!node->out[1]) return;
   ol_value *keys = ol_binary(b, &ol_op_unsqueeze, in->operands[K], first_axis);
   ol_value *values = ol_binary(b, &ol_op_unsqueeze, in->operands[V], first_axis);
-  out[1] = ol_emit(b, &ol_op_concat, OL_IN(keys, values), OL_ATTRS(OL_INT("axis", 0)));
+  out[1] = ol_concat(b, OL_IN(keys, values), 0);
 }
 
 /* The weights are split, and not the product, since that happens only once. */
@@ -115,10 +109,10 @@ const ol_op ol_op_contrib_attention = {
     .since = 1,
     .inputs = OL_INPUTS({"input", OL_F32_TYPE}, {"weights", OL_LIKE(0), OL_WEIGHT},
                         {"bias", OL_LIKE(0), OL_OPTIONAL | OL_WEIGHT},
-                        {"mask_index", INT32_TYPE, OL_OPTIONAL},
+                        {"mask_index", OL_BIT(ORLOP_INT32), OL_OPTIONAL},
                         {"past", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT},
                         {"attention_bias", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT},
-                        {"past_sequence_length", INT32_TYPE, OL_OPTIONAL}),
+                        {"past_sequence_length", OL_BIT(ORLOP_INT32), OL_OPTIONAL}),
     .extra_outputs = 1,
     .params_size = sizeof(heads_params),
     .parse = heads_parse,
@@ -146,7 +140,8 @@ const ol_op ol_op_quantized_attention = {
     .inputs = OL_INPUTS(
         {"input", OL_BYTE_TYPES}, {"weight", OL_BYTE_TYPES}, {"bias", OL_F32_TYPE, OL_WEIGHT},
         OL_SCALE_INPUT("input_scale"), OL_SCALE_INPUT("weight_scale"),
-        {"mask_index", INT32_TYPE, OL_OPTIONAL}, {"input_zero_point", OL_LIKE(0), OL_OPTIONAL},
+        {"mask_index", OL_BIT(ORLOP_INT32), OL_OPTIONAL},
+        {"input_zero_point", OL_LIKE(0), OL_OPTIONAL},
         {"weight_zero_point", OL_LIKE(1), OL_OPTIONAL}, {"past", OL_F32_TYPE, OL_OPTIONAL}),
     .extra_outputs = 1,
     .params_size = sizeof(heads_params),
@@ -157,8 +152,7 @@ const ol_op ol_op_quantized_attention = {
 static void split_bias(ol_builder *b, const ol_node *node, ol_value *bias, ol_value **parts) {
   ol_value *width = ol_axis_size(b, node->in[Q], 2);
   ol_value *rest = ol_sub(b, ol_axis_size(b, bias, 0), ol_add(b, width, width));
-  ol_value *sizes =
-      ol_emit(b, &ol_op_concat, OL_IN(width, width, rest), OL_ATTRS(OL_INT("axis", 0)));
+  ol_value *sizes = ol_concat(b, OL_IN(width, width, rest), 0);
   ol_split_axis(b, bias, 0, sizes, parts, OPERANDS);
 }
 
@@ -172,9 +166,7 @@ static void multi_head_expand(ol_builder *b, const ol_node *node, ol_value **out
     ol_builder_fail(b, ol_error(ORLOP_UNSUPPORTED, "packed keys and values are not supported"));
     return;
   }
-  if (!node->in[PAST_KEY] != !node->in[PAST_VALUE]) {
-    ol_builder_fail(b, OL_BAD_INPUT("'past_key' and 'past_value' must be given together"));
-  }
+  ol_need_together(b, node, PAST_KEY, PAST_VALUE);
   ol_need_rank_in(b, "bias", node->in[BIAS], 1, 1);
   for (size_t i = Q; i <= V; i++) {
     ol_need_rank_in(b, ol_op_input(node->op, i)->name, node->in[i], 3, i == Q ? 3 : 4);
@@ -201,12 +193,12 @@ const ol_op ol_op_multi_head_attention = {
     .inputs =
         OL_INPUTS({"query", OL_F32_TYPE}, {"key", OL_LIKE(0), OL_OPTIONAL},
                   {"value", OL_LIKE(0), OL_OPTIONAL}, {"bias", OL_LIKE(0), OL_OPTIONAL | OL_WEIGHT},
-                  {"key_padding_mask", INT32_TYPE, OL_OPTIONAL},
+                  {"key_padding_mask", OL_BIT(ORLOP_INT32), OL_OPTIONAL},
                   {"attention_bias", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT},
                   {"past_key", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT},
                   {"past_value", OL_LIKE(0), OL_OPTIONAL | OL_NOT_WEIGHT},
-                  {"past_sequence_length", INT32_TYPE, OL_OPTIONAL},
-                  {"cache_indirection", INT32_TYPE, OL_OPTIONAL}),
+                  {"past_sequence_length", OL_BIT(ORLOP_INT32), OL_OPTIONAL},
+                  {"cache_indirection", OL_BIT(ORLOP_INT32), OL_OPTIONAL}),
     .extra_outputs = 3,
     .params_size = sizeof(heads_params),
     .parse = heads_parse,

@@ -1,8 +1,6 @@
 /* ONNX Runtime's layer normalizations of a sum: of a residual connection, or of embeddings. */
 #include "ops/contrib/contrib.h"
 
-#define INT32_TYPE OL_BIT(ORLOP_INT32)
-
 static void epsilon_parse(ol_attr_reader *reader, void *params) {
   *(float *)params = ol_attr_float(reader, "epsilon", 1e-12f);
 }
@@ -82,10 +80,7 @@ static void embed_expand(ol_builder *b, const ol_node *node, ol_value **out) {
     int rank = i == GAMMA || i == BETA ? 1 : 2;
     ol_need_rank_in(b, ol_op_input(node->op, i)->name, in[i], rank, rank);
   }
-  if (!in[SEGMENT_IDS] != !in[SEGMENTS]) {
-    ol_builder_fail(b,
-                    OL_BAD_INPUT("'segment_ids' and 'segment_embedding' must be given together"));
-  }
+  ol_need_together(b, node, SEGMENT_IDS, SEGMENTS);
   ol_value *positions = in[POSITION_IDS] ? in[POSITION_IDS] : ol_axis_positions(b, in[IDS], 1);
   ol_value *words = ol_binary(b, &ol_op_gather, in[WORDS], in[IDS]);
   ol_value *sum = ol_add(b, words, ol_binary(b, &ol_op_gather, in[POSITIONS], positions));
@@ -101,13 +96,14 @@ const ol_op ol_op_embed_layer_normalization = {
     .name = "EmbedLayerNormalization",
     .domain = OL_CONTRIB_DOMAIN,
     .since = 1,
-    .inputs =
-        OL_INPUTS({"input_ids", INT32_TYPE}, {"segment_ids", INT32_TYPE, OL_OPTIONAL},
-                  {"word_embedding", OL_F32_TYPE, OL_WEIGHT},
-                  {"position_embedding", OL_LIKE(WORDS), OL_WEIGHT},
-                  {"segment_embedding", OL_LIKE(WORDS), OL_OPTIONAL | OL_WEIGHT},
-                  {"gamma", OL_LIKE(WORDS), OL_WEIGHT}, {"beta", OL_LIKE(WORDS), OL_WEIGHT},
-                  {"mask", INT32_TYPE, OL_OPTIONAL}, {"position_ids", INT32_TYPE, OL_OPTIONAL}),
+    .inputs = OL_INPUTS({"input_ids", OL_BIT(ORLOP_INT32)},
+                        {"segment_ids", OL_BIT(ORLOP_INT32), OL_OPTIONAL},
+                        {"word_embedding", OL_F32_TYPE, OL_WEIGHT},
+                        {"position_embedding", OL_LIKE(WORDS), OL_WEIGHT},
+                        {"segment_embedding", OL_LIKE(WORDS), OL_OPTIONAL | OL_WEIGHT},
+                        {"gamma", OL_LIKE(WORDS), OL_WEIGHT}, {"beta", OL_LIKE(WORDS), OL_WEIGHT},
+                        {"mask", OL_BIT(ORLOP_INT32), OL_OPTIONAL},
+                        {"position_ids", OL_BIT(ORLOP_INT32), OL_OPTIONAL}),
     .extra_outputs = 2,
     .params_size = sizeof(float),
     .parse = epsilon_parse,

@@ -5,7 +5,7 @@
  *   [2 * batch]               that, and then where they start
  *   [batch, keys]             positive for the keys that count; either axis may broadcast
  *   [batch, queries, keys]    the same for each query */
-#include "ops/contrib/contrib.h"
+#include "ops/dimensions.h"
 
 enum { MASK, SCORES };
 

@@ -68,9 +68,7 @@ static ol_status size_axis(const ol_conv_transpose_params *p, size_t index, size
                            ol_window_axis *axis) {
   ol_auto_pad mode = p->conv.window.auto_pad;
   int64_t strided;
-  if (axis->kernel == 0 || axis->kernel > OL_LARGEST_WINDOW_SIZE) {
-    return OL_BAD_INPUT("the kernel has a side of %" PRId64, axis->kernel);
-  }
+  OL_TRY(ol_check_kernel_side(axis->kernel));
   if (!OL_CHECKED_MUL(axis->output, axis->stride, &strided) || strided > OL_MAX_ELEMENTS) {
     return OL_BAD_INPUT("the result is too large");
   }

@@ -70,14 +70,17 @@ ol_status ol_check_attr_length(const char *name, ol_int_list list, size_t expect
   return OL_BAD_INPUT("attribute '%s' has %zu values, but needs %zu", name, list.count, expected);
 }
 
+ol_status ol_check_kernel_side(int64_t side) {
+  if (side > 0 && side <= OL_LARGEST_WINDOW_SIZE) return NULL;
+  return OL_BAD_INPUT("the kernel has a side of %" PRId64, side);
+}
+
 static int64_t item_or(ol_int_list list, size_t index, int64_t fallback) {
   return list.count ? list.items[index] : fallback;
 }
 
 static ol_status size_axis(const ol_window_params *params, ol_window_axis *axis) {
-  if (axis->kernel == 0 || axis->kernel > OL_LARGEST_WINDOW_SIZE) {
-    return OL_BAD_INPUT("the kernel has a side of %" PRId64, axis->kernel);
-  }
+  OL_TRY(ol_check_kernel_side(axis->kernel));
   int64_t extent = (axis->kernel - 1) * axis->dilation + 1;
   if (params->auto_pad != OL_PAD_EXPLICIT) axis->pad = axis->end_pad = 0;
   if (params->auto_pad == OL_PAD_SAME_UPPER || params->auto_pad == OL_PAD_SAME_LOWER) {

@@ -5,8 +5,7 @@
 #include "graph/builder.h"
 #include "kernels/window.h"
 
-/* The limit of kernels, strides, dilations and pads, which keeps sums of their products in range.
- */
+/* The limit of kernels, strides, dilations and pads. It keeps sums of their products in range. */
 #define OL_LARGEST_WINDOW_SIZE (INT64_C(1) << 20)
 
 typedef enum { OL_PAD_EXPLICIT, OL_PAD_VALID, OL_PAD_SAME_UPPER, OL_PAD_SAME_LOWER } ol_auto_pad;
@@ -24,6 +23,9 @@ ol_int_list ol_attr_sizes(ol_attr_reader *reader, const char *name, int64_t lowe
 
 /* Fails unless the list is empty or has the expected length. */
 ol_status ol_check_attr_length(const char *name, ol_int_list list, size_t expected);
+
+/* Fails unless it lies from 1 to OL_LARGEST_WINDOW_SIZE. */
+ol_status ol_check_kernel_side(int64_t side);
 
 /* Checks the attributes against the image `x` and the kernel's sizes, and sets the output's shape,
  * with the input's channels. Any dimension may be unknown; `window` is of use only if none is. */

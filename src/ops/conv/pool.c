@@ -5,7 +5,6 @@
 #include "kernels/pooling.h"
 #include "ops/offer.h"
 #include "ops/shape/operands.h"
-#include "ops/shape/transpose.h"
 
 static void parse_window(ol_attr_reader *reader, ol_pooling_params *p) {
   p->window = ol_attr_window(reader);
@@ -92,11 +91,8 @@ const ol_op ol_op_average_pool = {
 };
 
 ol_value *ol_reduce_image(ol_builder *b, const ol_op *reduction, ol_value *x) {
-  if (!ol_need_rank(b, x)) return NULL;
-  int rank = x->type.rank;
-  if (rank <= 2) return x;
-  return ol_binary(b, reduction, x,
-                   ol_int_vector(b, ol_perm_identity(rank).axes + 2, (size_t)rank - 2));
+  if (!ol_need_rank(b, x)) return &b->placeholder;
+  return x->type.rank <= 2 ? x : ol_reduce_from(b, reduction, x, 2);
 }
 
 static void global_average_expand(ol_builder *b, const ol_node *node, ol_value **out) {

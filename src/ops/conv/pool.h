@@ -36,7 +36,7 @@ ol_value *ol_emit_pool(ol_builder *b, ol_value *x, ol_attrs attrs);
 /* The gradient of that for float32 or float64 `x`. Only maxima need the result, `y`. */
 ol_value *ol_emit_pool_grad(ol_builder *b, ol_value *dy, ol_value *x, ol_value *y, ol_attrs attrs);
 
-/* Over the axes after the channels, in ONNX's layout. NULL if the builder fails. */
+/* Over the axes after the channels, in ONNX's layout. */
 ol_value *ol_reduce_image(ol_builder *b, const ol_op *reduction, ol_value *x);
 
 #endif

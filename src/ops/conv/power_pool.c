@@ -30,7 +30,7 @@ static void lp_parse(ol_attr_reader *reader, void *params) {
 static void flat_at_zero_grad(ol_builder *b, ol_grad *g) {
   ol_value *zero = ol_scalar(b, g->in[0]->type.dtype, 0);
   ol_value *is_zero = ol_binary(b, &ol_op_equal, g->in[0], zero);
-  g->d_in[0] = ol_emit(b, &ol_op_where, OL_IN(is_zero, zero, g->d_out[0]), OL_NO_ATTRS);
+  g->d_in[0] = ol_where(b, is_zero, zero, g->d_out[0]);
 }
 
 /* The identity, but for letting no gradient reach a zero. */
@@ -69,7 +69,7 @@ static void global_lp_pool_expand(ol_builder *b, const ol_node *node, ol_value *
   const lp_params *p = node->params;
   ol_value *powers = magnitude_powers(b, node->in[0], p->order);
   ol_value *sums = ol_reduce_image(b, &ol_op_reduce_sum, powers);
-  if (sums) out[0] = norm_power(b, sums, 1 / p->order);
+  out[0] = norm_power(b, sums, 1 / p->order);
 }
 
 const ol_op ol_op_lp_pool = {

@@ -5,7 +5,6 @@
 
 #include "kernels/convert.h"
 #include "ops/index/combine.h"
-#include "ops/math/elementwise.h"
 #include "ops/shape/operands.h"
 #include "ops/shape/strided.h"
 

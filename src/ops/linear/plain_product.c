@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "ops/common.h"
+#include "ops/linear/matrices.h"
 #include "ops/linear/product.h"
 
 /* A task is a block of c. Its band of b is walked in slabs that stay in the cache. */
@@ -34,8 +35,8 @@ DEFINE_ROW(add_float_row, double)
 DEFINE_ROW(add_integer_row, uint64_t) /* unsigned, so that overflow wraps */
 
 typedef struct {
-  ol_type a, b, c;
-  size_t m, n, k;
+  ol_matrices a, b, c;
+  size_t matrices, m, n, k;
   size_t row_blocks, column_blocks;
   row_fn *add_row;
 } plain_args;
@@ -46,29 +47,17 @@ static ol_status plain_infer(ol_infer *c) {
 
 static ol_status plain_bind(ol_bind *c) {
   plain_args *p = c->args;
-  *p = (plain_args){*c->in[0], *c->in[1], c->out[0]};
-  p->m = (size_t)p->c.dims[p->c.rank - 2];
-  p->n = (size_t)p->c.dims[p->c.rank - 1];
-  p->k = (size_t)p->a.dims[p->a.rank - 1];
+  p->a = ol_view_matrices(c->in[0], NULL);
+  p->b = ol_view_matrices(c->in[1], NULL);
+  p->c = ol_view_matrices(c->out, NULL);
+  p->matrices = ol_type_span(c->out, 0, c->out->rank - 2);
+  p->m = p->c.sizes[OL_ROWS];
+  p->n = p->c.sizes[OL_COLUMNS];
+  p->k = p->a.sizes[OL_COLUMNS];
   p->row_blocks = ol_ceil_div(p->m, BLOCK_ROWS);
   p->column_blocks = ol_ceil_div(p->n, BLOCK_COLUMNS);
-  p->add_row = p->c.dtype == ORLOP_FLOAT64 ? add_float_row : add_integer_row;
+  p->add_row = c->out->dtype == ORLOP_FLOAT64 ? add_float_row : add_integer_row;
   return NULL;
-}
-
-/* Which of an operand's matrices is broadcast to matrix `index` of the result. */
-static size_t matrix_of(const ol_type *operand, const ol_type *result, size_t index) {
-  size_t place = 0;
-  size_t stride = 1;
-  for (int back = 3; back <= operand->rank; back++) {
-    size_t size = (size_t)result->dims[result->rank - back];
-    if (operand->dims[operand->rank - back] != 1) {
-      place += index % size * stride;
-      stride *= size;
-    }
-    index /= size;
-  }
-  return place;
 }
 
 static void multiply_blocks(const void *context, size_t begin, size_t end, size_t thread) {
@@ -80,8 +69,8 @@ static void multiply_blocks(const void *context, size_t begin, size_t end, size_
     size_t column = task % p->column_blocks * BLOCK_COLUMNS;
     size_t rows = OL_MIN(BLOCK_ROWS, p->m - first_row);
     size_t columns = OL_MIN(BLOCK_COLUMNS, p->n - column);
-    size_t a = (matrix_of(&p->a, &p->c, matrix) * p->m + first_row) * p->k;
-    size_t b = matrix_of(&p->b, &p->c, matrix) * p->k * p->n + column;
+    size_t a = ol_matrix_start(&p->a, &p->c, matrix) + first_row * p->k;
+    size_t b = ol_matrix_start(&p->b, &p->c, matrix) + column;
     char *c = (char *)r->out[0] + ((matrix * p->m + first_row) * p->n + column) * ELEMENT_SIZE;
     for (size_t i = 0; i < rows; i++)
       memset(c + i * p->n * ELEMENT_SIZE, 0, columns * ELEMENT_SIZE);
@@ -98,7 +87,7 @@ static void multiply_blocks(const void *context, size_t begin, size_t end, size_
 
 static ol_status plain_run(const ol_run *r) {
   const plain_args *p = r->args;
-  size_t blocks = ol_type_span(&p->c, 0, p->c.rank - 2) * p->row_blocks * p->column_blocks;
+  size_t blocks = p->matrices * p->row_blocks * p->column_blocks;
   size_t cost = OL_MIN(p->m, BLOCK_ROWS) * OL_MIN(p->n, BLOCK_COLUMNS) * p->k;
   ol_parallel_ranges(r->pool, blocks, ol_grain(cost), multiply_blocks, r);
   return NULL;

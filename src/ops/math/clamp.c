@@ -93,19 +93,9 @@ const ol_op ol_op_relu = {
     .expand = relu_expand,
 };
 
-/* Exporters also write bounds as vectors of one element. */
-static ol_value *scalar_bound(ol_builder *b, ol_value *bound) {
-  if (!bound || bound->type.rank == 0) return bound;
-  if (ol_type_concrete(&bound->type) && ol_type_count(&bound->type) != 1) {
-    return ol_builder_fail(
-        b, OL_BAD_INPUT("a bound is %s, but must be a scalar", ol_describe(&bound->type).text));
-  }
-  return ol_reshape(b, bound, NULL, 0);
-}
-
 static void clip_expand(ol_builder *b, const ol_node *node, ol_value **out) {
-  ol_value *low = scalar_bound(b, node->in[1]);
-  out[0] = clip(b, node->in[0], low, scalar_bound(b, node->in[2]));
+  ol_value *low = ol_as_scalar(b, "min", node->in[1]);
+  out[0] = clip(b, node->in[0], low, ol_as_scalar(b, "max", node->in[2]));
 }
 
 const ol_op ol_op_clip = {

@@ -5,7 +5,7 @@
  * Sets of labels are bit masks. */
 #include <math.h>
 
-#include "ops/common.h"
+#include "ops/dimensions.h"
 #include "ops/math/equation.h"
 
 /* Pairs are chosen among this many operands, which bounds the search. */
@@ -58,8 +58,7 @@ static ol_value *number(ol_builder *b, int64_t n) {
 static ol_value *axis_size(ol_builder *b, ol_value *x, int axis) {
   if (axis >= 0 && axis < x->type.rank && ol_known(x->type.dims[axis]))
     return number(b, x->type.dims[axis]);
-  return ol_emit(b, &ol_op_shape, OL_IN(x),
-                 OL_ATTRS(OL_INT("start", axis), OL_INT("end", axis + 1)));
+  return ol_axis_size(b, x, axis);
 }
 
 static ol_value *label_size(ol_builder *b, const term *t, int label) {
@@ -67,7 +66,7 @@ static ol_value *label_size(ol_builder *b, const term *t, int label) {
 }
 
 static ol_value *shape_from(ol_builder *b, ol_value **sizes, size_t count) {
-  return ol_emit(b, &ol_op_concat, (ol_values){sizes, count}, OL_ATTRS(OL_INT("axis", 0)));
+  return ol_concat(b, (ol_values){sizes, count}, 0);
 }
 
 /* Reshapes `removed` axes of x, from `at` on, to `sizes`. */

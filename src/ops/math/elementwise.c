@@ -46,11 +46,3 @@ ol_status ol_bind_loops(ol_bind *c, const ol_loops *loops) {
   loop.result = c->out->dtype == ORLOP_BOOL ? ORLOP_BOOL : loop.operands;
   return ol_bind_loop(c, &loop);
 }
-
-ol_value *ol_number_like(ol_builder *b, const ol_value *like, double number) {
-  return ol_scalar(b, like->type.dtype, number);
-}
-
-ol_value *ol_where(ol_builder *b, ol_value *condition, ol_value *x, ol_value *y) {
-  return ol_emit(b, &ol_op_where, OL_IN(condition, x, y), OL_NO_ATTRS);
-}

@@ -40,9 +40,4 @@ ol_status ol_bind_loops(ol_bind *c, const ol_loops *loops);
 #define OL_COST_FUNCTION ((size_t)4)
 #define OL_COST_SCALAR ((size_t)16)
 
-/* A constant of rank 0 with the element type of `like`. */
-ol_value *ol_number_like(ol_builder *b, const ol_value *like, double number);
-
-ol_value *ol_where(ol_builder *b, ol_value *condition, ol_value *x, ol_value *y);
-
 #endif

@@ -29,10 +29,6 @@ static bool is_training(const ol_builder *b, const ol_node *node) {
   return node->opset < 14 ? node->out[1] != NULL : p->training;
 }
 
-ol_value *ol_inverse_deviation(ol_builder *b, ol_value *variance, float epsilon) {
-  return ol_unary(b, &ol_op_reciprocal, ol_unary(b, &ol_op_sqrt, ol_plus(b, variance, epsilon)));
-}
-
 static ol_value *moving_average(ol_builder *b, ol_value *running, ol_value *batch, float momentum) {
   ol_value *next =
       ol_add(b, ol_times(b, running, momentum), ol_times(b, batch, 1 - (double)momentum));
@@ -112,13 +108,12 @@ static void batch_norm_expand(ol_builder *b, const ol_node *node, ol_value **out
 }
 
 /* The input, the weights and the statistics may each have a type of their own. */
-#define ANY_FLOAT (OL_FLOAT_TYPES | OL_HALF_TYPES)
-
 const ol_op ol_op_batch_normalization = {
     .name = "BatchNormalization",
     .since = 6,
-    .inputs = OL_INPUTS({"X", ANY_FLOAT}, {"scale", ANY_FLOAT, OL_WEIGHT},
-                        {"B", OL_LIKE(SCALE), OL_WEIGHT}, {"input_mean", ANY_FLOAT, OL_STATISTIC},
+    .inputs = OL_INPUTS({"X", OL_FLOAT_OR_HALF_TYPES}, {"scale", OL_FLOAT_OR_HALF_TYPES, OL_WEIGHT},
+                        {"B", OL_LIKE(SCALE), OL_WEIGHT},
+                        {"input_mean", OL_FLOAT_OR_HALF_TYPES, OL_STATISTIC},
                         {"input_var", OL_LIKE(RUNNING_MEAN), OL_STATISTIC}),
     .extra_outputs = 4,
     .params_size = sizeof(batch_norm_params),

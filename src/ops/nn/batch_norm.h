@@ -7,11 +7,6 @@
 #ifndef OL_OPS_NN_BATCH_NORM_H
 #define OL_OPS_NN_BATCH_NORM_H
 
-#include "graph/builder.h"
-
 enum { OL_NORM_X, OL_NORM_MEAN, OL_NORM_INVERSE_DEVIATION, OL_NORM_GAMMA, OL_NORM_BETA };
-
-/* 1 / sqrt(variance + epsilon) */
-ol_value *ol_inverse_deviation(ol_builder *b, ol_value *variance, float epsilon);
 
 #endif

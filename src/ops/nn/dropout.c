@@ -21,16 +21,6 @@ static void dropout_parse(ol_attr_reader *reader, void *params) {
   p->bool_mask = reader->opset >= 10;
 }
 
-static ol_status check_one_element(const char *name, const ol_type *type) {
-  if (!ol_type_concrete(type) || ol_type_count(type) == 1) return NULL;
-  return OL_BAD_INPUT("'%s' is %s, but must be a scalar", name, ol_describe(type).text);
-}
-
-static ol_value *as_scalar(ol_builder *b, const char *name, ol_value *value) {
-  ol_builder_fail(b, check_one_element(name, &value->type));
-  return value->type.rank == 0 ? value : ol_reshape(b, value, NULL, 0);
-}
-
 /* The share of elements to drop, or NULL if it is sure to be none. */
 static ol_value *effective_ratio(ol_builder *b, const dropout_params *p, ol_value *ratio,
                                  ol_value *training_mode) {
@@ -39,10 +29,10 @@ static ol_value *effective_ratio(ol_builder *b, const dropout_params *p, ol_valu
       as_written ? p->trains || training_mode : b->graph->modes.dropout == OL_MODE_TRAINING;
   if (!may_train) return NULL;
 
-  ratio = ratio ? as_scalar(b, "ratio", ratio) : ol_scalar(b, ORLOP_FLOAT32, p->ratio);
+  ratio = ratio ? ol_as_scalar(b, "ratio", ratio) : ol_scalar(b, ORLOP_FLOAT32, p->ratio);
   ratio = ol_cast(b, ratio, ORLOP_FLOAT64);
   if (as_written && training_mode) {
-    ol_value *training = as_scalar(b, "training_mode", training_mode);
+    ol_value *training = ol_as_scalar(b, "training_mode", training_mode);
     ratio = ol_where(b, training, ratio, ol_number_like(b, ratio, 0));
   }
   double constant;
@@ -93,11 +83,6 @@ typedef struct {
   uint64_t salt;
 } mask_args;
 
-static ol_status mask_infer(ol_infer *c) {
-  OL_TRY(check_one_element("ratio", c->in[1]));
-  return ol_infer_same_shape(c);
-}
-
 static bool is_ratio(double ratio) {
   return ratio >= 0 && ratio < 1;
 }
@@ -143,7 +128,7 @@ static ol_status mask_run(const ol_run *r) {
   return NULL;
 }
 
-/* True for the elements to keep. */
+/* True for the elements to keep. The ratio is a scalar. */
 const ol_op ol_op_dropout_mask = {
     .name = "DropoutMask",
     .domain = OL_INTERNAL,
@@ -152,7 +137,7 @@ const ol_op ol_op_dropout_mask = {
     .params_size = sizeof(dropout_params),
     .parse = dropout_parse,
     .types = ol_types_bool,
-    .infer = mask_infer,
+    .infer = ol_infer_same_shape,
     .args_size = sizeof(mask_args),
     .bind = mask_bind,
     .run = mask_run,

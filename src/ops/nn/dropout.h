@@ -1,3 +1,4 @@
+/* What Dropout shares with a gradient that a model spells out. */
 #ifndef OL_OPS_NN_DROPOUT_H
 #define OL_OPS_NN_DROPOUT_H
 

@@ -8,7 +8,6 @@
 #include "kernels/norm.h"
 #include "ops/dimensions.h"
 #include "ops/offer.h"
-#include "ops/shape/transpose.h"
 
 typedef struct {
   float epsilon;
@@ -39,15 +38,10 @@ ol_value *ol_normalize_rows(ol_builder *b, ol_value *rows, float epsilon) {
 
 /* The optional outputs: the mean and the inverse deviation. */
 static void emit_statistics(ol_builder *b, const norm_params *p, ol_value *x, ol_value **out) {
-  int first;
-  if (!ol_need_axis(b, x, p->axis, &first)) return;
-  int rank = x->type.rank;
-  ol_value *axes = ol_int_vector(b, ol_perm_identity(rank).axes + first, (size_t)(rank - first));
-  out[0] = ol_binary(b, &ol_op_reduce_mean, x, axes);
+  out[0] = ol_reduce_from(b, &ol_op_reduce_mean, x, p->axis);
   ol_value *centred = ol_sub(b, x, out[0]);
-  ol_value *variance = ol_binary(b, &ol_op_reduce_mean, ol_mul(b, centred, centred), axes);
-  out[1] =
-      ol_unary(b, &ol_op_reciprocal, ol_unary(b, &ol_op_sqrt, ol_plus(b, variance, p->epsilon)));
+  ol_value *variance = ol_reduce_from(b, &ol_op_reduce_mean, ol_mul(b, centred, centred), p->axis);
+  out[1] = ol_inverse_deviation(b, variance, p->epsilon);
   for (size_t i = 0; i < 2; i++) out[i] = ol_cast(b, out[i], p->statistics_dtype);
 }
 
@@ -98,7 +92,7 @@ static void bind_rows(ol_bind *c) {
   a->chunk_rows = ol_grain(a->length * 4);
   a->epsilon = ((const norm_params *)c->params)->epsilon;
   a->kernels = c->kernels;
-  c->may_overwrite = 1;
+  c->may_overwrite = OL_BIT(0);
 }
 
 static ol_status row_norm_bind(ol_bind *c) {

@@ -108,7 +108,7 @@ static ol_status rows_bind(ol_bind *c) {
   *a = (row_args){.rows = ol_type_span(x, 0, x->rank - 1),
                   .length = (size_t)x->dims[x->rank - 1],
                   .kernels = c->kernels->softmax};
-  c->may_overwrite = 1;
+  c->may_overwrite = OL_BIT(0);
   OL_OFFER(c, c->node->op == &ol_op_row_log_softmax ? OL_DO_LOG_SOFTMAX : OL_DO_SOFTMAX_GRAD,
            {OL_WRITES(0), OL_READS(0), OL_READS(1)}, .rows = {a->rows, a->length});
   return NULL;

@@ -1,6 +1,5 @@
 /* Batch normalization that keeps its statistics, and the gradients of the normalizations. */
 #include "ops/conv/geometry.h"
-#include "ops/nn/batch_norm.h"
 #include "ops/ort_training/records.h"
 #include "ops/shape/transpose.h"
 
