@@ -1,25 +1,21 @@
-/* Each type widens exactly to one of three, and those narrow to all, so nothing rounds twice. */
+/* Each type widens exactly to one of three, and those narrow to all, so only an integer
+ * above 2^53 can round twice, on its way to bfloat16 or a minifloat. */
 #include "kernels/convert.h"
 
 #include <math.h>
 #include <string.h>
 
-/* The two 16-bit floats differ only in how many of their bits are the fraction. */
-enum { FLOAT16_FRACTION = 10, BFLOAT16_FRACTION = 7, DOUBLE_FRACTION = 52, DOUBLE_BIAS = 1023 };
+#include "kernels/double_bits.h"
 
-static inline double power_of_two(int exponent) {
-  uint64_t bits = (uint64_t)(exponent + DOUBLE_BIAS) << DOUBLE_FRACTION;
-  double power;
-  memcpy(&power, &bits, sizeof power);
-  return power;
-}
+/* The two 16-bit floats differ only in how many of their bits are the fraction. */
+enum { FLOAT16_FRACTION = 10, BFLOAT16_FRACTION = 7 };
 
 static inline double decode_half(uint16_t bits, int fraction_bits) {
   const int bias = (1 << (14 - fraction_bits)) - 1;
   int exponent = (bits & 0x7fff) >> fraction_bits;
   int fraction = bits & ((1 << fraction_bits) - 1);
   int significand = exponent ? fraction + (1 << fraction_bits) : fraction;
-  double magnitude = significand * power_of_two(OL_MAX(exponent, 1) - bias - fraction_bits);
+  double magnitude = significand * ol_power_of_two(OL_MAX(exponent, 1) - bias - fraction_bits);
   if (exponent > 2 * bias) magnitude = fraction ? NAN : INFINITY;
   return copysign(magnitude, (int16_t)bits);
 }
@@ -27,16 +23,14 @@ static inline double decode_half(uint16_t bits, int fraction_bits) {
 static inline uint16_t encode_half(double x, int fraction_bits) {
   const int bias = (1 << (14 - fraction_bits)) - 1;
   const int infinity = (2 * bias + 1) << fraction_bits;
-  uint64_t bits;
-  memcpy(&bits, &x, sizeof bits);
-  int sign = (int)(bits >> 48) & 0x8000;
-  int exponent = (int)(bits << 1 >> (DOUBLE_FRACTION + 1)) - DOUBLE_BIAS;
+  int sign = signbit(x) ? 0x8000 : 0;
+  int exponent = ol_exponent_of(x);
   if (isnan(x)) return (uint16_t)(sign | infinity | 1 << (fraction_bits - 1));
   if (exponent > bias) return (uint16_t)(sign | infinity);
 
   /* Adding 2^52 rounds to an integer. A carry out of the significand goes into the exponent. */
   exponent = OL_MAX(exponent, 1 - bias);
-  double significand = fabs(x) * power_of_two(fraction_bits - exponent) + 0x1p52 - 0x1p52;
+  double significand = fabs(x) * ol_power_of_two(fraction_bits - exponent) + 0x1p52 - 0x1p52;
   return (uint16_t)(sign | (((exponent + bias - 1) << fraction_bits) + (int)significand));
 }
 

@@ -9,7 +9,7 @@
 
 #define OL_INTEGER_BATCH_AXES 10
 
-typedef enum {
+enum {
   OL_AT_X,
   OL_AT_W, /* packed, so only its batch strides count */
   OL_AT_X_ZERO,
@@ -18,7 +18,7 @@ typedef enum {
   OL_AT_BIAS, /* the offsets, and the epilogue's bias */
   OL_AT_Y,
   OL_INTEGER_OPERANDS
-} ol_integer_operand;
+};
 
 typedef struct {
   size_t batch[OL_INTEGER_BATCH_AXES];

@@ -1,7 +1,8 @@
 #include "kernels/minifloat.h"
 
 #include <math.h>
-#include <string.h>
+
+#include "kernels/double_bits.h"
 
 /* Codes above `largest` are not numbers. */
 typedef struct {
@@ -20,21 +21,6 @@ static const format formats[OL_DTYPE_COUNT] = {
     [ORLOP_FLOAT4E2M1] = {0x08, 1, 1, 0x07},
 };
 
-enum { DOUBLE_FRACTION = 52, DOUBLE_BIAS = 1023 };
-
-static inline double power_of_two(int exponent) {
-  uint64_t bits = (uint64_t)(exponent + DOUBLE_BIAS) << DOUBLE_FRACTION;
-  double power;
-  memcpy(&power, &bits, sizeof power);
-  return power;
-}
-
-static inline int exponent_of(double magnitude) {
-  uint64_t bits;
-  memcpy(&bits, &magnitude, sizeof bits);
-  return (int)(bits >> DOUBLE_FRACTION) - DOUBLE_BIAS;
-}
-
 static inline float decode(const format *f, int code) {
   if (f->nan && code == f->nan) return NAN;
   int rest = code & ~f->sign;
@@ -42,7 +28,8 @@ static inline float decode(const format *f, int code) {
   int fraction = rest & ((1 << f->fraction_bits) - 1);
   bool subnormal = exponent == 0 && f->fraction_bits > 0;
   int significand = subnormal ? fraction : fraction + (1 << f->fraction_bits);
-  double magnitude = significand * power_of_two(exponent + subnormal - f->bias - f->fraction_bits);
+  double magnitude =
+      significand * ol_power_of_two(exponent + subnormal - f->bias - f->fraction_bits);
   if (rest > f->largest) magnitude = rest == f->infinity ? INFINITY : NAN;
   return (float)copysign(magnitude, -(code & f->sign));
 }
@@ -53,8 +40,8 @@ static inline int encode(const format *f, bool saturate, double x) {
 
   /* Adding 2^52 rounds to an integer. A carry out of the significand goes into the exponent. */
   double magnitude = OL_MIN(fabs(x), 0x1p64);
-  int exponent = OL_MAX(exponent_of(magnitude), 1 - f->bias);
-  double significand = magnitude * power_of_two(f->fraction_bits - exponent) + 0x1p52 - 0x1p52;
+  int exponent = OL_MAX(ol_exponent_of(magnitude), 1 - f->bias);
+  double significand = magnitude * ol_power_of_two(f->fraction_bits - exponent) + 0x1p52 - 0x1p52;
   int rest = ((exponent + f->bias - 1) << f->fraction_bits) + (int)significand;
   if (rest == 0 && f->nan == f->sign) return 0;
   if (rest <= f->largest) return sign | rest;
@@ -65,9 +52,9 @@ static inline int encode(const format *f, bool saturate, double x) {
 static int encode_power(const format *f, ol_rounding rounding, double x) {
   double magnitude = fabs(x);
   if (isnan(x)) return f->nan;
-  if (magnitude < power_of_two(-f->bias)) return rounding.saturate ? 0 : f->nan;
-  int exponent = exponent_of(magnitude);
-  double below = power_of_two(exponent);
+  if (magnitude < ol_power_of_two(-f->bias)) return rounding.saturate ? 0 : f->nan;
+  int exponent = ol_exponent_of(magnitude);
+  double below = ol_power_of_two(exponent);
   if (rounding.mode == OL_ROUND_UP) exponent += magnitude > below;
   if (rounding.mode == OL_ROUND_NEAREST) exponent += magnitude >= 1.5 * below;
   if (exponent + f->bias <= f->largest) return exponent + f->bias;
