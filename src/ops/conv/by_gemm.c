@@ -4,7 +4,7 @@
  *   dx = patches(dy) * filters, for each phase
  * Where it is allowed and faster, Winograd's method takes a product's place. */
 #include "kernels/patches.h"
-#include "kernels/winograd_conv.h"
+#include "kernels/winograd/conv.h"
 #include "ops/conv/conv.h"
 
 typedef struct {

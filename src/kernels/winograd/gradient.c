@@ -1,6 +1,6 @@
 /* The weights' gradient. For each point, the products of the output's gradient and of the input are
  * summed over the tiles, and only then transformed back into taps. */
-#include "kernels/winograd_conv.h"
+#include "kernels/winograd/tiling.h"
 
 #define BLOCK_TILES ((size_t)48)
 #define BLOCK_SIDE ((size_t)64) /* in filters and in channels */

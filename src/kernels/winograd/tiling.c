@@ -1,5 +1,4 @@
-/* Whether Winograd's method pays, with which tiles, and how their points are laid out. */
-#include "kernels/winograd_conv.h"
+#include "kernels/winograd/tiling.h"
 
 /* With fewer, the transforms cost more than the products save. */
 #define FEWEST_CHANNELS ((size_t)16)

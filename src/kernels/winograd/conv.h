@@ -38,23 +38,4 @@ void ol_winograd_run(const ol_winograd *w, const float *x, const ol_gemm_operand
 void ol_winograd_run_gradient(const ol_winograd *w, const float *x, const float *dy,
                               float *d_weights, void *scratch, ol_pool *pool);
 
-/* For the two files that implement this. */
-
-/* Transforming a filter, or one channel of a tile, costs as much as so many of its products. */
-typedef struct {
-  double filter, tile;
-} ol_transform_costs;
-
-/* Sets the kernels, the tiling and the number of tiles, or returns false. */
-bool ol_choose_tiling(ol_winograd *w, const ol_window *window, size_t filters,
-                      const ol_kernels *kernels, ol_transform_costs costs);
-
-/* The two layouts of points. An odd number of cache lines keeps them out of each other's sets. */
-ol_points ol_points_in_rows(const ol_winograd *w, float *data, size_t rows, size_t columns);
-ol_points ol_points_in_panels(const ol_winograd *w, float *data, size_t rows, size_t columns);
-
-static inline size_t ol_points_size(const ol_winograd *w, ol_points points) {
-  return ol_tiling_points(&w->tiling) * points.point_stride;
-}
-
 #endif

@@ -1,4 +1,6 @@
-#include "kernels/winograd_conv.h"
+#include "kernels/winograd/conv.h"
+
+#include "kernels/winograd/tiling.h"
 
 /* The points of a block of each operand, and of their products, should share the L2 cache. */
 #define SHARED_FILTERS_TILES ((size_t)24)
