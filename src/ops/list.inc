@@ -302,7 +302,7 @@ OL_OP(flex_attention)
 OL_OP(check_modified)
 OL_OP(modify)
 
-/* attention/causal_conv.c */
+/* conv/causal_conv.c */
 OL_OP(causal_conv_with_state)
 OL_OP(causal_conv_grad)
 
@@ -313,7 +313,7 @@ OL_OP(ungroup_heads)
 /* attention/fused.c */
 OL_OP(fused_attention)
 
-/* attention/grouped_matmul.c */
+/* linear/grouped_matmul.c */
 OL_OP(grouped_matmul)
 OL_OP(grouped_weight_grad)
 
@@ -324,7 +324,7 @@ OL_OP(linear_scan)
 /* attention/linear_grad.c */
 OL_OP(linear_scan_grad)
 
-/* attention/rms_norm.c */
+/* nn/rms_norm.c */
 OL_OP(rms_normalization)
 OL_OP(simplified_layer_normalization)
 OL_OP(row_rms_norm)
@@ -511,7 +511,7 @@ OL_OP(relu)
 OL_OP(clip)
 OL_OP(clip_6)
 
-/* math/legacy.c */
+/* math/legacy_broadcast.c */
 OL_OP(add_1)
 OL_OP(sub_1)
 OL_OP(mul_1)
@@ -574,7 +574,7 @@ OL_OP(elu)
 OL_OP(selu)
 OL_OP(celu)
 
-/* math/gates.c */
+/* math/composed_activations.c */
 OL_OP(softsign)
 OL_OP(mish)
 OL_OP(swish)
@@ -618,10 +618,10 @@ OL_OP(mean)
 OL_OP(min)
 OL_OP(max)
 
-/* math/einsum.c */
+/* linear/einsum.c */
 OL_OP(einsum)
 
-/* math/det.c */
+/* linear/det.c */
 OL_OP(det)
 OL_OP(cofactors)
 

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "ops/attention/rows.h"
+#include "kernels/rows.h"
 
 void ol_linear_parse(ol_attr_reader *reader, void *params) {
   enum { GATED_DELTA, GATED, DELTA, LINEAR };

@@ -3,8 +3,8 @@
  * when it gets there. A task has all heads that share a key, since they add to the same sums. */
 #include <math.h>
 
+#include "kernels/rows.h"
 #include "ops/attention/linear.h"
-#include "ops/attention/rows.h"
 
 enum { D_OUTPUT = OL_SCAN_INPUTS, D_PRESENT, D_STATES };
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "ops/attention/rows.h"
+#include "kernels/rows.h"
 
 ol_value *ol_rotate(ol_builder *b, ol_value *x, ol_value *cosines, ol_value *sines,
                     ol_value *positions, ol_rotation rotation) {

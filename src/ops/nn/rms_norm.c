@@ -1,7 +1,7 @@
 /* RMSNormalization, which ONNX Runtime's optimizer writes as SimplifiedLayerNormalization. */
 #include <math.h>
 
-#include "ops/attention/rows.h"
+#include "kernels/rows.h"
 #include "ops/dimensions.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* CausalConvWithState: a depthwise convolution over time, which carries the inputs that it still
  * needs from one call to the next. Its rows are short or few, so it works on them as they lie. */
+#include "kernels/rows.h"
 #include "kernels/unary.h"
-#include "ops/attention/rows.h"
 #include "ops/dimensions.h"
 
 enum { INPUT, WEIGHT, BIAS, PAST };

@@ -1,4 +1,4 @@
-#include "ops/math/equation.h"
+#include "ops/linear/equation.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
-/* Arithmetic on rows that are too short for a call to a kernel to pay. */
-#ifndef OL_OPS_ATTENTION_ROWS_H
-#define OL_OPS_ATTENTION_ROWS_H
+/* Arithmetic on rows that are too short for a call to a vector kernel to pay. */
+#ifndef OL_KERNELS_ROWS_H
+#define OL_KERNELS_ROWS_H
 
-#include "graph/op.h"
+#include "base/common.h"
 
 /* Separate sums let the compiler use vectors without changing the order of the additions. */
 static inline float ol_row_dot(size_t n, const float *x, const float *y) {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "kernels/gemm.h"
-#include "ops/attention/rows.h"
+#include "kernels/rows.h"
 #include "ops/dimensions.h"
 
 enum { INPUT, WEIGHTS, INDICES, BIAS };

@@ -1,6 +1,6 @@
 /* Einsum's equations. */
-#ifndef OL_OPS_MATH_EQUATION_H
-#define OL_OPS_MATH_EQUATION_H
+#ifndef OL_OPS_LINEAR_EQUATION_H
+#define OL_OPS_LINEAR_EQUATION_H
 
 #include "graph/builder.h"
 

@@ -6,7 +6,7 @@
 #include <math.h>
 
 #include "ops/dimensions.h"
-#include "ops/math/equation.h"
+#include "ops/linear/equation.h"
 
 /* Pairs are chosen among this many operands, which bounds the search. */
 #define SEARCH_WIDTH ((size_t)16)
