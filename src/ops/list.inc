@@ -148,6 +148,7 @@ OL_OP(qlinear_average_pool)
 OL_OP(qlinear_global_average_pool)
 OL_OP(qlinear_concat)
 OL_OP(qlinear_where)
+
 /* ml/encoders.c */
 OL_OP(label_encoder)
 OL_OP(category_mapper)
@@ -204,6 +205,8 @@ OL_OP(string_normalizer)
 
 /* nn/batch_norm.c */
 OL_OP(batch_normalization)
+
+/* nn/column_norm.c */
 OL_OP(column_moments)
 OL_OP(column_norm)
 OL_OP(column_norm_grad)
@@ -298,6 +301,8 @@ OL_OP(row_softmax_grad)
 
 /* attention/attention.c */
 OL_OP(attention)
+
+/* attention/flex.c */
 OL_OP(flex_attention)
 OL_OP(check_modified)
 OL_OP(modify)
@@ -332,9 +337,11 @@ OL_OP(row_rms_norm_grad)
 
 /* attention/rotary.c */
 OL_OP(rotary_embedding)
-OL_OP(contrib_rotary_embedding)
 OL_OP(rotate)
 OL_OP(rotate_tables_grad)
+
+/* contrib/rotary.c */
+OL_OP(contrib_rotary_embedding)
 
 /* attention/weights.c */
 OL_OP(attention_weights)
@@ -582,6 +589,8 @@ OL_OP(swi_glu)
 OL_OP(ge_glu)
 OL_OP(shrink)
 OL_OP(thresholded_relu)
+
+/* nn/hardmax.c */
 OL_OP(hardmax)
 
 /* math/bitwise.c */
@@ -674,19 +683,25 @@ OL_OP(contrib_dequantize_linear)
 OL_OP(dropout)
 OL_OP(dropout_mask)
 
-/* control/flow.c */
+/* control/if.c */
 OL_OP(if)
+
+/* control/loop.c */
 OL_OP(loop)
+
+/* control/sequence_map.c */
 OL_OP(sequence_map)
 
 /* control/scan.c */
 OL_OP(scan)
 OL_OP(scan_8)
 
-/* control/sequence.c */
+/* control/optional.c */
 OL_OP(optional)
 OL_OP(optional_has_element)
 OL_OP(optional_get_element)
+
+/* control/sequence.c */
 OL_OP(sequence_empty)
 OL_OP(sequence_construct)
 OL_OP(sequence_length)

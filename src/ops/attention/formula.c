@@ -2,6 +2,20 @@
 
 #include <math.h>
 
+orlop_dtype ol_attr_softmax_precision(ol_attr_reader *reader) {
+  int64_t precision = ol_attr_int(reader, "softmax_precision", ORLOP_UNDEFINED);
+  if (ol_dtype_valid(precision) && ol_dtype_in((orlop_dtype)precision, OL_FLOAT_OR_HALF_TYPES))
+    return (orlop_dtype)precision;
+  if (precision != ORLOP_UNDEFINED)
+    ol_attr_reject(reader, "attribute 'softmax_precision' must name a type of floats");
+  return ORLOP_UNDEFINED;
+}
+
+orlop_dtype ol_attention_dtype(orlop_dtype queries, orlop_dtype softmax_precision) {
+  bool wide = queries == ORLOP_FLOAT64 || softmax_precision == ORLOP_FLOAT64;
+  return wide ? ORLOP_FLOAT64 : ORLOP_FLOAT32;
+}
+
 ol_value *ol_split_heads(ol_builder *b, ol_value *x, int64_t heads) {
   return ol_move_axis(b, ol_reshape(b, x, (int64_t[]){0, 0, heads, -1}, 4), 2, 1);
 }

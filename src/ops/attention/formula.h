@@ -20,6 +20,12 @@ typedef struct {
 
 #define OL_NO_MASK ((ol_attention_mask){.left = OL_ANY_DISTANCE, .right = OL_ANY_DISTANCE})
 
+/* The attribute "softmax_precision", or ORLOP_UNDEFINED if it is not stated. */
+orlop_dtype ol_attr_softmax_precision(ol_attr_reader *reader);
+
+/* The type that the whole formula is computed in. */
+orlop_dtype ol_attention_dtype(orlop_dtype queries, orlop_dtype softmax_precision);
+
 /* From [batch, length, heads * head size], and back. */
 ol_value *ol_split_heads(ol_builder *b, ol_value *x, int64_t heads);
 ol_value *ol_merge_heads(ol_builder *b, ol_value *x);

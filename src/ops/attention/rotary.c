@@ -1,4 +1,4 @@
-/* RotaryEmbedding, in the standard's form and in ONNX Runtime's. */
+/* RotaryEmbedding, and Rotate, which does the work of each form of it. */
 #include "ops/attention/rotary.h"
 
 #include <string.h>
@@ -21,7 +21,7 @@ ol_value *ol_positions_from(ol_builder *b, ol_value *starts, ol_value *x, int64_
   return ol_add(b, column, ol_axis_positions(b, x, length_axis));
 }
 
-static void embedding_parse(ol_attr_reader *reader, void *params) {
+void ol_rotary_parse(ol_attr_reader *reader, void *params) {
   ol_rotation *p = params;
   p->heads = ol_attr_count(reader, "num_heads");
   p->width = ol_attr_count(reader, "rotary_embedding_dim");
@@ -40,36 +40,8 @@ const ol_op ol_op_rotary_embedding = {
                         {"sin_cache", OL_LIKE(0), OL_NOT_WEIGHT},
                         {"position_ids", OL_BIT(ORLOP_INT64), OL_OPTIONAL}),
     .params_size = sizeof(ol_rotation),
-    .parse = embedding_parse,
+    .parse = ol_rotary_parse,
     .expand = embedding_expand,
-};
-
-static void contrib_embedding_parse(ol_attr_reader *reader, void *params) {
-  embedding_parse(reader, params);
-  if (ol_attr_bool(reader, "is_packed_batching", false) && !reader->status) {
-    reader->status = ol_error(ORLOP_UNSUPPORTED, "'is_packed_batching' is not supported");
-  }
-}
-
-/* A lone position is that of the first token. */
-static void contrib_embedding_expand(ol_builder *b, const ol_node *node, ol_value **out) {
-  ol_value *x = node->in[0];
-  ol_value *positions = node->in[1];
-  if (!ol_need_rank_in(b, "input", x, 3, 4)) return;
-  if (positions->type.rank < 2) positions = ol_positions_from(b, positions, x, x->type.rank - 2);
-  out[0] = ol_rotate(b, x, node->in[2], node->in[3], positions, *(const ol_rotation *)node->params);
-}
-
-const ol_op ol_op_contrib_rotary_embedding = {
-    .name = "RotaryEmbedding",
-    .domain = "com.microsoft",
-    .since = 1,
-    .inputs = OL_INPUTS({"input", OL_F32_TYPE}, {"position_ids", OL_BIT(ORLOP_INT64)},
-                        {"cos_cache", OL_LIKE(0), OL_NOT_WEIGHT},
-                        {"sin_cache", OL_LIKE(0), OL_NOT_WEIGHT}),
-    .params_size = sizeof(ol_rotation),
-    .parse = contrib_embedding_parse,
-    .expand = contrib_embedding_expand,
 };
 
 static void rotate_parse(ol_attr_reader *reader, void *params) {

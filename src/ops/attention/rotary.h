@@ -12,6 +12,9 @@ typedef struct {
   bool interleaved;
 } ol_rotation;
 
+/* Reads RotaryEmbedding's attributes into an ol_rotation. */
+void ol_rotary_parse(ol_attr_reader *reader, void *params);
+
 /* Turns `x`, which is [batch, length, heads * head size] or [batch, heads, length, head size]. The
  * tables are [batch or 1, length, width / 2], or have a row for each of `positions`, if given. */
 ol_value *ol_rotate(ol_builder *b, ol_value *x, ol_value *cosines, ol_value *sines,

@@ -9,6 +9,10 @@ const ol_graph *ol_attr_body(ol_attr_reader *reader, const char *name) {
   return attr ? attr->graph : NULL;
 }
 
+void ol_body_parse(ol_attr_reader *reader, void *params) {
+  *(const ol_graph **)params = ol_attr_body(reader, "body");
+}
+
 void ol_move_tensors(ol_tensor **to, ol_tensor **from, size_t count) {
   for (size_t i = 0; i < count; i++) {
     to[i] = from[i];

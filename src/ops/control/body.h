@@ -17,6 +17,9 @@
 /* NULL, after failing, if the attribute is missing. */
 const ol_graph *ol_attr_body(ol_attr_reader *reader, const char *name);
 
+/* A `parse` for an operator whose only parameter is the graph in its attribute "body". */
+void ol_body_parse(ol_attr_reader *reader, void *params);
+
 /* One evaluation of a node with a body. It holds references to all of these. */
 typedef struct {
   ol_call *call;

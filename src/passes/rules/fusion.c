@@ -5,7 +5,7 @@
 #include "ops/conv/pool.h"
 #include "ops/linear/product.h"
 #include "ops/math/clamp.h"
-#include "ops/nn/batch_norm.h"
+#include "ops/nn/column_norm.h"
 #include "passes/rules/match.h"
 #include "passes/rules/rules.h"
 
