@@ -41,10 +41,10 @@ TIDIED = $(filter-out $(FOR_WINDOWS) $(if $(wildcard $(ORT_HEADERS)),,tests/comp
 .PHONY: build setup demo docs format install deb nupkg wheel clean
 .PHONY: test test-aarch64 test-backends test-compat test-cross test-dotnet test-fresh test-gpu
 .PHONY: test-large test-models test-neon test-release test-sanitize test-simde test-tsan test-windows
-.PHONY: fuzz count-faults bench bench-gpu bench-growth lint lint-c lint-dotnet lint-python
+.PHONY: coverage count-faults fuzz bench bench-gpu bench-growth lint lint-c lint-dotnet lint-python
 
-CONFIGURE = cmake --preset release -DORLOP_PYTHON=ON \
-  -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/python" $(CMAKE_FLAGS)
+WITH_PYTHON = -DORLOP_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/python"
+CONFIGURE = cmake --preset release $(WITH_PYTHON) $(CMAKE_FLAGS)
 
 # CI builds once, and then runs two targets at a time with BUILT=yes.
 build: setup
@@ -97,6 +97,13 @@ test-tsan:
 
 count-faults: build
 	tools/count-faults.sh $(BUILD)
+
+coverage: setup
+	@tools/setup.sh cli opencl
+	tools/setup-onnxruntime.sh
+	cmake --preset coverage $(WITH_PYTHON) $(CMAKE_FLAGS)
+	cmake --build build/coverage
+	tools/coverage.sh build/coverage
 
 test-backends:
 	@tools/setup.sh opencl
