@@ -7,8 +7,10 @@ ol_status ol_tensor_set_add(ol_tensor_set *set, const char *name, ol_tensor *ten
     return ol_error(ORLOP_INVALID_ARGUMENT, "two tensors are called '%s'", name);
   }
   ol_named_tensor entry = {ol_arena_string(&set->arena, name), tensor};
-  if (!entry.name || !OL_PUSH(&set->arena, set->tensors, entry)) return ol_out_of_memory();
-  if (!ol_map_put(&set->tensors_by_name, &set->arena, entry.name, tensor)) {
+  size_t *place = ol_arena_copy(&set->arena, &set->tensors.count, 1, sizeof *place);
+  if (!entry.name || !place || !OL_PUSH(&set->arena, set->tensors, entry))
+    return ol_out_of_memory();
+  if (!ol_map_put(&set->places_by_name, &set->arena, entry.name, place)) {
     set->tensors.count--;
     return ol_out_of_memory();
   }
@@ -43,19 +45,16 @@ ol_status ol_tensor_set_add_metadata(ol_tensor_set *set, const char *key, const 
 }
 
 void ol_tensor_set_replace(ol_tensor_set *set, const char *name, ol_tensor *tensor) {
-  ol_tensor *old = ol_tensor_set_find(set, name);
-  for (size_t i = 0; old && i < set->tensors.count; i++) {
-    ol_named_tensor *entry = &set->tensors.items[i];
-    if (entry->tensor != old || strcmp(entry->name, name) != 0) continue;
-    entry->tensor = ol_tensor_retain(tensor);
-    ol_map_put(&set->tensors_by_name, &set->arena, entry->name, tensor);
-    ol_tensor_release(old);
-    return;
-  }
+  const size_t *place = ol_map_get(&set->places_by_name, name);
+  if (!place) return;
+  ol_tensor *old = set->tensors.items[*place].tensor;
+  set->tensors.items[*place].tensor = ol_tensor_retain(tensor);
+  ol_tensor_release(old);
 }
 
 ol_tensor *ol_tensor_set_find(const ol_tensor_set *set, const char *name) {
-  return ol_map_get(&set->tensors_by_name, name);
+  const size_t *place = ol_map_get(&set->places_by_name, name);
+  return place ? set->tensors.items[*place].tensor : NULL;
 }
 
 const char *ol_tensor_set_find_metadata(const ol_tensor_set *set, const char *key) {

@@ -17,7 +17,7 @@ struct orlop_tensor_set {
   ol_arena arena;
   OL_LIST(ol_named_tensor) tensors;
   OL_LIST(ol_metadata) metadata;
-  ol_map tensors_by_name;
+  ol_map places_by_name; /* to a size_t, the index in `tensors` */
   ol_map metadata_by_key;
 };
 

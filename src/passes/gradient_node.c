@@ -16,8 +16,6 @@
 /* Where a function has Gradient nodes of its own, each order multiplies the work. */
 enum { HIGHEST_ORDER = 8, MOST_NESTED_NODES = 256 };
 
-#define REAL_TYPES (OL_FLOAT_TYPES | OL_HALF_TYPES)
-
 typedef struct function {
   ol_builder *b;
   const ol_model *model;
@@ -119,7 +117,7 @@ static void share_independent_values(const function *f, ol_value *const *emitted
 /* An input may be a constant, or be given twice, or depend on another. So the function reads a
  * stand-in that is none of these, until it has been differentiated. */
 static ol_value *stand_in_for(ol_builder *b, const ol_value *input, const char *name) {
-  if (!ol_dtype_in(input->type.dtype, REAL_TYPES)) {
+  if (!ol_dtype_in(input->type.dtype, OL_FLOAT_OR_HALF_TYPES)) {
     return ol_builder_fail(b, ol_error(ORLOP_INVALID_MODEL, "'%s' is %s, which has no gradient",
                                        name, ol_dtype_name(input->type.dtype)));
   }
@@ -188,7 +186,7 @@ static void differentiate(const function *f, ol_value **results) {
   }
 
   ol_value *y = f->mapped[f->y->id];
-  if (!ol_dtype_in(y->type.dtype, REAL_TYPES)) {
+  if (!ol_dtype_in(y->type.dtype, OL_FLOAT_OR_HALF_TYPES)) {
     ol_builder_fail(b, ol_error(ORLOP_INVALID_MODEL, "its 'y' must be a float, but '%s' is %s",
                                 f->y->name, ol_dtype_name(y->type.dtype)));
   }

@@ -73,6 +73,13 @@ static orlop_dtype widen_inputs(ol_builder *b, const ol_op *op, ol_value **in, s
   return first_float ? first_float : ORLOP_FLOAT32;
 }
 
+/* What subgraphs read from outside follows a node's own inputs. Only an operator whose last input
+ * takes anything can tell the two apart. */
+static bool takes_captures(const ol_op *op) {
+  const unsigned anything = OL_OPTIONAL | OL_VARIADIC | OL_MIXED;
+  return op->inputs.count && (ol_op_input(op, SIZE_MAX)->flags & anything) == anything;
+}
+
 static void import_node(ol_builder *b, const ol_model *model, const ol_graph *graph,
                         const ol_node *node, ol_value **mapped) {
   const ol_op *op = ol_record_of(model, node);
@@ -82,6 +89,11 @@ static void import_node(ol_builder *b, const ol_model *model, const ol_graph *gr
   }
   if (!op) {
     ol_builder_fail(b, ol_error(ORLOP_UNSUPPORTED, "Orlop lacks this operator"));
+    return;
+  }
+  if (node->captured_count && !takes_captures(op)) {
+    ol_status stray = ol_error(ORLOP_INVALID_MODEL, "it has a subgraph, but takes none");
+    ol_builder_fail(b, ol_because(OL_BREAKS_SCHEMA, stray));
     return;
   }
   ol_value **in = ol_builder_alloc(b, node->input_count + node->output_count, sizeof(ol_value *));

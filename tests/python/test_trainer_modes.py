@@ -1,7 +1,5 @@
 """BatchNorm and Dropout in training, in evaluation and in the export."""
 
-import contextlib
-
 import numpy as np
 import onnx
 import pytest
@@ -117,15 +115,14 @@ def test_batch_norm_modes(mode, loss, statistics):
     assert trainer.read_flat("statistics") == pytest.approx(statistics)
 
 
-def test_the_export_survives_a_dropout_with_a_stray_subgraph():
+def test_a_dropout_with_a_stray_subgraph_is_refused():
     inputs = {"x": X, "w": const("f32[5,2]"), "ratio": const(np.float32(0.5))}
     nodes = [node("MatMul", "x w", "h"), node("Dropout", "h ratio on", "y")]
     model = graph(nodes, {**inputs, "on": const(np.True_)}, "y").model
     stray = subgraph_of(node("Dropout", "h ratio on", "inner"))
     model.graph.node[1].CopyFrom(node("Dropout", [], "y", stray=stray))
-    with contextlib.suppress(orlop.InvalidModelError):  # refusing it would be right too
-        exported = orlop.Trainer(model, "mse", lora=orlop.Lora(targets="w")).export()
-        assert not onnx.load_from_string(exported).graph.node[1].input
+    with pytest.raises(orlop.InvalidModelError, match="it has a subgraph, but takes none"):
+        orlop.Trainer(model, "mse", lora=orlop.Lora(targets="w"))
 
 
 def test_dropout_can_be_switched_off_alone():

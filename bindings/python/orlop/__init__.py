@@ -3,7 +3,7 @@
 import logging as _logging
 
 from orlop import _native, capi
-from orlop._adapter import Adapter
+from orlop._adapter import Adapter, Pair
 from orlop._binding import IOBinding
 from orlop._device import Device, DeviceUsage, device_count
 from orlop._environment import (
@@ -100,6 +100,7 @@ __all__ = [
     "OrtMemoryInfoDeviceType",
     "OrtValue",
     "OutOfMemoryError",
+    "Pair",
     "PluginError",
     "Position",
     "Progress",
