@@ -35,6 +35,7 @@ def normalizer(x, **attributes):
 PATTERNS = [
     *["a|ab", "a$\n?", r"\s", r"[\S]", r"[^\s]", r"\v", r"\w+", r"\d", "(?i)é", r"\pL+?", "a.b"],
     *[r"[]\s]", r"[[:alpha:]\s]*", r"\Qa+\E", r"(?P<name>a)(?:b)?", r"\p{Lu}", ""],
+    *[r"[\w-.]", r"[\s-a]", r"[\pL-3]", r"[[:digit:]-a]", r"[a[:]\s", "[:a:]", "[.a.]", "a{,2}"],
 ]
 
 CASES = [
@@ -80,6 +81,7 @@ ERRORS = [
         (op("RegexFullMatch", SAMPLES, pattern=pattern), "pattern .* is invalid")
         for pattern in ("(", "a\\", r"(a)\1", "(?=a)", "(?<!a)", "a++", "(?R)", "(*UCP)a", r"\h")
     ],
+    (op("RegexFullMatch", SAMPLES, pattern="a{2}+"), "RE2's syntax"),
     (op("StringConcat", TEXTS, SAMPLES), "broadcast"),
     (normalizer([["a"], ["b"]]), "one row"),
     (normalizer(["a"], stopwords=[b"\xff"]), "UTF-8"),

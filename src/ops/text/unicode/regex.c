@@ -1,7 +1,6 @@
 #include "ops/text/unicode/regex.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
-#include <ctype.h>
 #include <pcre2.h>
 #include <string.h>
 
@@ -27,13 +26,28 @@ typedef struct {
   char *written;
   bool in_class;
   bool after_repeat;
+  bool after_set; /* in a class: after one such as \w or [:alpha:] */
 } translation;
 
 /* No piece of a pattern grows by more than this factor. */
 #define MAX_GROWTH 8
 
+#define DIGITS "0123456789"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
 static bool comes(const translation *t, const char *text) {
   return (size_t)(t->end - t->next) >= strlen(text) && memcmp(t->next, text, strlen(text)) == 0;
+}
+
+/* Whether the byte `ahead` of the next exists, and is among `bytes`. */
+static bool has_at(const translation *t, size_t ahead, const char *bytes) {
+  return ahead < (size_t)(t->end - t->next) && t->next[ahead] && strchr(bytes, t->next[ahead]);
+}
+
+/* How far ahead the first byte from `ahead` on lies that is not among `bytes`. */
+static size_t skip(const translation *t, size_t ahead, const char *bytes) {
+  while (has_at(t, ahead, bytes)) ahead++;
+  return ahead;
 }
 
 static void copy(translation *t, size_t count) {
@@ -45,28 +59,33 @@ static void copy_through(translation *t, const char *last) {
   copy(t, strlen(last));
 }
 
+static void copy_as_literal(translation *t) {
+  *t->written++ = '\\';
+  copy(t, 1);
+}
+
 static void replace_escape(translation *t, const char *text) {
   t->written = stpcpy(t->written, text);
   t->next += 2;
 }
 
 static bool translate_escape(translation *t) {
-  int letter = t->next + 1 < t->end ? (unsigned char)t->next[1] : '\\';
-  if (letter == 's') { /* RE2's has no vertical tab */
+  bool is_known = !has_at(t, 1, LETTERS) || has_at(t, 1, "aAbBdDEfnpPQrsStvwWxz");
+  t->after_set = t->in_class && has_at(t, 1, "dDpPsSwW");
+  if (comes(t, "\\s")) { /* RE2's has no vertical tab */
     replace_escape(t, t->in_class ? "\\t\\n\\f\\r\\x20" : "[\\t\\n\\f\\r ]");
-  } else if (letter == 'S') {
+  } else if (comes(t, "\\S")) {
     replace_escape(t, t->in_class ? "\\S\\x0b" : "[\\S\\x0b]");
-  } else if (letter == 'v') {
+  } else if (comes(t, "\\v")) {
     replace_escape(t, "\\x0b");
-  } else if (letter == 'Q') {
+  } else if (comes(t, "\\Q")) {
     copy_through(t, "\\E");
   } else if (comes(t, "\\p{") || comes(t, "\\P{") || comes(t, "\\x{")) {
     copy_through(t, "}");
   } else {
-    copy(t, 2);
-    return !isalpha(letter) || strchr("aAbBdDEfnpPrtwWxz", letter);
+    copy(t, has_at(t, 1, "pP") ? 3 : 2);
   }
-  return true;
+  return is_known;
 }
 
 /* RE2 has names and flags, but no lookaround, recursion, conditions or verbs. */
@@ -78,30 +97,65 @@ static bool translate_group(translation *t) {
   bool has_flags = comes(t, "(?") && !comes(t, "(?P<") && !comes(t, "(?<");
   copy(t, comes(t, "(?") ? 2 : 1);
   if (!has_flags) return true;
-  while (t->next < t->end && strchr("imsU-", *t->next)) copy(t, 1);
+  copy(t, skip(t, 0, "imsU-"));
   return comes(t, ":") || comes(t, ")");
 }
 
-static bool translate_piece(translation *t) {
-  char first = *t->next;
-  bool possessive = t->after_repeat && first == '+';
-  t->after_repeat = !t->in_class && (first == '*' || first == '+' || first == '?');
-  if (first == '\\') return translate_escape(t);
-  if (t->in_class && comes(t, "[:")) {
+/* PCRE2 would take "[:", "[." and "[=" for the start of one of POSIX's names. */
+static void open_class(translation *t) {
+  t->in_class = true;
+  copy(t, comes(t, "[^") ? 2 : 1);
+  if (has_at(t, 0, "]:.=")) copy_as_literal(t);
+}
+
+static bool comes_named_set(const translation *t) {
+  if (!comes(t, "[:")) return false;
+  size_t end = skip(t, 2, "^" LETTERS);
+  return has_at(t, end, ":") && has_at(t, end + 1, "]");
+}
+
+/* In RE2, a hyphen after a set starts no range. */
+static bool translate_class_member(translation *t) {
+  bool after_set = t->after_set;
+  if (comes(t, "\\")) return translate_escape(t);
+  t->after_set = comes_named_set(t);
+  if (t->after_set) {
     copy_through(t, "]");
-  } else if (t->in_class) {
-    t->in_class = first != ']';
+  } else if (comes(t, "[") || (after_set && comes(t, "-"))) {
+    copy_as_literal(t);
+  } else {
+    t->in_class = !comes(t, "]");
     copy(t, 1);
-  } else if (first == '(') {
-    return translate_group(t);
-  } else if (first == '[') {
-    t->in_class = true;
-    copy(t, comes(t, "[^") ? 2 : 1);
-    if (comes(t, "]")) copy(t, 1);
+  }
+  return true;
+}
+
+/* The length of the *, +, ?, {n}, {n,} or {n,m} that comes next, or 0 if none does. */
+static size_t repeat_length(const translation *t) {
+  if (has_at(t, 0, "*+?")) return 1;
+  if (!comes(t, "{") || !has_at(t, 1, DIGITS)) return 0;
+  size_t end = skip(t, 1, DIGITS);
+  if (has_at(t, end, ",")) end = skip(t, end + 1, DIGITS);
+  return has_at(t, end, "}") ? end + 1 : 0;
+}
+
+static bool translate_piece(translation *t) {
+  if (t->in_class) return translate_class_member(t);
+  bool is_possessive = t->after_repeat && comes(t, "+");
+  size_t repeat = repeat_length(t);
+  t->after_repeat = repeat > 0;
+  if (comes(t, "\\")) return translate_escape(t);
+  if (comes(t, "(")) return translate_group(t);
+  if (repeat) {
+    copy(t, repeat);
+  } else if (comes(t, "[")) {
+    open_class(t);
+  } else if (comes(t, "{")) { /* from 10.43 on, PCRE2 has more repeats, such as {,m} */
+    copy_as_literal(t);
   } else {
     copy(t, 1);
   }
-  return !possessive;
+  return !is_possessive;
 }
 
 static void reject(ol_attr_reader *reader, ol_string pattern, const char *reason) {
