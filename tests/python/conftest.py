@@ -1,5 +1,6 @@
 """Puts the built package on the path: $ORLOP_BUILD/python, by default build/release/python."""
 
+import locale
 import os
 import signal
 import subprocess
@@ -83,6 +84,21 @@ def on_a_small_stack():
             threading.stack_size(usual)
 
     return call
+
+
+@pytest.fixture(params=["C", "comma"])
+def numeric_locale(request, tmp_path, monkeypatch):
+    if request.param == "comma":
+        source = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n'
+        # It warns of the categories that are missing, and so its status tells nothing.
+        command = ["localedef", "--force", "--quiet", tmp_path / "comma"]
+        subprocess.run(command, input=source, text=True, check=False)
+        monkeypatch.setenv("LOCPATH", str(tmp_path))
+    usual = locale.setlocale(locale.LC_NUMERIC)
+    locale.setlocale(locale.LC_NUMERIC, request.param)
+    assert locale.str(0.5) == ("0.5" if request.param == "C" else "0,5")
+    yield
+    locale.setlocale(locale.LC_NUMERIC, usual)
 
 
 def pytest_addoption(parser):

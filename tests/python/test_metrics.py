@@ -3,11 +3,9 @@
 import contextlib
 import ctypes
 import json
-import locale
 import math
 import os
 import struct
-import subprocess
 import time
 
 import numpy as np
@@ -119,21 +117,6 @@ def test_any_name_can_be_read(open_log, tmp_path):
     lines, events = read_lines(tmp_path), read_events(path)
     assert list(lines[0]["values"]) == list(scalars(events[0])) == READ_NAMES
     assert (lines[1]["series"], scalars(events[1])) == ('"\ufffd', {'"\ufffd/x': 1})
-
-
-@pytest.fixture(params=["C", "comma"])
-def numeric_locale(request, tmp_path, monkeypatch):
-    if request.param == "comma":
-        source = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n'
-        # It warns of the categories that are missing, and so its status tells nothing.
-        command = ["localedef", "--force", "--quiet", tmp_path / "comma"]
-        subprocess.run(command, input=source, text=True, check=False)
-        monkeypatch.setenv("LOCPATH", str(tmp_path))
-    usual = locale.setlocale(locale.LC_NUMERIC)
-    locale.setlocale(locale.LC_NUMERIC, request.param)
-    assert locale.str(0.5) == ("0.5" if request.param == "C" else "0,5")
-    yield
-    locale.setlocale(locale.LC_NUMERIC, usual)
 
 
 def test_numbers_read_back_exactly_or_as_null(open_log, tmp_path, numeric_locale):

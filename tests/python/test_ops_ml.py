@@ -129,6 +129,12 @@ def test_maps_to_rows(op_type, given, attributes, expected):
     assert run_on_map(op_type, given, **attributes) == [expected]
 
 
+def test_cast_map_ignores_the_locale(numeric_locale):
+    assert run_on_map("CastMap", {0: "0.5", 1: "2,5", 2: "-1.5e1x"}) == [[0.5, 2, -15]]
+    printed = run_on_map("CastMap", {0: -1.5, 1: np.inf}, cast_to="TO_STRING")
+    assert printed == [["-1.500000", "inf"]]
+
+
 @pytest.mark.parametrize(("given", "message"), [({-1: 1.0}, "negative"), ({0: "x"}, "number")])
 def test_bad_maps(given, message):
     with pytest.raises(orlop.OrlopError, match=message):

@@ -1,5 +1,8 @@
 /* ZipMap, DictVectorizer and CastMap: between maps and rows. */
+#include <float.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -129,8 +132,30 @@ static ol_status cast_types(ol_infer *c) {
   return NULL;
 }
 
+/* A copy of `text` that strtof reads in the current locale as it would read `text` in "C". NULL if
+ * memory runs out. */
+static char *localized(ol_arena *arena, const char *text) {
+  char half[MB_LEN_MAX + sizeof "05"];
+  size_t point_size = (size_t)snprintf(half, sizeof half, "%.1f", 0.5) - strlen("05");
+  const char *point = half + 1;
+  char *copy = ol_arena_alloc(arena, strlen(text) + 1, point_size);
+  for (char *to = copy; copy && *text; text++) {
+    if (*text == '.') {
+      memcpy(to, point, point_size);
+      to += point_size;
+    } else if (*text == *point) {
+      break;
+    } else {
+      *to++ = *text;
+    }
+  }
+  return copy;
+}
+
+/* As in ONNX Runtime, whatever follows the number is ignored. */
 static ol_status parse_number(ol_arena *arena, ol_string string, orlop_dtype dtype, void *number) {
-  char *text = ol_arena_substring(arena, string.size ? string.data : "", string.size);
+  const char *given = ol_arena_substring(arena, string.size ? string.data : "", string.size);
+  const char *text = given ? localized(arena, given) : NULL;
   if (!text) return ol_out_of_memory();
   char *end;
   if (dtype == ORLOP_FLOAT32) {
@@ -138,12 +163,20 @@ static ol_status parse_number(ol_arena *arena, ol_string string, orlop_dtype dty
   } else {
     *(int64_t *)number = strtoll(text, &end, 10);
   }
-  return end == text ? OL_BAD_INPUT("'%.40s' is not a number", text) : NULL;
+  return end == text ? OL_BAD_INPUT("'%.40s' is not a number", given) : NULL;
 }
 
+/* As "%f" in the "C" locale. */
 static ol_status print_number(ol_arena *arena, double number, ol_string *string) {
-  char text[320]; /* the largest double has 309 digits before the point */
-  size_t size = (size_t)snprintf(text, sizeof text, "%f", number);
+  enum { DECIMALS = 6 };
+  char text[sizeof "-1" + DBL_MAX_10_EXP + MB_LEN_MAX + DECIMALS];
+  size_t size = (size_t)snprintf(text, sizeof text, "%.*f", DECIMALS, number);
+  if (isfinite(number)) {
+    size_t whole = strspn(text, "-0123456789");
+    text[whole] = '.';
+    memmove(text + whole + 1, text + size - DECIMALS, DECIMALS);
+    size = whole + 1 + DECIMALS;
+  }
   *string = (ol_string){ol_arena_substring(arena, text, size), size};
   return string->data ? NULL : ol_out_of_memory();
 }
