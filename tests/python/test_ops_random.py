@@ -35,6 +35,11 @@ def test_distributions(number, dtype):
     assert_uniform(np.array([math.erfc((2 - x) / 3 / math.sqrt(2)) / 2 for x in normal]))
 
 
+def test_rounding_to_float16_does_not_reach_the_upper_bound():
+    (y,) = run(draw("RandomUniform", shape=[COUNT], dtype=10, seed=1.0))
+    assert (y.min(), y.max()) == (0, np.nextafter(np.float16(1), np.float16(0)))
+
+
 def test_bernoulli_and_multinomial_frequencies():
     chances = np.float32([0, 0.1, 0.9, 1])
     (hits,) = run(draw("Bernoulli", np.tile(chances, (COUNT, 1)), seed=1.0))

@@ -41,12 +41,23 @@ static ol_value *draw(ol_builder *b, const ol_node *node, ol_value *like, orlop_
                           ol_salt_attr(b, node)));
 }
 
+/* As in draw_uniform, a number that rounds up to the excluded bound becomes the other one. */
+static ol_value *below_high(ol_builder *b, const draw_params *p, ol_value *halves) {
+  ol_value *high = ol_scalar(b, ORLOP_FLOAT32, p->second);
+  ol_value *is_below = ol_binary(b, &ol_op_less, ol_cast(b, halves, ORLOP_FLOAT32), high);
+  return ol_where(b, is_below, halves, ol_number_like(b, halves, p->first));
+}
+
 static ol_value *draw_like(ol_builder *b, const ol_node *node, ol_value *like) {
   const draw_params *p = node->params;
   orlop_dtype dtype = p->dtype ? p->dtype : like->type.dtype;
-  if (ol_dtype_in(dtype, REAL_TYPES)) return ol_cast(b, draw(b, node, like, dtype), dtype);
-  return ol_builder_fail(
-      b, OL_BAD_INPUT("an input of %s needs the attribute 'dtype'", ol_dtype_name(dtype)));
+  if (!ol_dtype_in(dtype, REAL_TYPES)) {
+    return ol_builder_fail(
+        b, OL_BAD_INPUT("an input of %s needs the attribute 'dtype'", ol_dtype_name(dtype)));
+  }
+  ol_value *y = ol_cast(b, draw(b, node, like, dtype), dtype);
+  bool has_high = !p->normal && p->first < p->second;
+  return has_high && ol_dtype_in(dtype, OL_HALF_TYPES) ? below_high(b, p, y) : y;
 }
 
 static void like_expand(ol_builder *b, const ol_node *node, ol_value **out) {
