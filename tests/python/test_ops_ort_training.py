@@ -52,6 +52,7 @@ def test_gradient(row):
         (ms("GatherGrad", ints(4, 3), ints(0), "f32[1,2]"), r"\[.*, ?2\]"),
         (ms("GatherElementsGrad", "f32[1]", ints(-1), ints(0)), "negative"),
         (ms("DropoutGrad", "f32[1]", "bool[3]", None, np.True_), "reshape"),
+        (ms("FakeQuantGrad", "f32[1]", "bool[3]"), "reshape"),
         (ms("SliceGrad", "f32[3]", ints(4), ints(0), ints(2)), r"\[3\]"),
         (ms("AdamWOptimizer", *ADAM_INPUTS, adam_mode=2), "adam_mode"),
         (ms("AdamWOptimizer", *ADAM_INPUTS[:5], seq("f32[3,7]")), "holds 1 tensors"),

@@ -262,3 +262,8 @@ X, W, R = "f32[4,3,5]", "f32[1,6,5]", "f32[1,6,2]"
 )
 def test_bad_input(case, message):
     check_error(case, message)
+
+
+def test_biases_do_not_broadcast():
+    check_error(op("GRU", X, W, R, "f32[1,2]"), "'B' is", dynamic=False)
+    check_error(op("GRU", X, "f32[1,1,5]", R, "f32[1,12]"), "same number of rows", dynamic=False)

@@ -53,7 +53,8 @@ const ol_op ol_op_ort_fake_quant = {
 };
 
 static void fake_quant_gradient_expand(ol_builder *b, const ol_node *node, ol_value **out) {
-  out[0] = ol_where(b, node->in[1], node->in[0], ol_number_like(b, node->in[0], 0));
+  ol_value *mask = ol_reshape_like(b, node->in[1], node->in[0]); /* which must not broadcast */
+  out[0] = ol_where(b, mask, node->in[0], ol_number_like(b, node->in[0], 0));
 }
 
 const ol_op ol_op_ort_fake_quant_grad = {

@@ -77,10 +77,21 @@ static void float_weights(const pass *s, ol_value *x, ol_value **projected, ol_v
   *matrix = part_of(s, R);
 }
 
+/* Without 'hidden_size' only R tells the gates' width, and adding the biases would broadcast. */
+static void check_width(const pass *s, const ol_value *projected, const ol_value *matrix) {
+  int64_t width = matrix->type.dims[0];
+  if (s->b->status || !ol_known(width)) return;
+  ol_need_dims(s->b, "B", s->node->in[B], OL_DIMS(s->params->passes, 2 * width));
+  if (ol_dims_differ(projected->type.dims[2], width)) {
+    ol_builder_fail(s->b, OL_BAD_INPUT("'W' and 'R' must have the same number of rows"));
+  }
+}
+
 static void emit_pass(const pass *s, weights_fn *weights, ol_value *x, ol_value **out) {
   ol_value *in[OL_RECURRENCE_INPUTS] = {[OL_RECURRENCE_LENGTHS] = s->node->in[LENGTHS]};
   ol_value *matrix;
   weights(s, x, &in[OL_RECURRENCE_PROJECTED], &matrix);
+  check_width(s, in[OL_RECURRENCE_PROJECTED], matrix);
   set_matrices(s, matrix, in);
   if (s->node->in[B]) add_biases(s, part_of(s, B), in);
   in[OL_RECURRENCE_HIDDEN] = part_of(s, INITIAL_H);
