@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "kernels/convert.h"
+#include "ops/ml/keys.h"
 #include "ops/ml/ml.h"
 
 typedef struct {

@@ -1,5 +1,6 @@
 /* LinearClassifier and LinearRegressor, as products. */
 #include "ops/ml/ml.h"
+#include "ops/ml/post_transform.h"
 
 typedef struct {
   ol_array coefficients, intercepts, labels;

@@ -1,9 +1,7 @@
-/* Attributes that hold a list of numbers or strings, in whichever of their forms, and finding an
- * element's place in one. */
+/* Attributes that hold a list of numbers or strings, in whichever of their forms. */
 #ifndef OL_OPS_ML_LISTS_H
 #define OL_OPS_ML_LISTS_H
 
-#include "base/map.h"
 #include "ops/common.h"
 
 /* The elements are aligned, and live as long as the node. An absent list is empty. */
@@ -13,7 +11,7 @@ typedef struct {
   const void *data;
 } ol_array;
 
-/* The same, and fails unless the elements are among `dtypes`. */
+/* Reads a list, a tensor or a single value. Fails unless its elements are among `dtypes`. */
 ol_array ol_attr_array_of(ol_attr_reader *reader, const char *name, ol_dtypes dtypes);
 
 /* The one that has elements among `names`, which end in NULL. Fails unless there is just one. */
@@ -34,22 +32,5 @@ static inline double ol_array_number(ol_array array, size_t index) {
 
 /* A constant vector. */
 ol_value *ol_emit_array(ol_builder *b, ol_array array);
-
-#define OL_NOT_FOUND SIZE_MAX
-
-/* Numbers match by value, and NaN matches NaN. Of equal keys, the last counts. */
-typedef struct {
-  ol_array keys;
-  ol_map places;
-} ol_key_index;
-
-ol_key_index ol_index_keys(ol_attr_reader *reader, ol_array keys);
-
-/* Fails unless elements of `dtype` can be looked up: strings among strings, and numbers among
- * numbers. A float is cut to an integer where the keys are integers. */
-ol_status ol_check_key_type(const ol_key_index *index, orlop_dtype dtype);
-
-/* The place among the keys of element `at` of `data`, or OL_NOT_FOUND. */
-size_t ol_find_key(const ol_key_index *index, orlop_dtype dtype, const void *data, size_t at);
 
 #endif

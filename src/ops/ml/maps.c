@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "kernels/convert.h"
+#include "ops/ml/keys.h"
 #include "ops/ml/ml.h"
 
 static void zip_parse(ol_attr_reader *reader, void *params) {

@@ -7,6 +7,10 @@
 /* No class wins a pair with a smaller chance. */
 #define LEAST_CHANCE 1e-7
 
+/* LIBSVM's limits on coupling. The tolerance is shared among the classes. */
+#define MOST_SWEEPS 100
+#define TOLERANCE 0.005
+
 /* A probability for each class, or else a decision for each pair, of which one has two signs. */
 static size_t score_count(const ol_svm_params *p) {
   return p->slopes.count ? p->labels.count : OL_MAX(p->pairs, 2);
@@ -102,10 +106,11 @@ static double quadratic_form(size_t n, const double *q, const double *shares, do
  * does, since users compare with what that gives. */
 static void couple(size_t n, const double *q, double *shares, double *slope) {
   for (size_t i = 0; i < n; i++) shares[i] = 1 / (double)n;
-  for (int sweep = 0; sweep < 100; sweep++) {
+  for (int sweep = 0; sweep < MOST_SWEEPS; sweep++) {
     double form = quadratic_form(n, q, shares, slope);
     bool settled = true;
-    for (size_t i = 0; i < n; i++) settled = settled && fabs(slope[i] - form) < 0.005 / (double)n;
+    for (size_t i = 0; i < n; i++)
+      settled = settled && fabs(slope[i] - form) < TOLERANCE / (double)n;
     if (settled) return;
     for (size_t i = 0; i < n; i++) {
       double step = (form - slope[i]) / q[i * n + i];

@@ -3,6 +3,7 @@
 #define OL_OPS_ML_SVM_H
 
 #include "ops/ml/ml.h"
+#include "ops/ml/post_transform.h"
 
 typedef enum { OL_SVM_LINEAR, OL_SVM_POLY, OL_SVM_RBF, OL_SVM_SIGMOID } ol_svm_kernel;
 

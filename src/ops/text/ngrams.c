@@ -1,6 +1,7 @@
 /* TfIdfVectorizer. The pool's n-grams form a trie over the numbers of their tokens. */
 #include <string.h>
 
+#include "ops/ml/keys.h"
 #include "ops/ml/ml.h"
 
 /* A node of the trie. The root has no node, and its children's `parent` is NULL. */

@@ -1,5 +1,5 @@
 /* StringNormalizer. Case follows Unicode's one-to-one mappings, whatever the locale. */
-#include "ops/ml/lists.h"
+#include "ops/ml/keys.h"
 #include "ops/text/unicode/utf8.h"
 
 typedef enum { KEEP_CASE, LOWER, UPPER } case_change;

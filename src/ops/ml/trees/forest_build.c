@@ -3,7 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "ops/ml/forest.h"
+#include "base/map.h"
+#include "ops/ml/trees/forest.h"
 
 #define BAD_TREES(...) ol_error(ORLOP_INVALID_MODEL, __VA_ARGS__)
 

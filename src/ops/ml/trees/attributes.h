@@ -1,9 +1,9 @@
 /* Reading trees from the attributes of the two generations of operators. The results live in
  * `scratch`, and mean nothing if the reader has failed. */
-#ifndef OL_OPS_ML_TREE_ATTRIBUTES_H
-#define OL_OPS_ML_TREE_ATTRIBUTES_H
+#ifndef OL_OPS_ML_TREES_ATTRIBUTES_H
+#define OL_OPS_ML_TREES_ATTRIBUTES_H
 
-#include "ops/ml/forest.h"
+#include "ops/ml/trees/forest.h"
 
 /* TreeEnsemble's, whose nodes name each other by their places. */
 ol_trees ol_read_trees(ol_attr_reader *reader, ol_arena *scratch);

@@ -1,7 +1,7 @@
 /* Walks a forest: many rows down one tree at a time, or for a few rows, each down many trees. */
 #include <math.h>
 
-#include "ops/ml/forest.h"
+#include "ops/ml/trees/forest.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 

@@ -1,7 +1,8 @@
 /* TreeEnsemble, TreeEnsembleRegressor and TreeEnsembleClassifier, on the engine in forest.h. */
 #include <string.h>
 
-#include "ops/ml/tree_attributes.h"
+#include "ops/ml/post_transform.h"
+#include "ops/ml/trees/attributes.h"
 
 typedef struct {
   ol_forest forest;

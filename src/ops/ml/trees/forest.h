@@ -7,8 +7,8 @@
  *  - A leaf's limit is NaN and its `next` is itself, so a walk that has arrived stays.
  * So many walks can advance together without a branch, each hiding the others' waits for memory.
  * Only tests of equality and membership need more. */
-#ifndef OL_OPS_ML_FOREST_H
-#define OL_OPS_ML_FOREST_H
+#ifndef OL_OPS_ML_TREES_FOREST_H
+#define OL_OPS_ML_TREES_FOREST_H
 
 #include "ops/ml/ml.h"
 

@@ -1,9 +1,11 @@
-#include "ops/ml/tree_attributes.h"
+#include "ops/ml/trees/attributes.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "base/map.h"
 
 typedef struct {
   char text[48];
