@@ -16,8 +16,9 @@ typedef struct {
   size_t *counts;
   size_t width;
   double fill;
-  size_t
-      *starts; /* if not NULL, where each point's terms begin; `width` is then their mean count */
+
+  /* If not NULL, where each point's terms begin. `width` is then their mean count. */
+  size_t *starts;
 } ol_blend_table;
 
 static inline const ol_term *ol_terms_of(const ol_blend_table *table, size_t point) {
@@ -77,24 +78,5 @@ double ol_cubic_slope(double distance, double a);
  * Returns how many there are then. */
 size_t ol_extend_terms(ol_term *terms, size_t count, const ol_term *next, size_t next_count,
                        size_t size);
-
-/* Where the data decide which pixels are read, any pixel's gradient may come from any output. So a
- * task owns some channels of one image, and adds their terms in the order of the outputs. */
-typedef struct {
-  size_t count;           /* of tasks */
-  size_t channels, width; /* of an image, and of a task */
-} ol_channel_shares;
-
-typedef struct {
-  size_t image, first, count;
-} ol_channel_share;
-
-/* For at least one image and one channel. */
-ol_channel_shares ol_share_channels(size_t images, size_t channels, size_t threads);
-ol_channel_share ol_share_of(const ol_channel_shares *shares, size_t task);
-
-/* Sets a share to zero, in channels-last images of `pixels` each. */
-void ol_clear_share(const ol_channel_shares *shares, ol_channel_share share, size_t pixels,
-                    const ol_blender *blender, void *images);
 
 #endif

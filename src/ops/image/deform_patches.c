@@ -5,7 +5,7 @@
 
 #include "ops/common.h"
 #include "ops/conv/conv.h"
-#include "ops/image/blend.h"
+#include "ops/image/channel_shares.h"
 
 enum { X, WEIGHTS, OFFSET, MASK, DY };
 

@@ -4,7 +4,7 @@
 #define OL_OPS_IMAGE_GRID_PLACES_H
 
 #include "graph/op.h"
-#include "ops/image/blend.h"
+#include "ops/image/channel_shares.h"
 
 typedef enum { OL_SAMPLE_LINEAR, OL_SAMPLE_NEAREST, OL_SAMPLE_CUBIC } ol_sample_mode;
 typedef enum { OL_OUTSIDE_ZEROS, OL_OUTSIDE_BORDER, OL_OUTSIDE_REFLECTION } ol_outside_mode;

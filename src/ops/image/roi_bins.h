@@ -3,7 +3,7 @@
 #define OL_OPS_IMAGE_ROI_BINS_H
 
 #include "graph/op.h"
-#include "ops/image/blend.h"
+#include "ops/image/channel_shares.h"
 
 /* The first inputs of the nodes. Without batch indices, each region starts with its own. */
 enum { OL_ROI_IMAGES, OL_ROIS, OL_ROI_BATCH_INDICES };

@@ -1,5 +1,5 @@
-/* Undoing a broadcast: the axes to sum, and the sum of opsets whose ReduceSum takes no such input.
- * The axes follow from shapes alone, so they are settled when a plan is bound. */
+/* BroadcastGradientArgs: the axes whose sum undoes a broadcast. They follow from shapes alone, so
+ * they are settled when a plan is bound. */
 #include "ops/ort_training/records.h"
 
 enum { SIDES = 2 };
@@ -79,14 +79,4 @@ const ol_op ol_op_ort_broadcast_axes = {
     .args_size = sizeof(broadcast_axes),
     .bind = axes_bind,
     .run = axes_run,
-};
-
-static void sum_expand(ol_builder *b, const ol_node *node, ol_value **out) {
-  out[0] = ol_emit(b, &ol_op_reduce_sum, OL_IN(node->in[0], node->in[1]), node->attrs);
-}
-
-const ol_op ol_op_ort_reduce_sum = {
-    OL_ORT_RECORD("ReduceSumTraining"),
-    .inputs = OL_INPUTS({"data", OL_NUMBER_TYPES}, {"axes", OL_BIT(ORLOP_INT64), OL_SHAPES}),
-    .expand = sum_expand,
 };

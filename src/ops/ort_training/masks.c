@@ -1,5 +1,4 @@
-/* Operators whose gradient passes where a mask says: Dropout's gradient, fake quantization, and
- * the Trilu of Trilu's gradient. */
+/* Operators whose gradient passes where a mask says: Dropout's gradient and fake quantization. */
 #include "ops/math/elementwise.h"
 #include "ops/nn/dropout.h"
 #include "ops/ort_training/records.h"
@@ -61,14 +60,4 @@ const ol_op ol_op_ort_fake_quant_grad = {
     OL_ORT_BACKWARD_RECORD("FakeQuantGrad"),
     .inputs = OL_INPUTS({"dY", OL_F32_TYPE}, {"gradient_mask", OL_BOOL_TYPE}),
     .expand = fake_quant_gradient_expand,
-};
-
-static void trilu_expand(ol_builder *b, const ol_node *node, ol_value **out) {
-  out[0] = ol_emit(b, &ol_op_trilu, OL_IN(node->in[0], node->in[1]), node->attrs);
-}
-
-const ol_op ol_op_ort_trilu = {
-    OL_ORT_RECORD("Trilu"),
-    .inputs = OL_INPUTS({"X", OL_PLAIN_TYPES}, {"k", OL_BIT(ORLOP_INT64), OL_OPTIONAL}),
-    .expand = trilu_expand,
 };

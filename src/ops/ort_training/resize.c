@@ -1,3 +1,4 @@
+/* ResizeGrad, by the operator that Resize's own rule emits. */
 #include "ops/image/resize.h"
 
 #include "ops/ort_training/records.h"

@@ -57,8 +57,7 @@ typedef struct {
 
 static void split_parse(ol_attr_reader *reader, void *params) {
   split_params *p = params;
-  const ol_attr *delimiter = ol_attr_get(reader, "delimiter", OL_ATTR_STRING);
-  if (delimiter) p->delimiter = (ol_string){delimiter->string, delimiter->count};
+  p->delimiter = ol_attr_text(reader, "delimiter");
   p->most_splits = (uint64_t)ol_attr_int(reader, "maxsplit", -1);
 }
 
@@ -91,8 +90,7 @@ static bool split_at_delimiters(const split_params *p, ol_string text, ol_arena 
                                 ol_string_list *tokens) {
   if (!text.size) return true;
   for (size_t splits = 0; splits < p->most_splits; splits++) {
-    const char *found = ol_find_bytes((ol_bytes){text.data, text.size},
-                                      (ol_bytes){p->delimiter.data, p->delimiter.size});
+    const char *found = ol_find_bytes(text, p->delimiter);
     if (!found) break;
     size_t end = (size_t)(found - (const char *)text.data);
     if (!OL_PUSH(arena, *tokens, ol_substring(text, 0, end))) return false;

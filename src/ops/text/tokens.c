@@ -1,5 +1,10 @@
 #include "ops/text/tokens.h"
 
+ol_string ol_attr_text(ol_attr_reader *reader, const char *name) {
+  const ol_attr *attr = ol_attr_get(reader, name, OL_ATTR_STRING);
+  return attr ? (ol_string){attr->string, attr->count} : (ol_string){"", 0};
+}
+
 ol_status ol_infer_tokens(ol_infer *c) {
   if (c->in[0]->rank == OL_MAX_RANK) return OL_BAD_INPUT("the result would have too many axes");
   OL_TRY(ol_infer_same_shape(c));

@@ -11,6 +11,9 @@ static inline ol_string ol_substring(ol_string string, size_t begin, size_t end)
   return (ol_string){begin < end ? (const char *)string.data + begin : "", end - begin};
 }
 
+/* A string attribute, which is empty if it is absent. */
+ol_string ol_attr_text(ol_attr_reader *reader, const char *name);
+
 /* Sets the first output to the input's shape, with one more axis of unknown size. */
 ol_status ol_infer_tokens(ol_infer *c);
 

@@ -1,4 +1,4 @@
-/* Concat that tells its parts' lengths, and the Split that takes them. */
+/* ConcatTraining, which also tells its parts' lengths. */
 #include "ops/ort_training/records.h"
 
 static void concat_parse(ol_attr_reader *reader, void *params) {
@@ -24,16 +24,4 @@ const ol_op ol_op_ort_concat = {
     .params_size = sizeof(int64_t),
     .parse = concat_parse,
     .expand = concat_expand,
-};
-
-static void split_expand(ol_builder *b, const ol_node *node, ol_value **out) {
-  ol_emit_like(b, &ol_op_split, ol_op_split.since, node, OL_IN(node->in[0], node->in[1]),
-               OL_NO_ATTRS, out);
-}
-
-const ol_op ol_op_ort_split = {
-    OL_ORT_RECORD("SplitTraining"),
-    .inputs = OL_INPUTS({"input", OL_PLAIN_TYPES}, {"split", OL_BIT(ORLOP_INT64), OL_SHAPES}),
-    .flags = OL_VARIADIC_OUTPUTS,
-    .expand = split_expand,
 };

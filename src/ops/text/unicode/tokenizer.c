@@ -1,53 +1,7 @@
-/* RegexFullMatch, and ONNX Runtime's Tokenizer. */
+/* ONNX Runtime's Tokenizer. */
 #include "ops/ml/lists.h"
 #include "ops/text/unicode/regex.h"
 #include "ops/text/unicode/utf8.h"
-
-static ol_string read_string(ol_attr_reader *reader, const char *name) {
-  const ol_attr *attr = ol_attr_get(reader, name, OL_ATTR_STRING);
-  return attr ? (ol_string){attr->string, attr->count} : (ol_string){"", 0};
-}
-
-typedef struct {
-  const ol_regex *regex;
-} match_params;
-
-static void match_parse(ol_attr_reader *reader, void *params) {
-  match_params *p = params;
-  p->regex = ol_regex_compile(reader, read_string(reader, "pattern"));
-}
-
-static ol_status match_types(ol_infer *c) {
-  c->out[0] = *c->in[0];
-  c->out[0].dtype = ORLOP_BOOL;
-  return NULL;
-}
-
-/* Bytes that are not UTF-8 match nothing. */
-static ol_status match_evaluate(ol_call *c) {
-  const match_params *p = c->params;
-  const ol_string *x = c->in[0]->data;
-  ol_type type = c->in[0]->type;
-  type.dtype = ORLOP_BOOL;
-  OL_TRY(ol_tensor_from_data(&type, NULL, &c->out[0]));
-  ol_matcher *matcher = ol_matcher_create(c->scratch);
-  if (!matcher) return ol_out_of_memory();
-  for (size_t i = 0, count = ol_type_count(&type); i < count; i++) {
-    if (ol_count_characters(x[i]) == SIZE_MAX) continue;
-    OL_TRY(ol_regex_matches_all(p->regex, matcher, x[i], (bool *)c->out[0]->data + i));
-  }
-  return NULL;
-}
-
-const ol_op ol_op_regex_full_match = {
-    .name = "RegexFullMatch",
-    .since = 20,
-    .inputs = OL_INPUTS({"X", OL_STRING_TYPE}),
-    .params_size = sizeof(match_params),
-    .parse = match_parse,
-    .types = match_types,
-    .evaluate = match_evaluate,
-};
 
 /* With neither a token's pattern nor separators, each character is a token. */
 typedef struct {
@@ -62,7 +16,7 @@ typedef struct {
 static void tokenizer_parse(ol_attr_reader *reader, void *params) {
   tokenizer_params *p = params;
   p->marks_ends = ol_attr_bool(reader, "mark", false);
-  p->padding = read_string(reader, "pad_value");
+  p->padding = ol_attr_text(reader, "pad_value");
   int64_t shortest = ol_attr_int(reader, "mincharnum", 1);
   if (shortest < 1) ol_attr_reject(reader, "attribute 'mincharnum' must be positive");
   p->shortest = (size_t)shortest;
@@ -70,7 +24,7 @@ static void tokenizer_parse(ol_attr_reader *reader, void *params) {
   ol_array given = ol_attr_array_of(reader, "separators", OL_STRING_TYPE);
   const ol_string *separators = given.data;
   if (!given.count) {
-    ol_string token = read_string(reader, "tokenexp");
+    ol_string token = ol_attr_text(reader, "tokenexp");
     if (!token.size) ol_attr_reject(reader, "it needs the attribute 'separators' or 'tokenexp'");
     bool any_character = token.size == 1 && *(const char *)token.data == '.';
     if (!any_character) p->token = ol_regex_compile(reader, token);
