@@ -56,11 +56,19 @@ ol_lower_fn ol_lower_pool, ol_lower_convolution;
 
 /* norms.c */
 ol_lower_fn ol_lower_column_moments, ol_lower_column_norm, ol_lower_column_norm_grad,
-    ol_lower_row_norm, ol_lower_row_norm_grad, ol_lower_softmax;
+    ol_lower_row_norm, ol_lower_row_norm_grad;
 
-/* training.c */
+/* softmax.c */
+ol_lower_fn ol_lower_softmax;
+
+/* dropout.c */
+ol_lower_fn ol_lower_dropout_mask;
+
+/* losses.c */
 ol_can_lower_fn ol_can_score;
-ol_lower_fn ol_lower_dropout_mask, ol_lower_cross_entropy, ol_lower_pointwise_loss, ol_lower_adam,
-    ol_lower_sgd, ol_lower_blend, ol_lower_sum_of_squares;
+ol_lower_fn ol_lower_cross_entropy, ol_lower_pointwise_loss;
+
+/* updates.c */
+ol_lower_fn ol_lower_adam, ol_lower_sgd, ol_lower_blend, ol_lower_sum_of_squares;
 
 #endif

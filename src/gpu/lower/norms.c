@@ -1,4 +1,4 @@
-/* Normalizations and Softmax. */
+/* BatchNorm, down the columns, and LayerNorm, along the rows. */
 #include "gpu/lower/commands.h"
 
 /* So that one team can total the chunks. */
@@ -80,20 +80,4 @@ void ol_lower_row_norm_grad(ol_lowering *l, const ol_command *c) {
   total_pairs(l, c, params, partials);
   launch_teams(l, "rows.cl", "row_grad", for_rows(l, c),
                OL_REFS(ol_ref_to(c, 0), moments, dy, x, ol_ref_to(c, 5)));
-}
-
-void ol_lower_softmax(ol_lowering *l, const ol_command *c) {
-  const ol_rows_command *r = &c->rows;
-  softmax_params params = {ol_teams(l, r->rows, r->columns, /*across=*/false),
-                           (uint32_t)r->columns};
-  const char *name = c->kind == OL_DO_LOG_SOFTMAX ? "log_softmax" : "softmax_grad";
-  if (c->kind == OL_DO_SOFTMAX) {
-    int last = r->walk.rank - 1;
-    name = "softmax";
-    params.x_step = (uint32_t)r->walk.axes[last].strides[1];
-    params.bias_step = (uint32_t)r->walk.axes[last].strides[2];
-    params.clears_nan = r->clears_nan;
-    params.rows = ol_walk_params(&r->walk, last);
-  }
-  OL_LAUNCH(l, "softmax.cl", name, ol_threads_of(params.teams), params, ol_refs_of(c));
 }

@@ -40,15 +40,15 @@ static int longest_axis(const ol_walk *walk) {
 /* BLAS takes one axis of a batch, so there is a call for each place along the others. */
 void ol_lower_product(ol_lowering *l, const ol_command *c) {
   const ol_product_command *p = &c->product;
-  ol_blas_product product = {p->m,
-                             p->n,
-                             p->k,
-                             1,
-                             matrix_of(p->m, p->n, p->y_row_stride, 1),
-                             matrix_of(p->m, p->k, p->a_row_stride, p->a_column_stride),
-                             matrix_of(p->k, p->n, p->b_row_stride, p->b_column_stride),
-                             p->scale,
-                             ol_overwrites_addend(c)};
+  ol_blas_product product = {.m = p->m,
+                             .n = p->n,
+                             .k = p->k,
+                             .batch = 1,
+                             .y = matrix_of(p->m, p->n, p->y_row_stride, 1),
+                             .a = matrix_of(p->m, p->k, p->a_row_stride, p->a_column_stride),
+                             .b = matrix_of(p->k, p->n, p->b_row_stride, p->b_column_stride),
+                             .scale = p->scale,
+                             .accumulates = ol_overwrites_addend(c)};
   ol_walk others = p->batch;
   if (others.rank > 0) {
     int taken = longest_axis(&others);

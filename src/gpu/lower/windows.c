@@ -1,4 +1,6 @@
 /* Convolution and pooling. */
+#include <math.h>
+
 #include "gpu/lower/commands.h"
 
 /* Images are taken a few at a time, so that their patches have about this many elements. */
@@ -89,16 +91,23 @@ static ol_blas_product product_for(const ol_command *c, size_t pixels, bool accu
   ol_blas_matrix y = {false, w->filters, filters};
   ol_blas_matrix patches = {false, w->groups * depth, depth};
   ol_blas_matrix weights = {false, depth, filters * depth};
-  if (c->kind == OL_DO_CONV_INPUT_GRAD)
-    return (ol_blas_product){pixels, depth,   filters, w->groups,  patches,
-                             y,      weights, 1,       accumulates};
-  if (c->kind == OL_DO_CONV) {
+  ol_blas_product product;
+  if (c->kind == OL_DO_CONV_INPUT_GRAD) {
+    product = (ol_blas_product){
+        .m = pixels, .n = depth, .k = filters, .y = patches, .a = y, .b = weights};
+  } else if (c->kind == OL_DO_CONV) {
     weights.is_transposed = true;
-    return (ol_blas_product){pixels,  filters, depth, w->groups,  y,
-                             patches, weights, 1,     accumulates};
+    product = (ol_blas_product){
+        .m = pixels, .n = filters, .k = depth, .y = y, .a = patches, .b = weights};
+  } else {
+    y.is_transposed = true;
+    product = (ol_blas_product){
+        .m = filters, .n = depth, .k = pixels, .y = weights, .a = y, .b = patches};
   }
-  y.is_transposed = true;
-  return (ol_blas_product){filters, depth, pixels, w->groups, weights, y, patches, 1, accumulates};
+  product.batch = w->groups;
+  product.scale = 1;
+  product.accumulates = accumulates;
+  return product;
 }
 
 /* Each pixel is its own patch. */

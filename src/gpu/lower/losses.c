@@ -1,15 +1,10 @@
-/* Dropout, the losses, and the passes over whole stores. */
+/* The losses, with their gradients. */
 #include "gpu/lower/commands.h"
 
 enum { LOSS, GRADIENT, PREDICTIONS, LABELS, CLASS_WEIGHTS, FAULT, DIVISOR };
 
 /* The kernels see labels as floats, which count this far exactly. */
 #define LARGEST_LABEL (INT64_C(1) << 24)
-
-void ol_lower_dropout_mask(ol_lowering *l, const ol_command *c) {
-  dropout_params params = {c->dropout.salt, (uint32_t)c->operands[0].count, c->dropout.threshold};
-  OL_LAUNCH(l, "dropout.cl", "dropout_mask", params.count, params, ol_refs_of(c));
-}
 
 bool ol_can_score(const ol_command *c) {
   const ol_loss_command *loss = &c->loss;
@@ -56,40 +51,4 @@ void ol_lower_pointwise_loss(ol_lowering *l, const ol_command *c) {
   OL_LAUNCH(l, "losses.cl", "pointwise_loss", count, params, refs);
   ol_reduce_one_axis(l, (ol_axis_reduction){OL_REDUCE_SUM, 1, count, 1, (float)count},
                      ol_ref_to(c, LOSS), refs.at[LOSS]);
-}
-
-void ol_lower_adam(ol_lowering *l, const ol_command *c) {
-  const ol_adam_step *s = &c->adam;
-  adam_params params = {c->operands[0].count,
-                        s->gradient_scale,
-                        s->decay,
-                        s->keep,
-                        s->mean_step,
-                        s->square_step,
-                        s->square_keep,
-                        s->step_size,
-                        s->square_correction,
-                        s->eps};
-  OL_LAUNCH(l, "updates.cl", "adam", ol_threads_for_elements(params.count), params, ol_refs_of(c));
-}
-
-void ol_lower_sgd(ol_lowering *l, const ol_command *c) {
-  const ol_sgd_step *s = &c->sgd;
-  sgd_params params = {c->operands[0].count, s->gradient_scale, s->rate, s->decay,
-                       s->momentum,          s->nesterov};
-  OL_LAUNCH(l, "updates.cl", "sgd", ol_threads_for_elements(params.count), params, ol_refs_of(c));
-}
-
-void ol_lower_blend(ol_lowering *l, const ol_command *c) {
-  flat_params params = {c->operands[0].count, .keep = c->keep};
-  OL_LAUNCH(l, "updates.cl", "blend", ol_threads_for_elements(params.count), params, ol_refs_of(c));
-}
-
-void ol_lower_sum_of_squares(ol_lowering *l, const ol_command *c) {
-  flat_params params = {c->operands[1].count};
-  size_t threads = ol_threads_for_elements(params.count);
-  size_t groups = ol_ceil_div(threads, l->context->dialect.group_size);
-  ol_ref sums = ol_scratch(l, groups * sizeof(float));
-  OL_LAUNCH(l, "updates.cl", "sum_squares", threads, params, OL_REFS(sums, ol_ref_to(c, 1)));
-  ol_reduce_one_axis(l, (ol_axis_reduction){OL_REDUCE_SUM, 1, groups, 1, 1}, ol_ref_to(c, 0), sums);
 }
