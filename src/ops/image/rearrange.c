@@ -1,4 +1,5 @@
 /* DepthToSpace, SpaceToDepth and CenterCropPad, as compositions that only move elements. */
+#include "ops/dimensions.h"
 #include "ops/shape/operands.h"
 #include "ops/shape/regroup.h"
 #include "ops/shape/transpose.h"
@@ -15,14 +16,6 @@ static void block_parse(ol_attr_reader *reader, void *params) {
   if (p->side < 1) ol_attr_reject(reader, "attribute 'blocksize' must be at least 1");
 }
 
-static bool need_images(ol_builder *b, const ol_value *x) {
-  if (ol_need_rank(b, x) && x->type.rank != 4) {
-    ol_builder_fail(
-        b, OL_BAD_INPUT("the input is %s, but must have 4 axes", ol_describe(&x->type).text));
-  }
-  return !b->status;
-}
-
 /* From the split depth to [image, channel, row, row in the block, column, column in the block]. */
 static ol_perm depth_to_space(const block_params *p) {
   return p->channels_outermost ? (ol_perm){6, {0, 1, 4, 2, 5, 3}}
@@ -32,7 +25,7 @@ static ol_perm depth_to_space(const block_params *p) {
 static void depth_to_space_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   const block_params *p = node->params;
   ol_value *x = node->in[0];
-  if (!need_images(b, x)) return;
+  if (!ol_need_rank_in(b, "input", x, 4, 4)) return;
   x = ol_regroup(
       b, x, 1, 2,
       p->channels_outermost ? OL_SIZES(-1, p->side, p->side) : OL_SIZES(p->side, p->side, -1));
@@ -43,7 +36,7 @@ static void depth_to_space_expand(ol_builder *b, const ol_node *node, ol_value *
 static void space_to_depth_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   const block_params *p = node->params;
   ol_value *x = node->in[0];
-  if (!need_images(b, x)) return;
+  if (!ol_need_rank_in(b, "input", x, 4, 4)) return;
   x = ol_regroup(b, ol_regroup(b, x, 3, 4, OL_SIZES(-1, p->side)), 2, 3, OL_SIZES(-1, p->side));
   ol_perm forward = depth_to_space(p);
   out[0] = ol_regroup(b, ol_transpose(b, x, ol_perm_inverse(&forward).axes, 6), 1, 4, OL_SIZES(-1));

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "ops/common.h"
 #include "ops/conv/geometry.h"
+#include "ops/dimensions.h"
 #include "ops/image/roi_bins.h"
 
 enum { X = OL_ROI_IMAGES, ROIS = OL_ROIS, BATCH_INDICES = OL_ROI_BATCH_INDICES, DY, MAX_X, MAX_Y };
@@ -53,10 +53,7 @@ static void regions_parse(ol_attr_reader *reader, void *params) {
 
 static void roi_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   bool aligns = node->op == &ol_op_roi_align;
-  const ol_type *x = &node->in[X]->type;
-  if (x->rank >= 0 && x->rank != 4) {
-    ol_builder_fail(b, OL_BAD_INPUT("the input is %s, but must have 4 axes", ol_describe(x).text));
-  }
+  if (!ol_need_rank_in(b, "X", node->in[X], 4, 4)) return;
   ol_value *in[] = {ol_channels_last(b, node->in[X], 4), node->in[ROIS],
                     aligns ? node->in[BATCH_INDICES] : NULL};
   ol_emit_like(b, &ol_op_pool_regions, node->opset, node, (ol_values){in, OL_COUNT(in)},

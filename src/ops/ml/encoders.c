@@ -4,6 +4,7 @@
 #include "kernels/convert.h"
 #include "ops/ml/keys.h"
 #include "ops/ml/ml.h"
+#include "ops/shape/operands.h"
 
 typedef struct {
   ol_key_index index;
@@ -160,7 +161,7 @@ static ol_status one_hot_types(ol_infer *c) {
 
 static ol_status one_hot_infer(ol_infer *c) {
   const one_hot_params *p = c->params;
-  if (c->in[0]->rank == OL_MAX_RANK) return OL_BAD_INPUT("the result would have too many axes");
+  OL_TRY(ol_check_rank(c->in[0]->rank + 1));
   OL_TRY(ol_infer_same_shape(c));
   c->out[0].dims[c->out[0].rank++] = (int64_t)p->categories.keys.count;
   return NULL;

@@ -1,4 +1,5 @@
 /* Cross entropy with the ignored label as an input, and the gradients of cross entropy. */
+#include "ops/dtype_attribute.h"
 #include "ops/ort_training/records.h"
 #include "ops/reduce/likelihood.h"
 
@@ -13,14 +14,9 @@ typedef struct {
 static void loss_parse(ol_attr_reader *reader, void *params) {
   loss_params *p = params;
   ol_likelihood_parse(reader, &p->likelihood);
-  int64_t dtype = ol_attr_int(reader, "output_type", ORLOP_UNDEFINED);
-  if (dtype == ORLOP_UNDEFINED) return;
-  if (dtype > 0 && dtype < OL_DTYPE_COUNT &&
-      ol_dtype_in((orlop_dtype)dtype, OL_FLOAT_TYPES | OL_HALF_TYPES)) {
-    p->output_dtype = (orlop_dtype)dtype;
-  } else {
-    ol_attr_reject(reader, "attribute 'output_type' must be a floating-point type");
-  }
+  if (ol_attr_int(reader, "output_type", ORLOP_UNDEFINED) == ORLOP_UNDEFINED) return;
+  p->output_dtype =
+      ol_attr_output_dtype(reader, "output_type", OL_FLOAT_TYPES | OL_HALF_TYPES, ORLOP_UNDEFINED);
 }
 
 static ol_value *as_output(ol_builder *b, const loss_params *p, ol_value *x) {

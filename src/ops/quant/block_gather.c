@@ -2,8 +2,9 @@
  * of that and of the zero points holds one or more codes along the last axis. */
 #include <inttypes.h>
 
-#include "ops/common.h"
+#include "ops/contrib/contrib.h"
 #include "ops/quant/coded.h"
+#include "ops/shape/operands.h"
 
 enum { DATA, INDICES, SCALES, ZEROS };
 
@@ -16,11 +17,8 @@ static void gather_parse(ol_attr_reader *reader, void *params) {
   p->gather_axis = ol_attr_int(reader, "gather_axis", 0);
   p->quantize_axis = ol_attr_int(reader, "quantize_axis", 1);
   p->block_size = ol_attr_int(reader, "block_size", 128);
-  p->bits = ol_attr_int(reader, "bits", 4);
+  p->bits = ol_attr_code_bits(reader);
   if (p->block_size < 1) ol_attr_reject(reader, "attribute 'block_size' must be at least 1");
-  if (p->bits != 2 && p->bits != 4 && p->bits != 8) {
-    ol_attr_reject(reader, "attribute 'bits' is %" PRId64 ", but must be 2, 4 or 8", p->bits);
-  }
 }
 
 typedef struct {
@@ -28,13 +26,6 @@ typedef struct {
   int gather_axis, quantize_axis;
   size_t bits, in_element;
 } layout;
-
-static ol_status check_shape(const char *name, const ol_type *type, ol_type expected) {
-  if (!type || !ol_shapes_differ(type, &expected)) return NULL;
-  expected.dtype = type->dtype;
-  return OL_BAD_INPUT("'%s' is %s, but must be %s", name, ol_describe(type).text,
-                      ol_describe(&expected).text);
-}
 
 static void divide_axis(ol_type *type, int axis, size_t divisor) {
   int64_t *dim = &type->dims[axis];
@@ -53,9 +44,9 @@ static ol_status resolve(const gather_params *p, const ol_type *const *in, layou
 
   ol_type blocks = l->codes;
   divide_axis(&blocks, l->quantize_axis, (size_t)p->block_size);
-  OL_TRY(check_shape("scales", in[SCALES], blocks));
+  OL_TRY(ol_check_dims("scales", in[SCALES], (ol_int_list){blocks.dims, (size_t)blocks.rank}));
   divide_axis(&blocks, last, l->in_element);
-  return check_shape("zero_points", in[ZEROS], blocks);
+  return ol_check_dims("zero_points", in[ZEROS], (ol_int_list){blocks.dims, (size_t)blocks.rank});
 }
 
 static ol_status gather_types(ol_infer *c) {
@@ -67,9 +58,7 @@ static ol_status gather_infer(ol_infer *c) {
   layout l;
   OL_TRY(resolve(c->params, c->in, &l));
   const ol_type *indices = c->in[INDICES];
-  if (l.codes.rank - 1 + indices->rank > OL_MAX_RANK) {
-    return ol_error(ORLOP_UNSUPPORTED, "the result would have more than %d axes", OL_MAX_RANK);
-  }
+  OL_TRY(ol_check_rank(l.codes.rank - 1 + indices->rank));
   ol_type *y = &c->out[0];
   y->rank = 0;
   for (int axis = 0; axis < l.codes.rank; axis++) {
@@ -158,7 +147,7 @@ static ol_status gather_run(const ol_run *r) {
 
 const ol_op ol_op_gather_block_quantized = {
     .name = "GatherBlockQuantized",
-    .domain = "com.microsoft",
+    .domain = OL_CONTRIB_DOMAIN,
     .since = 1,
     .inputs =
         OL_INPUTS({"data", OL_CODE_TYPES}, {"indices", OL_INDEX_TYPES},

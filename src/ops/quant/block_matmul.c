@@ -1,7 +1,7 @@
 /* The products with weights that are quantized in blocks, as compositions of CodedProduct. */
 #include <inttypes.h>
 
-#include "ops/common.h"
+#include "ops/contrib/contrib.h"
 #include "ops/quant/coded.h"
 
 /* With this, no product of two sizes overflows. */
@@ -63,10 +63,7 @@ static ol_value *unpack_rows(ol_builder *b, ol_value *bytes, int64_t bits) {
 static void nbits_parse(ol_attr_reader *reader, void *params) {
   ol_coded_weights *w = params;
   parse_sizes(reader, w);
-  w->bits = ol_attr_int(reader, "bits", 4);
-  if (w->bits != 2 && w->bits != 4 && w->bits != 8) {
-    ol_attr_reject(reader, "attribute 'bits' is %" PRId64 ", but must be 2, 4 or 8", w->bits);
-  }
+  w->bits = ol_attr_code_bits(reader);
   if (w->block_size % 8) ol_attr_reject(reader, "attribute 'block_size' must be a multiple of 8");
   if (ol_attr_int(reader, "weight_prepacked", 0)) {
     ol_attr_reject(reader, "its weights were packed for a GPU");
@@ -98,7 +95,7 @@ static void nbits_expand(ol_builder *b, const ol_node *node, ol_value **out) {
 
 const ol_op ol_op_matmul_nbits = {
     .name = "MatMulNBits",
-    .domain = "com.microsoft",
+    .domain = OL_CONTRIB_DOMAIN,
     .since = 1,
     .inputs =
         OL_INPUTS({"A", OL_F32_TYPE}, {"B", OL_BIT(ORLOP_UINT8)}, {"scales", OL_F32_TYPE, FROZEN},
@@ -155,7 +152,7 @@ static void bnb4_expand(ol_builder *b, const ol_node *node, ol_value **out) {
 
 const ol_op ol_op_matmul_bnb4 = {
     .name = "MatMulBnb4",
-    .domain = "com.microsoft",
+    .domain = OL_CONTRIB_DOMAIN,
     .since = 1,
     .inputs =
         OL_INPUTS({"A", OL_F32_TYPE}, {"B", OL_BIT(ORLOP_UINT8)}, {"absmax", OL_F32_TYPE, FROZEN}),

@@ -31,6 +31,14 @@ static const float nf4_values[16] = {-1,
                                      0.722956836f,
                                      1};
 
+int64_t ol_attr_code_bits(ol_attr_reader *reader) {
+  int64_t bits = ol_attr_int(reader, "bits", 4);
+  if (bits != 2 && bits != 4 && bits != 8) {
+    ol_attr_reject(reader, "attribute 'bits' is %" PRId64 ", but must be 2, 4 or 8", bits);
+  }
+  return bits;
+}
+
 /* Of both operators here. */
 typedef struct {
   ol_epilogue_params epilogue;

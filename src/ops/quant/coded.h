@@ -23,6 +23,9 @@ typedef struct {
 /* `a` is [..., k], or for the transpose [..., n]. Only `a` gets a gradient. */
 ol_value *ol_coded_product(ol_builder *b, ol_value *a, const ol_coded_weights *weights);
 
+/* The attribute 'bits', which is 2, 4 or 8. */
+int64_t ol_attr_code_bits(ol_attr_reader *reader);
+
 /* Code `index` of an array whose bytes have their first code in the low bits. */
 static inline unsigned ol_code_at(const uint8_t *bytes, size_t index, size_t bits) {
   return (bytes[index * bits / 8] >> (index * bits % 8)) & ((1U << bits) - 1);

@@ -5,6 +5,7 @@
 
 #include "kernels/convert.h"
 #include "ops/common.h"
+#include "ops/dtype_attribute.h"
 
 enum { MAX_CODES = 256, MAX_GROUPS = 16 };
 
@@ -233,16 +234,14 @@ static void gguf_parse(ol_attr_reader *reader, void *params) {
   ol_attr_require(reader, "shape");
   const ol_attr *name = ol_attr_get(reader, "format", OL_ATTR_STRING);
   ol_int_list shape = ol_attr_ints(reader, "shape");
-  int64_t dtype = ol_attr_int(reader, "output_dtype", ORLOP_FLOAT32);
-  if (!ol_dtype_valid(dtype) || !ol_dtype_in((orlop_dtype)dtype, OL_FLOAT_TYPES | OL_HALF_TYPES)) {
-    ol_attr_reject(reader, "attribute 'output_dtype' must be a float of at least 16 bits");
-  }
+  orlop_dtype dtype =
+      ol_attr_output_dtype(reader, "output_dtype", OL_FLOAT_TYPES | OL_HALF_TYPES, ORLOP_FLOAT32);
   if (reader->status) return;
   for (size_t i = 0; i < OL_COUNT(formats); i++) {
     if (strcmp(name->string, formats[i].name) == 0) p->format = &formats[i];
   }
   reader->status =
-      p->format ? ol_type_make((orlop_dtype)dtype, shape.items, shape.count, &p->output)
+      p->format ? ol_type_make(dtype, shape.items, shape.count, &p->output)
                 : ol_error(ORLOP_UNSUPPORTED, "the format '%s' is not supported", name->string);
 }
 

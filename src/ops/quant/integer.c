@@ -1,8 +1,8 @@
 #include "ops/quant/integer.h"
 
 #include "kernels/integer_gemm.h"
-#include "ops/common.h"
 #include "ops/quant/straight_through.h"
+#include "ops/shape/operands.h"
 
 /* The weights get their gradient as they were before packing. */
 #define INTEGER_INPUTS                                                                        \
@@ -35,15 +35,10 @@ static ol_status check_broadcast(const char *name, const ol_type *type, const ol
                       ol_describe(&expected).text);
 }
 
-static ol_status check_single(const char *name, const ol_type *type) {
-  if (!type || !ol_dims_differ(ol_dims_product(type, 0, type->rank), 1)) return NULL;
-  return OL_BAD_INPUT("%s is %s, but must have one element", name, ol_describe(type).text);
-}
-
 static ol_status check_output_operands(const ol_infer *c) {
   OL_TRY(ol_check_vector("B", c->in[OL_OFFSETS], c->out[0].dims[c->out[0].rank - 1]));
-  OL_TRY(check_single("the output's scale", c->in[OL_Y_SCALE]));
-  return check_single("the output's zero point", c->in[OL_Y_ZERO]);
+  OL_TRY(ol_check_single("y_scale", c->in[OL_Y_SCALE]));
+  return ol_check_single("y_zero_point", c->in[OL_Y_ZERO]);
 }
 
 typedef struct {
@@ -185,7 +180,7 @@ static ol_status convolve_infer(ol_infer *c) {
   OL_TRY(ol_op_convolve.infer(c));
   OL_TRY(integer_types(c));
   ol_type filters = {.rank = 1, .dims = {c->out[0].dims[c->out[0].rank - 1]}};
-  OL_TRY(check_single("the input's zero point", c->in[OL_X_ZERO]));
+  OL_TRY(ol_check_single("x_zero_point", c->in[OL_X_ZERO]));
   OL_TRY(check_broadcast("the weights' zero point", c->in[OL_W_ZERO], &filters));
   OL_TRY(check_broadcast("the scale", c->in[OL_SCALE], &filters));
   return check_output_operands(c);

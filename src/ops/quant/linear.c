@@ -7,7 +7,7 @@
 
 #include "kernels/affine.h"
 #include "kernels/convert.h"
-#include "ops/common.h"
+#include "ops/contrib/contrib.h"
 #include "ops/quant/straight_through.h"
 
 #define REAL_TYPES (OL_F32_TYPE | OL_HALF_TYPES)
@@ -346,7 +346,7 @@ static void contrib_quantize_expand(ol_builder *b, const ol_node *node, ol_value
 
 const ol_op ol_op_contrib_quantize_linear = {
     .name = "QuantizeLinear",
-    .domain = "com.microsoft",
+    .domain = OL_CONTRIB_DOMAIN,
     .since = 1,
     .inputs = QUANTIZE_INPUTS,
     .expand = contrib_quantize_expand,
@@ -359,7 +359,7 @@ static void contrib_dequantize_expand(ol_builder *b, const ol_node *node, ol_val
 
 const ol_op ol_op_contrib_dequantize_linear = {
     .name = "DequantizeLinear",
-    .domain = "com.microsoft",
+    .domain = OL_CONTRIB_DOMAIN,
     .since = 1,
     .inputs = DEQUANTIZE_INPUTS,
     .expand = contrib_dequantize_expand,

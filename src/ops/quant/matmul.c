@@ -1,5 +1,5 @@
 /* The matrix products of 8-bit operands, as compositions of IntegerProduct. */
-#include "ops/common.h"
+#include "ops/contrib/contrib.h"
 #include "ops/quant/integer.h"
 
 /* A vector of the left operand's scales or zero points runs down its rows. */
@@ -71,7 +71,7 @@ static void integer_to_float_expand(ol_builder *b, const ol_node *node, ol_value
 
 const ol_op ol_op_matmul_integer_to_float = {
     .name = "MatMulIntegerToFloat",
-    .domain = "com.microsoft",
+    .domain = OL_CONTRIB_DOMAIN,
     .since = 1,
     .inputs = OL_INPUTS({"A", OL_BYTE_TYPES}, {"B", OL_BYTE_TYPES}, OL_SCALE_INPUT("a_scale"),
                         OL_SCALE_INPUT("b_scale"), {"a_zero_point", OL_LIKE(0), OL_OPTIONAL},
@@ -91,7 +91,7 @@ static void dynamic_matmul_expand(ol_builder *b, const ol_node *node, ol_value *
 
 const ol_op ol_op_dynamic_quantize_matmul = {
     .name = "DynamicQuantizeMatMul",
-    .domain = "com.microsoft",
+    .domain = OL_CONTRIB_DOMAIN,
     .since = 1,
     .inputs = OL_INPUTS({"A", OL_F32_TYPE}, {"B", OL_BYTE_TYPES}, OL_SCALE_INPUT("b_scale"),
                         {"b_zero_point", OL_LIKE(1), OL_OPTIONAL},
@@ -145,7 +145,7 @@ static void qgemm_expand(ol_builder *b, const ol_node *node, ol_value **out) {
 
 const ol_op ol_op_qgemm = {
     .name = "QGemm",
-    .domain = "com.microsoft",
+    .domain = OL_CONTRIB_DOMAIN,
     .since = 1,
     .inputs =
         OL_INPUTS({"A", OL_BYTE_TYPES}, OL_SCALE_INPUT("a_scale"), {"a_zero_point", OL_LIKE(0)},

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "ops/common.h"
+#include "ops/dtype_attribute.h"
 
 #define STORAGE_TYPES (OL_BIT(ORLOP_UINT8) | OL_BIT(ORLOP_UINT32))
 
@@ -16,12 +17,7 @@ typedef struct {
 static void packing_parse(ol_attr_reader *reader, void *params) {
   packing_params *p = params;
   p->axis = ol_attr_int(reader, "axis", -1);
-  int64_t storage = ol_attr_int(reader, "output_type", ORLOP_UINT8);
-  if (storage != ORLOP_UINT8 && storage != ORLOP_UINT32) {
-    ol_attr_reject(reader, "attribute 'output_type' must be uint8 or uint32");
-    return;
-  }
-  p->storage = (orlop_dtype)storage;
+  p->storage = ol_attr_output_dtype(reader, "output_type", STORAGE_TYPES, ORLOP_UINT8);
   int64_t radix = ol_attr_int(reader, "radix", 0), group = ol_attr_int(reader, "group_size", 0);
   int64_t bits = ol_attr_int(reader, "bits", 0);
   if (bits >= 1 && bits <= 8 && !radix && !group) {

@@ -1,5 +1,5 @@
 /* The quantized forms of float operators: each dequantizes, computes in float32, and quantizes. */
-#include "ops/common.h"
+#include "ops/contrib/contrib.h"
 #include "ops/conv/geometry.h"
 #include "ops/quant/integer.h"
 
@@ -14,7 +14,7 @@
             {"B", OL_LIKE(0)}, OL_SCALE_INPUT("B_scale"), ZERO_POINT("B_zero_point", 0),    \
             OL_SCALE_INPUT("C_scale"), ZERO_POINT("C_zero_point", 0))
 
-#define CONTRIB(op_name) .name = (op_name), .domain = "com.microsoft", .since = 1
+#define CONTRIB(op_name) .name = (op_name), .domain = OL_CONTRIB_DOMAIN, .since = 1
 
 /* `in` is a tensor, its scale and its zero point. */
 static ol_value *dequantize(ol_builder *b, ol_value *const *in) {

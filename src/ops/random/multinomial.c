@@ -1,6 +1,7 @@
 /* Multinomial: classes drawn from rows of unnormalized log-probabilities. */
 #include <math.h>
 
+#include "ops/dimensions.h"
 #include "ops/dtype_attribute.h"
 #include "ops/random/seed.h"
 
@@ -21,10 +22,7 @@ static void multinomial_parse(ol_attr_reader *reader, void *params) {
 static void multinomial_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   const multinomial_params *p = node->params;
   ol_value *x = node->in[0];
-  if (x->type.rank != 2) {
-    ol_builder_fail(
-        b, OL_BAD_INPUT("the input is %s, but must be a matrix", ol_describe(&x->type).text));
-  }
+  if (!ol_need_rank_in(b, "input", x, 2, 2)) return;
   ol_value *scaled = ol_sub(b, x, ol_reduce_axis(b, &ol_op_reduce_max, x, 1));
   ol_value *weights = ol_cast(b, ol_unary(b, &ol_op_exp, scaled), ORLOP_FLOAT64);
   ol_value *bounds = ol_binary(b, &ol_op_cumsum, weights, ol_scalar(b, ORLOP_INT64, 1));

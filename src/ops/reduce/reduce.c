@@ -3,6 +3,7 @@
 
 #include "ops/math/elementwise.h"
 #include "ops/reduce/passes.h"
+#include "ops/shape/operands.h"
 
 typedef struct {
   ol_int_list axes; /* the attribute of older opsets */
@@ -207,12 +208,6 @@ const ol_op ol_op_reduce_prod = {
     .grad = product_grad,
 };
 
-static ol_status sum_like_types(ol_infer *c) {
-  c->out[0] = *c->in[1];
-  c->out[0].dtype = c->in[0]->dtype;
-  return NULL;
-}
-
 static ol_status sum_like_infer(ol_infer *c) {
   const ol_type *x = c->in[0], *like = c->in[1];
   for (int back = 1; back <= like->rank; back++) {
@@ -243,7 +238,7 @@ const ol_op ol_op_sum_like = {
     .domain = OL_INTERNAL,
     .inputs = OL_INPUTS({"x", OL_NUMBER_TYPES}, {"like", OL_ANY_TYPE, OL_SHAPE_ONLY}),
     .flags = OL_PARTIAL_SHAPES,
-    .types = sum_like_types,
+    .types = ol_types_like_second,
     .infer = sum_like_infer,
     .args_size = sizeof(ol_reduce_args),
     .bind = sum_like_bind,

@@ -1,6 +1,4 @@
 /* Align copies a constant that lies unaligned in its file to where its reader can use it. */
-#include <string.h>
-
 #include "ops/common.h"
 #include "ops/shape/strided.h"
 
@@ -9,13 +7,8 @@ static ol_status align_bind(ol_bind *c) {
   return NULL;
 }
 
-static void copy_range(const void *context, size_t begin, size_t end, size_t thread) {
-  const ol_run *r = context;
-  memcpy((char *)r->out[0] + begin, (const char *)r->in[0] + begin, end - begin);
-}
-
 static ol_status align_run(const ol_run *r) {
-  ol_parallel_ranges(r->pool, *(const size_t *)r->args, ol_copy_grain(1), copy_range, r);
+  ol_copy_bytes(r->out[0], r->in[0], *(const size_t *)r->args, r->pool);
   return NULL;
 }
 

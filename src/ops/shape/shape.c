@@ -75,7 +75,7 @@ const ol_op ol_op_shape = {
     .run = write_dims,
 };
 
-static ol_status size_infer(ol_infer *c) {
+static ol_status size_types(ol_infer *c) {
   c->out[0] = (ol_type){.dtype = ORLOP_INT64, .rank = 0};
   return NULL;
 }
@@ -90,8 +90,7 @@ const ol_op ol_op_size = {
     .since = 1,
     .inputs = OL_INPUTS({"data", OL_ANY_TYPE, OL_SHAPE_ONLY}),
     .flags = OL_PARTIAL_SHAPES,
-    .types = size_infer,
-    .infer = size_infer,
+    .types = size_types,
     .args_size = sizeof(dim_list),
     .bind = size_bind,
     .run = write_dims,

@@ -1,6 +1,6 @@
 /* Momentum, Adagrad and Adam. After the rate and the step count, a node takes all its tensors, then
  * all their gradients, and then each kind of state. It gives the tensors and the states anew. */
-#include "ops/common.h"
+#include "ops/shape/operands.h"
 #include "ops/training/training.h"
 
 enum { RATE, STEP, FIRST_TENSOR };
@@ -22,11 +22,7 @@ typedef struct {
 typedef void update_fn(ol_builder *b, const optimizer_params *p, update *u);
 
 static ol_value *float64_scalar(ol_builder *b, const char *name, ol_value *x) {
-  for (int i = 0; i < x->type.rank; i++) {
-    if (!ol_dims_differ(x->type.dims[i], 1)) continue;
-    return ol_builder_fail(
-        b, OL_BAD_INPUT("%s must be a scalar, but is %s", name, ol_describe(&x->type).text));
-  }
+  ol_builder_fail(b, ol_check_single(name, &x->type));
   return ol_reshape_like(b, ol_cast(b, x, ORLOP_FLOAT64), ol_scalar(b, ORLOP_FLOAT64, 0));
 }
 

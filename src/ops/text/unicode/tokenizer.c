@@ -1,4 +1,5 @@
 /* ONNX Runtime's Tokenizer. */
+#include "ops/contrib/contrib.h"
 #include "ops/ml/lists.h"
 #include "ops/text/unicode/regex.h"
 #include "ops/text/unicode/utf8.h"
@@ -139,7 +140,7 @@ static ol_status tokenizer_evaluate(ol_call *c) {
 
 const ol_op ol_op_tokenizer = {
     .name = "Tokenizer",
-    .domain = "com.microsoft",
+    .domain = OL_CONTRIB_DOMAIN,
     .since = 1,
     .inputs = OL_INPUTS({"X", OL_STRING_TYPE}),
     .flags = OL_PARTIAL_SHAPES,
