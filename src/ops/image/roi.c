@@ -80,11 +80,11 @@ const ol_op ol_op_max_roi_pool = {
 static ol_status regions_infer(ol_infer *c) {
   const ol_roi_params *p = c->params;
   const ol_type *rois = c->in[ROIS];
-  int columns = p->aligns ? 4 : 5;
+  int columns = (int)ol_roi_columns(p);
   if (rois->rank != 2 || ol_dims_differ(rois->dims[1], columns)) {
     return OL_BAD_INPUT("'rois' is %s, but must have %d columns", ol_describe(rois).text, columns);
   }
-  if (columns == 4) OL_TRY(ol_check_vector("batch_indices", c->in[BATCH_INDICES], rois->dims[0]));
+  if (p->aligns) OL_TRY(ol_check_vector("batch_indices", c->in[BATCH_INDICES], rois->dims[0]));
   c->out[0] = (ol_type){rois->dtype, 4, {rois->dims[0], p->bins[0], p->bins[1], c->in[X]->dims[3]}};
   return NULL;
 }

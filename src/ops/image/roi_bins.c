@@ -7,6 +7,12 @@
 
 #define FARTHEST 0x1p40 /* that a region's corner may lie from the image */
 
+/* More samples in a bin than this cost as much as a product, however small the tensors are. */
+#define MOST_CHEAP_SAMPLES 256
+
+/* A thread's scratch has the terms down a bin, those across it, and one row of their products. */
+#define TERM_LISTS 3
+
 ol_status ol_bind_regions(ol_bind *c) {
   ol_roi_args *a = c->args;
   *a = (ol_roi_args){*(const ol_roi_params *)c->params, *c->in[OL_ROI_IMAGES],
@@ -17,18 +23,18 @@ ol_status ol_bind_regions(ol_bind *c) {
   /* Samples that follow the pixels lie at least half a pixel apart, and each has two terms. */
   int64_t side = OL_MAX(a->x.dims[1], a->x.dims[2]);
   a->axis_terms = 2 * (size_t)(a->params.samples ? a->params.samples : 2 * side + 8);
-  c->scratch_size = c->threads * 3 * a->axis_terms * sizeof(ol_term);
+  c->scratch_size = c->threads * TERM_LISTS * a->axis_terms * sizeof(ol_term);
 
-  /* So many samples cost as much as a product, however small the tensors are. */
   double bin_samples = (double)(a->params.samples * a->params.samples);
-  if (bin_samples > 256) c->multiplications = (double)ol_type_count(c->out) * bin_samples;
+  if (bin_samples > MOST_CHEAP_SAMPLES)
+    c->multiplications = (double)ol_type_count(c->out) * bin_samples;
   return NULL;
 }
 
 static double batch_index(const ol_run *r, size_t region) {
   const ol_roi_args *a = r->args;
   if (a->params.aligns) return ol_read_number(ORLOP_INT64, r->in[OL_ROI_BATCH_INDICES], region);
-  return ol_read_number(a->x.dtype, r->in[OL_ROIS], region * 5);
+  return ol_read_number(a->x.dtype, r->in[OL_ROIS], region * ol_roi_columns(&a->params));
 }
 
 ol_status ol_check_regions(const ol_run *r) {
@@ -46,9 +52,14 @@ size_t ol_image_of_region(const ol_run *r, size_t region) {
   return (size_t)batch_index(r, region);
 }
 
-/* The product is rounded to the regions' type, since it decides which pixels a bin has. */
-static double corner(const ol_run *r, size_t index) {
+typedef enum { FIRST_CORNER, LAST_CORNER } roi_corner;
+
+/* A region ends in x1, y1, x2 and y2, whereas axis 0 runs down. The product is rounded to the
+ * regions' type, since it decides which pixels a bin has. */
+static double corner(const ol_run *r, size_t region, roi_corner which, size_t axis) {
   const ol_roi_args *a = r->args;
+  size_t last_y = (region + 1) * ol_roi_columns(&a->params) - 1;
+  size_t index = last_y - axis - (which == FIRST_CORNER ? 2 : 0);
   double scaled = ol_read_number(a->x.dtype, r->in[OL_ROIS], index) * a->params.scale;
   scaled = fmin(fmax(scaled, -FARTHEST), FARTHEST);
   return a->x.dtype == ORLOP_FLOAT32 ? (float)scaled : scaled;
@@ -66,8 +77,8 @@ static bin_side sample_side(const ol_run *r, size_t region, size_t axis, size_t 
   const ol_roi_args *a = r->args;
   const ol_roi_params *p = &a->params;
   double size = (double)a->x.dims[1 + axis];
-  double start = corner(r, region * 4 + 1 - axis);
-  double length = corner(r, region * 4 + 3 - axis) - start;
+  double start = corner(r, region, FIRST_CORNER, axis);
+  double length = corner(r, region, LAST_CORNER, axis) - start;
   length = (p->half_pixel ? length : fmax(length, 1)) / (double)p->bins[axis];
   start += (double)bin * length - (p->half_pixel ? 0.5 : 0);
   bin_side side = {terms, 0, p->samples ? (double)p->samples : fmax(ceilf((float)length), 0)};
@@ -119,8 +130,8 @@ typedef struct {
 static pixel_range pixels_of_bin(const ol_run *r, size_t region, size_t axis, size_t bin) {
   const ol_roi_args *a = r->args;
   double size = (double)a->x.dims[1 + axis];
-  double start = round(corner(r, region * 5 + 2 - axis));
-  double length = fmax(round(corner(r, region * 5 + 4 - axis)) - start + 1, 1);
+  double start = round(corner(r, region, FIRST_CORNER, axis));
+  double length = fmax(round(corner(r, region, LAST_CORNER, axis)) - start + 1, 1);
   float step = (float)length / (float)a->params.bins[axis];
   return (pixel_range){(size_t)fmin(fmax(start + floorf((float)bin * step), 0), size),
                        (size_t)fmin(fmax(start + ceilf((float)(bin + 1) * step), 0), size)};
@@ -148,7 +159,8 @@ void ol_walk_bins(const ol_run *r, size_t line, size_t thread, const ol_bin_visi
                   void *context) {
   const ol_roi_args *a = r->args;
   if (a->params.aligns) {
-    walk_samples(r, line, (ol_term *)r->scratch + thread * 3 * a->axis_terms, visitor, context);
+    walk_samples(r, line, (ol_term *)r->scratch + thread * TERM_LISTS * a->axis_terms, visitor,
+                 context);
   } else {
     walk_pixels(r, line, visitor, context);
   }

@@ -16,11 +16,15 @@ typedef struct {
   bool takes_max, half_pixel;
 } ol_roi_params;
 
+static inline size_t ol_roi_columns(const ol_roi_params *p) {
+  return p->aligns ? 4 : 5;
+}
+
 typedef struct {
   ol_roi_params params;
   ol_type x;
   size_t regions;
-  size_t axis_terms;        /* each thread's scratch has this many for each axis, and for a row */
+  size_t axis_terms;        /* the most that a bin has along one axis */
   ol_channel_shares shares; /* of the images' gradient */
   size_t rows_offset;       /* where that has its own part of the scratch */
 } ol_roi_args;

@@ -14,7 +14,7 @@ static void refuse(ol_attr_reader *reader, const char *name) {
   reader->status = ol_error(ORLOP_UNSUPPORTED, "attribute '%s' must have its default", name);
 }
 
-static void parse_layer(ol_attr_reader *reader, void *params, size_t functions) {
+static void parse_layer(ol_attr_reader *reader, void *params, ol_cell cell) {
   ol_layer_parse(reader, params);
   ol_attr_required_count(reader, "hidden_size");
   ol_attr_refuse(reader, "layout");
@@ -22,19 +22,21 @@ static void parse_layer(ol_attr_reader *reader, void *params, size_t functions) 
   if (ol_attr_direction(reader) != OL_FORWARD) refuse(reader, "direction");
   if (ol_attr_find(reader->attrs, "clip")) refuse(reader, "clip");
   if (!ol_attr_find(reader->attrs, "activations")) return;
+  size_t functions = ol_cell_functions(cell);
   ol_gate_function listed[OL_MOST_GATE_FUNCTIONS] = {0};
   ol_attr_gate_functions(reader, functions, listed);
   for (size_t i = 0; i < functions; i++) {
-    if (listed[i].kind != (i ? ol_gate_tanh : ol_gate_sigmoid).kind) refuse(reader, "activations");
+    ol_gate_function usual = i == OL_OF_GATES ? ol_gate_sigmoid : ol_gate_tanh;
+    if (listed[i].kind != usual.kind) refuse(reader, "activations");
   }
 }
 
 static void lstm_parse(ol_attr_reader *reader, void *params) {
-  parse_layer(reader, params, 3);
+  parse_layer(reader, params, OL_CELL_LSTM);
 }
 
 static void gru_parse(ol_attr_reader *reader, void *params) {
-  parse_layer(reader, params, 2);
+  parse_layer(reader, params, OL_CELL_GRU);
 }
 
 static ol_value *with_direction(ol_builder *b, ol_value *x, int64_t axis) {

@@ -70,22 +70,22 @@ static char *gate(const rows *s, size_t index) {
   return s->gates + index * s->args->state_size;
 }
 
-static void activate(const rows *s, int function, char *first, size_t count) {
+static void activate(const rows *s, ol_function_role role, char *first, size_t count) {
   const ol_steps *a = s->args;
   char *saved = s->saved_gates ? s->saved_gates + (first - s->gates) : NULL;
   if (saved && !a->params.saves_values) memcpy(saved, first, count * a->state_size);
-  ol_step_activate(a, function, first, first, count);
+  ol_step_activate(a, role, first, first, count);
   if (saved && a->params.saves_values) memcpy(saved, first, count * a->state_size);
 }
 
 static void update_rnn(const rows *s) {
-  activate(s, 0, s->gates, 1);
+  activate(s, OL_OF_GATES, s->gates, 1);
   memcpy(s->hidden, s->gates, s->args->state_size);
 }
 
 static void open_gru_gates(const rows *s) {
   const ol_steps *a = s->args;
-  activate(s, 0, s->gates, 2);
+  activate(s, OL_OF_GATES, s->gates, 2);
   if (!a->params.resets_product) combine(s, a->mul, gate(s, OL_RESET_GATE), s->hidden, s->spare);
 }
 
@@ -94,7 +94,7 @@ static void update_gru(const rows *s) {
   char *candidate = gate(s, OL_GRU_CANDIDATE);
   if (a->params.resets_product) combine(s, a->mul, candidate, gate(s, OL_RESET_GATE), candidate);
   combine(s, a->add, candidate, s->projected + OL_GRU_CANDIDATE * a->state_size, candidate);
-  activate(s, 1, candidate, 1);
+  activate(s, OL_OF_CANDIDATE, candidate, 1);
   combine(s, a->sub, s->hidden, candidate, s->hidden);
   combine(s, a->mul, s->hidden, gate(s, OL_UPDATE_GATE), s->hidden);
   combine(s, a->add, s->hidden, candidate, s->hidden);
@@ -103,7 +103,7 @@ static void update_gru(const rows *s) {
 static void open_with_peephole(const rows *s, size_t index) {
   combine(s, s->args->mul, s->peepholes + index * s->args->state_size, s->cell, s->spare);
   combine(s, s->args->add, gate(s, index), s->spare, gate(s, index));
-  activate(s, 0, gate(s, index), 1);
+  activate(s, OL_OF_GATES, gate(s, index), 1);
 }
 
 static void update_lstm(const rows *s) {
@@ -113,9 +113,9 @@ static void update_lstm(const rows *s) {
     open_with_peephole(s, OL_INPUT_GATE);
     open_with_peephole(s, OL_FORGET_GATE);
   } else {
-    activate(s, 0, s->gates, 3);
+    activate(s, OL_OF_GATES, s->gates, 3);
   }
-  activate(s, 1, candidate, 1);
+  activate(s, OL_OF_CANDIDATE, candidate, 1);
   if (a->params.couples_gates) { /* (1 - i) * cell + i * candidate */
     combine(s, a->sub, candidate, s->cell, candidate);
   } else {
@@ -124,7 +124,7 @@ static void update_lstm(const rows *s) {
   combine(s, a->mul, candidate, gate(s, OL_INPUT_GATE), candidate);
   combine(s, a->add, s->cell, candidate, s->cell);
   if (s->peepholes) open_with_peephole(s, OL_OUTPUT_GATE);
-  ol_apply_gate_function(&a->params.functions[2], a->kernels, a->dtype, a->hidden, s->cell,
+  ol_apply_gate_function(&a->params.functions[OL_OF_CELL], a->kernels, a->dtype, a->hidden, s->cell,
                          s->spare);
   combine(s, a->mul, s->spare, gate(s, OL_OUTPUT_GATE), s->hidden);
 }

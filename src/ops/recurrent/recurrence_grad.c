@@ -123,18 +123,18 @@ static char *d_gate(const rows *s, size_t gate) {
 }
 
 /* Takes a gate's gradient back through one of the cell's functions, and the clipping before it. */
-static void deactivate(const rows *s, int function, size_t gate) {
+static void deactivate(const rows *s, ol_function_role role, size_t gate) {
   const ol_steps *a = s->args;
-  ol_gate_function_grad(&a->params.functions[function], a->params.clip, a->dtype, a->hidden,
+  ol_gate_function_grad(&a->params.functions[role], a->params.clip, a->dtype, a->hidden,
                         s->gates + gate * a->state_size, value(s, gate), d_gate(s, gate));
 }
 
 static void compute_values(const rows *s) {
   const ol_steps *a = s->args;
   size_t candidate = (size_t)ol_cell_gates(a->params.cell) - 1;
-  if (candidate) ol_step_activate(a, 0, s->gates, s->values, candidate);
-  ol_step_activate(a, candidate ? 1 : 0, s->gates + candidate * a->state_size, value(s, candidate),
-                   1);
+  if (candidate) ol_step_activate(a, OL_OF_GATES, s->gates, s->values, candidate);
+  ol_step_activate(a, candidate ? OL_OF_CANDIDATE : OL_OF_GATES,
+                   s->gates + candidate * a->state_size, value(s, candidate), 1);
 }
 
 /* Gets the gates' values again, and adds the gradient of this step's output. */
@@ -151,7 +151,7 @@ static void begin_step(const rows *s) {
 static void undo_rnn(const rows *s) {
   begin_step(s);
   memcpy(s->d_gates, s->d_hidden, s->args->state_size);
-  deactivate(s, 0, 0);
+  deactivate(s, OL_OF_GATES, 0);
   memset(s->d_hidden, 0, s->args->state_size);
 }
 
@@ -160,7 +160,7 @@ static void undo_reset_of_product(const rows *s) {
   size_t gates_size = OL_GRU_CANDIDATE * s->args->state_size;
   const char *d_candidate = d_gate(s, OL_GRU_CANDIDATE);
   multiply(s, d_candidate, s->inner, d_gate(s, OL_RESET_GATE));
-  deactivate(s, 0, OL_RESET_GATE);
+  deactivate(s, OL_OF_GATES, OL_RESET_GATE);
   memcpy(s->d_product, s->d_gates, gates_size);
   multiply(s, d_candidate, value(s, OL_RESET_GATE), s->d_product + gates_size);
 }
@@ -168,7 +168,7 @@ static void undo_reset_of_product(const rows *s) {
 /* Of reset * hidden, whose gradient is in the first spare row. */
 static void undo_reset_of_operand(const rows *s) {
   multiply(s, s->spare[0], s->hidden, d_gate(s, OL_RESET_GATE));
-  deactivate(s, 0, OL_RESET_GATE);
+  deactivate(s, OL_OF_GATES, OL_RESET_GATE);
   add_product(s, s->spare[0], value(s, OL_RESET_GATE), s->d_hidden);
 }
 
@@ -179,18 +179,18 @@ static void undo_gru(const rows *s) {
   begin_step(s);
   subtract(s, s->hidden, value(s, OL_GRU_CANDIDATE), d_update);
   multiply(s, d_update, s->d_hidden, d_update);
-  deactivate(s, 0, OL_UPDATE_GATE);
+  deactivate(s, OL_OF_GATES, OL_UPDATE_GATE);
 
   memcpy(d_candidate, s->d_hidden, s->args->state_size);
   multiply(s, s->d_hidden, value(s, OL_UPDATE_GATE), s->d_hidden);
   subtract(s, d_candidate, s->d_hidden, d_candidate);
-  deactivate(s, 1, OL_GRU_CANDIDATE);
+  deactivate(s, OL_OF_CANDIDATE, OL_GRU_CANDIDATE);
   if (s->args->params.resets_product) undo_reset_of_product(s);
 }
 
 /* `cell` is the state that the gate's peephole saw. */
 static void undo_lstm_gate(const rows *s, size_t gate, const char *cell) {
-  deactivate(s, 0, gate);
+  deactivate(s, OL_OF_GATES, gate);
   if (!s->peepholes) return;
   size_t at = gate * s->args->state_size;
   add_product(s, d_gate(s, gate), cell, s->d_peepholes + at);
@@ -200,7 +200,7 @@ static void undo_lstm_gate(const rows *s, size_t gate, const char *cell) {
 /* Of output * function(cell). */
 static void undo_lstm_output(const rows *s, const char *cell) {
   const ol_steps *a = s->args;
-  const ol_gate_function *function = &a->params.functions[2];
+  const ol_gate_function *function = &a->params.functions[OL_OF_CELL];
   char *squashed = s->spare[1];
   ol_apply_gate_function(function, a->kernels, a->dtype, a->hidden, cell, squashed);
   multiply(s, s->d_hidden, squashed, d_gate(s, OL_OUTPUT_GATE));
@@ -242,7 +242,7 @@ static void undo_lstm(const rows *s) {
     undo_lstm_gate(s, OL_FORGET_GATE, previous);
   }
   undo_lstm_gate(s, OL_INPUT_GATE, previous);
-  deactivate(s, 1, OL_LSTM_CANDIDATE);
+  deactivate(s, OL_OF_CANDIDATE, OL_LSTM_CANDIDATE);
 }
 
 typedef void sample_fn(const rows *s);

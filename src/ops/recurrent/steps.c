@@ -17,10 +17,10 @@ void ol_recurrence_parse(ol_attr_reader *reader, void *params) {
   p->clip = ol_attr_float(reader, "clip", INFINITY);
   if (!(p->clip > 0)) ol_attr_reject(reader, "attribute 'clip' must be positive");
 
-  p->functions[0] = p->cell == OL_CELL_RNN ? ol_gate_tanh : ol_gate_sigmoid;
-  p->functions[1] = p->functions[2] = ol_gate_tanh;
+  p->functions[OL_OF_GATES] = p->cell == OL_CELL_RNN ? ol_gate_tanh : ol_gate_sigmoid;
+  p->functions[OL_OF_CANDIDATE] = p->functions[OL_OF_CELL] = ol_gate_tanh;
   if (!ol_attr_find(reader->attrs, "activations")) return;
-  size_t count = p->cell == OL_CELL_LSTM ? 3 : p->cell == OL_CELL_GRU ? 2 : 1;
+  size_t count = ol_cell_functions(p->cell);
   ol_gate_function listed[2 * OL_MOST_GATE_FUNCTIONS] = {0};
   ol_attr_gate_functions(reader, (pass + 1) * count, listed);
   memcpy(p->functions, listed + pass * count, count * sizeof *listed);
@@ -109,14 +109,15 @@ void ol_step_multiply(const ol_run *r, const ol_gemm *gemm, const void *rows, co
               (char *)r->scratch + a->own_scratch_size, r->pool);
 }
 
-void ol_step_activate(const ol_steps *a, int function, const void *x, void *y, size_t count) {
+void ol_step_activate(const ol_steps *a, ol_function_role role, const void *x, void *y,
+                      size_t count) {
   size_t n = count * a->hidden;
   float clip = a->params.clip;
   if (clip < INFINITY) {
     a->clamp(n, (const void *[]){x}, y, &(ol_bounds){-clip, clip});
     x = y;
   }
-  ol_apply_gate_function(&a->params.functions[function], a->kernels, a->dtype, n, x, y);
+  ol_apply_gate_function(&a->params.functions[role], a->kernels, a->dtype, n, x, y);
 }
 
 void ol_start_states(const ol_steps *a, const int32_t *lengths, const char *initial, char *states) {

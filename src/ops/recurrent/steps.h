@@ -6,7 +6,12 @@
 #include "kernels/loop.h"
 #include "ops/recurrent/recurrence.h"
 
-#define OL_MOST_GATE_FUNCTIONS 3
+/* What each of a cell's functions applies to. A GRU has the first two, and an RNN the first. */
+typedef enum { OL_OF_GATES, OL_OF_CANDIDATE, OL_OF_CELL, OL_MOST_GATE_FUNCTIONS } ol_function_role;
+
+static inline size_t ol_cell_functions(ol_cell cell) {
+  return cell == OL_CELL_LSTM ? 3 : cell == OL_CELL_GRU ? 2 : 1;
+}
 
 enum { OL_UPDATE_GATE, OL_RESET_GATE, OL_GRU_CANDIDATE };
 enum { OL_INPUT_GATE, OL_OUTPUT_GATE, OL_FORGET_GATE, OL_LSTM_CANDIDATE };
@@ -46,7 +51,8 @@ void ol_step_multiply(const ol_run *r, const ol_gemm *gemm, const void *rows, co
                       const void *bias, const void *addend, void *out);
 
 /* Clips `count` neighbouring gates, and applies one of the cell's functions. `y` may be `x`. */
-void ol_step_activate(const ol_steps *a, int function, const void *x, void *y, size_t count);
+void ol_step_activate(const ol_steps *a, ol_function_role role, const void *x, void *y,
+                      size_t count);
 
 /* On rows as long as a state. */
 static inline void ol_step_combine(const ol_steps *a, ol_loop_fn *operation, const void *x,
