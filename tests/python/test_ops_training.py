@@ -94,7 +94,7 @@ def test_gradients_pass_through_optimizers(name, settings, step):
         (optimizer("Momentum", MOMENTUM | {"mode": "fast"}), "mode"),
         (op("Adam", "f32[]", "i64[]", *["f32[2]"] * 3, outputs=3, domain=DOMAIN), "4 inputs"),
         (op("Adagrad", "f32[]", "i64[]", *["f32[2]"] * 3, domain=DOMAIN), "2 outputs"),
-        (optimizer("Adam", {}, rate="f32[5]"), "R must be a scalar"),
+        (optimizer("Adam", {}, rate="f32[5]"), "'R' is .* must have one element"),
     ],
     ids=str,
 )
