@@ -171,7 +171,7 @@ OL_OP(zip_map)
 OL_OP(dict_vectorizer)
 OL_OP(cast_map)
 
-/* ml/ml.c */
+/* ml/post_transform.c */
 OL_OP(transform_scores)
 
 /* ml/svm.c */
@@ -182,7 +182,7 @@ OL_OP(svm_classifier)
 OL_OP(pairwise_vote)
 OL_OP(pairwise_vote_grad)
 
-/* ml/trees.c */
+/* ml/trees/ensembles.c */
 OL_OP(tree_ensemble)
 OL_OP(tree_ensemble_regressor)
 OL_OP(tree_ensemble_classifier)
@@ -195,8 +195,10 @@ OL_OP(string_concat)
 OL_OP(string_split)
 
 #ifdef OL_WITH_UNICODE
-/* text/unicode/matching.c */
+/* text/unicode/full_match.c */
 OL_OP(regex_full_match)
+
+/* text/unicode/tokenizer.c */
 OL_OP(tokenizer)
 
 /* text/unicode/normalizer.c */
@@ -245,22 +247,24 @@ OL_OP(ort_div_grad)
 
 /* ort_training/broadcasts.c */
 OL_OP(ort_broadcast_axes)
-OL_OP(ort_reduce_sum)
 
 /* ort_training/losses.c */
 OL_OP(ort_cross_entropy_internal)
 OL_OP(ort_cross_entropy_grad)
 OL_OP(ort_cross_entropy_internal_grad)
 
-/* ort_training/parts.c */
+/* ort_training/concat.c */
 OL_OP(ort_concat)
+
+/* ort_training/newer_forms.c */
+OL_OP(ort_reduce_sum)
 OL_OP(ort_split)
+OL_OP(ort_trilu)
 
 /* ort_training/masks.c */
 OL_OP(ort_dropout_grad)
 OL_OP(ort_fake_quant)
 OL_OP(ort_fake_quant_grad)
-OL_OP(ort_trilu)
 
 /* ort_training/optimizers.c */
 OL_OP(ort_adamw)
@@ -672,10 +676,12 @@ OL_OP(dequantize_packed)
 OL_OP(pack_codes)
 OL_OP(unpack_codes)
 
+/* quant/dynamic.c */
+OL_OP(dynamic_quantize_linear)
+
 /* quant/linear.c */
 OL_OP(quantize_linear)
 OL_OP(dequantize_linear)
-OL_OP(dynamic_quantize_linear)
 OL_OP(contrib_quantize_linear)
 OL_OP(contrib_dequantize_linear)
 
