@@ -142,8 +142,7 @@ static char *localized(ol_arena *arena, const char *text) {
   char *copy = ol_arena_alloc(arena, strlen(text) + 1, point_size);
   for (char *to = copy; copy && *text; text++) {
     if (*text == '.') {
-      memcpy(to, point, point_size);
-      to += point_size;
+      for (size_t i = 0; i < point_size; i++) *to++ = point[i];
     } else if (*text == *point) {
       break;
     } else {
