@@ -14,4 +14,8 @@ static inline float ol_random_float(uint64_t stream, uint64_t index) {
   return (float)(ol_random_bits(stream, index) >> 40) * 0x1p-24f;
 }
 
+static inline double ol_random_double(uint64_t stream, uint64_t index) {
+  return (double)(int64_t)(ol_random_bits(stream, index) >> 11) * 0x1p-53;
+}
+
 #endif

@@ -64,3 +64,23 @@ ol_status ol_check_same_shape(const ol_type *a, const ol_type *b) {
 ol_status ol_check_vector(const char *name, const ol_type *type, int64_t length) {
   return ol_check_dims(name, type, OL_DIMS(length));
 }
+
+ol_status ol_check_rank(int rank) {
+  if (rank <= OL_MAX_RANK) return NULL;
+  return ol_error(ORLOP_UNSUPPORTED, "rank %d is above the limit of %d", rank, OL_MAX_RANK);
+}
+
+ol_status ol_check_single(const char *name, const ol_type *type) {
+  for (int i = 0; type && i < type->rank; i++) {
+    if (ol_dims_differ(type->dims[i], 1)) {
+      return OL_BAD_INPUT("'%s' is %s, but must have one element", name, ol_describe(type).text);
+    }
+  }
+  return NULL;
+}
+
+ol_status ol_types_like_second(ol_infer *c) {
+  c->out[0] = *c->in[1];
+  c->out[0].dtype = c->in[0]->dtype;
+  return NULL;
+}

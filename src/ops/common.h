@@ -41,4 +41,13 @@ ol_status ol_check_same_shape(const ol_type *a, const ol_type *b);
 /* Fails unless `type` is NULL or may be a vector of `length` elements. */
 ol_status ol_check_vector(const char *name, const ol_type *type, int64_t length);
 
+/* Fails if `rank` is more than a type can hold. */
+ol_status ol_check_rank(int rank);
+
+/* Fails unless `type` is NULL or may have exactly one element. */
+ol_status ol_check_single(const char *name, const ol_type *type);
+
+/* A `types` that gives the first output the shape of the second input. */
+ol_status ol_types_like_second(ol_infer *c);
+
 #endif

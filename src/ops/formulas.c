@@ -61,6 +61,20 @@ ol_value *ol_concat(ol_builder *b, ol_values parts, int64_t axis) {
   return ol_emit(b, &ol_op_concat, parts, OL_ATTRS(OL_INT("axis", axis)));
 }
 
+ol_value *ol_unsqueeze(ol_builder *b, ol_value *x, int64_t axis) {
+  return ol_binary(b, &ol_op_unsqueeze, x, ol_int_vector(b, &axis, 1));
+}
+
+ol_value *ol_squeeze(ol_builder *b, ol_value *x, int64_t axis) {
+  return ol_binary(b, &ol_op_squeeze, x, ol_int_vector(b, &axis, 1));
+}
+
+ol_value *ol_slice_axis(ol_builder *b, ol_value *x, int64_t axis, int64_t start, int64_t end) {
+  ol_value *starts = ol_int_vector(b, &start, 1);
+  ol_value *ends = ol_int_vector(b, &end, 1);
+  return ol_emit(b, &ol_op_slice, OL_IN(x, starts, ends, ol_int_vector(b, &axis, 1)), OL_NO_ATTRS);
+}
+
 ol_value *ol_cast(ol_builder *b, ol_value *x, orlop_dtype dtype) {
   if (x->type.dtype == dtype) return x;
   return ol_emit(b, &ol_op_cast, OL_IN(x), OL_ATTRS(OL_INT("to", dtype), OL_INT("saturate", 0)));
@@ -91,10 +105,7 @@ ol_value *ol_flatten(ol_builder *b, ol_value *x, int64_t axis) {
 
 ol_value *ol_as_scalar(ol_builder *b, const char *name, ol_value *x) {
   if (!x || x->type.rank == 0) return x;
-  if (ol_type_concrete(&x->type) && ol_type_count(&x->type) != 1) {
-    return ol_builder_fail(
-        b, OL_BAD_INPUT("'%s' is %s, but must be a scalar", name, ol_describe(&x->type).text));
-  }
+  ol_builder_fail(b, ol_check_single(name, &x->type));
   return ol_reshape(b, x, NULL, 0);
 }
 

@@ -32,6 +32,11 @@ ol_value *ol_where(ol_builder *b, ol_value *condition, ol_value *x, ol_value *y)
 
 ol_value *ol_concat(ol_builder *b, ol_values parts, int64_t axis);
 
+/* Adds, drops or cuts one axis. */
+ol_value *ol_unsqueeze(ol_builder *b, ol_value *x, int64_t axis);
+ol_value *ol_squeeze(ol_builder *b, ol_value *x, int64_t axis);
+ol_value *ol_slice_axis(ol_builder *b, ol_value *x, int64_t axis, int64_t start, int64_t end);
+
 ol_value *ol_cast(ol_builder *b, ol_value *x, orlop_dtype dtype);
 
 ol_value *ol_transpose(ol_builder *b, ol_value *x, const int64_t *perm, int rank);

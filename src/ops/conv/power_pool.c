@@ -112,7 +112,7 @@ static void lrn_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   ol_value *x = node->in[0];
   int channel_axis;
   if (!ol_need_axis(b, x, 1, &channel_axis)) return;
-  ol_value *lines = ol_regroup(b, x, 2, x->type.rank, OL_SIZES(-1));
+  ol_value *lines = ol_regroup(b, x, 2, x->type.rank, OL_DIMS(-1));
   int64_t pads[] = {(p->size - 1) / 2, p->size / 2};
   ol_value *sums = ol_emit_pool(b, power(b, lines, 2),
                                 OL_ATTRS(OL_INT("kind", OL_POOL_SUM), OL_INTS("pads", pads, 2),

@@ -28,18 +28,18 @@ static void depth_to_space_expand(ol_builder *b, const ol_node *node, ol_value *
   if (!ol_need_rank_in(b, "input", x, 4, 4)) return;
   x = ol_regroup(
       b, x, 1, 2,
-      p->channels_outermost ? OL_SIZES(-1, p->side, p->side) : OL_SIZES(p->side, p->side, -1));
+      p->channels_outermost ? OL_DIMS(-1, p->side, p->side) : OL_DIMS(p->side, p->side, -1));
   x = ol_transpose(b, x, depth_to_space(p).axes, 6);
-  out[0] = ol_regroup(b, ol_regroup(b, x, 4, 6, OL_SIZES(-1)), 2, 4, OL_SIZES(-1));
+  out[0] = ol_regroup(b, ol_regroup(b, x, 4, 6, OL_DIMS(-1)), 2, 4, OL_DIMS(-1));
 }
 
 static void space_to_depth_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   const block_params *p = node->params;
   ol_value *x = node->in[0];
   if (!ol_need_rank_in(b, "input", x, 4, 4)) return;
-  x = ol_regroup(b, ol_regroup(b, x, 3, 4, OL_SIZES(-1, p->side)), 2, 3, OL_SIZES(-1, p->side));
+  x = ol_regroup(b, ol_regroup(b, x, 3, 4, OL_DIMS(-1, p->side)), 2, 3, OL_DIMS(-1, p->side));
   ol_perm forward = depth_to_space(p);
-  out[0] = ol_regroup(b, ol_transpose(b, x, ol_perm_inverse(&forward).axes, 6), 1, 4, OL_SIZES(-1));
+  out[0] = ol_regroup(b, ol_transpose(b, x, ol_perm_inverse(&forward).axes, 6), 1, 4, OL_DIMS(-1));
 }
 
 const ol_op ol_op_depth_to_space = {
@@ -70,8 +70,7 @@ static void center_crop_pad_expand(ol_builder *b, const ol_node *node, ol_value 
   ol_value *sizes = ol_binary(b, &ol_op_gather, ol_unary(b, &ol_op_shape, x), axes);
   ol_value *growth = ol_sub(b, ol_cast(b, node->in[1], ORLOP_INT64), sizes);
   ol_value *before = ol_div(b, growth, ol_scalar(b, ORLOP_INT64, 2));
-  ol_value *pads = ol_emit(b, &ol_op_concat, OL_IN(before, ol_sub(b, growth, before)),
-                           OL_ATTRS(OL_INT("axis", 0)));
+  ol_value *pads = ol_concat(b, OL_IN(before, ol_sub(b, growth, before)), 0);
   out[0] = ol_emit(b, &ol_op_pad, OL_IN(x, pads, NULL, axes), OL_NO_ATTRS);
 }
 

@@ -84,7 +84,7 @@ static ol_value *replace_axes(ol_builder *b, ol_value *x, int at, int removed, o
 /* Makes one axis of those of x, from `at` on, that hold a group of the labels of `t`. */
 static ol_value *merge_axes(ol_builder *b, ol_value *x, int at, const term *t, ol_labels group) {
   if (group.count == 1) return x;
-  if (group.count == 0) return ol_binary(b, &ol_op_unsqueeze, x, number(b, at));
+  if (group.count == 0) return ol_unsqueeze(b, x, at);
   ol_value *size = label_size(b, t, group.items[0]);
   for (int i = 1; i < group.count; i++) size = ol_mul(b, size, label_size(b, t, group.items[i]));
   return replace_axes(b, x, at, group.count, OL_IN(size));
@@ -92,7 +92,7 @@ static ol_value *merge_axes(ol_builder *b, ol_value *x, int at, const term *t, o
 
 static ol_value *split_axis(ol_builder *b, ol_value *x, int at, const term *t, ol_labels group) {
   if (group.count == 1) return x;
-  if (group.count == 0) return ol_binary(b, &ol_op_squeeze, x, number(b, at));
+  if (group.count == 0) return ol_squeeze(b, x, at);
   ol_value *sizes[OL_MAX_RANK];
   for (int i = 0; i < group.count; i++) sizes[i] = label_size(b, t, group.items[i]);
   return replace_axes(b, x, at, 1, (ol_values){sizes, (size_t)group.count});

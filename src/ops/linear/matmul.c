@@ -4,19 +4,15 @@
 #include "ops/dimensions.h"
 #include "ops/linear/product.h"
 
-static ol_value *with_axis(ol_builder *b, const ol_op *op, ol_value *x, int64_t axis) {
-  return ol_binary(b, op, x, ol_int_vector(b, &axis, 1));
-}
-
 /* A vector is a row on the left and a column on the right, and its extra axis goes again. */
 static ol_value *multiply(ol_builder *b, ol_value *left, ol_value *right) {
   bool left_is_vector = left->type.rank == 1;
   bool right_is_vector = right->type.rank == 1;
-  if (left_is_vector) left = with_axis(b, &ol_op_unsqueeze, left, 0);
-  if (right_is_vector) right = with_axis(b, &ol_op_unsqueeze, right, 1);
+  if (left_is_vector) left = ol_unsqueeze(b, left, 0);
+  if (right_is_vector) right = ol_unsqueeze(b, right, 1);
   ol_value *y = ol_product(b, left, right);
-  if (left_is_vector) y = with_axis(b, &ol_op_squeeze, y, -2);
-  return right_is_vector ? with_axis(b, &ol_op_squeeze, y, -1) : y;
+  if (left_is_vector) y = ol_squeeze(b, y, -2);
+  return right_is_vector ? ol_squeeze(b, y, -1) : y;
 }
 
 static void matmul_expand(ol_builder *b, const ol_node *node, ol_value **out) {

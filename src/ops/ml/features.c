@@ -186,7 +186,7 @@ static void vectorizer_expand(ol_builder *b, const ol_node *node, ol_value **out
     parts[i] = ol_cast(b, ol_flatten(b, vector_as_row(b, node->in[i]), 1), ORLOP_FLOAT32);
     if (widths->count) parts[i] = with_width(b, parts[i], widths->items[i]);
   }
-  out[0] = ol_emit(b, &ol_op_concat, (ol_values){parts, count}, OL_ATTRS(OL_INT("axis", 1)));
+  out[0] = ol_concat(b, (ol_values){parts, count}, 1);
 }
 
 const ol_op ol_op_feature_vectorizer = {

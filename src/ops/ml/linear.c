@@ -55,7 +55,7 @@ static void classifier_parse(ol_attr_reader *reader, void *params) {
 }
 
 static ol_value *side_by_side(ol_builder *b, ol_value *left, ol_value *right) {
-  return ol_emit(b, &ol_op_concat, OL_IN(left, right), OL_ATTRS(OL_INT("axis", 1)));
+  return ol_concat(b, OL_IN(left, right), 1);
 }
 
 static void classifier_expand(ol_builder *b, const ol_node *node, ol_value **out) {

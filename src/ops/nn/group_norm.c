@@ -37,7 +37,7 @@ static ol_value *affine(ol_builder *b, const ol_node *node, ol_value *x) {
 /* Normalizes over all axes after the second, which become one. */
 static ol_value *normalize(ol_builder *b, const ol_node *node, ol_value *x) {
   const group_params *p = node->params;
-  return ol_normalize_rows(b, ol_regroup(b, x, 2, x->type.rank, OL_SIZES(-1)), p->epsilon);
+  return ol_normalize_rows(b, ol_regroup(b, x, 2, x->type.rank, OL_DIMS(-1)), p->epsilon);
 }
 
 static void instance_norm_expand(ol_builder *b, const ol_node *node, ol_value **out) {
@@ -53,7 +53,7 @@ static void group_norm_expand(ol_builder *b, const ol_node *node, ol_value **out
   ol_value *x = node->in[0];
   int channel_axis;
   if (!ol_need_axis(b, x, 1, &channel_axis)) return;
-  ol_value *rows = normalize(b, node, ol_regroup(b, x, 1, 2, OL_SIZES(p->groups, -1)));
+  ol_value *rows = normalize(b, node, ol_regroup(b, x, 1, 2, OL_DIMS(p->groups, -1)));
   out[0] = node->opset < 21 ? ol_reshape_like(b, affine(b, node, rows), x)
                             : affine(b, node, ol_reshape_like(b, rows, x));
 }

@@ -11,7 +11,7 @@ static void accumulator_expand(ol_builder *b, const ol_node *node, ol_value **ou
   value = ol_expand_like(b, value, node->in[BUFFER]);
   out[1] = ol_add(b, node->in[BUFFER], value);
   if (!node->in[OVERWRITES]) return;
-  out[1] = ol_where(b, ol_single_element(b, "overwrite_flag", node->in[OVERWRITES]), value, out[1]);
+  out[1] = ol_where(b, ol_as_scalar(b, "overwrite_flag", node->in[OVERWRITES]), value, out[1]);
 }
 
 const ol_op ol_op_ort_accumulator = {

@@ -8,7 +8,7 @@ static void scale_parse(ol_attr_reader *reader, void *params) {
 static void scale_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   bool divides = *(const bool *)node->params;
   ol_value *x = node->in[0];
-  ol_value *scale = ol_cast(b, ol_single_element(b, "scale", node->in[1]), x->type.dtype);
+  ol_value *scale = ol_cast(b, ol_as_scalar(b, "scale", node->in[1]), x->type.dtype);
   out[0] = ol_binary(b, divides ? &ol_op_div : &ol_op_mul, x, scale);
 }
 

@@ -10,11 +10,11 @@ static void concat_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   int axis;
   if (!ol_need_axis(b, node->in[0], *(const int64_t *)node->params, &axis)) return;
   size_t count = node->input_count;
-  out[0] = ol_emit(b, &ol_op_concat, (ol_values){node->in, count}, OL_ATTRS(OL_INT("axis", axis)));
+  out[0] = ol_concat(b, (ol_values){node->in, count}, axis);
   ol_value **lengths = ol_builder_alloc(b, count, sizeof(ol_value *));
   if (b->status) return;
   for (size_t i = 0; i < count; i++) lengths[i] = ol_axis_size(b, node->in[i], axis);
-  out[1] = ol_emit(b, &ol_op_concat, (ol_values){lengths, count}, OL_ATTRS(OL_INT("axis", 0)));
+  out[1] = ol_concat(b, (ol_values){lengths, count}, 0);
 }
 
 const ol_op ol_op_ort_concat = {

@@ -1,7 +1,7 @@
 /* Cross entropy with the ignored label as an input, and the gradients of cross entropy. */
 #include "ops/dtype_attribute.h"
+#include "ops/loss/likelihood.h"
 #include "ops/ort_training/records.h"
-#include "ops/reduce/likelihood.h"
 
 /* Where a node names no label to ignore. */
 #define DEFAULT_IGNORED_LABEL (-1)
@@ -24,7 +24,7 @@ static ol_value *as_output(ol_builder *b, const loss_params *p, ol_value *x) {
 }
 
 static ol_value *ignored_label(ol_builder *b, const loss_params *p, ol_value *input) {
-  if (input) return ol_single_element(b, "ignore_index", input);
+  if (input) return ol_as_scalar(b, "ignore_index", input);
   int64_t label = p->likelihood.ignored ? p->likelihood.ignored->i : DEFAULT_IGNORED_LABEL;
   return ol_emit_data(b, &(ol_type){ORLOP_INT64}, &label);
 }

@@ -30,8 +30,8 @@ static void fake_quant_parse(ol_attr_reader *reader, void *params) {
 static void fake_quant_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   const code_range *range = node->params;
   ol_value *x = node->in[0];
-  ol_value *scale = ol_single_element(b, "scale", node->in[1]);
-  ol_value *zero_point = ol_single_element(b, "zero_point", node->in[2]);
+  ol_value *scale = ol_as_scalar(b, "scale", node->in[1]);
+  ol_value *zero_point = ol_as_scalar(b, "zero_point", node->in[2]);
   ol_value *lowest = ol_sub(b, ol_number_like(b, x, (double)range->lowest), zero_point);
   ol_value *highest = ol_sub(b, ol_number_like(b, x, (double)range->highest), zero_point);
   ol_value *steps = ol_unary(b, &ol_op_round, ol_div(b, x, scale));

@@ -22,10 +22,4 @@ static inline ol_value *ol_apply_gradient_rule(ol_builder *b, const ol_op *op, o
   return d_in[0];
 }
 
-/* `value`, which must have one element, as a scalar. */
-static inline ol_value *ol_single_element(ol_builder *b, const char *name, ol_value *value) {
-  ol_builder_fail(b, ol_check_single(name, &value->type));
-  return value->type.rank == 0 ? value : ol_reshape(b, value, NULL, 0);
-}
-
 #endif

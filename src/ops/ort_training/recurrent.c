@@ -39,24 +39,13 @@ static void gru_parse(ol_attr_reader *reader, void *params) {
   parse_layer(reader, params, OL_CELL_GRU);
 }
 
-static ol_value *with_direction(ol_builder *b, ol_value *x, int64_t axis) {
-  return ol_binary(b, &ol_op_unsqueeze, x, ol_int_vector(b, &axis, 1));
-}
-
 /* NULL stays NULL. */
 static ol_value *without_direction(ol_builder *b, ol_value *x, int64_t axis) {
-  return x ? ol_binary(b, &ol_op_squeeze, x, ol_int_vector(b, &axis, 1)) : NULL;
+  return x ? ol_squeeze(b, x, axis) : NULL;
 }
 
 static ol_value *join(ol_builder *b, ol_values parts) {
-  return ol_emit(b, &ol_op_concat, parts, OL_ATTRS(OL_INT("axis", 0)));
-}
-
-static ol_value *slice(ol_builder *b, ol_value *x, int64_t axis, int64_t start, int64_t end) {
-  return ol_emit(
-      b, &ol_op_slice,
-      OL_IN(x, ol_int_vector(b, &start, 1), ol_int_vector(b, &end, 1), ol_int_vector(b, &axis, 1)),
-      OL_NO_ATTRS);
+  return ol_concat(b, parts, 0);
 }
 
 static void training_expand(ol_builder *b, const ol_node *node, ol_value **out) {
@@ -66,13 +55,13 @@ static void training_expand(ol_builder *b, const ol_node *node, ol_value **out) 
   ol_value *saved[OL_RECURRENCE_OUTPUTS];
   ol_refuse_input(b, node, LENGTHS);
   ol_emit_saving_layer(b, node, cell, saved);
-  out[ALL_HIDDEN] = with_direction(b, saved[OL_RECURRENCE_STATES], OF_STEPS);
-  out[LAST_HIDDEN] = with_direction(b, saved[OL_RECURRENCE_LAST_HIDDEN], OF_LAYER);
-  out[node->output_count - 1] = with_direction(b, saved[OL_SAVED_GATES], OF_STEPS);
+  out[ALL_HIDDEN] = ol_unsqueeze(b, saved[OL_RECURRENCE_STATES], OF_STEPS);
+  out[LAST_HIDDEN] = ol_unsqueeze(b, saved[OL_RECURRENCE_LAST_HIDDEN], OF_LAYER);
+  out[node->output_count - 1] = ol_unsqueeze(b, saved[OL_SAVED_GATES], OF_STEPS);
   if (cell != OL_CELL_LSTM) return;
-  out[LAST_CELL] = with_direction(b, saved[OL_RECURRENCE_LAST_CELL], OF_LAYER);
+  out[LAST_CELL] = ol_unsqueeze(b, saved[OL_RECURRENCE_LAST_CELL], OF_LAYER);
   ol_value *cells = join(b, OL_IN(saved[OL_SAVED_INNER], out[LAST_CELL]));
-  out[ALL_CELLS] = with_direction(b, slice(b, cells, 0, 1, INT64_MAX), OF_STEPS);
+  out[ALL_CELLS] = ol_unsqueeze(b, ol_slice_axis(b, cells, 0, 1, INT64_MAX), OF_STEPS);
 }
 
 const ol_op ol_op_ort_lstm_training = {
@@ -119,9 +108,9 @@ static ol_value *per_sample(ol_builder *b, const ol_node *node, size_t input) {
 static ol_value *states_before(ol_builder *b, const ol_node *node, size_t after, size_t initial) {
   ol_value *states = per_step(b, node, after, ((const ol_layer_params *)node->params)->hidden);
   ol_value *first = per_sample(b, node, initial);
-  first = first ? with_direction(b, first, 0)
+  first = first ? ol_unsqueeze(b, first, 0)
                 : ol_zeros_like(b, ol_reduce_axis(b, &ol_op_reduce_sum, states, 0));
-  return slice(b, join(b, OL_IN(first, states)), 0, 0, -1);
+  return ol_slice_axis(b, join(b, OL_IN(first, states)), 0, 0, -1);
 }
 
 static bool begin_gradient(ol_builder *b, const ol_node *node, size_t lengths, recurrence *r) {
@@ -154,16 +143,17 @@ static void finish_gradient(ol_builder *b, const ol_node *node, recurrence *r, o
   out[D_X] = ol_binary(b, &ol_op_matmul, d_projected, without_direction(b, node->in[W], OF_LAYER));
   out[D_W] = ol_rows_gradient(b, d_projected, node->in[X]);
   out[D_R] = d[OL_RECURRENCE_TRAINED];
-  out[D_BIAS] = params.resets_product ? join(b, OL_IN(d_bias, slice(b, d_bias, 0, 0, 2 * p->hidden),
-                                                      d[OL_RECURRENCE_CANDIDATE_BIAS]))
-                                      : join(b, OL_IN(d_bias, d_bias));
+  out[D_BIAS] = params.resets_product
+                    ? join(b, OL_IN(d_bias, ol_slice_axis(b, d_bias, 0, 0, 2 * p->hidden),
+                                    d[OL_RECURRENCE_CANDIDATE_BIAS]))
+                    : join(b, OL_IN(d_bias, d_bias));
   out[D_INITIAL_H] = d[OL_RECURRENCE_HIDDEN];
   if (r->cell == OL_CELL_LSTM) {
     out[D_INITIAL_C] = d[OL_RECURRENCE_CELL];
     out[D_PEEPHOLES] = d[OL_RECURRENCE_PEEPHOLES];
   }
   for (size_t i = D_W; i < node->output_count; i++) {
-    if (out[i]) out[i] = with_direction(b, out[i], OF_LAYER);
+    if (out[i]) out[i] = ol_unsqueeze(b, out[i], OF_LAYER);
   }
 }
 
@@ -210,11 +200,11 @@ static ol_value *gru_inner(ol_builder *b, const ol_layer_params *p, const recurr
   ol_value *states = r->out[OL_SAVED_HIDDEN];
   int64_t hidden = p->hidden;
   if (!p->resets_product) {
-    return ol_mul(b, states, slice(b, r->out[OL_SAVED_GATES], 2, hidden, 2 * hidden));
+    return ol_mul(b, states, ol_slice_axis(b, r->out[OL_SAVED_GATES], 2, hidden, 2 * hidden));
   }
-  ol_value *rows = slice(b, r->in[OL_RECURRENCE_SHAPE], 0, 2 * hidden, 3 * hidden);
+  ol_value *rows = ol_slice_axis(b, r->in[OL_RECURRENCE_SHAPE], 0, 2 * hidden, 3 * hidden);
   ol_value *product = ol_binary(b, &ol_op_matmul, states, ol_move_axis(b, rows, 0, 1));
-  return biases ? ol_add(b, product, slice(b, biases, 1, 5 * hidden, 6 * hidden)) : product;
+  return biases ? ol_add(b, product, ol_slice_axis(b, biases, 1, 5 * hidden, 6 * hidden)) : product;
 }
 
 static void gru_grad_expand(ol_builder *b, const ol_node *node, ol_value **out) {

@@ -35,7 +35,7 @@ const ol_op ol_op_ort_soft_cross_entropy = {
 static void gradient_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   ol_value *logs = node->in[1];
   ol_value *labels = ol_reshape_like(b, node->in[2], logs);
-  ol_value *share = reduced(b, node, ol_single_element(b, "dY", node->in[0]), logs);
+  ol_value *share = reduced(b, node, ol_as_scalar(b, "dY", node->in[0]), logs);
   out[0] = ol_mul(b, ol_sub(b, ol_unary(b, &ol_op_exp, logs), labels), share);
 }
 

@@ -43,10 +43,7 @@ static ol_value *input_matrix(ol_builder *b, const ol_node *node, size_t index, 
 }
 
 static ol_value *first_columns(ol_builder *b, ol_value *matrix, int64_t count) {
-  ol_value *start = ol_int_vector(b, (int64_t[]){0}, 1);
-  ol_value *end = ol_int_vector(b, &count, 1);
-  ol_value *axis = ol_int_vector(b, (int64_t[]){1}, 1);
-  return ol_emit(b, &ol_op_slice, OL_IN(matrix, start, end, axis), OL_NO_ATTRS);
+  return ol_slice_axis(b, matrix, 1, 0, count);
 }
 
 /* The codes in each row of bytes, as floats. */

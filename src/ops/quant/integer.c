@@ -245,18 +245,14 @@ static ol_value *pack(ol_builder *b, ol_value *w, int64_t groups) {
       OL_ATTRS(OL_INT("groups", groups), OL_INT("panel_width", width), OL_INT("depth_step", step)));
 }
 
-static ol_value *with_axis(ol_builder *b, const ol_op *op, ol_value *x, int64_t axis) {
-  return ol_binary(b, op, x, ol_int_vector(b, &axis, 1));
-}
-
 ol_value *ol_integer_product(ol_builder *b, ol_integer_operands operands) {
   bool x_is_vector = operands.x->type.rank == 1;
   bool w_is_vector = operands.w->type.rank == 1;
-  if (x_is_vector) operands.x = with_axis(b, &ol_op_unsqueeze, operands.x, 0);
-  if (w_is_vector) operands.w = with_axis(b, &ol_op_unsqueeze, operands.w, 1);
+  if (x_is_vector) operands.x = ol_unsqueeze(b, operands.x, 0);
+  if (w_is_vector) operands.w = ol_unsqueeze(b, operands.w, 1);
   ol_value *y = emit(b, &ol_op_integer_product, operands, pack(b, operands.w, 0), OL_NO_ATTRS);
-  if (x_is_vector) y = with_axis(b, &ol_op_squeeze, y, -2);
-  return w_is_vector ? with_axis(b, &ol_op_squeeze, y, -1) : y;
+  if (x_is_vector) y = ol_squeeze(b, y, -2);
+  return w_is_vector ? ol_squeeze(b, y, -1) : y;
 }
 
 ol_value *ol_integer_convolve(ol_builder *b, ol_integer_operands operands, ol_attrs attrs) {

@@ -14,9 +14,4 @@ ol_attr ol_salt_attr(ol_builder *b, const ol_node *node);
 /* For the whole process. */
 void ol_set_default_seed(uint64_t seed);
 
-/* Uniform in [0, 1). */
-static inline double ol_random_double(uint64_t stream, uint64_t index) {
-  return (double)(int64_t)(ol_random_bits(stream, index) >> 11) * 0x1p-53;
-}
-
 #endif

@@ -47,7 +47,7 @@ static ol_value *matrix_gradient(ol_builder *b, const ol_grad *g, ol_value *d_pr
   for (size_t i = 0; i < OL_COUNT(parts); i++) {
     parts[i] = ol_rows_gradient(b, parts[i], i == OL_GRU_CANDIDATE ? reset : hidden);
   }
-  return ol_emit(b, &ol_op_concat, (ol_values){parts, 3}, OL_ATTRS(OL_INT("axis", 0)));
+  return ol_concat(b, (ol_values){parts, 3}, 0);
 }
 
 ol_value *ol_sum_of_rows(ol_builder *b, ol_value *x) {

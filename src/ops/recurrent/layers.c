@@ -36,11 +36,11 @@ static ol_value *part_of(const pass *s, size_t input) {
   int64_t axis = s->params->batch_first && (input == INITIAL_H || input == INITIAL_C);
   ol_value *parts[2] = {whole};
   if (s->params->passes == 2) ol_split_axis(s->b, whole, axis, NULL, parts, 2);
-  return ol_binary(s->b, &ol_op_squeeze, parts[s->index], ol_int_vector(s->b, &axis, 1));
+  return ol_squeeze(s->b, parts[s->index], axis);
 }
 
 static ol_value *join(ol_builder *b, ol_value *first, ol_value *second, int64_t axis) {
-  return ol_emit(b, &ol_op_concat, OL_IN(first, second), OL_ATTRS(OL_INT("axis", axis)));
+  return ol_concat(b, OL_IN(first, second), axis);
 }
 
 static void set_matrices(const pass *s, ol_value *matrix, ol_value **in) {
@@ -133,7 +133,7 @@ static void expand_layer(ol_builder *b, const ol_node *node, ol_cell cell, weigh
       if (!node->out[i]) continue;
       int64_t axis = (i == 0) + p->batch_first; /* of the directions */
       ol_value *y = i == 0 && p->batch_first ? ol_move_axis(b, results[i], 0, 1) : results[i];
-      y = ol_binary(b, &ol_op_unsqueeze, y, ol_int_vector(b, &axis, 1));
+      y = ol_unsqueeze(b, y, axis);
       out[i] = index == 0 ? y : join(b, out[i], y, axis);
     }
   }

@@ -36,7 +36,7 @@ ol_value *ol_step_matrix(ol_builder *b, ol_value *matrix, bool transposed) {
 void ol_split_gru_matrix(ol_builder *b, ol_value *matrix, ol_value **gates, ol_value **candidate) {
   ol_value *parts[3];
   ol_split_axis(b, matrix, 0, NULL, parts, 3);
-  *gates = ol_emit(b, &ol_op_concat, (ol_values){parts, 2}, OL_ATTRS(OL_INT("axis", 0)));
+  *gates = ol_concat(b, (ol_values){parts, 2}, 0);
   *candidate = parts[OL_GRU_CANDIDATE];
 }
 

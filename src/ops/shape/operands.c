@@ -39,26 +39,6 @@ ol_list_operand ol_first_axes(int count) {
   return axes;
 }
 
-ol_status ol_check_rank(int rank) {
-  if (rank <= OL_MAX_RANK) return NULL;
-  return ol_error(ORLOP_UNSUPPORTED, "rank %d is above the limit of %d", rank, OL_MAX_RANK);
-}
-
-ol_status ol_check_single(const char *name, const ol_type *type) {
-  for (int i = 0; type && i < type->rank; i++) {
-    if (ol_dims_differ(type->dims[i], 1)) {
-      return OL_BAD_INPUT("'%s' is %s, but must have one element", name, ol_describe(type).text);
-    }
-  }
-  return NULL;
-}
-
-ol_status ol_types_like_second(ol_infer *c) {
-  c->out[0] = *c->in[1];
-  c->out[0].dtype = c->in[0]->dtype;
-  return NULL;
-}
-
 ol_value *ol_attr_as_input(ol_builder *b, const ol_node *node, const char *name) {
   ol_attr_reader reader = {.attrs = node->attrs, .opset = node->opset};
   const ol_attr *list = ol_attr_get(&reader, name, OL_ATTR_INTS);

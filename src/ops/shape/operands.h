@@ -31,19 +31,10 @@ ol_status ol_resolve_axes(ol_list_operand *axes, int rank, uint64_t *set);
 /* The list 0, 1, ..., count - 1. `count` may be OL_UNKNOWN. */
 ol_list_operand ol_first_axes(int count);
 
-/* Fails if `rank` is more than a type can hold. */
-ol_status ol_check_rank(int rank);
-
-/* Fails unless `type` is NULL or may have exactly one element. */
-ol_status ol_check_single(const char *name, const ol_type *type);
-
 /* Of two dimensions that must be equal, the one that says more. */
 static inline int64_t ol_dims_merge(int64_t a, int64_t b) {
   return a == OL_UNKNOWN || ol_known(b) ? b : a;
 }
-
-/* A `types` that gives the first output the shape of the second input. */
-ol_status ol_types_like_second(ol_infer *c);
 
 /* For old opsets, which hold in attributes what is now an input: the list `name` of the node as a
  * constant, or NULL if it has none. */

@@ -3,13 +3,10 @@
 #ifndef OL_OPS_SHAPE_REGROUP_H
 #define OL_OPS_SHAPE_REGROUP_H
 
-#include "graph/builder.h"
+#include "ops/dimensions.h"
 
 /* Replaces the axes [begin, end) by `sizes`, which are positive but for one -1 that takes what is
  * left. */
 ol_value *ol_regroup(ol_builder *b, ol_value *x, int begin, int end, ol_int_list sizes);
-
-#define OL_SIZES(...) \
-  ((ol_int_list){(const int64_t[]){__VA_ARGS__}, OL_COUNT(((const int64_t[]){__VA_ARGS__}))})
 
 #endif

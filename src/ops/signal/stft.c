@@ -25,8 +25,7 @@ static ol_status read_frames(ol_operands operands, int64_t *length, int64_t *ste
 static void stft_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   ol_value *const *in = node->in;
   if (in[SIGNAL]->type.rank != 2) return;
-  ol_value *signal =
-      ol_binary(b, &ol_op_unsqueeze, in[SIGNAL], ol_int_vector(b, (int64_t[]){2}, 1));
+  ol_value *signal = ol_unsqueeze(b, in[SIGNAL], 2);
   out[0] = ol_emit_copy(b, node, OL_IN(signal, in[FRAME_STEP], in[WINDOW], in[FRAME_LENGTH]),
                         OL_NO_ATTRS);
 }
@@ -62,7 +61,7 @@ static ol_status stft_bind(ol_bind *c) {
 }
 
 static ol_value *as_column(ol_builder *b, ol_value *vector) {
-  return ol_binary(b, &ol_op_unsqueeze, vector, ol_int_vector(b, (int64_t[]){1}, 1));
+  return ol_unsqueeze(b, vector, 1);
 }
 
 /* The place in the signal of each sample of each frame, as a matrix. */

@@ -1,6 +1,6 @@
 /* The parts of NegativeLogLikelihoodLoss that its relatives and their gradients share. */
-#ifndef OL_OPS_REDUCE_LIKELIHOOD_H
-#define OL_OPS_REDUCE_LIKELIHOOD_H
+#ifndef OL_OPS_LOSS_LIKELIHOOD_H
+#define OL_OPS_LOSS_LIKELIHOOD_H
 
 #include "graph/builder.h"
 

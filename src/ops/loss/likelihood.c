@@ -1,5 +1,5 @@
 /* NegativeLogLikelihoodLoss and SoftmaxCrossEntropyLoss. */
-#include "ops/reduce/likelihood.h"
+#include "ops/loss/likelihood.h"
 
 #include "ops/math/elementwise.h"
 
