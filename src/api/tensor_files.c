@@ -1,7 +1,7 @@
 #include "api/arguments.h"
-#include "formats/array_file.h"
-#include "formats/npy.h"
-#include "formats/npz.h"
+#include "formats/arrays/array_file.h"
+#include "formats/arrays/npy.h"
+#include "formats/arrays/npz.h"
 #include "formats/safetensors.h"
 
 orlop_status *orlop_tensor_load(const char *path, orlop_tensor **tensor) {

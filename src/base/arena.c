@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include <stdalign.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/ceiling.h"
@@ -59,6 +60,13 @@ char *ol_arena_substring(ol_arena *arena, const char *text, size_t length) {
 
 char *ol_arena_string(ol_arena *arena, const char *text) {
   return ol_arena_substring(arena, text, strlen(text));
+}
+
+char *ol_arena_concat(ol_arena *arena, const char *head, const char *tail) {
+  size_t size = strlen(head) + strlen(tail) + 1;
+  char *text = ol_arena_alloc(arena, size, 1);
+  if (text) snprintf(text, size, "%s%s", head, tail);
+  return text;
 }
 
 void ol_arena_release(ol_arena *arena) {

@@ -20,6 +20,8 @@ void *ol_arena_copy(ol_arena *arena, const void *items, size_t count, size_t siz
 char *ol_arena_substring(ol_arena *arena, const char *text, size_t length);
 char *ol_arena_string(ol_arena *arena, const char *text);
 
+char *ol_arena_concat(ol_arena *arena, const char *head, const char *tail);
+
 /* Leaves the arena empty and usable. */
 void ol_arena_release(ol_arena *arena);
 

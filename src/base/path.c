@@ -1,6 +1,5 @@
 #include "base/path.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/os.h"
@@ -15,13 +14,6 @@ const char *ol_path_name(const char *path) {
 const char *ol_path_folder(ol_arena *arena, const char *path) {
   size_t length = (size_t)(ol_path_name(path) - path);
   return length ? ol_arena_substring(arena, path, length) : "./";
-}
-
-const char *ol_path_append(ol_arena *arena, const char *head, const char *tail) {
-  size_t size = strlen(head) + strlen(tail) + 1;
-  char *path = OL_NEW(arena, char, size);
-  if (path) snprintf(path, size, "%s%s", head, tail);
-  return path;
 }
 
 bool ol_path_is_absolute(const char *path) {

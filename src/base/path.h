@@ -16,9 +16,6 @@ const char *ol_path_name(const char *path);
 /* The folder that holds `path`, with a separator at its end. */
 const char *ol_path_folder(ol_arena *arena, const char *path);
 
-/* `head` and then `tail`, with nothing between them. */
-const char *ol_path_append(ol_arena *arena, const char *head, const char *tail);
-
 /* On Windows, so is one that has only a drive or only a leading separator. */
 bool ol_path_is_absolute(const char *path);
 

@@ -24,7 +24,7 @@ static ol_status append(ol_journal *journal, ol_sink *record) {
 }
 
 static ol_status open_lines(ol_metrics *m, const char *folder) {
-  const char *path = ol_path_append(&m->arena, folder, "/metrics.jsonl");
+  const char *path = ol_arena_concat(&m->arena, folder, "/metrics.jsonl");
   if (!path) return ol_out_of_memory();
   OL_TRY(ol_journal_open(&m->lines, path));
 
@@ -40,7 +40,7 @@ static ol_status open_events(ol_metrics *m, const char *folder) {
   char name[96];
   snprintf(name, sizeof name, "/events.out.tfevents.%" PRIu64 ".orlop.%" PRIu32 ".%06u",
            (uint64_t)time, ol_process_id(), atomic_fetch_add(&serial, 1));
-  const char *path = ol_path_append(&m->arena, folder, name);
+  const char *path = ol_arena_concat(&m->arena, folder, name);
   if (!path) return ol_out_of_memory();
   OL_TRY(ol_journal_open(&m->events, path));
   ol_sink record = {0};

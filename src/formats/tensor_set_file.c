@@ -1,7 +1,7 @@
 #include "formats/tensor_set_file.h"
 
-#include "formats/array_file.h"
-#include "formats/npz.h"
+#include "formats/arrays/array_file.h"
+#include "formats/arrays/npz.h"
 #include "formats/safetensors.h"
 #include "onnx/identify.h"
 

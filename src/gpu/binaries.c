@@ -16,15 +16,16 @@ static const char *folder_of_cache(ol_arena *arena) {
   const char *chosen = ol_environment("ORLOP_KERNEL_CACHE");
   if (chosen) return strcmp(chosen, "off") == 0 ? NULL : chosen;
   const char *caches = ol_environment("XDG_CACHE_HOME");
-  if (caches && ol_path_is_absolute(caches)) return ol_path_append(arena, caches, "/orlop/kernels");
+  if (caches && ol_path_is_absolute(caches))
+    return ol_arena_concat(arena, caches, "/orlop/kernels");
   const char *home = ol_environment("HOME");
-  return home ? ol_path_append(arena, home, "/.cache/orlop/kernels") : NULL;
+  return home ? ol_arena_concat(arena, home, "/.cache/orlop/kernels") : NULL;
 }
 
 static const char *path_in(const char *folder, ol_hash key, ol_arena *arena) {
   char name[sizeof "/.bin" + 2 * sizeof key];
   (void)snprintf(name, sizeof name, "/%016" PRIx64 "%016" PRIx64 ".bin", key.high, key.low);
-  return folder ? ol_path_append(arena, folder, name) : NULL;
+  return folder ? ol_arena_concat(arena, folder, name) : NULL;
 }
 
 static ol_hash checksum_of(ol_hash key, ol_bytes binary) {

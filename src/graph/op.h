@@ -18,6 +18,9 @@
 /* The domain of the operators that only rules and expansions emit. */
 #define OL_INTERNAL "orlop.internal"
 
+/* That of ONNX Runtime's own operators. */
+#define OL_CONTRIB_DOMAIN "com.microsoft"
+
 typedef struct ol_builder ol_builder;
 
 enum {

@@ -1,8 +1,8 @@
 #include "lora/attach.h"
 
 #include "base/text.h"
-#include "lora/emit.h"
-#include "lora/nodes.h"
+#include "graph/emit.h"
+#include "graph/nodes.h"
 #include "ops/contrib/contrib.h"
 
 /* Branches of half-precision sites work in float32, and the sum is rounded once. */

@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "graph/nodes.h"
 #include "lora/convert.h"
-#include "lora/nodes.h"
 
 ol_status ol_check_scale(ol_scaled_adapter scaled) {
   if (!(fabs(scaled.scale) <= FLT_MAX)) {

@@ -2,10 +2,10 @@
 
 #include "base/memory.h"
 #include "graph/edit.h"
+#include "graph/nodes.h"
 #include "kernels/gemm.h"
 #include "lora/attach.h"
 #include "lora/convert.h"
-#include "lora/nodes.h"
 #include "lora/untie.h"
 #include "runtime/feeds.h"
 

@@ -156,7 +156,6 @@ static ol_status find_adapted(ol_session *session, const ol_changes *changes,
   *adapted = ol_alloc(1, sizeof **adapted);
   if (!*adapted) return ol_out_of_memory();
   (*adapted)->cached = (ol_cached){.references = 1, .destroy = destroy_adapted};
-  ol_cache_init(&(*adapted)->stages);
   OL_TRY(make_adapted(session->engine.model, changes, *adapted));
   charge(session, &(*adapted)->cached, (*adapted)->model->graph->arena.total);
   ol_cache_add(&session->adapted_models, key, &(*adapted)->cached);

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "lora/emit.h"
-#include "lora/nodes.h"
+#include "graph/emit.h"
+#include "graph/nodes.h"
 
 /* Bounds the recursion along nodes that only pass a weight on. */
 #define LONGEST_CHAIN 64

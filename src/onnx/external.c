@@ -35,7 +35,8 @@ static ol_status find_folders(ol_data_files *files) {
   if (!folder) folder = ol_path_folder(&files->arena, files->model_path);
   if (!folder) return ol_out_of_memory();
   OL_TRY(ol_path_resolve(&files->arena, folder, &folder));
-  files->given_folder = ol_path_append(&files->arena, folder, ol_ends_with(folder, "/") ? "" : "/");
+  files->given_folder =
+      ol_arena_concat(&files->arena, folder, ol_ends_with(folder, "/") ? "" : "/");
   if (!files->given_folder) return ol_out_of_memory();
 
   const char *model = NULL;
@@ -64,8 +65,8 @@ static ol_status with_remedy(ol_status absent) {
 static ol_status locate(ol_data_files *files, const char *location, const char **resolved) {
   if (ol_path_is_absolute(location)) return refuse(ORLOP_INVALID_MODEL, location);
   OL_TRY(find_folders(files));
-  const char *given = ol_path_append(&files->arena, files->given_folder, location);
-  const char *real = ol_path_append(&files->arena, files->real_folder, location);
+  const char *given = ol_arena_concat(&files->arena, files->given_folder, location);
+  const char *real = ol_arena_concat(&files->arena, files->real_folder, location);
   if (!given || !real) return ol_out_of_memory();
   OL_TRY(resolve_if_present(&files->arena, given, resolved));
   if (!*resolved) OL_TRY(resolve_if_present(&files->arena, real, resolved));

@@ -66,7 +66,7 @@ static ol_status locate_data_file(ol_data_files *files, const char *name, const 
     return ol_error(ORLOP_INVALID_ARGUMENT, "the data file '%s' has the model's own name", name);
   }
   const char *folder = ol_path_folder(&files->arena, files->model_path);
-  *path = folder ? ol_path_append(&files->arena, folder, name) : NULL;
+  *path = folder ? ol_arena_concat(&files->arena, folder, name) : NULL;
   if (!*path) return ol_out_of_memory();
   if (ol_path_name(name) != name) {
     const char *subfolder = ol_path_folder(&files->arena, *path);
@@ -79,7 +79,7 @@ static ol_status locate_data_file(ol_data_files *files, const char *name, const 
 static ol_status save_files(const ol_model *model, const orlop_save_options *options,
                             ol_data_files *files) {
   const char *default_file =
-      ol_path_append(&files->arena, ol_path_name(files->model_path), ".data");
+      ol_arena_concat(&files->arena, ol_path_name(files->model_path), ".data");
   if (!default_file) return ol_out_of_memory();
   ol_placement placement;
   ol_saved_sizes sizes;

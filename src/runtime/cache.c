@@ -2,10 +2,6 @@
 
 #include "base/fork.h"
 
-void ol_cache_init(ol_cache *cache) {
-  *cache = (ol_cache){0};
-}
-
 void ol_cache_clear(ol_cache *cache) {
   ol_cached *dropped[OL_CACHE_CAPACITY];
   size_t count = 0;

@@ -19,12 +19,11 @@ typedef struct ol_cached {
   size_t bytes;
 } ol_cached;
 
+/* A zeroed one is empty. */
 typedef struct {
   size_t count;
   ol_cached *entries[OL_CACHE_CAPACITY]; /* the latest first */
 } ol_cache;
-
-void ol_cache_init(ol_cache *cache);
 
 /* Others may use the cache meanwhile. */
 void ol_cache_clear(ol_cache *cache);

@@ -45,8 +45,7 @@ static ol_status build_and_use(ol_engine *engine, ol_cache *programs, const ol_r
 static ol_status observe(ol_engine *engine, ol_request request, ol_type *seen, uint64_t seed) {
   ol_tensor **results = ol_alloc(request.wanted.count, sizeof(ol_tensor *));
   if (!results) return ol_out_of_memory();
-  ol_cache stages;
-  ol_cache_init(&stages);
+  ol_cache stages = {0};
   request.seen = seen;
   ol_status status = ol_run_graph(engine, &stages, &request, results, seed);
   ol_cache_clear(&stages);

@@ -25,7 +25,6 @@ typedef struct {
 static bool start_segment(splitter *s) {
   s->current = OL_NEW(s->arena, ol_segment, 1);
   if (!s->current) return false;
-  ol_cache_init(&s->current->cache);
   s->current->modes = s->modes;
   return OL_PUSH(s->arena, s->segments->items, s->current);
 }

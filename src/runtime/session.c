@@ -7,9 +7,6 @@ ol_status ol_session_create(const ol_model *model, const orlop_session_options *
                             ol_session **session) {
   *session = ol_alloc(1, sizeof **session);
   if (!*session) return ol_out_of_memory();
-  ol_cache_init(&(*session)->stages);
-  ol_cache_init(&(*session)->fitted_adapters);
-  ol_cache_init(&(*session)->adapted_models);
   ol_status status = ol_engine_init(&(*session)->engine, model, options);
   if (status) {
     ol_session_destroy(*session);

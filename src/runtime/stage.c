@@ -139,7 +139,6 @@ static ol_status find_stage(staged_run *run, ol_cache *stages, const ol_request 
   ol_stage *made = ol_alloc(1, sizeof *made);
   if (!made) return ol_out_of_memory();
   made->cached = (ol_cached){.references = 1, .destroy = destroy_stage};
-  ol_cache_init(&made->next);
   ol_builder b = ol_program_begin(run->engine, request->modes);
   if (!b.status) emit_stage(&b, run->engine->model, request, &run->agenda, made);
   if (made->is_last) ol_agenda_close(&run->agenda);

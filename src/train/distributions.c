@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/random.h"
-#include "lora/nodes.h"
+#include "graph/nodes.h"
 
 /* ---- What is computed from initializers alone ---- */
 

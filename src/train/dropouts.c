@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "graph/edit.h"
-#include "lora/emit.h"
-#include "lora/nodes.h"
+#include "graph/emit.h"
+#include "graph/nodes.h"
 #include "train/update/store.h"
 
 #define FIRST_OPSET_WITH_EXPAND 8

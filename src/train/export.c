@@ -1,9 +1,9 @@
 /* The trained model: the original graph, with the trainer's weights, in evaluation mode. */
 #include "base/memory.h"
 #include "graph/link.h"
+#include "graph/nodes.h"
 #include "kernels/convert.h"
 #include "lora/merge.h"
-#include "lora/nodes.h"
 #include "passes/check.h"
 #include "train/artifacts/artifacts.h"
 

@@ -63,7 +63,6 @@ static ol_status choose(ol_trainer *t, const ol_model *model, const orlop_traine
                         const orlop_session_options *session_options) {
   t->seed = options->seed;
   t->recomputes = options->recomputes;
-  ol_cache_init(&t->programs);
   ol_draft draft;
   ol_status status = ol_draft_init(&draft, model);
   if (!status) status = ol_restore_dropouts(&draft);

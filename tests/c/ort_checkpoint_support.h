@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/sink.h"
-#include "formats/ort_checkpoint_parts.h"
+#include "formats/ort/checkpoint_parts.h"
 #include "support.h"
 
 #define SAMPLE(name) OL_TEST_DATA "/ort_checkpoints/" name

@@ -11,7 +11,7 @@
 #include <zlib.h>
 #endif
 
-#include "formats/npy.h"
+#include "formats/arrays/npy.h"
 #include "support.h"
 
 typedef struct {

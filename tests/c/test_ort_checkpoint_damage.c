@@ -1,6 +1,6 @@
 /* Files that are not checkpoints of ONNX Runtime, or no longer whole ones. */
 #include "base/random.h"
-#include "formats/flatbuffer_writer.h"
+#include "formats/ort/flatbuffer_writer.h"
 #include "ort_checkpoint_support.h"
 
 static ol_buffer *map(const char *path) {

@@ -76,7 +76,7 @@ static void save_model(const char *path) {
 
 static void remove_model(const char *path) {
   assert_int_equal(ol_os_remove(path), 0);
-  assert_int_equal(ol_os_remove(ol_path_append(&arena, path, ".data")), 0);
+  assert_int_equal(ol_os_remove(ol_arena_concat(&arena, path, ".data")), 0);
 }
 
 static void a_model_is_saved_over_itself_under_a_foreign_name(void **state) {
@@ -110,9 +110,9 @@ static void onnx_runtimes_api_takes_the_systems_paths(void **state) {
 static void a_path_may_be_long(void **state) {
   const char *levels[40], *path = "";
   for (size_t i = 0; i < OL_COUNT(levels); i++)
-    path = levels[i] = ol_path_append(&arena, path, "a folder, " FOREIGN "/");
+    path = levels[i] = ol_arena_concat(&arena, path, "a folder, " FOREIGN "/");
   assert_ok(ol_path_make_folders(&arena, path));
-  path = ol_path_append(&arena, path, "model.onnx");
+  path = ol_arena_concat(&arena, path, "model.onnx");
   save_model(path);
   orlop_model *model;
   assert_ok(orlop_model_load(path, &model));
@@ -130,7 +130,7 @@ static void a_resolved_path_is_absolute_and_plain(void **state) {
   const char *here, *inner;
   assert_ok(ol_path_resolve(&arena, ".", &here));
   assert_ok(ol_path_resolve(&arena, "./inner/../inner/", &inner));
-  assert_string_equal(inner, ol_path_append(&arena, here, "/inner"));
+  assert_string_equal(inner, ol_arena_concat(&arena, here, "/inner"));
   assert_true(ol_path_is_absolute(inner) && ol_path_is_below(inner, here));
   assert_ok(ol_path_make_folders(&arena, inner));
   assert_int_equal(ol_os_remove_folder(inner), 0);

@@ -2,7 +2,7 @@
 #include "compat/environment/allocator.h"
 #include "compat/operators/kernels.h"
 #include "compat/values/type_info.h"
-#include "lora/nodes.h"
+#include "graph/nodes.h"
 
 /* With no `out`, only tells the count. Otherwise *count says first how many items fit. */
 static ol_status give_items(const void *items, size_t item_count, size_t item_size, void *out,

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/path.h"
 #include "base/text.h"
 
 static const char *const networks[] = {
@@ -94,8 +93,8 @@ static const char *variant_of(const char *text) {
 static const char *splice(ol_arena *arena, const char *text, const char *begin, const char *end,
                           const char *middle) {
   const char *head = ol_arena_substring(arena, text, (size_t)(begin - text));
-  if (head) head = ol_path_append(arena, head, middle);
-  return head ? ol_path_append(arena, head, end) : NULL;
+  if (head) head = ol_arena_concat(arena, head, middle);
+  return head ? ol_arena_concat(arena, head, end) : NULL;
 }
 
 static const char *layer_of_processor(ol_arena *arena, const char *name) {

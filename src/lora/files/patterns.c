@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/path.h"
-
 #ifdef OL_WITH_PCRE2
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
@@ -44,8 +42,8 @@ static ol_status compile_regex(ol_arena *arena, ol_module_pattern *pattern) {
   if (strstr(pattern->key, "{,")) {
     return ol_error(ORLOP_UNSUPPORTED, "in the pattern '%s', write '{0,' for '{,'", pattern->key);
   }
-  const char *text = ol_path_append(arena, "(.*\\.)?(", pattern->key);
-  if (text) text = ol_path_append(arena, text, ")$");
+  const char *text = ol_arena_concat(arena, "(.*\\.)?(", pattern->key);
+  if (text) text = ol_arena_concat(arena, text, ")$");
   pcre2_general_context *memory = pcre2_general_context_create(allocate, leave_to_arena, arena);
   if (!text || !memory) return ol_out_of_memory();
   pcre2_compile_context *context = pcre2_compile_context_create(memory);

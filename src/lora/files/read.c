@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "formats/ort_adapter.h"
+#include "formats/ort/adapter.h"
 #include "formats/safetensors.h"
 #include "lora/files/entries.h"
 #include "lora/files/keys.h"
@@ -178,7 +178,7 @@ ol_status ol_adapter_read(ol_bytes file, const ol_adapter_options *options, ol_a
 
 /* *path is NULL if the folder has no such file. */
 static ol_status look_in(ol_arena *arena, const char *folder, const char *name, const char **path) {
-  *path = ol_path_append(arena, folder, name);
+  *path = ol_arena_concat(arena, folder, name);
   if (!*path) return ol_out_of_memory();
   if (!ol_path_exists(*path)) *path = NULL;
   return NULL;
@@ -197,7 +197,7 @@ static ol_status find_weights(ol_arena *arena, const char *folder, const char **
 static ol_status find_files(ol_arena *arena, const char *path, const char **weights,
                             const char **config) {
   bool is_folder = ol_path_is_folder(path);
-  const char *folder = is_folder ? ol_path_append(arena, path, "/") : ol_path_folder(arena, path);
+  const char *folder = is_folder ? ol_arena_concat(arena, path, "/") : ol_path_folder(arena, path);
   if (!folder) return ol_out_of_memory();
   *weights = path;
   if (!is_folder && ol_ends_with(path, ".json")) *config = path;

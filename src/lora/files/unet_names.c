@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/path.h"
 #include "base/text.h"
 #include "lora/files/keys.h"
 
@@ -52,10 +51,10 @@ static const char *after_number(const char *text, int *number) {
 static const char *name_in_block(ol_arena *arena, const char *block, int layer, const char *rest) {
   char head[64];
   const char *in_resnet = renamed(resnet_layers, rest);
-  if (strcmp(rest, "op") == 0) return ol_path_append(arena, block, "_downsamplers_0_conv");
-  if (strcmp(rest, "conv") == 0) return ol_path_append(arena, block, "_upsamplers_0_conv");
+  if (strcmp(rest, "op") == 0) return ol_arena_concat(arena, block, "_downsamplers_0_conv");
+  if (strcmp(rest, "conv") == 0) return ol_arena_concat(arena, block, "_upsamplers_0_conv");
   snprintf(head, sizeof head, "%s_%s_%d_", block, in_resnet ? "resnets" : "attentions", layer);
-  return ol_path_append(arena, head, in_resnet ? in_resnet : rest);
+  return ol_arena_concat(arena, head, in_resnet ? in_resnet : rest);
 }
 
 const char *ol_diffusers_unet_name(ol_arena *arena, const char *name) {

@@ -71,8 +71,8 @@ static ol_status add_batch_count(writer *w, const char *module) {
 
 /* A product with its bias is all of a module. Of any other, there may be more than is here. */
 static ol_status is_whole_module(writer *w, const char *module, bool *is_whole) {
-  const char *weight_name = ol_path_append(&w->arena, module, ".weight");
-  const char *bias_name = ol_path_append(&w->arena, module, ".bias");
+  const char *weight_name = ol_arena_concat(&w->arena, module, ".weight");
+  const char *bias_name = ol_arena_concat(&w->arena, module, ".bias");
   if (!weight_name || !bias_name) return ol_out_of_memory();
   const ol_adapter_entry *weight = ol_map_get(&w->entries_by_name, weight_name);
   *is_whole = weight && weight->value && weight->value->type.rank >= 2 &&
@@ -142,8 +142,8 @@ static ol_status write_files(const ol_adapter *adapter, const char *weights_path
 
 ol_status ol_adapter_save(const ol_adapter *adapter, const char *folder) {
   ol_arena arena = {0};
-  const char *weights = ol_path_append(&arena, folder, "/" OL_PEFT_WEIGHTS);
-  const char *config = ol_path_append(&arena, folder, "/" OL_PEFT_CONFIG);
+  const char *weights = ol_arena_concat(&arena, folder, "/" OL_PEFT_WEIGHTS);
+  const char *config = ol_arena_concat(&arena, folder, "/" OL_PEFT_CONFIG);
   bool is_new = !ol_path_is_folder(folder);
   ol_status status = weights && config ? NULL : ol_out_of_memory();
   if (!status && is_new) status = ol_path_make_folder(folder);

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "graph/nodes.h"
 #include "lora/match/lookup.h"
 #include "lora/match/report.h"
-#include "lora/nodes.h"
 #include "lora/sites/names.h"
 #include "lora/sites/weight.h"
 

@@ -1,6 +1,6 @@
 #include "lora/sites/bias.h"
 
-#include "lora/nodes.h"
+#include "graph/nodes.h"
 
 /* The limit keeps the search linear on any graph. */
 enum { MAX_STEPS = 16 };

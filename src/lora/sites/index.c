@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/path.h"
 #include "lora/sites/names.h"
 
 typedef struct {
@@ -106,7 +105,7 @@ static bool complete_scope(indexer *x, ol_site *site) {
   const char *scope = site->names[OL_BY_NODE];
   const char *prefix = scope ? ol_map_get_bytes(&x->prefixes, first_component(scope)) : NULL;
   if (!prefix || !*prefix || ol_scope_is_exact(site->node)) return true;
-  site->names[OL_BY_NODE] = ol_path_append(&x->sites->arena, prefix, scope);
+  site->names[OL_BY_NODE] = ol_arena_concat(&x->sites->arena, prefix, scope);
   return site->names[OL_BY_NODE] != NULL;
 }
 

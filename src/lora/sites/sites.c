@@ -1,6 +1,6 @@
 #include "lora/sites/sites.h"
 
-#include "lora/nodes.h"
+#include "graph/nodes.h"
 #include "lora/sites/bias.h"
 #include "lora/sites/index.h"
 #include "lora/sites/names.h"

@@ -1,6 +1,6 @@
 #include "lora/sites/weight.h"
 
-#include "lora/nodes.h"
+#include "graph/nodes.h"
 
 /* Exporters leave a few nodes at most. The limit keeps the search linear on any graph. */
 enum { MAX_STEPS = 64 };

@@ -6,8 +6,6 @@
 
 #include "ops/dimensions.h"
 
-#define OL_CONTRIB_DOMAIN "com.microsoft"
-
 /* Fails with ORLOP_UNSUPPORTED unless the integer attribute is absent or 0. */
 static inline void ol_attr_refuse(ol_attr_reader *reader, const char *name) {
   if (ol_attr_int(reader, name, 0) == 0 || reader->status) return;

@@ -69,14 +69,14 @@ static ol_status check_driver(const ol_device_kind *kind) {
 static ol_status find_file(const ol_device_kind *kind, ol_arena *arena, const char **path) {
   const char *chosen = ol_environment("ORLOP_BACKENDS");
   const char *own = chosen ? NULL : ol_library_own_path(arena);
-  const char *folder = chosen ? ol_path_append(arena, chosen, "/") : NULL;
+  const char *folder = chosen ? ol_arena_concat(arena, chosen, "/") : NULL;
   if (own) folder = ol_path_folder(arena, own);
-  const char *below = folder && own ? ol_path_append(arena, folder, "orlop/") : folder;
+  const char *below = folder && own ? ol_arena_concat(arena, folder, "orlop/") : folder;
   if (!below) return ol_out_of_memory();
 
   const char *const folders[] = {below, folder};
   for (size_t i = 0; i < OL_COUNT(folders); i++) {
-    *path = ol_path_append(arena, folders[i], kind->file);
+    *path = ol_arena_concat(arena, folders[i], kind->file);
     if (!*path) return ol_out_of_memory();
     if (ol_path_exists(*path)) return NULL;
   }

@@ -8,7 +8,6 @@
 static ol_status create_empty(ol_ort_state *state, ol_trainer **trainer) {
   ol_trainer *t = *trainer = ol_alloc(1, sizeof *t);
   if (!t) return ol_out_of_memory();
-  ol_cache_init(&t->programs);
   t->mode = ORLOP_MODE_TRAINING;
   t->artifacts = ol_alloc(1, sizeof *t->artifacts);
   if (!t->artifacts) return ol_out_of_memory();

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "graph/edit.h"
-#include "lora/nodes.h"
+#include "graph/nodes.h"
 #include "ops/common.h"
 
 #define RESET_FLAG "lazy_reset_grad"

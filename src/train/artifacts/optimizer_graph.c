@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "lora/nodes.h"
+#include "graph/nodes.h"
 #include "ops/common.h"
 
 static void read_number(ol_attr_reader *reader, const char *name, float fallback,

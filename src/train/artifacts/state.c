@@ -45,7 +45,7 @@ static ol_status copy_out_of_file(ol_tensor_set *set) {
 
 /* Clients of the releases that kept a checkpoint in a folder still save to that folder. */
 static const char *file_in(ol_arena *arena, const char *folder) {
-  return ol_path_append(arena, folder, "/checkpoint");
+  return ol_arena_concat(arena, folder, "/checkpoint");
 }
 
 static ol_status read_path(const char *path, ol_ort_checkpoint *content) {

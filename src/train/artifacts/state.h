@@ -6,7 +6,7 @@
 #ifndef OL_TRAIN_ARTIFACTS_STATE_H
 #define OL_TRAIN_ARTIFACTS_STATE_H
 
-#include "formats/ort_checkpoint.h"
+#include "formats/ort/checkpoint.h"
 #include "train/update/store.h"
 
 struct orlop_ort_state {

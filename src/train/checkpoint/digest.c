@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/crc32.h"
-#include "lora/nodes.h"
+#include "graph/nodes.h"
 #include "train/checkpoint/format.h"
 
 static uint32_t add_text(uint32_t crc, const char *text) {

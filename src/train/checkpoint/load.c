@@ -1,6 +1,5 @@
 /* Loading: all is checked and allocated first, and then the trainer changes in a way that cannot
  * fail. Elements go straight from the file into the trainer's stores. */
-#include "base/path.h"
 #include "formats/tensor_set_file.h"
 #include "ops/common.h"
 #include "train/checkpoint/format.h"
@@ -66,7 +65,8 @@ static ol_status find_per_weight(loader *l, const char *prefix, bool are_require
   const ol_tensor **found = OL_NEW(&l->arena, const ol_tensor *, weights->count);
   if (!found) return ol_out_of_memory();
   for (size_t i = 0; i < weights->count; i++) {
-    const char *name = ol_path_append(&l->arena, prefix, l->t->selection.parameters.items[i]->name);
+    const char *name =
+        ol_arena_concat(&l->arena, prefix, l->t->selection.parameters.items[i]->name);
     if (!name) return ol_out_of_memory();
     found[i] = ol_tensor_set_find(&l->file, name);
     if (!found[i] && i == 0 && !are_required) return NULL;
@@ -101,7 +101,7 @@ static ol_status read_setting(loader *l, ol_hyperparameter which) {
   ol_settings *settings = &l->settings;
   settings->given[which] = ol_applies(settings, which);
   if (!settings->given[which]) return NULL;
-  const char *name = ol_path_append(&l->arena, OL_NAME_SCHEDULE, ol_hyperparameter_name(which));
+  const char *name = ol_arena_concat(&l->arena, OL_NAME_SCHEDULE, ol_hyperparameter_name(which));
   if (!name) return ol_out_of_memory();
   if (which == OL_TOTAL_STEPS && !ol_tensor_set_find(&l->file, name)) {
     settings->given[which] = false;

@@ -1,5 +1,4 @@
 /* Properties: what a user keeps in a trainer, so that checkpoints carry it. */
-#include "base/path.h"
 #include "formats/safetensors.h"
 #include "ops/common.h"
 #include "train/checkpoint/format.h"
@@ -60,7 +59,8 @@ ol_status ol_add_properties(const ol_tensor_set *properties, ol_arena *arena, ol
   for (size_t i = 0; i < properties->tensors.count; i++) {
     ol_named_tensor entry = properties->tensors.items[i];
     bool is_text = entry.tensor->type.dtype == ORLOP_STRING;
-    const char *name = ol_path_append(arena, is_text ? OL_NAME_TEXT : OL_NAME_PROPERTY, entry.name);
+    const char *name =
+        ol_arena_concat(arena, is_text ? OL_NAME_TEXT : OL_NAME_PROPERTY, entry.name);
     if (!name) return ol_out_of_memory();
     OL_TRY(is_text ? add_text(file, name, entry.tensor->data)
                    : ol_tensor_set_add(file, name, entry.tensor));

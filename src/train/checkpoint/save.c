@@ -1,7 +1,6 @@
 /* Saving: a set of references to the trainer's own tensors, which the writer streams out. */
-#include "base/path.h"
 #include "formats/safetensors.h"
-#include "lora/nodes.h"
+#include "graph/nodes.h"
 #include "train/checkpoint/format.h"
 #include "train/selection/roles.h"
 
@@ -15,13 +14,13 @@ typedef struct {
 
 static void add_tensor(saver *s, const char *prefix, const char *name, ol_tensor *tensor) {
   if (s->status) return;
-  name = ol_path_append(&s->arena, prefix, name);
+  name = ol_arena_concat(&s->arena, prefix, name);
   s->status = name ? ol_tensor_set_add(&s->file, name, tensor) : ol_out_of_memory();
 }
 
 static void add_metadata(saver *s, const char *prefix, const char *name, const char *value) {
   if (s->status) return;
-  name = ol_path_append(&s->arena, prefix, name);
+  name = ol_arena_concat(&s->arena, prefix, name);
   s->status = name ? ol_tensor_set_add_metadata(&s->file, name, value) : ol_out_of_memory();
 }
 

@@ -1,9 +1,8 @@
 /* A trainer's current values as an adapter: its pairs, and all else that may differ from the base.
  */
 
-#include "base/path.h"
+#include "graph/nodes.h"
 #include "lora/convert.h"
-#include "lora/nodes.h"
 #include "lora/sites/names.h"
 #include "train/trainer.h"
 
@@ -123,11 +122,11 @@ static ol_status add_layer(collector *c, const ol_site *site, const ol_value *va
                   (!site->bias || is_float_initializer(c, site->bias)) && !has_branch(lora, site);
   ol_adapter_entry entry = {.saved_module = is_whole ? module : NULL};
   if (is_whole || value == site->weight) {
-    entry.name = ol_path_append(&c->scratch, module, ".weight");
+    entry.name = ol_arena_concat(&c->scratch, module, ".weight");
     OL_TRY(add_whole(c, entry, site->weight, transposes));
   }
   if (!is_whole && value != site->bias) return NULL;
-  entry.name = ol_path_append(&c->scratch, module, ".bias");
+  entry.name = ol_arena_concat(&c->scratch, module, ".bias");
   if (!entry.name) return ol_out_of_memory();
   return site->bias ? add_whole(c, entry, site->bias, false) : add_dropped_bias(c, entry, site);
 }

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/path.h"
 #include "lora/attach.h"
 #include "lora/untie.h"
 #include "ops/common.h"
@@ -25,7 +24,7 @@ typedef struct {
 static ol_status match_parameter(chooser *c, const char *pattern, const ol_site *site,
                                  const ol_value *value, const char *ending, bool *is_aliased) {
   if (!value || (value == site->weight && !site->is_plain)) return NULL;
-  const char *alias = site->module ? ol_path_append(&c->scratch, site->module, ending) : "";
+  const char *alias = site->module ? ol_arena_concat(&c->scratch, site->module, ending) : "";
   if (!alias) return ol_out_of_memory();
   if (*alias && ol_glob_matches(pattern, alias)) {
     if (!OL_PUSH(&c->scratch, c->aliased, value->name)) return ol_out_of_memory();
@@ -61,7 +60,7 @@ static ol_status match_trainable(chooser *c, const ol_patterns *patterns) {
 /* A model that was exported with pairs attached may have these names already. */
 static const char *unused_name(ol_lora *lora, ol_draft *draft, const char *module,
                                const char *ending) {
-  const char *name = ol_path_append(&lora->arena, module, ending);
+  const char *name = ol_arena_concat(&lora->arena, module, ending);
   if (!name || !ol_map_get(&draft->names, name)) return name;
   name = ol_draft_fresh_name(draft, name);
   return name ? ol_arena_string(&lora->arena, name) : NULL;

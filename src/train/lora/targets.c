@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/path.h"
 #include "lora/sites/names.h"
 #include "ops/common.h"
 #include "train/lora/lora.h"
@@ -121,8 +120,8 @@ ol_distribution ol_lora_distribution(const ol_adapter_entry *entry, bool is_up) 
 }
 
 static ol_status draw_pair(const ol_adapter_entry *entry, uint64_t seed, ol_arena *scratch) {
-  const char *down = ol_path_append(scratch, entry->name, OL_LORA_DOWN(entry->is_embedding));
-  const char *up = ol_path_append(scratch, entry->name, OL_LORA_UP(entry->is_embedding));
+  const char *down = ol_arena_concat(scratch, entry->name, OL_LORA_DOWN(entry->is_embedding));
+  const char *up = ol_arena_concat(scratch, entry->name, OL_LORA_UP(entry->is_embedding));
   if (!down || !up) return ol_out_of_memory();
   ol_draw(ol_lora_distribution(entry, false), down, seed, entry->down);
   ol_draw(ol_lora_distribution(entry, true), up, seed, entry->up);

@@ -1,6 +1,6 @@
 #include "train/loss/objective.h"
 
-#include "lora/nodes.h"
+#include "graph/nodes.h"
 #include "ops/common.h"
 #include "passes/check.h"
 #include "passes/import.h"

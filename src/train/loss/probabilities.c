@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "lora/nodes.h"
+#include "graph/nodes.h"
 #include "ops/common.h"
 #include "train/update/store.h"
 

@@ -1,6 +1,6 @@
 #include "train/selection/roles.h"
 
-#include "lora/nodes.h"
+#include "graph/nodes.h"
 #include "passes/import.h"
 #include "train/update/store.h"
 

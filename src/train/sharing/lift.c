@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "graph/edit.h"
-#include "lora/nodes.h"
+#include "graph/nodes.h"
 #include "train/selection/roles.h"
 #include "train/sharing/sharing.h"
 

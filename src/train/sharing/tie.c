@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "lora/nodes.h"
+#include "graph/nodes.h"
 #include "ops/common.h"
 #include "train/selection/roles.h"
 #include "train/sharing/equal.h"

@@ -1,6 +1,6 @@
 /* Initializers that several nodes read. Exporters merge those whose elements are equal: TorchScript
  * keeps each lost name as the output of an Identity node, and others just share the first name. */
-#include "lora/nodes.h"
+#include "graph/nodes.h"
 #include "ops/common.h"
 #include "passes/import.h"
 #include "train/selection/roles.h"

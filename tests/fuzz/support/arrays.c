@@ -4,7 +4,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "formats/gzip.h"
+#include "formats/arrays/gzip.h"
 #include "support/checks.h"
 #include "support/tensors.h"
 
