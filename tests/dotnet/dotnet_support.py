@@ -8,6 +8,24 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = (ROOT / os.environ.get("ORLOP_BUILD", "build/release")).resolve()
 PROJECTS = ROOT / "bindings" / "dotnet"
 
+PROJECT_FILE = """
+<Project Sdk="Microsoft.NET.Sdk">
+  <PropertyGroup>
+    <TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework>
+    <OutputType>Exe</OutputType>
+    <UseAppHost>false</UseAppHost>
+    <ImplicitUsings>enable</ImplicitUsings>
+  </PropertyGroup>
+  <ItemGroup>{items}</ItemGroup>
+</Project>
+"""
+
+
+def write_app(folder, program, items=""):
+    """Makes a user's project, App, with one source file and these MSBuild items."""
+    (folder / "App.csproj").write_text(PROJECT_FILE.format(items=items))
+    (folder / "Program.cs").write_text(program)
+
 
 def dotnet(*arguments, cwd=None, **variables):
     command = [ROOT / "tools" / "dotnet.sh", *map(str, arguments)]

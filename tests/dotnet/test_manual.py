@@ -8,19 +8,7 @@ import onnx
 
 import fixtures_events
 from docs_support import network, samples, save_with_external_data
-from dotnet_support import BUILD, PROJECTS, dotnet
-
-PROJECT = f"""
-<Project Sdk="Microsoft.NET.Sdk">
-  <PropertyGroup>
-    <TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework>
-    <OutputType>Exe</OutputType>
-    <UseAppHost>false</UseAppHost>
-    <ImplicitUsings>enable</ImplicitUsings>
-  </PropertyGroup>
-  <ItemGroup><ProjectReference Include="{PROJECTS}/Orlop/Orlop.csproj" /></ItemGroup>
-</Project>
-"""
+from dotnet_support import BUILD, PROJECTS, dotnet, write_app
 
 # What the samples take for granted. Their own variables hide these.
 PROGRAM = """
@@ -88,10 +76,8 @@ def test_the_samples_run(tmp_path):
     found = samples("csharp")
     methods = "".join(method_for(*numbered) for numbered in enumerate(found))
     calls = "".join(f'Sample{i}(); Console.WriteLine("ran");' for i in range(len(found)))
-    (tmp_path / "Samples.cs").write_text(
-        PROGRAM.replace("CALLS", calls).replace("METHODS", methods)
-    )
-    (tmp_path / "Samples.csproj").write_text(PROJECT)
+    program = PROGRAM.replace("CALLS", calls).replace("METHODS", methods)
+    write_app(tmp_path, program, f'<ProjectReference Include="{PROJECTS}/Orlop/Orlop.csproj" />')
     write_files(tmp_path)
     output = dotnet("run", "--configuration", "Release", cwd=tmp_path)
     assert output.splitlines().count("ran") == len(found)

@@ -10,20 +10,9 @@ import numpy as np
 import pytest
 
 import fixtures_events
-from dotnet_support import BUILD, PROJECTS, dotnet
+from dotnet_support import BUILD, PROJECTS, dotnet, write_app
 
 C_LIBRARY = {"libc", "libm", "libdl", "libpthread", "librt"}
-
-PROJECT = """
-<Project Sdk="Microsoft.NET.Sdk">
-  <PropertyGroup>
-    <TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework>
-    <OutputType>Exe</OutputType>
-    <UseAppHost>false</UseAppHost>
-    <ImplicitUsings>enable</ImplicitUsings>
-  </PropertyGroup>
-</Project>
-"""
 
 SOURCES = """
 <configuration>
@@ -98,9 +87,8 @@ def test_it_needs_only_the_c_library(package, tmp_path):
 @pytest.fixture(scope="module")
 def app(package, tmp_path_factory):
     app = tmp_path_factory.mktemp("app")
-    (app / "App.csproj").write_text(PROJECT)
+    write_app(app, PROGRAM)
     (app / "NuGet.config").write_text(SOURCES.format(folder=package.parent).strip())
-    (app / "Program.cs").write_text(PROGRAM)
     fixtures_events.write(app)
 
     fresh = {"cwd": app, "NUGET_PACKAGES": tmp_path_factory.mktemp("packages")}
