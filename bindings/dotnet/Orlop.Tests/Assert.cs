@@ -60,4 +60,7 @@ internal static class Assert
         }
         throw new AssertionException($"no {typeof(T).Name} was thrown");
     }
+
+    public static void Fails(ErrorCode code, Action action, string partOfMessage = "") =>
+        Equal(code, Throws<OnnxRuntimeException>(action, partOfMessage).Code);
 }

@@ -3,7 +3,7 @@ using static Orlop.OrtTrainingLongParameter;
 using static Orlop.OrtTrainingNumericParameter;
 using static Orlop.OrtTrainingStringParameter;
 
-namespace Orlop.Tests;
+namespace Orlop.Tests.Events;
 
 /// <summary>A session on fixtures_events.py's model and data, which records its events.</summary>
 internal sealed class EventJob : IDisposable

@@ -2,9 +2,9 @@ using System.Text.Json.Nodes;
 using static Orlop.OrtTrainingBooleanParameter;
 using static Orlop.OrtTrainingLongParameter;
 using static Orlop.OrtTrainingStringParameter;
-using static Orlop.Tests.EventJob;
+using static Orlop.Tests.Events.EventJob;
 
-namespace Orlop.Tests;
+namespace Orlop.Tests.Events;
 
 internal static class EventTrainingTests
 {

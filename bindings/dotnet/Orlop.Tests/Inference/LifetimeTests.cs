@@ -1,5 +1,5 @@
 using System.Runtime.CompilerServices;
-using static Orlop.Tests.Inference.Network;
+using static Orlop.Tests.Inference.InferenceFixtures;
 
 namespace Orlop.Tests.Inference;
 
@@ -79,7 +79,7 @@ internal static class LifetimeTests
     [Test]
     public static async Task ATokenStopsItsOwnRunAndTerminateStopsAll()
     {
-        using var session = new InferenceSession(File("counter.onnx"));
+        using var session = new InferenceSession(PathOf("counter.onnx"));
         using var options = new RunOptions();
         using var source = new CancellationTokenSource(TimeSpan.FromMilliseconds(50));
         Task other = session.RunAsync(Trips(long.MaxValue), options: options);
@@ -101,7 +101,7 @@ internal static class LifetimeTests
     [Test]
     public static void ATimeoutEndsAnEndlessRun()
     {
-        using var session = new InferenceSession(File("counter.onnx"));
+        using var session = new InferenceSession(PathOf("counter.onnx"));
         using var options = new RunOptions { Timeout = TimeSpan.FromMilliseconds(20) };
         var late = Assert.Throws<OnnxRuntimeException>(
             () => session.Run(Trips(long.MaxValue), ["count"], options));
@@ -115,7 +115,7 @@ internal static class LifetimeTests
     public static async Task ARunKeepsWhatIsDisposedOfUnderIt()
     {
         Task<IDisposableReadOnlyCollection<OrtValue>> run;
-        using (var session = new InferenceSession(File("counter.onnx")))
+        using (var session = new InferenceSession(PathOf("counter.onnx")))
         using (var options = new RunOptions())
         using (var trips = OrtValue.CreateTensorValueFromMemory<long>([100_000], []))
         {

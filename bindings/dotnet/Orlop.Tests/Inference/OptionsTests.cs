@@ -1,7 +1,7 @@
 using System.Runtime.InteropServices;
 using System.Text.Json;
-using static Orlop.Tests.Inference.Network;
-using Files = System.IO.File;
+using static Orlop.Tests.Assert;
+using static Orlop.Tests.Inference.InferenceFixtures;
 
 namespace Orlop.Tests.Inference;
 
@@ -45,15 +45,15 @@ internal static class OptionsTests
     [Test]
     public static void FindsExternalDataForBytes()
     {
-        byte[] model = Files.ReadAllBytes(File("external.onnx"));
-        byte[] data = Files.ReadAllBytes(File("weights.bin"));
+        byte[] model = File.ReadAllBytes(PathOf("external.onnx"));
+        byte[] data = File.ReadAllBytes(PathOf("weights.bin"));
         Assert.Throws<OnnxRuntimeException>(() => new InferenceSession(model), "weights.bin");
         Action<SessionOptions>[] ways =
         [
             options => options.AddExternalDataFile("weights.bin", data),
             options => options.AddExternalDataFile("weights.bin", new MemoryStream(data)),
             options => options.AddSessionConfigEntry(
-                "session.model_external_initializers_file_folder_path", File("")),
+                "session.model_external_initializers_file_folder_path", PathOf("")),
         ];
         foreach (Action<SessionOptions> supply in ways)
         {
@@ -81,7 +81,7 @@ internal static class OptionsTests
             string path = session.EndProfiling();
             Assert.True(path.StartsWith($"{level}_") && session.ProfilingStartTimeNs > 0);
             Assert.Equal("", session.EndProfiling());
-            using var trace = JsonDocument.Parse(Files.ReadAllText(path));
+            using var trace = JsonDocument.Parse(File.ReadAllText(path));
             return [.. trace.RootElement.EnumerateArray().Select(e => $"{e.GetProperty("name")}")];
         }
 
@@ -169,13 +169,13 @@ internal static class OptionsTests
     [Test]
     public static void ALibraryIsUnloadedAfterItsLastUser()
     {
-        static bool IsLoaded() => Files.ReadAllText("/proc/self/maps").Contains("libsnake.so");
+        static bool IsLoaded() => File.ReadAllText("/proc/self/maps").Contains("libsnake.so");
 
         foreach (string order in new[] { "012", "021", "102", "120", "201", "210" })
         {
             var options = new SessionOptions();
-            options.RegisterCustomOpLibraryV2(File("libsnake.so"), out IntPtr library);
-            var session = new InferenceSession(File("snake.onnx"), options);
+            options.RegisterCustomOpLibraryV2(PathOf("libsnake.so"), out IntPtr library);
+            var session = new InferenceSession(PathOf("snake.onnx"), options);
             Action[] releases =
                 [session.Dispose, options.Dispose, () => NativeLibrary.Free(library)];
             for (int i = 0; i < order.Length; i++)
@@ -199,12 +199,12 @@ internal static class OptionsTests
         const string Key = "NATIVE_DLL_SEARCH_DIRECTORIES";
         using var options = new SessionOptions();
         Fails(ErrorCode.NoSuchFile, options.RegisterOrtExtensions, "libortextensions.so");
-        Files.Copy(File("libsnake.so"), "libortextensions.so");
+        File.Copy(PathOf("libsnake.so"), "libortextensions.so");
         object? folders = AppContext.GetData(Key);
         AppContext.SetData(Key, $"{folders}{Path.PathSeparator}{Environment.CurrentDirectory}");
         options.RegisterOrtExtensions();
         AppContext.SetData(Key, folders);
-        using var session = new InferenceSession(File("snake.onnx"), options);
+        using var session = new InferenceSession(PathOf("snake.onnx"), options);
         Check("snake", session);
     }
 
@@ -223,14 +223,14 @@ internal static class OptionsTests
             Check("y", session, options);
         }
 
-        using var peft = new Adapter(File("peft"));
+        using var peft = new Adapter(PathOf("peft"));
         peft.Save("again");
         (byte[] weights, string config) = peft.ToBytes();
         CheckWith("y adapted", peft);
         CheckWith("y half adapted", new Adapter("again"), 0.5);
         CheckWith("y adapted", new Adapter(weights, new AdapterOptions { Config = config }));
-        CheckWith("y half adapted", new Adapter(File("kohya.safetensors"), new() { Alpha = 3 }));
-        CheckWith("y with other bias", OrtLoraAdapter.Create(File("bias.onnx_adapter"), null));
+        CheckWith("y half adapted", new Adapter(PathOf("kohya.safetensors"), new() { Alpha = 3 }));
+        CheckWith("y with other bias", OrtLoraAdapter.Create(PathOf("bias.onnx_adapter"), null));
         Assert.Throws<OnnxRuntimeException>(() => OrtLoraAdapter.Create([1, 2, 3], null));
     }
 }

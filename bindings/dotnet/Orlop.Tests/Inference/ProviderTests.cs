@@ -1,4 +1,5 @@
-using static Orlop.Tests.Inference.Network;
+using static Orlop.Tests.Assert;
+using static Orlop.Tests.Inference.InferenceFixtures;
 
 namespace Orlop.Tests.Inference;
 

@@ -1,5 +1,6 @@
 using System.IO.Compression;
-using static Orlop.Tests.Inference.Network;
+using static Orlop.Tests.Assert;
+using static Orlop.Tests.Inference.InferenceFixtures;
 
 namespace Orlop.Tests.Inference;
 
@@ -8,7 +9,7 @@ internal static class SessionTests
     [Test]
     public static void LoadsFromEachSource()
     {
-        byte[] bytes = System.IO.File.ReadAllBytes(Model);
+        byte[] bytes = File.ReadAllBytes(Model);
         var zipped = new MemoryStream();
         using (var zip = new GZipStream(zipped, CompressionMode.Compress, leaveOpen: true))
         {
@@ -37,8 +38,8 @@ internal static class SessionTests
     public static void LoadsAStreamThatNoArrayCouldHold()
     {
         using var padded = new PaddedStream(
-            System.IO.File.ReadAllBytes(File("large.head")),
-            System.IO.File.ReadAllBytes(File("large.tail")));
+            File.ReadAllBytes(PathOf("large.head")),
+            File.ReadAllBytes(PathOf("large.tail")));
         using var session = new InferenceSession(padded);
         Check("y", session);
     }
@@ -50,7 +51,7 @@ internal static class SessionTests
         Fails(ErrorCode.InvalidProtobuf, () => new InferenceSession(new byte[] { 255, 255, 255 }));
         Assert.Throws<OnnxRuntimeException>(() => new InferenceSession(new MemoryStream()));
         Assert.Throws<OnnxRuntimeException>(
-            () => new InferenceSession(File("snake.onnx")), "Snake");
+            () => new InferenceSession(PathOf("snake.onnx")), "Snake");
     }
 
     [Test]

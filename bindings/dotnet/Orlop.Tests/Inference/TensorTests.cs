@@ -1,4 +1,5 @@
 using Orlop.Tensors;
+using static Orlop.Tests.Inference.InferenceFixtures;
 
 namespace Orlop.Tests.Inference;
 
@@ -58,11 +59,11 @@ internal static class TensorTests
     [Test]
     public static void HalvesRoundAsNumPyDoes()
     {
-        float[] numbers = Network.Expected("numbers");
+        float[] numbers = Expected("numbers");
         Assert.Sequence(
-            Network.Expected("float16 bits"), numbers.Select(x => (float)((Float16)x).value));
+            Expected("float16 bits"), numbers.Select(x => (float)((Float16)x).value));
         Assert.Sequence(
-            Network.Expected("bfloat16 bits"), numbers.Select(x => (float)((BFloat16)x).value));
+            Expected("bfloat16 bits"), numbers.Select(x => (float)((BFloat16)x).value));
         Assert.Equal((3.140625f, 3.140625f), ((float)Float16.Pi, (float)BFloat16.Pi));
         Assert.True(BFloat16.IsNaN((BFloat16)float.NaN) && Float16.Zero == Float16.NegativeZero);
     }

@@ -1,4 +1,5 @@
-using static Orlop.Tests.Inference.Network;
+using static Orlop.Tests.Assert;
+using static Orlop.Tests.Inference.InferenceFixtures;
 
 namespace Orlop.Tests.Inference;
 
@@ -9,7 +10,7 @@ internal static class ValueTests
     [Test]
     public static void EachElementTypeGoesThroughARun()
     {
-        using var session = new InferenceSession(File("transposes.onnx"));
+        using var session = new InferenceSession(PathOf("transposes.onnx"));
         Transpose(session, i => i + 0.5f);
         Transpose(session, i => i + 0.1);
         Transpose(session, i => (byte)(250 + i));
@@ -87,7 +88,7 @@ internal static class ValueTests
     [Test]
     public static void ResultsDoNotShareTheInputsMemory()
     {
-        using var session = new InferenceSession(File("containers.onnx"));
+        using var session = new InferenceSession(PathOf("containers.onnx"));
         DenseTensor<float> part = new float[] { 1, 2 }.ToTensor();
         using var results = session.Run(
             [NamedOnnxValue.CreateFromSequence("parts", [part])], ["parts", "more"]);
@@ -102,7 +103,7 @@ internal static class ValueTests
     [Test]
     public static void AMapFromARunIsFedAsItIsNow()
     {
-        using var session = new InferenceSession(File("containers.onnx"));
+        using var session = new InferenceSession(PathOf("containers.onnx"));
         var counts = new Dictionary<string, float> { ["a"] = 1 };
         using var same = session.Run([NamedOnnxValue.CreateFromMap("counts", counts)], ["counts"]);
         same[0].AsDictionary<string, float>()["b"] = 2;
@@ -113,7 +114,7 @@ internal static class ValueTests
     [Test]
     public static void StringsAreSetOneByOne()
     {
-        using var session = new InferenceSession(File("transposes.onnx"));
+        using var session = new InferenceSession(PathOf("transposes.onnx"));
         using var strings = OrtValue.CreateTensorWithEmptyStrings(Allocator, [2, 2]);
         using var output = OrtValue.CreateTensorWithEmptyStrings(Allocator, [2, 2]);
         strings.StringTensorSetElementAt("ä".AsSpan(), 1);
@@ -127,7 +128,7 @@ internal static class ValueTests
     [Test]
     public static void ContainersAreDescribed()
     {
-        using var session = new InferenceSession(File("containers.onnx"));
+        using var session = new InferenceSession(PathOf("containers.onnx"));
         NodeMetadata item = session.InputMetadata["parts"].AsSequenceMetadata().ElementMeta;
         Assert.Equal(typeof(float), item.ElementType);
         NodeMetadata maybe = session.InputMetadata["maybe"].AsOptionalMetadata().ElementMeta;
@@ -141,7 +142,7 @@ internal static class ValueTests
     [Test]
     public static void ContainersTravelAsNamedValues()
     {
-        using var session = new InferenceSession(File("containers.onnx"));
+        using var session = new InferenceSession(PathOf("containers.onnx"));
         NamedOnnxValue Part(params float[] all) =>
             NamedOnnxValue.CreateFromTensor("", all.ToTensor());
         using var results = session.Run(
@@ -166,7 +167,7 @@ internal static class ValueTests
     [Test]
     public static void ContainersTravelAsOrtValues()
     {
-        using var session = new InferenceSession(File("containers.onnx"));
+        using var session = new InferenceSession(PathOf("containers.onnx"));
         List<OrtValue> parts = [OrtValue.CreateTensorValueFromMemory<float>([1, 2], [2])];
         using var sequence = OrtValue.CreateSequence(parts);
         Assert.Equal(0, parts.Count);

@@ -1,6 +1,7 @@
-using static Orlop.Tests.Network;
+using static Orlop.Tests.Assert;
+using static Orlop.Tests.Training.TrainingFixtures;
 
-namespace Orlop.Tests;
+namespace Orlop.Tests.Training;
 
 /// <summary>ONNX Runtime 1.19.2 made the artifacts, and gave the losses.</summary>
 internal static class ArtifactTests
@@ -45,9 +46,6 @@ internal static class ArtifactTests
         session.OptimizerStep();
         session.LazyResetGrad();
     }
-
-    private static void Fails(ErrorCode code, Action action, string message = "") =>
-        Assert.Equal(code, Assert.Throws<OnnxRuntimeException>(action, message).Code);
 
     [Test]
     public static void TrainsOnADevice()

@@ -1,4 +1,4 @@
-namespace Orlop.Tests;
+namespace Orlop.Tests.Training;
 
 /// <summary>tests/large writes the files for this, and checks the model that it exports.</summary>
 internal static class LargeStreamTests

@@ -1,8 +1,8 @@
 using System.Globalization;
 using System.Runtime.CompilerServices;
-using static Orlop.Tests.Network;
+using static Orlop.Tests.Training.TrainingFixtures;
 
-namespace Orlop.Tests;
+namespace Orlop.Tests.Training;
 
 internal static class TrainerFitTests
 {

@@ -1,6 +1,6 @@
-using static Orlop.Tests.Network;
+using static Orlop.Tests.Training.TrainingFixtures;
 
-namespace Orlop.Tests;
+namespace Orlop.Tests.Training;
 
 internal static class TrainerStorageTests
 {

@@ -1,9 +1,9 @@
 using System.Text.Json;
 
-namespace Orlop.Tests;
+namespace Orlop.Tests.Training;
 
 /// <summary>The network of fixtures_training.py, its data, and NumPy's results.</summary>
-internal static class Network
+internal static class TrainingFixtures
 {
     public static string Model => PathOf("network.onnx");
 

@@ -3,15 +3,15 @@ using System.Text.Json;
 namespace Orlop.Tests.Inference;
 
 /// <summary>The files of fixtures_inference.py, and its small network above all.</summary>
-internal static class Network
+internal static class InferenceFixtures
 {
-    public static string Model => File("network.onnx");
+    public static string Model => PathOf("network.onnx");
 
-    public static string File(string name) => Runner.Fixture(Path.Combine("inference", name));
+    public static string PathOf(string name) => Runner.Fixture(Path.Combine("inference", name));
 
     public static float[] Expected(string name)
     {
-        using var values = JsonDocument.Parse(System.IO.File.ReadAllText(File("expected.json")));
+        using var values = JsonDocument.Parse(File.ReadAllText(PathOf("expected.json")));
         JsonElement numbers = values.RootElement.GetProperty(name);
         return [.. numbers.EnumerateArray().Select(number => number.GetSingle())];
     }
@@ -27,9 +27,6 @@ internal static class Network
         using var results = session.Run(Feed(), ["y"], options);
         Assert.Near(Expected(expected), results.Single().AsEnumerable<float>().ToArray());
     }
-
-    public static void Fails(ErrorCode code, Action action, string partOfMessage = "") =>
-        Assert.Equal(code, Assert.Throws<OnnxRuntimeException>(action, partOfMessage).Code);
 
     public static void CollectGarbage()
     {
