@@ -126,6 +126,41 @@ internal static class ValueTests
     }
 
     [Test]
+    public static void StringsThatAreSetLaterReachABindingAndABatch()
+    {
+        using var session = new InferenceSession(PathOf("transposes.onnx"));
+        using OrtIoBinding binding = session.CreateIoBinding();
+        using var strings = OrtValue.CreateTensorWithEmptyStrings(Allocator, [1, 2]);
+        using var output = OrtValue.CreateTensorWithEmptyStrings(Allocator, [2, 1]);
+        using Batch batch = new Batch().SetInput("text", strings);
+        binding.BindInput("x8", strings);
+        binding.BindOutput("y8", output);
+        foreach (string text in new[] { "first", "second" })
+        {
+            strings.StringTensorSetElementAt(text.AsSpan(), 1);
+            session.RunWithBinding(null, binding);
+            Assert.Sequence(["", text], output.GetStringTensorAsArray());
+            Assert.Sequence(["", text], batch.Inputs["text"].GetStringTensorAsArray());
+        }
+    }
+
+    [Test]
+    public static void ABindingKeepsStringsThatAreDisposedOf()
+    {
+        using var session = new InferenceSession(PathOf("transposes.onnx"));
+        using OrtIoBinding binding = session.CreateIoBinding();
+        using (var strings = OrtValue.CreateTensorWithEmptyStrings(Allocator, [1, 1]))
+        using (var output = OrtValue.CreateTensorWithEmptyStrings(Allocator, [1, 1]))
+        {
+            strings.StringTensorSetElementAt("kept"u8, 0);
+            binding.BindInput("x8", strings);
+            binding.BindOutput("y8", output);
+        }
+        using var results = session.RunWithBoundResults(null, binding);
+        Assert.Sequence(["kept"], results[0].GetStringTensorAsArray());
+    }
+
+    [Test]
     public static void ContainersAreDescribed()
     {
         using var session = new InferenceSession(PathOf("containers.onnx"));

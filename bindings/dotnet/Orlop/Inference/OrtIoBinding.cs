@@ -34,7 +34,7 @@ public sealed class OrtIoBinding : IDisposable
 
     /// <summary>Has runs fill this with the value of that name, which may be any.</summary>
     public void BindOutput(string name, OrtValue ortValue) =>
-        Bind(_outputs, new Slot(name, ortValue.Share(), ortValue.HasBuffer ? null : ortValue));
+        Bind(_outputs, new Slot(name, ortValue.Share()));
 
     /// <inheritdoc cref="BindOutput(string, OrtValue)"/>
     public void BindOutput(string name, FixedBufferOnnxValue fixedValue) =>
@@ -120,8 +120,8 @@ public sealed class OrtIoBinding : IDisposable
 
     private void ThrowIfDisposed() => Errors.ThrowIfDisposed(_isDisposed, this);
 
-    /// <summary>`unshared` is the caller's value, if it shares no buffer with ours.</summary>
-    private sealed class Slot(string name, OrtValue? value, IOutput? unshared = null) : IOutput
+    /// <summary>`copied` is the caller's tensor, if the value is only a copy of it.</summary>
+    private sealed class Slot(string name, OrtValue? value, TensorBase? copied = null) : IOutput
     {
         private readonly bool _isPreallocated = value != null;
 
@@ -134,7 +134,7 @@ public sealed class OrtIoBinding : IDisposable
             if (_isPreallocated)
             {
                 Value!.Receive(result, outputName);
-                unshared?.Receive(result, outputName);
+                copied?.Receive(result, outputName);
                 return;
             }
             Value?.Dispose();

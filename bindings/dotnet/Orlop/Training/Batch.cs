@@ -106,7 +106,7 @@ public sealed class Batch : IDisposable
     private static OrtValue Share(OrtValue value)
     {
         ArgumentNullException.ThrowIfNull(value);
-        return OrtValue.Adopt(value.Tensor.Retain());
+        return value.Share();
     }
 
     private static OrtValue Wrap<T>(T[] elements, long[] shape)

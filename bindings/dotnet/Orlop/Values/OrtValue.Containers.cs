@@ -19,7 +19,8 @@ public sealed partial class OrtValue
             throw new ArgumentException("it is read-only, so cannot be emptied", nameof(ortValues));
         }
         using var items = new TensorArray(ortValues);
-        var sequence = new OrtValue(TensorHandle.FromItems(items)) { _kept = new(ortValues) };
+        var sequence = new OrtValue(TensorHandle.FromItems(items));
+        sequence.Content.Keep(new DisposableList<OrtValue>(ortValues));
         ortValues.Clear();
         return sequence;
     }
@@ -30,8 +31,8 @@ public sealed partial class OrtValue
         ArgumentNullException.ThrowIfNull(keys);
         ArgumentNullException.ThrowIfNull(values);
         var map = new OrtValue(TensorHandle.FromPairs(keys.Tensor, values.Tensor));
-        map.Keep(keys);
-        map.Keep(values);
+        map.Content.Keep(keys);
+        map.Content.Keep(values);
         keys = values = null!;
         return map;
     }

@@ -8,24 +8,21 @@ namespace Orlop;
 /// </summary>
 public sealed unsafe partial class OrtValue : IDisposable, IOutput
 {
-    private readonly object _gate = new();
     private readonly OrtMemoryInfo _memory;
-    private TensorHandle _tensor;
-    private bool _isDisposed;
-
-    // What this value owns besides: its parts, and earlier contents that spans may still point at.
-    private DisposableList<IDisposable>? _kept;
+    private ValueContent? _content; // null once this is disposed of
 
     private OrtValue(TensorHandle tensor, OrtMemoryInfo? memory = null)
+        : this(new ValueContent(tensor), memory ?? OrtMemoryInfo.Heap)
     {
-        _tensor = tensor;
-        _memory = memory ?? OrtMemoryInfo.Heap;
     }
+
+    private OrtValue(ValueContent content, OrtMemoryInfo memory) =>
+        (_content, _memory) = (content, memory);
 
     /// <summary>This value itself.</summary>
     public OrtValue Value => this;
 
-    /// <summary>What kind of value it is. An optional one is absent; else it is itself.</summary>
+    /// <summary>What kind of value it is. It is "optional" only if it is absent.</summary>
     public OnnxValueType OnnxType => Stored.Kind;
 
     /// <summary>Whether it is a tensor.</summary>
@@ -35,30 +32,11 @@ public sealed unsafe partial class OrtValue : IDisposable, IOutput
     public bool IsSparseTensor => false;
 
     /// <summary>The content as it is now. Borrowed.</summary>
-    internal TensorHandle Tensor
-    {
-        get
-        {
-            lock (_gate)
-            {
-                CommitStrings();
-                return Stored;
-            }
-        }
-    }
+    internal TensorHandle Tensor => Content.Current();
 
-    /// <summary>Whether it has elements that can be written in place.</summary>
-    internal bool HasBuffer => Native.orlop_tensor_data(Stored) != 0;
+    private ValueContent Content => _content ?? throw new ObjectDisposedException(nameof(OrtValue));
 
-    // It has the right type and shape, but perhaps not the strings that were set last.
-    private TensorHandle Stored
-    {
-        get
-        {
-            Errors.ThrowIfDisposed(_isDisposed, this);
-            return _tensor;
-        }
-    }
+    private TensorHandle Stored => Content.Stored;
 
     /// <summary>Makes a tensor over the array, which is pinned for as long as it is used.</summary>
     public static OrtValue CreateTensorValueFromMemory<T>(T[] data, long[] shape)
@@ -105,7 +83,7 @@ public sealed unsafe partial class OrtValue : IDisposable, IOutput
         where T : unmanaged
     {
         int length = RequireNumbers<T>().SpanLength(sizeof(T));
-        return new((void*)Native.orlop_tensor_mutable_data(Writable()), length);
+        return new((void*)Content.WritableElements(), length);
     }
 
     /// <summary>The elements' bytes for writing, with no copy.</summary>
@@ -115,7 +93,7 @@ public sealed unsafe partial class OrtValue : IDisposable, IOutput
     public IntPtr GetTensorMutableDataPointer()
     {
         RequireNumbers<byte>();
-        return Native.orlop_tensor_mutable_data(Writable());
+        return Content.WritableElements();
     }
 
     /// <summary>The size of the elements in bytes.</summary>
@@ -135,67 +113,17 @@ public sealed unsafe partial class OrtValue : IDisposable, IOutput
     }
 
     /// <summary>Frees or unpins the elements, once nothing else uses them.</summary>
-    public void Dispose()
-    {
-        lock (_gate)
-        {
-            _isDisposed = true;
-            _strings = null;
-            _tensor.Dispose();
-            _kept?.Dispose();
-        }
-    }
+    public void Dispose() => Interlocked.Exchange(ref _content, null)?.RemoveOwner();
 
     /// <summary>Takes over the reference.</summary>
     internal static OrtValue Adopt(TensorHandle tensor) => new(tensor);
 
-    /// <summary>Another value over the same elements, with a life of its own.</summary>
-    internal OrtValue Share() => new((HasBuffer ? Writable() : Tensor).Retain(), _memory);
+    /// <summary>Another value with the same content, and a life of its own.</summary>
+    internal OrtValue Share() => new(Content.AddOwner(), _memory);
 
     void IOutput.Receive(TensorHandle result, string name) => Receive(result, name);
 
-    internal void Receive(TensorHandle result, string name)
-    {
-        lock (_gate)
-        {
-            result.RequireFits(Stored.ElementType, Stored.Shape, name);
-            using var lease = new Lease(result);
-            nint source = Native.orlop_tensor_data(result);
-            if (source == 0)
-            {
-                Replace(result.Retain());
-                return;
-            }
-            nuint size = Native.orlop_tensor_size(result);
-            nint target = Native.orlop_tensor_mutable_data(Writable());
-            Buffer.MemoryCopy((void*)source, (void*)target, size, size);
-            GC.KeepAlive(this);
-        }
-    }
-
-    private void Replace(TensorHandle content)
-    {
-        _tensor.Dispose();
-        _tensor = content;
-        _strings = null;
-    }
-
-    private void Keep(IDisposable part) => (_kept ??= []).Add(part);
-
-    // A tensor that is read-only, as a model's weight is, gets elements of its own.
-    private TensorHandle Writable()
-    {
-        lock (_gate)
-        {
-            if (Native.orlop_tensor_mutable_data(Stored) == 0)
-            {
-                TensorHandle copy = _tensor.Copy();
-                Keep(_tensor);
-                _tensor = copy;
-            }
-            return _tensor;
-        }
-    }
+    internal void Receive(TensorHandle result, string name) => Content.Receive(result, name);
 
     private TensorHandle RequireTensor() =>
         IsTensor ? Stored : throw Errors.InvalidArgument($"the value is {Stored}, not a tensor");
