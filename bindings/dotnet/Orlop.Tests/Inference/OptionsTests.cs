@@ -43,6 +43,18 @@ internal static class OptionsTests
     }
 
     [Test]
+    public static void RefusedInitializersAreNotAddedInPart()
+    {
+        using var weight = OrtValue.CreateTensorValueFromMemory(Expected("other weight"), [5, 3]);
+        using var options = new SessionOptions();
+        Fails(
+            ErrorCode.InvalidArgument,
+            () => options.AddExternalInitializers(["fc2.weight", "fc2.weight"], [weight, weight]));
+        using var session = new InferenceSession(Model, options);
+        Check("y", session);
+    }
+
+    [Test]
     public static void FindsExternalDataForBytes()
     {
         byte[] model = File.ReadAllBytes(PathOf("external.onnx"));

@@ -151,6 +151,28 @@ internal static class SessionTests
     }
 
     [Test]
+    public static void ANullArgumentIsNamed()
+    {
+        using var session = new InferenceSession(Model);
+        using OrtIoBinding binding = session.CreateIoBinding();
+        using OrtValue x = XValue();
+        (string, Action)[] calls =
+        [
+            ("inputs", () => session.Run(null, (Dictionary<string, OrtValue>)null!, ["y"])),
+            ("ioBinding", () => session.RunWithBinding(null, null!)),
+            ("name", () => binding.BindInput(null!, x)),
+            ("ortValue", () => binding.BindOutput("y", (OrtValue)null!)),
+            ("values", () => new SessionOptions().AddExternalInitializers([], null!)),
+            ("providerOptions", () => new OrtCUDAProviderOptions().UpdateOptions(null!)),
+            ("diagonal", () => Tensor.CreateFromDiagonal<int>(null!)),
+        ];
+        foreach ((string name, Action call) in calls)
+        {
+            Assert.Equal(name, Assert.Throws<ArgumentNullException>(call).ParamName);
+        }
+    }
+
+    [Test]
     public static void RunsWithABinding()
     {
         using var session = new InferenceSession(Model);

@@ -48,6 +48,14 @@ internal static class TensorTests
     }
 
     [Test]
+    public static void MakesIdentitiesOfHalves()
+    {
+        Assert.Equal(Float16.One, Tensor.CreateIdentity<Float16>(2)[1, 1]);
+        Assert.Equal(BFloat16.One, Tensor.CreateIdentity<BFloat16>(2)[1, 1]);
+        Assert.Equal(Half.One, Tensor.CreateIdentity<Half>(2)[1, 1]);
+    }
+
+    [Test]
     public static void ComputesWithShapes()
     {
         Assert.Equal(24, ShapeUtils.GetSizeForShape([2, 3, 4]));

@@ -15,8 +15,12 @@ public partial class InferenceSession
     /// <summary>Computes the named values, which may be any in the graph.</summary>
     public IDisposableReadOnlyCollection<OrtValue> Run(
         RunOptions? runOptions, IReadOnlyDictionary<string, OrtValue> inputs,
-        IReadOnlyCollection<string> outputNames, CancellationToken cancellationToken = default) =>
-        Prepare(runOptions, inputs.Keys, inputs.Values, outputNames).ToValues(cancellationToken);
+        IReadOnlyCollection<string> outputNames, CancellationToken cancellationToken = default)
+    {
+        ArgumentNullException.ThrowIfNull(inputs);
+        return Prepare(runOptions, inputs.Keys, inputs.Values, outputNames)
+            .ToValues(cancellationToken);
+    }
 
     /// <summary>Computes the named values into those that are given for them.</summary>
     public void Run(
@@ -61,8 +65,11 @@ public partial class InferenceSession
     /// <summary>Computes the bound outputs from the bound inputs.</summary>
     public void RunWithBinding(
         RunOptions? runOptions, OrtIoBinding ioBinding,
-        CancellationToken cancellationToken = default) =>
+        CancellationToken cancellationToken = default)
+    {
+        ArgumentNullException.ThrowIfNull(ioBinding);
         ioBinding.Run(this, runOptions, cancellationToken);
+    }
 
     /// <summary>Computes the bound outputs, and gives them.</summary>
     public IDisposableReadOnlyCollection<OrtValue> RunWithBoundResults(
@@ -76,6 +83,7 @@ public partial class InferenceSession
     public IDisposableReadOnlyCollection<DisposableNamedOnnxValue> RunWithBindingAndNames(
         RunOptions? runOptions, OrtIoBinding ioBinding, string[]? names = null)
     {
+        ArgumentNullException.ThrowIfNull(ioBinding);
         using IDisposableReadOnlyCollection<OrtValue> values =
             RunWithBoundResults(runOptions, ioBinding);
         names = names is { Length: > 0 } ? names : ioBinding.GetOutputNames();

@@ -16,44 +16,68 @@ public sealed class OrtIoBinding : IDisposable
     }
 
     /// <summary>Binds an input, in place of any that has the name.</summary>
-    public void BindInput(string name, OrtValue ortValue) =>
-        Bind(_inputs, new Slot(name, ortValue.Share()));
+    public void BindInput(string name, OrtValue ortValue)
+    {
+        ArgumentNullException.ThrowIfNull(ortValue);
+        Bind(_inputs, name, ortValue.Share());
+    }
 
     /// <inheritdoc cref="BindInput(string, OrtValue)"/>
-    public void BindInput(string name, FixedBufferOnnxValue fixedValue) =>
+    public void BindInput(string name, FixedBufferOnnxValue fixedValue)
+    {
+        ArgumentNullException.ThrowIfNull(fixedValue);
         BindInput(name, fixedValue.Value);
+    }
 
     /// <inheritdoc cref="BindInput(string, OrtValue)"/>
-    public void BindInput(string name, OrtExternalAllocation allocation) =>
-        Bind(_inputs, new Slot(name, allocation.ToValue()));
+    public void BindInput(string name, OrtExternalAllocation allocation)
+    {
+        ArgumentNullException.ThrowIfNull(allocation);
+        Bind(_inputs, name, allocation.ToValue());
+    }
 
     /// <inheritdoc cref="BindInput(string, OrtValue)"/>
     public void BindInput(
-        string name, TensorElementType elementType, long[] shape, OrtMemoryAllocation allocation) =>
-        Bind(_inputs, new Slot(name, allocation.ToValue(elementType, shape)));
+        string name, TensorElementType elementType, long[] shape, OrtMemoryAllocation allocation)
+    {
+        ArgumentNullException.ThrowIfNull(allocation);
+        Bind(_inputs, name, allocation.ToValue(elementType, shape));
+    }
 
     /// <summary>Has runs fill this with the value of that name, which may be any.</summary>
-    public void BindOutput(string name, OrtValue ortValue) =>
-        Bind(_outputs, new Slot(name, ortValue.Share()));
+    public void BindOutput(string name, OrtValue ortValue)
+    {
+        ArgumentNullException.ThrowIfNull(ortValue);
+        Bind(_outputs, name, ortValue.Share());
+    }
 
     /// <inheritdoc cref="BindOutput(string, OrtValue)"/>
-    public void BindOutput(string name, FixedBufferOnnxValue fixedValue) =>
-        Bind(_outputs, new Slot(name, fixedValue.Value.Share(), fixedValue.Copied));
+    public void BindOutput(string name, FixedBufferOnnxValue fixedValue)
+    {
+        ArgumentNullException.ThrowIfNull(fixedValue);
+        Bind(_outputs, name, fixedValue.Value.Share(), fixedValue.Copied);
+    }
 
     /// <inheritdoc cref="BindOutput(string, OrtValue)"/>
-    public void BindOutput(string name, OrtExternalAllocation allocation) =>
-        Bind(_outputs, new Slot(name, allocation.ToValue()));
+    public void BindOutput(string name, OrtExternalAllocation allocation)
+    {
+        ArgumentNullException.ThrowIfNull(allocation);
+        Bind(_outputs, name, allocation.ToValue());
+    }
 
     /// <inheritdoc cref="BindOutput(string, OrtValue)"/>
     public void BindOutput(
-        string name, TensorElementType elementType, long[] shape, OrtMemoryAllocation allocation) =>
-        Bind(_outputs, new Slot(name, allocation.ToValue(elementType, shape)));
+        string name, TensorElementType elementType, long[] shape, OrtMemoryAllocation allocation)
+    {
+        ArgumentNullException.ThrowIfNull(allocation);
+        Bind(_outputs, name, allocation.ToValue(elementType, shape));
+    }
 
     /// <summary>Has each run make a new value for the output, of whatever shape.</summary>
     public void BindOutputToDevice(string name, OrtMemoryInfo memInfo)
     {
         OrtMemoryInfo.RequireCpu(memInfo);
-        Bind(_outputs, new Slot(name, null));
+        Bind(_outputs, name, null);
     }
 
     /// <summary>Values are in the CPU's memory, so there is nothing to wait for.</summary>
@@ -105,10 +129,17 @@ public sealed class OrtIoBinding : IDisposable
         slots.Clear();
     }
 
-    private void Bind(List<Slot> slots, Slot slot)
+    /// <summary>Takes over the value, on failure too. Without one, each run makes its own.</summary>
+    private void Bind(List<Slot> slots, string name, OrtValue? value, TensorBase? copied = null)
     {
-        ThrowIfDisposed();
-        int index = slots.FindIndex(earlier => earlier.Name == slot.Name);
+        if (_isDisposed || name is null)
+        {
+            value?.Dispose();
+            ThrowIfDisposed();
+            throw new ArgumentNullException(nameof(name));
+        }
+        var slot = new Slot(name, value, copied);
+        int index = slots.FindIndex(earlier => earlier.Name == name);
         if (index < 0)
         {
             slots.Add(slot);
@@ -121,7 +152,7 @@ public sealed class OrtIoBinding : IDisposable
     private void ThrowIfDisposed() => Errors.ThrowIfDisposed(_isDisposed, this);
 
     /// <summary>`copied` is the caller's tensor, if the value is only a copy of it.</summary>
-    private sealed class Slot(string name, OrtValue? value, TensorBase? copied = null) : IOutput
+    private sealed class Slot(string name, OrtValue? value, TensorBase? copied) : IOutput
     {
         private readonly bool _isPreallocated = value != null;
 

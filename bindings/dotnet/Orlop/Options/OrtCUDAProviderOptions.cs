@@ -15,6 +15,7 @@ public sealed class OrtCUDAProviderOptions : IDisposable
     /// <summary>Adds or replaces settings.</summary>
     public void UpdateOptions(Dictionary<string, string> providerOptions)
     {
+        ArgumentNullException.ThrowIfNull(providerOptions);
         foreach ((string key, string value) in providerOptions)
         {
             Options[key] = value;

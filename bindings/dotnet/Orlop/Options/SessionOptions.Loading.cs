@@ -18,30 +18,29 @@ public unsafe partial class SessionOptions
     /// Supplies a weight with no copy, so that sessions share it. Its elements must not change.
     /// </summary>
     public void AddInitializer(string name, OrtValue ortValue) =>
-        Supply(name, ortValue, tensor => tensor.Retain());
+        Supply([(name, ortValue)], tensor => tensor.Retain());
 
-    /// <summary>Supplies a copy of each value for the initializer of its name.</summary>
+    /// <summary>Supplies a copy of each value for the initializer of its name, or none.</summary>
     public void AddExternalInitializers(
         IReadOnlyCollection<string> names, IReadOnlyCollection<OrtValue> values)
     {
+        ArgumentNullException.ThrowIfNull(names);
+        ArgumentNullException.ThrowIfNull(values);
         if (names.Count != values.Count)
         {
             throw new ArgumentException($"there are {names.Count} names for {values.Count} values");
         }
-        foreach ((string name, OrtValue value) in names.Zip(values))
-        {
-            Supply(name, value, tensor => tensor.Copy());
-        }
+        Supply([.. names.Zip(values)], tensor => tensor.Copy());
     }
 
-    /// <summary>Gives a copy of the bytes as the data file that the model calls so.</summary>
+    /// <summary>Gives a copy of the bytes as the model's data file of that name.</summary>
     public void AddExternalDataFile(string name, ReadOnlySpan<byte> bytes)
     {
         RequireNew(_dataFiles, name);
         _dataFiles[name] = Own(NativeBuffer.Copy(bytes));
     }
 
-    /// <summary>Reads a stream of any size as the data file that the model calls so.</summary>
+    /// <summary>Reads a stream of any size as the model's data file of that name.</summary>
     public void AddExternalDataFile(string name, Stream stream)
     {
         RequireNew(_dataFiles, name);
@@ -85,7 +84,7 @@ public unsafe partial class SessionOptions
             File.Exists(libraryPath) ? Path.GetFullPath(libraryPath) : libraryPath);
     }
 
-    /// <summary>Loads the library of ONNX Runtime Extensions, from the program's own.</summary>
+    /// <summary>Loads the library of ONNX Runtime Extensions, from the program's folders.</summary>
     public void RegisterOrtExtensions()
     {
         string library = OperatingSystem.IsWindows() ? "ortextensions.dll" : "libortextensions.so";
@@ -155,20 +154,30 @@ public unsafe partial class SessionOptions
         }
     }
 
-    private void Supply(string name, OrtValue value, Func<TensorHandle, TensorHandle> take)
+    /// <summary>All are checked first, so that a refused one leaves the options alone.</summary>
+    private void Supply(
+        (string Name, OrtValue Value)[] weights, Func<TensorHandle, TensorHandle> take)
     {
-        RequireNew(_initializers, name);
-        ArgumentNullException.ThrowIfNull(value);
-        if (!value.IsTensor)
+        var accepted = new Dictionary<string, TensorHandle>();
+        foreach ((string name, OrtValue value) in weights)
         {
-            throw Errors.InvalidArgument($"the initializer '{name}' must be a tensor");
+            RequireNew(_initializers, name);
+            RequireNew(accepted, name);
+            ArgumentNullException.ThrowIfNull(value);
+            accepted[name] = value.IsTensor
+                ? value.Tensor
+                : throw Errors.InvalidArgument($"the initializer '{name}' must be a tensor");
         }
-        _initializers[name] = Own(take(value.Tensor));
+        foreach ((string name, TensorHandle tensor) in accepted)
+        {
+            _initializers[name] = Own(take(tensor));
+        }
     }
 
     private void RequireNew<T>(Dictionary<string, T> added, string name)
     {
         ThrowIfDisposed();
+        ArgumentNullException.ThrowIfNull(name);
         if (added.ContainsKey(name))
         {
             throw Errors.InvalidArgument($"'{name}' has been added already");

@@ -4,8 +4,11 @@ namespace Orlop;
 public static class ArrayTensorExtensions
 {
     /// <summary>A vector with a copy of the array.</summary>
-    public static DenseTensor<T> ToTensor<T>(this T[] array) =>
-        new(array.ToArray(), [array.Length]);
+    public static DenseTensor<T> ToTensor<T>(this T[] array)
+    {
+        ArgumentNullException.ThrowIfNull(array);
+        return new(array.ToArray(), [array.Length]);
+    }
 
     /// <inheritdoc cref="ToTensor{T}(Array, bool)"/>
     public static DenseTensor<T> ToTensor<T>(this T[,] array, bool reverseStride = false) =>

@@ -7,8 +7,7 @@ public static class Tensor
 {
     /// <summary>A square matrix with ones on its diagonal.</summary>
     public static Tensor<T> CreateIdentity<T>(int size, bool columMajor = false) =>
-        CreateIdentity(
-            size, columMajor, (T)Convert.ChangeType(1, typeof(T), CultureInfo.InvariantCulture));
+        CreateIdentity(size, columMajor, (T)One(typeof(T)));
 
     /// <summary>A square matrix with the given value on its diagonal.</summary>
     public static Tensor<T> CreateIdentity<T>(int size, bool columMajor, T oneValue)
@@ -24,6 +23,7 @@ public static class Tensor
     /// <summary>A square tensor with this diagonal, which a positive offset moves right.</summary>
     public static Tensor<T> CreateFromDiagonal<T>(Tensor<T> diagonal, int offset = 0)
     {
+        ArgumentNullException.ThrowIfNull(diagonal);
         if (diagonal.Rank == 0)
         {
             throw new ArgumentException("a scalar is no diagonal", nameof(diagonal));
@@ -36,6 +36,14 @@ public static class Tensor
         }
         return square;
     }
+
+    private static object One(Type type) => type switch
+    {
+        _ when type == typeof(Float16) => Float16.One,
+        _ when type == typeof(BFloat16) => BFloat16.One,
+        _ when type == typeof(Half) => Half.One,
+        _ => Convert.ChangeType(1, type, CultureInfo.InvariantCulture),
+    };
 }
 
 // A tensor as a matrix over its first two dimensions, whose entries are blocks of the others.

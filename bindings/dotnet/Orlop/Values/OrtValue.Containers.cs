@@ -69,6 +69,7 @@ public sealed partial class OrtValue
     /// <summary>Calls the visitor for each item of a sequence.</summary>
     public void ProcessSequence(SequenceElementVisitor visitor, OrtAllocator allocator)
     {
+        ArgumentNullException.ThrowIfNull(visitor);
         Require(OnnxValueType.ONNX_TYPE_SEQUENCE);
         for (int i = 0; i < GetValueCount(); i++)
         {
@@ -80,6 +81,7 @@ public sealed partial class OrtValue
     /// <summary>Calls the visitor with a map's keys and values.</summary>
     public void ProcessMap(MapVisitor visitor, OrtAllocator allocator)
     {
+        ArgumentNullException.ThrowIfNull(visitor);
         Require(OnnxValueType.ONNX_TYPE_MAP);
         using OrtValue keys = GetValue(0, allocator), values = GetValue(1, allocator);
         visitor(keys, values);
