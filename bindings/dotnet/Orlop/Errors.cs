@@ -10,12 +10,4 @@ internal static class Errors
         new(ErrorCode.NotImplemented, message);
 
     public static OnnxRuntimeException Fail(string message) => new(ErrorCode.Fail, message);
-
-    public static void ThrowIfDisposed(bool isDisposed, object owner)
-    {
-        if (isDisposed)
-        {
-            throw new ObjectDisposedException(owner.GetType().Name);
-        }
-    }
 }

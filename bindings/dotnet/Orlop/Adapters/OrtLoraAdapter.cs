@@ -14,7 +14,7 @@ public abstract class OrtLoraAdapter : IDisposable
     {
         get
         {
-            Errors.ThrowIfDisposed(_isDisposed, this);
+            ObjectDisposedException.ThrowIf(_isDisposed, this);
             return _handle;
         }
     }

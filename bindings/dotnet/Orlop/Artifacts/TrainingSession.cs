@@ -32,7 +32,7 @@ public partial class TrainingSession : IDisposable
         string? evalModelPath, string? optimizerModelPath)
     {
         Func<ModelHandle> From(string? path) =>
-            () => string.IsNullOrEmpty(path) ? new() : Models.Load(path, options);
+            () => string.IsNullOrEmpty(path) ? new() : ModelLoader.Load(path, options);
 
         _artifacts = new(
             options, state, From(trainModelPath), From(evalModelPath), From(optimizerModelPath));
@@ -51,7 +51,7 @@ public partial class TrainingSession : IDisposable
         byte[]? optimizerModel)
     {
         Func<ModelHandle> From(byte[]? bytes) =>
-            () => bytes is null or [] ? new() : Models.Load(bytes, options);
+            () => bytes is null or [] ? new() : ModelLoader.Load(bytes, options);
 
         _artifacts = new(options, state, From(trainModel), From(evalModel), From(optimizerModel));
     }
@@ -69,7 +69,7 @@ public partial class TrainingSession : IDisposable
         Stream? optimizerModel)
     {
         Func<ModelHandle> From(Stream? stream) =>
-            () => stream is null ? new() : Models.Load(stream, options);
+            () => stream is null ? new() : ModelLoader.Load(stream, options);
 
         _artifacts = new(options, state, From(trainModel), From(evalModel), From(optimizerModel));
     }
@@ -80,7 +80,7 @@ public partial class TrainingSession : IDisposable
         {
             ArtifactTrainer artifacts = _artifacts ?? throw new InvalidOperationException(
                 "that needs a session which was made from training artifacts");
-            Errors.ThrowIfDisposed(artifacts.IsDisposed, this);
+            ObjectDisposedException.ThrowIf(artifacts.IsDisposed, this);
             return artifacts;
         }
     }

@@ -18,7 +18,7 @@ public partial class InferenceSession : IDisposable
     public InferenceSession(
         string modelPath, SessionOptions? options = null,
         PrePackedWeightsContainer? prepackedWeightsContainer = null)
-        : this(Models.Load(modelPath, options), options)
+        : this(ModelLoader.Load(modelPath, options), options)
     {
     }
 
@@ -44,7 +44,7 @@ public partial class InferenceSession : IDisposable
 
     /// <summary>Reads a model from a copy of the bytes.</summary>
     public InferenceSession(ReadOnlySpan<byte> model, SessionOptions? options = null)
-        : this(Models.Load(model, options), options)
+        : this(ModelLoader.Load(model, options), options)
     {
     }
 
@@ -56,7 +56,7 @@ public partial class InferenceSession : IDisposable
 
     /// <summary>Reads a model of any size from the rest of a stream, and leaves it open.</summary>
     public InferenceSession(Stream model, SessionOptions? options = null)
-        : this(Models.Load(model, options), options)
+        : this(ModelLoader.Load(model, options), options)
     {
     }
 
@@ -185,5 +185,5 @@ public partial class InferenceSession : IDisposable
         _model.Dispose();
     }
 
-    private void ThrowIfDisposed() => Errors.ThrowIfDisposed(_isDisposed, this);
+    private void ThrowIfDisposed() => ObjectDisposedException.ThrowIf(_isDisposed, this);
 }

@@ -129,7 +129,7 @@ public sealed class OrtIoBinding : IDisposable
         slots.Clear();
     }
 
-    /// <summary>Takes over the value, on failure too. Without one, each run makes its own.</summary>
+    /// <summary>Takes over the value, on failure too. Without one, each run makes one.</summary>
     private void Bind(List<Slot> slots, string name, OrtValue? value, TensorBase? copied = null)
     {
         if (_isDisposed || name is null)
@@ -149,7 +149,7 @@ public sealed class OrtIoBinding : IDisposable
         slots[index] = slot;
     }
 
-    private void ThrowIfDisposed() => Errors.ThrowIfDisposed(_isDisposed, this);
+    private void ThrowIfDisposed() => ObjectDisposedException.ThrowIf(_isDisposed, this);
 
     /// <summary>`copied` is the caller's tensor, if the value is only a copy of it.</summary>
     private sealed class Slot(string name, OrtValue? value, TensorBase? copied) : IOutput

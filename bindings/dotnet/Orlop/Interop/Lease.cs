@@ -18,19 +18,3 @@ internal readonly ref struct Lease
 
     public void Dispose() => _handle.DangerousRelease();
 }
-
-/// <summary>Keeps a handle open beyond any scope, even if its owner disposes of it.</summary>
-internal sealed class SharedHandle : NativeHandle
-{
-    private readonly SafeHandle _original;
-
-    public SharedHandle(SafeHandle original)
-    {
-        bool added = false;
-        original.DangerousAddRef(ref added);
-        _original = original;
-        SetHandle(original.DangerousGetHandle());
-    }
-
-    protected override void Release(nint pointer) => _original.DangerousRelease();
-}

@@ -119,12 +119,6 @@ internal sealed unsafe class TensorHandle : NativeHandle
         FromUtf8(shape, strings.Select(text => Encoding.UTF8.GetBytes(
             text ?? throw new ArgumentNullException(null, "a tensor's string is null"))).ToArray());
 
-    public static TensorHandle FromItems(TensorArray items)
-    {
-        Native.Check(Native.orlop_sequence_create(items.Pointer, items.Count, out var sequence));
-        return sequence;
-    }
-
     public static TensorHandle FromPairs(TensorHandle keys, TensorHandle values)
     {
         Native.Check(Native.orlop_map_create(keys, values, out var map));

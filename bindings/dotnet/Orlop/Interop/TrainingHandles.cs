@@ -18,6 +18,11 @@ internal sealed class BatchHandle : NativeHandle
     protected override void Release(nint pointer) => orlop_batch_release(pointer);
 }
 
+internal sealed class MetricsHandle : NativeHandle
+{
+    protected override void Release(nint pointer) => orlop_metrics_release(pointer);
+}
+
 internal sealed class TrainerHandle : NativeHandle
 {
     /// <summary>The lock of the state that it shares with others, if it does.</summary>

@@ -24,7 +24,7 @@ internal sealed unsafe record DeviceProvider(string ShortName, string Kind)
     /// <summary>Fails with NotImplemented, and says what is missing, if it cannot run.</summary>
     public DeviceHandle Open(IReadOnlyDictionary<string, string> options)
     {
-        Check(options);
+        CheckOptions(options);
         nuint Number(string key) =>
             nuint.Parse(options.GetValueOrDefault(key, "0"), CultureInfo.InvariantCulture);
 
@@ -42,21 +42,26 @@ internal sealed unsafe record DeviceProvider(string ShortName, string Kind)
         return device;
     }
 
-    /// <summary>Has OrtApi's slots judge the options, so that C and C# take the same.</summary>
-    private static void Check(IReadOnlyDictionary<string, string> options)
+    /// <summary>
+    /// Has the library's ONNX Runtime interface check the options, so C and C# accept the same.
+    /// </summary>
+    private static void CheckOptions(IReadOnlyDictionary<string, string> options)
     {
-        const uint FirstVersion = 11;
-        const int Create = 205, Update = 206, Release = 208;
+        // The slots of OrtApi's Create-, Update- and ReleaseCUDAProviderOptions.
+        const int CreateSlot = 205, UpdateSlot = 206, ReleaseSlot = 208;
+        const uint FirstVersionWithThem = 11;
         var getApi = *(delegate* unmanaged<uint, nint*>*)Native.orlop_ort_api_base();
-        nint* slots = getApi(FirstVersion);
-        var update = (delegate* unmanaged<nint, nint*, nint*, nuint, nint>)slots[Update];
+        nint* slots = getApi(FirstVersionWithThem);
+        var create = (delegate* unmanaged<nint*, nint>)slots[CreateSlot];
+        var update = (delegate* unmanaged<nint, nint*, nint*, nuint, nint>)slots[UpdateSlot];
+        var release = (delegate* unmanaged<nint, void>)slots[ReleaseSlot];
 
         using var keys = new Utf8Array(options.Keys);
         using var values = new Utf8Array(options.Values);
-        nint judge;
-        Native.Check(((delegate* unmanaged<nint*, nint>)slots[Create])(&judge));
-        nint status = update(judge, keys.Pointer, values.Pointer, keys.Count);
-        ((delegate* unmanaged<nint, void>)slots[Release])(judge);
+        nint trial;
+        Native.Check(create(&trial));
+        nint status = update(trial, keys.Pointer, values.Pointer, keys.Count);
+        release(trial);
         Native.Check(status);
     }
 }

@@ -21,7 +21,7 @@ public sealed class RunOptions : IDisposable
         {
             lock (_gate)
             {
-                Errors.ThrowIfDisposed(_isDisposed, this);
+                ObjectDisposedException.ThrowIf(_isDisposed, this);
                 _terminate = value;
                 foreach (RunOptionsHandle run in value ? _runs : [])
                 {
@@ -66,7 +66,7 @@ public sealed class RunOptions : IDisposable
     /// <summary>Accepts one of ONNX Runtime's config entries as a hint.</summary>
     public void AddRunConfigEntry(string configKey, string configValue)
     {
-        Errors.ThrowIfDisposed(_isDisposed, this);
+        ObjectDisposedException.ThrowIf(_isDisposed, this);
         if (string.IsNullOrEmpty(configKey))
         {
             throw Errors.InvalidArgument("the key of a config entry is empty");
@@ -130,7 +130,7 @@ public sealed class RunOptions : IDisposable
 
     private RunOptionsHandle ToNative()
     {
-        Errors.ThrowIfDisposed(_isDisposed, this);
+        ObjectDisposedException.ThrowIf(_isDisposed, this);
         Native.Check(Native.orlop_run_options_create(out var options));
         Native.Check(Native.orlop_run_options_set_timeout(options, _timeout?.TotalSeconds ?? 0));
         foreach ((SharedHandle adapter, double scale) in _adapters)

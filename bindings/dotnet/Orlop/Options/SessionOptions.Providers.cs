@@ -11,7 +11,7 @@ public partial class SessionOptions
 
     private bool _hasProvider;
 
-    /// <summary>That of the first provider; null for the CPU.</summary>
+    /// <summary>The first provider's device; null for the CPU.</summary>
     internal DeviceHandle? Device { get; private set; }
 
     /// <summary>New options, after <see cref="AppendExecutionProvider_CUDA(int)"/>.</summary>

@@ -2,7 +2,7 @@ using Orlop.Interop;
 
 namespace Orlop;
 
-// What an inference session does with the options besides running.
+// Saving a session's model to OptimizedModelFilePath.
 public partial class SessionOptions
 {
     private const string DataFileKey = "session.optimized_model_external_initializers_file_name";
@@ -10,30 +10,6 @@ public partial class SessionOptions
         "session.optimized_model_external_initializers_min_size_in_bytes";
 
     private bool SavesModel => !string.IsNullOrEmpty(OptimizedModelFilePath);
-
-    /// <summary>Fails for the config entries that are no mere hints.</summary>
-    internal void RefuseWhatCannotBeDone()
-    {
-        if (ConfigEntry("session.disable_cpu_ep_fallback") == "1")
-        {
-            const string Forbids = "'session.disable_cpu_ep_fallback' forbids the CPU, which";
-            throw Device is null
-                ? Errors.Fail($"{Forbids} is the only provider")
-                : Errors.NotImplemented(
-                    $"{Forbids} Orlop cannot rule out: it places operators as it runs");
-        }
-        if (ConfigEntry("ep.context_enable") == "1")
-        {
-            throw Errors.NotImplemented(
-                "'ep.context_enable' asks for a compiled model, which Orlop does not write");
-        }
-        string? format = ConfigEntry("session.save_model_format");
-        if (SavesModel && (format is null ? IsOrtPath(OptimizedModelFilePath) : format == "ORT"))
-        {
-            throw Errors.NotImplemented(
-                $"Orlop does not write the .ort format; save '{OptimizedModelFilePath}' as .onnx");
-        }
-    }
 
     internal void SaveIfAsked(ModelHandle model)
     {
@@ -50,6 +26,16 @@ public partial class SessionOptions
     }
 
     private static bool IsOrtPath(string path) => path.EndsWith(".ort", StringComparison.Ordinal);
+
+    private void RefuseOrtFormat()
+    {
+        string? format = ConfigEntry("session.save_model_format");
+        if (SavesModel && (format is null ? IsOrtPath(OptimizedModelFilePath) : format == "ORT"))
+        {
+            throw Errors.NotImplemented(
+                $"Orlop does not write the .ort format; save '{OptimizedModelFilePath}' as .onnx");
+        }
+    }
 
     private void ChooseDataFile(SaveOptionsHandle saving)
     {

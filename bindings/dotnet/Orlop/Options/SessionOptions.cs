@@ -108,6 +108,25 @@ public partial class SessionOptions : IDisposable
     internal string? ConfigEntry(string key) =>
         _config.TryGetValue(key, out string? value) && value != "" ? value : null;
 
+    /// <summary>Fails for settings that Orlop lacks, and cannot ignore as hints.</summary>
+    internal void RefuseWhatCannotBeDone()
+    {
+        if (ConfigEntry("session.disable_cpu_ep_fallback") == "1")
+        {
+            const string Forbids = "'session.disable_cpu_ep_fallback' forbids the CPU, which";
+            throw Device is null
+                ? Errors.Fail($"{Forbids} is the only provider")
+                : Errors.NotImplemented(
+                    $"{Forbids} Orlop cannot rule out: it places operators as it runs");
+        }
+        if (ConfigEntry("ep.context_enable") == "1")
+        {
+            throw Errors.NotImplemented(
+                "'ep.context_enable' asks for a compiled model, which Orlop does not write");
+        }
+        RefuseOrtFormat();
+    }
+
     /// <summary>New native options for running, which the caller owns.</summary>
     internal SessionOptionsHandle ToSessionOptions()
     {
@@ -149,5 +168,5 @@ public partial class SessionOptions : IDisposable
             "the session is to have no threads of its own, but the OrtEnv has none to share; " +
             "make it with threadOptions");
 
-    private void ThrowIfDisposed() => Errors.ThrowIfDisposed(_isDisposed, this);
+    private void ThrowIfDisposed() => ObjectDisposedException.ThrowIf(_isDisposed, this);
 }

@@ -16,7 +16,7 @@ public sealed class Batch : IDisposable
     /// <summary>The inputs by name. They belong to the batch.</summary>
     public IReadOnlyDictionary<string, OrtValue> Inputs => Live._inputs;
 
-    /// <summary>One for each of <see cref="Trainer.LabelNames"/>, likewise.</summary>
+    /// <summary>One for each of <see cref="Trainer.LabelNames"/>, owned by the batch.</summary>
     public IReadOnlyList<OrtValue> Labels => Live._labels;
 
     private Batch Live => _isDisposed ? throw new ObjectDisposedException(nameof(Batch)) : this;

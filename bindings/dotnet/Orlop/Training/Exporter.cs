@@ -12,7 +12,8 @@ internal static unsafe class Exporter
         Check(orlop_trainer_export(trainer, names.Pointer, names.Count, out ModelHandle model));
         using (model)
         {
-            return Models.ToBytes(model);
+            Check(orlop_model_save_buffer(model, out nint bytes, out nuint size));
+            return TakeBytes(bytes, size);
         }
     }
 

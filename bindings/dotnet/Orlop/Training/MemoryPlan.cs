@@ -15,13 +15,13 @@ public readonly struct MemoryPlan
     /// <summary>The trained weights and the statistics. Frozen ones stay in the model.</summary>
     public long Weights => (long)_weights;
 
-    /// <summary>Twice as many with <see cref="TrainerOptions.Accumulation"/>.</summary>
+    /// <summary>The gradients; doubled by <see cref="TrainerOptions.Accumulation"/>.</summary>
     public long Gradients => (long)_gradients;
 
     /// <summary>The optimizer's state.</summary>
     public long Optimizer => (long)_optimizer;
 
-    /// <summary>At their peak, with the kernels' scratch.</summary>
+    /// <summary>The activations at their peak, with the kernels' scratch.</summary>
     public long Activations => (long)_activations;
 
     /// <summary>Whether some activations are left out, as their sizes depend on the data.</summary>

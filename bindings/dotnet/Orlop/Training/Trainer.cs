@@ -31,7 +31,7 @@ public enum TrainingMode
 /// </summary>
 public sealed partial class Trainer : IDisposable
 {
-    /// <summary>Also the lock, which so keeps borrowed pointers valid.</summary>
+    /// <summary>Each call locks it, so Dispose cannot free what a call has borrowed.</summary>
     private readonly TrainerHandle _handle;
     private readonly Profiler? _profiler;
 
@@ -41,7 +41,7 @@ public sealed partial class Trainer : IDisposable
     /// <param name="sessionOptions">Threads, custom operators, and weights from elsewhere.</param>
     public Trainer(
         string modelPath, TrainerOptions? options = null, SessionOptions? sessionOptions = null)
-        : this(Models.Load(modelPath, sessionOptions), options, sessionOptions)
+        : this(ModelLoader.Load(modelPath, sessionOptions), options, sessionOptions)
     {
     }
 
@@ -50,14 +50,14 @@ public sealed partial class Trainer : IDisposable
         ReadOnlySpan<byte> model,
         TrainerOptions? options = null,
         SessionOptions? sessionOptions = null)
-        : this(Models.Load(model, sessionOptions), options, sessionOptions)
+        : this(ModelLoader.Load(model, sessionOptions), options, sessionOptions)
     {
     }
 
     /// <summary>The same from the rest of a stream, which may exceed 2 GB.</summary>
     public Trainer(
         Stream model, TrainerOptions? options = null, SessionOptions? sessionOptions = null)
-        : this(Models.Load(model, sessionOptions), options, sessionOptions)
+        : this(ModelLoader.Load(model, sessionOptions), options, sessionOptions)
     {
     }
 
@@ -151,14 +151,14 @@ public sealed partial class Trainer : IDisposable
     /// <returns>A line that says how much would train, and one for each note.</returns>
     public static string CheckTraining(
         string modelPath, TrainerOptions? options = null, SessionOptions? sessionOptions = null) =>
-        CheckTraining(Models.Load(modelPath, sessionOptions), options, sessionOptions);
+        CheckTraining(ModelLoader.Load(modelPath, sessionOptions), options, sessionOptions);
 
     /// <inheritdoc cref="CheckTraining(string, TrainerOptions, SessionOptions)"/>
     public static string CheckTraining(
         ReadOnlySpan<byte> model,
         TrainerOptions? options = null,
         SessionOptions? sessionOptions = null) =>
-        CheckTraining(Models.Load(model, sessionOptions), options, sessionOptions);
+        CheckTraining(ModelLoader.Load(model, sessionOptions), options, sessionOptions);
 
     /// <summary>Starts Dropout's and shuffling's random choices anew.</summary>
     public void SetSeed(long seed) => Call(() => orlop_trainer_set_seed(_handle, seed));
@@ -173,7 +173,7 @@ public sealed partial class Trainer : IDisposable
     /// <returns>Its path; empty if there is no profile, or it was written before.</returns>
     public string EndProfiling()
     {
-        Errors.ThrowIfDisposed(_handle.IsClosed, this);
+        ObjectDisposedException.ThrowIf(_handle.IsClosed, this);
         return _profiler?.End() ?? "";
     }
 

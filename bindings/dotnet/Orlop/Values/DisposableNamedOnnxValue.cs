@@ -40,7 +40,7 @@ public sealed class DisposableNamedOnnxValue : NamedOnnxValue, IDisposable
     {
         lock (_gate)
         {
-            Errors.ThrowIfDisposed(_isDisposed, this);
+            ObjectDisposedException.ThrowIf(_isDisposed, this);
             return _result.IsClosed ? base.ToTensorHandle() : _result.Retain();
         }
     }
@@ -49,7 +49,7 @@ public sealed class DisposableNamedOnnxValue : NamedOnnxValue, IDisposable
     {
         lock (_gate)
         {
-            Errors.ThrowIfDisposed(_isDisposed, this);
+            ObjectDisposedException.ThrowIf(_isDisposed, this);
             if (!_isManaged)
             {
                 base.Write(ToManaged());

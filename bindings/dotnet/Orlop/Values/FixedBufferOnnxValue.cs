@@ -1,4 +1,3 @@
-using System.Buffers;
 using Orlop.Interop;
 
 namespace Orlop;
@@ -28,7 +27,7 @@ public sealed class FixedBufferOnnxValue : IDisposable, IOutput
     /// Pins memory, whose bytes are taken as elements of the given type. It knows its own size, so
     /// the last argument is not read.
     /// </summary>
-    public static unsafe FixedBufferOnnxValue CreateFromMemory<T>(
+    public static FixedBufferOnnxValue CreateFromMemory<T>(
         OrtMemoryInfo memoryInfo, Memory<T> memory, TensorElementType elementType, long[] shape,
         long bytesSize)
         where T : unmanaged
@@ -38,9 +37,7 @@ public sealed class FixedBufferOnnxValue : IDisposable, IOutput
         {
             throw new ArgumentException("strings have no fixed buffer", nameof(elementType));
         }
-        long size = (long)memory.Length * sizeof(T);
-        MemoryHandle pin = memory.Pin();
-        return new(TensorHandle.Borrow(elementType, shape, pin.Pointer, size, pin));
+        return new(TensorHandle.Pin(elementType, shape, memory));
     }
 
     /// <summary>Unpins the memory.</summary>

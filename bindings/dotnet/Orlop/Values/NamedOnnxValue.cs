@@ -68,7 +68,7 @@ public class NamedOnnxValue : IOutput
         {
             using var items = new TensorArray(sequence.Select(item =>
                 item as NamedOnnxValue ?? new(Name, item, OnnxValueType.ONNX_TYPE_TENSOR)));
-            return TensorHandle.FromItems(items);
+            return items.ToSequence();
         }
         return ConvertMap?.Invoke(value) ?? throw Errors.InvalidArgument(
             $"'{Name}' holds {value?.GetType().Name ?? "null"}, not a tensor, sequence or map");

@@ -19,7 +19,7 @@ public sealed partial class OrtValue
             throw new ArgumentException("it is read-only, so cannot be emptied", nameof(ortValues));
         }
         using var items = new TensorArray(ortValues);
-        var sequence = new OrtValue(TensorHandle.FromItems(items));
+        var sequence = new OrtValue(items.ToSequence());
         sequence.Content.Keep(new DisposableList<OrtValue>(ortValues));
         ortValues.Clear();
         return sequence;

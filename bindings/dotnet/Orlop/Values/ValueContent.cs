@@ -18,7 +18,7 @@ internal sealed unsafe class ValueContent(TensorHandle tensor)
     // A container's parts, and earlier tensors that spans may still point at.
     private DisposableList<IDisposable>? _kept;
 
-    /// <summary>Borrowed. It has the right type and shape, but may lack the latest strings.</summary>
+    /// <summary>Borrowed. It has the right type and shape, but may lack new strings.</summary>
     public TensorHandle Stored => _tensor;
 
     /// <summary>Borrowed. It has every change so far.</summary>
@@ -34,7 +34,7 @@ internal sealed unsafe class ValueContent(TensorHandle tensor)
         }
     }
 
-    /// <summary>The address of the elements, which are first copied if they are read-only.</summary>
+    /// <summary>The address of the elements. Read-only ones are first copied.</summary>
     public nint WritableElements()
     {
         lock (_gate)

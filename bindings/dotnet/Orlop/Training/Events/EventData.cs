@@ -103,7 +103,14 @@ internal sealed class EventData(TrainingParameters parameters)
         string labels = parameters.GetTrainingParameter(ORT_TRAINING_INPUT_LABELS);
         foreach ((string name, OrtValue value) in parameters.FeedNames.Zip(feeds))
         {
-            _ = name == labels ? batch.AddLabels(value) : batch.SetInput(name, value);
+            if (name == labels)
+            {
+                batch.AddLabels(value);
+            }
+            else
+            {
+                batch.SetInput(name, value);
+            }
         }
     }
 }

@@ -1,5 +1,4 @@
 using Orlop.Interop;
-using static Orlop.Interop.Native;
 using static Orlop.OrtTrainingBooleanParameter;
 using static Orlop.OrtTrainingLongParameter;
 using static Orlop.OrtTrainingNumericParameter;
@@ -58,11 +57,11 @@ internal static class EventModel
         string path = parameters.GetTrainingParameter(ORT_TRAINING_MODEL_PATH);
         if (path == "")
         {
-            return Models.Load(parameters.ModelBytes.Span, parameters.SessionOptions);
+            return ModelLoader.Load(parameters.ModelBytes.Span, parameters.SessionOptions);
         }
         bool lacksEnding =
             !path.EndsWith(".onnx", StringComparison.Ordinal) && File.Exists(path + ".onnx");
-        return Models.Load(lacksEnding ? path + ".onnx" : path, parameters.SessionOptions);
+        return ModelLoader.Load(lacksEnding ? path + ".onnx" : path, parameters.SessionOptions);
     }
 
     private static TrainerOptions Options(TrainingParameters parameters)
@@ -82,19 +81,13 @@ internal static class EventModel
     private static Dictionary<string, int[]> DeclaredShapes(ModelHandle model)
     {
         var shapes = new Dictionary<string, int[]>();
-        void Add(nint value) => shapes[Text(orlop_value_name(value))] =
-        [
-            .. Enumerable.Range(0, Math.Max(orlop_value_rank(value), 0))
-                .Select(axis => checked((int)orlop_value_dim(value, (nuint)axis))),
-        ];
-
-        for (nuint i = 0; i < orlop_model_input_count(model); i++)
+        var values = NodeMetadata.OfInputs(model).Concat(NodeMetadata.OfOutputs(model));
+        foreach ((string name, NodeMetadata declared) in values)
         {
-            Add(orlop_model_input(model, i));
-        }
-        for (nuint i = 0; i < orlop_model_output_count(model); i++)
-        {
-            Add(orlop_model_output(model, i));
+            NodeMetadata present = declared.OnnxValueType == OnnxValueType.ONNX_TYPE_OPTIONAL
+                ? declared.AsOptionalMetadata().ElementMeta
+                : declared;
+            shapes[name] = present.IsTensor ? present.Dimensions : [];
         }
         return shapes;
     }

@@ -6,6 +6,9 @@ namespace Orlop;
 /// </summary>
 internal sealed class ShuffleBuffer(int seed)
 {
+    /// <summary>An array's header and its reference, which outweigh a small sample.</summary>
+    private const long ArrayOverhead = 32;
+
     private readonly Random _random = new(seed);
     private readonly Queue<int> _batchSizes = new();
 
@@ -57,8 +60,8 @@ internal sealed class ShuffleBuffer(int seed)
         return bytes.Slice(index * size, size);
     }
 
-    /// <summary>Counts each array's header too, which outweighs a small sample.</summary>
-    private static long SizeOf(byte[][] sample) => sample.Sum(bytes => bytes.Length + 32L) + 32;
+    private static long SizeOf(byte[][] sample) =>
+        ArrayOverhead + sample.Sum(bytes => ArrayOverhead + bytes.Length);
 
     private byte[][] RemoveAt(int index)
     {

@@ -93,9 +93,9 @@ public sealed partial class TrainingParameters
 
     private void CheckSettings()
     {
-        Require(
-            GetTrainingParameter(ORT_TRAINING_MODEL_PATH) != "" == ModelBytes.IsEmpty,
-            $"Set either {ORT_TRAINING_MODEL_PATH} or ModelBytes.");
+        bool hasPath = GetTrainingParameter(ORT_TRAINING_MODEL_PATH) != "";
+        bool hasBytes = !ModelBytes.IsEmpty;
+        Require(hasPath != hasBytes, $"Set either {ORT_TRAINING_MODEL_PATH} or ModelBytes.");
         Require(
             GetTrainingParameter(ORT_TRAINING_NUM_TRAIN_STEPS) > 0,
             $"Set {ORT_TRAINING_NUM_TRAIN_STEPS}.");

@@ -1,4 +1,5 @@
 using static Orlop.OrtTrainingLongParameter;
+using static Orlop.OrtTrainingStringParameter;
 
 namespace Orlop;
 
@@ -8,10 +9,21 @@ namespace Orlop;
 /// </summary>
 public sealed partial class TrainingParameters
 {
-    // In the order of their keys.
-    private readonly string[] _texts = ["", "", "labels", "", "loss"];
-    private readonly long[] _counts = [0, 100, 100, 0, 1];
-    private readonly bool[] _switches = new bool[6];
+    // A key that is absent has an empty text, a count of 0, or is off.
+    private readonly Dictionary<OrtTrainingStringParameter, string> _texts = new()
+    {
+        [ORT_TRAINING_INPUT_LABELS] = "labels",
+        [ORT_TRAINING_OUTPUT_LOSS] = "loss",
+    };
+
+    private readonly Dictionary<OrtTrainingLongParameter, long> _counts = new()
+    {
+        [ORT_TRAINING_TRAIN_BATCH_SIZE] = 100,
+        [ORT_TRAINING_EVAL_BATCH_SIZE] = 100,
+        [ORT_TRAINING_DISPLAY_LOSS_STEPS] = 1,
+    };
+
+    private readonly Dictionary<OrtTrainingBooleanParameter, bool> _switches = [];
     private double _learningRate = 0.01;
     private OrtTrainingOptimizer _optimizer;
     private OrtTrainingLossFunction _loss;
@@ -84,7 +96,7 @@ public sealed partial class TrainingParameters
     public void SetTrainingParameter(OrtTrainingStringParameter key, string value)
     {
         ArgumentNullException.ThrowIfNull(value);
-        Change(ref _texts[(int)Known(key)], value);
+        Change(_texts, Known(key), value);
     }
 
     /// <summary>Sets a count.</summary>
@@ -96,7 +108,7 @@ public sealed partial class TrainingParameters
             ORT_TRAINING_NUM_TRAIN_STEPS => (1, long.MaxValue),
             _ => (0, long.MaxValue),
         };
-        Change(ref _counts[(int)Known(key)], InRange(value, least, most));
+        Change(_counts, Known(key), InRange(value, least, most));
     }
 
     /// <summary>Sets the learning rate.</summary>
@@ -113,13 +125,15 @@ public sealed partial class TrainingParameters
 
     /// <summary>Sets a switch.</summary>
     public void SetTrainingParameter(OrtTrainingBooleanParameter key, bool value) =>
-        Change(ref _switches[(int)Known(key)], value);
+        Change(_switches, Known(key), value);
 
     /// <summary>A path or a name; empty if there is none.</summary>
-    public string GetTrainingParameter(OrtTrainingStringParameter key) => _texts[(int)Known(key)];
+    public string GetTrainingParameter(OrtTrainingStringParameter key) =>
+        _texts.GetValueOrDefault(Known(key), "");
 
     /// <summary>A count.</summary>
-    public long GetTrainingParameter(OrtTrainingLongParameter key) => _counts[(int)Known(key)];
+    public long GetTrainingParameter(OrtTrainingLongParameter key) =>
+        _counts.GetValueOrDefault(Known(key));
 
     /// <summary>The learning rate.</summary>
     public double GetTrainingParameter(OrtTrainingNumericParameter key)
@@ -129,7 +143,8 @@ public sealed partial class TrainingParameters
     }
 
     /// <summary>A switch.</summary>
-    public bool GetTrainingParameter(OrtTrainingBooleanParameter key) => _switches[(int)Known(key)];
+    public bool GetTrainingParameter(OrtTrainingBooleanParameter key) =>
+        _switches.GetValueOrDefault(Known(key));
 
     /// <summary>Chooses the optimizer.</summary>
     public void SetTrainingOptimizer(OrtTrainingOptimizer optimizer) =>
@@ -157,8 +172,14 @@ public sealed partial class TrainingParameters
             : throw new ArgumentOutOfRangeException(
                 nameof(value), value, $"It must be from {least} to {most}.");
 
-    private void Change<T>(ref T setting, T value) =>
-        setting = IsFixed
+    private void Change<T>(ref T setting, T value) => setting = UnlessFixed(value);
+
+    private void Change<TKey, T>(Dictionary<TKey, T> settings, TKey key, T value)
+        where TKey : notnull =>
+        settings[key] = UnlessFixed(value);
+
+    private T UnlessFixed<T>(T value) =>
+        IsFixed
             ? throw new InvalidOperationException("Parameters cannot be changed after Initialize.")
             : value;
 }

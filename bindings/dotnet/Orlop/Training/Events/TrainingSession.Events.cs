@@ -28,7 +28,7 @@ public partial class TrainingSession
     {
         get
         {
-            Errors.ThrowIfDisposed(_isDisposed, this);
+            ObjectDisposedException.ThrowIf(_isDisposed, this);
             return _parameters ?? throw new InvalidOperationException(
                 "This session trains artifacts. For events, make one without arguments.");
         }
@@ -39,6 +39,8 @@ public partial class TrainingSession
     /// weights and the learning rate. Handlers may use it.
     /// </summary>
     public Trainer Trainer => Run.Trainer;
+
+    private bool TrainsByEvents => _parameters is not null;
 
     private EventRun Run => Parameters.IsFixed
         ? _run!
@@ -112,7 +114,7 @@ public partial class TrainingSession
         }
 
         // Dispose stops the loop quietly, which must not pass for a finished run.
-        Errors.ThrowIfDisposed(_isDisposed, this);
+        ObjectDisposedException.ThrowIf(_isDisposed, this);
     }
 
     private void DisposeOfEvents()

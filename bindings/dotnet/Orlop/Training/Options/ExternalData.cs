@@ -6,7 +6,7 @@ namespace Orlop;
 /// <summary>Which of an exported model's tensors go in a data file of their own.</summary>
 public sealed class ExternalData
 {
-    /// <summary>Only a model of more bytes than this gets a data file; by default, any.</summary>
+    /// <summary>Only a model of more bytes than this gets a data file; 0 by default.</summary>
     public long Above { get; set; }
 
     /// <summary>Tensors of fewer bytes stay in the model.</summary>

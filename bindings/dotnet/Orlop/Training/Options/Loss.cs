@@ -45,12 +45,12 @@ public sealed class Loss
     public Loss(string graphPath)
     {
         ArgumentNullException.ThrowIfNull(graphPath);
-        _loadGraph = options => Models.Load(graphPath, options);
+        _loadGraph = options => ModelLoader.Load(graphPath, options);
     }
 
     /// <inheritdoc cref="Loss(string)"/>
     public Loss(ReadOnlyMemory<byte> graph) =>
-        _loadGraph = options => Models.Load(graph.Span, options);
+        _loadGraph = options => ModelLoader.Load(graph.Span, options);
 
     /// <summary>Any value of the model. By default, the n-th term reads the n-th output.</summary>
     public string? Output { get; set; }

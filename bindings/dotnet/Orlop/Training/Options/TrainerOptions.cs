@@ -35,7 +35,7 @@ public sealed class TrainerOptions : OptimizerSettings
     /// <summary>Other hyperparameters for some weights. The last match wins.</summary>
     public IList<ParameterGroup> Groups { get; } = [];
 
-    /// <summary>The largest norm of all gradients together; by default, any.</summary>
+    /// <summary>The largest norm of all gradients together; by default, no limit.</summary>
     public double? ClipNorm { get; set; }
 
     /// <summary>How many batches are averaged for each update; 1 by default.</summary>

@@ -1,6 +1,7 @@
 using System.Runtime.InteropServices;
+using Orlop.Interop;
 
-namespace Orlop.Interop;
+namespace Orlop;
 
 /// <summary>An `orlop_tensor **` that owns a reference to each of its tensors.</summary>
 internal sealed unsafe class TensorArray : IDisposable
@@ -43,6 +44,12 @@ internal sealed unsafe class TensorArray : IDisposable
         (nuint)index < Count
             ? Native.orlop_tensor_retain(Pointer[index])
             : throw new ArgumentOutOfRangeException(nameof(index));
+
+    public TensorHandle ToSequence()
+    {
+        Native.Check(Native.orlop_sequence_create(Pointer, Count, out var sequence));
+        return sequence;
+    }
 
     public DisposableList<OrtValue> ToValues() =>
         new(Enumerable.Range(0, (int)Count).Select(i => OrtValue.Adopt(Retain(i))));

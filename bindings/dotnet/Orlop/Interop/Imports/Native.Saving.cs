@@ -23,16 +23,8 @@ internal static unsafe partial class Native
         SaveOptionsHandle options, Utf8String name);
 
     [DllImport(Library)]
-    public static extern nint orlop_model_save(ModelHandle model, Utf8String path);
-
-    [DllImport(Library)]
     public static extern nint orlop_model_save_with(
         ModelHandle model, SaveOptionsHandle options, Utf8String path);
-
-    [DllImport(Library)]
-    public static extern nint orlop_model_save_stream(
-        ModelHandle model, SaveOptionsHandle options,
-        delegate* unmanaged<nint, nint, byte*, nuint, int> write, nint user);
 
     [DllImport(Library)]
     public static extern nint orlop_model_save_buffer(

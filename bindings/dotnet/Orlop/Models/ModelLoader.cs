@@ -2,8 +2,8 @@ using Orlop.Interop;
 
 namespace Orlop;
 
-/// <summary>Loading and saving models.</summary>
-internal static unsafe class Models
+/// <summary>Loads models, with the weights and operators that the options supply.</summary>
+internal static unsafe class ModelLoader
 {
     public static ModelHandle Load(string path, SessionOptions? options)
     {
@@ -37,31 +37,5 @@ internal static unsafe class Models
         Native.Check(Native.orlop_model_borrow_buffer_with(
             bytes.Pointer, bytes.Size, Loan.Release, bytes.Lend(), loading, out var model));
         return model;
-    }
-
-    public static byte[] ToBytes(ModelHandle model)
-    {
-        Native.Check(Native.orlop_model_save_buffer(model, out nint bytes, out nuint size));
-        return Native.TakeBytes(bytes, size);
-    }
-
-    /// <summary>Above 2 GB, the weights go in a data file beside the model.</summary>
-    public static void Save(ModelHandle model, string path)
-    {
-        ArgumentNullException.ThrowIfNull(path);
-        Native.Check(Native.orlop_model_save(model, path));
-    }
-
-    /// <summary>The weights are included, whatever their size.</summary>
-    public static void Save(ModelHandle model, Stream stream)
-    {
-        Native.Check(Native.orlop_save_options_create(out var saving));
-        using (saving)
-        {
-            Native.Check(Native.orlop_save_options_set_external_above(saving, ulong.MaxValue));
-            StreamSink.Write(
-                stream,
-                user => Native.orlop_model_save_stream(model, saving, StreamSink.Callback, user));
-        }
     }
 }

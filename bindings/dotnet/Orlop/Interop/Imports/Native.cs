@@ -3,7 +3,7 @@ using System.Runtime.InteropServices;
 namespace Orlop.Interop;
 
 /// <summary>
-/// The functions of orlop.h, under their own names. Each Native.*.cs has one of its sections.
+/// The functions of orlop.h, under their own names. Each Native.*.cs has those of one subject.
 /// </summary>
 internal static unsafe partial class Native
 {

@@ -2,11 +2,6 @@ using System.Runtime.InteropServices;
 
 namespace Orlop.Interop;
 
-internal sealed class MetricsHandle : NativeHandle
-{
-    protected override void Release(nint pointer) => Native.orlop_metrics_release(pointer);
-}
-
 [Flags]
 internal enum MetricsFormats
 {

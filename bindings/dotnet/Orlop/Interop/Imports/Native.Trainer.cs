@@ -134,19 +134,4 @@ internal static unsafe partial class Native
 
     [DllImport(Library)]
     public static extern void orlop_trainer_trim(TrainerHandle trainer);
-
-    [DllImport(Library)]
-    public static extern nint orlop_session_options_set_interrupt(
-        SessionOptionsHandle options, delegate* unmanaged<nint, int> ask, nint user);
-
-    [DllImport(Library)]
-    public static extern nint orlop_trainer_fit(TrainerHandle trainer, NativeFit* fit);
-
-    [DllImport(Library)]
-    public static extern void orlop_trainer_position(
-        TrainerHandle trainer, out long epoch, out long offset);
-
-    [DllImport(Library)]
-    public static extern nint orlop_trainer_set_position(
-        TrainerHandle trainer, long epoch, long offset);
 }
