@@ -23,7 +23,7 @@ public abstract class OrtLoraAdapter : IDisposable
     public static OrtLoraAdapter Create(string adapterPath, OrtAllocator? ortAllocator) =>
         new Adapter(adapterPath);
 
-    /// <summary>The same from bytes, which are not needed afterwards.</summary>
+    /// <summary>Loads an adapter from bytes, which are not needed afterwards.</summary>
     public static OrtLoraAdapter Create(byte[] bytes, OrtAllocator? ortAllocator) =>
         new Adapter(bytes);
 

@@ -56,14 +56,14 @@ public unsafe class CheckpointState : SafeHandle
         }
     }
 
-    /// <summary>Returns the bytes of that file. Its format holds at most 2 GB.</summary>
+    /// <summary>Returns a checkpoint's bytes. Its format holds at most 2 GB.</summary>
     public static byte[] SaveCheckpoint(CheckpointState state, bool includeOptimizerState = false)
     {
         (nint bytes, nuint size) = Serialize(state, includeOptimizerState);
         return TakeBytes(bytes, size);
     }
 
-    /// <summary>Writes those bytes to a stream.</summary>
+    /// <summary>Writes a checkpoint of at most 2 GB to a stream.</summary>
     public static void SaveCheckpoint(
         CheckpointState state, Stream stream, bool includeOptimizerState = false)
     {

@@ -20,7 +20,7 @@ public partial class TrainingSession
             trainer => Exporter.ToFile(trainer, graphOutputNames, inferenceModelPath, null));
     }
 
-    /// <summary>Returns the bytes of that model.</summary>
+    /// <summary>Returns the bytes of a model for inference that has these outputs.</summary>
     public byte[] ExportModelForInferencing(IReadOnlyCollection<string> graphOutputNames)
     {
         RequireNames(graphOutputNames);
@@ -29,7 +29,7 @@ public partial class TrainingSession
             : Artifacts.Use(trainer => Exporter.ToBytes(trainer, graphOutputNames));
     }
 
-    /// <summary>Writes that model to a stream. Above 2 GB, only Orlop can read it.</summary>
+    /// <summary>Writes a model for inference. Above 2 GB, only Orlop can read it.</summary>
     public void ExportModelForInferencing(
         Stream inferenceModel, IReadOnlyCollection<string> graphOutputNames)
     {

@@ -13,7 +13,9 @@ public partial class TrainingSession
         IReadOnlyCollection<FixedBufferOnnxValue> outputValues) =>
         StepInto(Artifacts.Training, inputValues, outputValues);
 
-    /// <summary>The same. As in ONNX Runtime, the options have no effect.</summary>
+    /// <summary>
+    /// Runs the training graph, and fills the outputs. As in ONNX Runtime, the options are ignored.
+    /// </summary>
     public void TrainStep(
         RunOptions? options, IReadOnlyCollection<FixedBufferOnnxValue> inputValues,
         IReadOnlyCollection<FixedBufferOnnxValue> outputValues) =>
@@ -27,7 +29,10 @@ public partial class TrainingSession
         return results.ToNamedValues(Artifacts.Training.Outputs);
     }
 
-    /// <summary>The same. As in ONNX Runtime, the options have no effect.</summary>
+    /// <summary>
+    /// Runs the training graph, and returns its outputs. As in ONNX Runtime, the options are
+    /// ignored.
+    /// </summary>
     public IDisposableReadOnlyCollection<DisposableNamedOnnxValue> TrainStep(
         RunOptions? options, IReadOnlyCollection<FixedBufferOnnxValue> inputValues) =>
         TrainStep(inputValues);
@@ -43,7 +48,7 @@ public partial class TrainingSession
         IReadOnlyCollection<FixedBufferOnnxValue> outputValues) =>
         StepInto(Artifacts.Evaluation, inputValues, outputValues);
 
-    /// <summary>The same. As in ONNX Runtime, the options have no effect.</summary>
+    /// <summary>Runs the eval graph. As in ONNX Runtime, the options are ignored.</summary>
     public void EvalStep(
         RunOptions? options, IReadOnlyCollection<FixedBufferOnnxValue> inputValues,
         IReadOnlyCollection<FixedBufferOnnxValue> outputValues) =>
@@ -61,7 +66,7 @@ public partial class TrainingSession
     /// <summary>Updates the parameters by the gradients.</summary>
     public void OptimizerStep() => Artifacts.Do(trainer => Check(orlop_trainer_update(trainer)));
 
-    /// <summary>The same. As in ONNX Runtime, the options have no effect.</summary>
+    /// <summary>Updates the parameters. As in ONNX Runtime, the options are ignored.</summary>
     public void OptimizerStep(RunOptions? options) => OptimizerStep();
 
     /// <summary>Sets a constant rate, in a session that has no scheduler.</summary>

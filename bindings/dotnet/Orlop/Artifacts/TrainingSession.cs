@@ -20,13 +20,13 @@ public partial class TrainingSession : IDisposable
     {
     }
 
-    /// <summary>The same with no eval graph.</summary>
+    /// <summary>Takes the graphs from files, and has no eval graph.</summary>
     public TrainingSession(CheckpointState state, string trainModelPath, string? optimizerModelPath)
         : this(null, state, trainModelPath, null, optimizerModelPath)
     {
     }
 
-    /// <summary>The same with options.</summary>
+    /// <summary>Takes options, and the graphs from files.</summary>
     public TrainingSession(
         SessionOptions? options, CheckpointState state, string trainModelPath,
         string? evalModelPath, string? optimizerModelPath)
@@ -45,7 +45,7 @@ public partial class TrainingSession : IDisposable
     {
     }
 
-    /// <summary>The same with options.</summary>
+    /// <summary>Takes options, and the graphs as bytes, which are not needed afterwards.</summary>
     public TrainingSession(
         SessionOptions? options, CheckpointState state, byte[] trainModel, byte[]? evalModel,
         byte[]? optimizerModel)
@@ -63,7 +63,7 @@ public partial class TrainingSession : IDisposable
     {
     }
 
-    /// <summary>The same with options.</summary>
+    /// <summary>Takes options, and each graph from the rest of a stream.</summary>
     public TrainingSession(
         SessionOptions? options, CheckpointState state, Stream trainModel, Stream? evalModel,
         Stream? optimizerModel)
@@ -88,7 +88,7 @@ public partial class TrainingSession : IDisposable
     /// <summary>The inputs that a step of the training or the eval graph takes, in order.</summary>
     public List<string> InputNames(bool training) => [.. Graph(training).Inputs];
 
-    /// <summary>The outputs that it gives.</summary>
+    /// <summary>The outputs that a step of the training or the eval graph gives.</summary>
     public List<string> OutputNames(bool training) => [.. Graph(training).Outputs];
 
     /// <summary>Frees the session. Its checkpoint stays valid.</summary>

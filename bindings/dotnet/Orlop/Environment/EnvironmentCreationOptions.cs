@@ -30,13 +30,13 @@ public sealed class OrtThreadingOptions : IDisposable
     /// <summary>How many threads work on one run; 0 for one on each CPU.</summary>
     public int GlobalIntraOpNumThreads { get; set; }
 
-    /// <summary>A hint: operators run one after another.</summary>
+    /// <summary>Ignored: operators run one after another.</summary>
     public int GlobalInterOpNumThreads { get; set; }
 
-    /// <summary>A hint: idle threads spin briefly, and then sleep.</summary>
+    /// <summary>Ignored: idle threads spin briefly, and then sleep.</summary>
     public bool GlobalSpinControl { get; set; }
 
-    /// <summary>A hint: subnormal numbers are kept.</summary>
+    /// <summary>Ignored: subnormal numbers are kept.</summary>
     public void SetGlobalDenormalAsZero()
     {
     }

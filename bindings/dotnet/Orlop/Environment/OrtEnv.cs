@@ -78,16 +78,16 @@ public sealed class OrtEnv : IDisposable
         SessionOptions.CpuProvider,
     ];
 
-    /// <summary>A hint: sessions draw on one heap anyway.</summary>
+    /// <summary>Ignored: sessions draw on one heap anyway.</summary>
     public void CreateAndRegisterAllocator(OrtMemoryInfo memInfo, OrtArenaCfg arenaCfg) =>
         OrtMemoryInfo.RequireCpu(memInfo);
 
-    /// <summary>A hint: there is no telemetry.</summary>
+    /// <summary>Ignored: there is no telemetry.</summary>
     public void EnableTelemetryEvents()
     {
     }
 
-    /// <summary>A hint: there is no telemetry.</summary>
+    /// <summary>Ignored: there is no telemetry.</summary>
     public void DisableTelemetryEvents()
     {
     }

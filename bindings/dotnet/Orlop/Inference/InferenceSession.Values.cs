@@ -44,7 +44,10 @@ public partial class InferenceSession
         return await Task.Run(() => run.ToValues(cancellationToken)).ConfigureAwait(false);
     }
 
-    /// <summary>The same into the values that are given, which it returns.</summary>
+    /// <summary>
+    /// Computes the named values on the thread pool, into those that are given for them, which it
+    /// returns.
+    /// </summary>
     public async Task<IReadOnlyCollection<OrtValue>> RunAsync(
         RunOptions? options, IReadOnlyCollection<string> inputNames,
         IReadOnlyCollection<OrtValue> inputValues, IReadOnlyCollection<string> outputNames,

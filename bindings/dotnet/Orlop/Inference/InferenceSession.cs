@@ -22,7 +22,7 @@ public partial class InferenceSession : IDisposable
     {
     }
 
-    /// <summary>Opens a file. The container is a hint.</summary>
+    /// <summary>Opens a file. The container is ignored.</summary>
     public InferenceSession(string modelPath, PrePackedWeightsContainer prepackedWeightsContainer)
         : this(modelPath)
     {
@@ -36,7 +36,7 @@ public partial class InferenceSession : IDisposable
     {
     }
 
-    /// <summary>Reads a model from a copy of the bytes. The container is a hint.</summary>
+    /// <summary>Reads a model from a copy of the bytes. The container is ignored.</summary>
     public InferenceSession(byte[] model, PrePackedWeightsContainer prepackedWeightsContainer)
         : this(model)
     {

@@ -1,6 +1,6 @@
 namespace Orlop;
 
-/// <summary>A hint: sessions share the packed forms of one file or tensor anyway.</summary>
+/// <summary>Ignored: sessions share the packed forms of one file or tensor anyway.</summary>
 public sealed class PrePackedWeightsContainer : IDisposable
 {
     /// <summary>There is nothing to free.</summary>

@@ -1,6 +1,6 @@
 namespace Orlop;
 
-/// <summary>A hint: there is no arena. See <see cref="SessionOptions.MemoryLimit"/>.</summary>
+/// <summary>Ignored: there is no arena. See <see cref="SessionOptions.MemoryLimit"/>.</summary>
 public sealed class OrtArenaCfg : IDisposable
 {
     /// <summary>The settings change nothing.</summary>

@@ -3,14 +3,14 @@ using System.Text;
 namespace Orlop;
 
 #pragma warning disable CS1591 // The names say it all.
-/// <summary>How memory is handed out. It is a hint.</summary>
+/// <summary>How memory is handed out. It is ignored.</summary>
 public enum OrtAllocatorType
 {
     DeviceAllocator = 0,
     ArenaAllocator = 1,
 }
 
-/// <summary>What memory is for. It is a hint.</summary>
+/// <summary>What memory is for. It is ignored.</summary>
 public enum OrtMemType
 {
     CpuInput = -2,

@@ -2,7 +2,7 @@ namespace Orlop;
 
 /// <summary>
 /// Settings for the CUDA provider, which are checked when it is appended. "device_id",
-/// "gpu_mem_limit" and "use_tf32" are honoured, and most of ONNX Runtime's others are hints.
+/// "gpu_mem_limit" and "use_tf32" are honoured, and most of ONNX Runtime's others are ignored.
 /// </summary>
 public sealed class OrtCUDAProviderOptions : IDisposable
 {

@@ -58,12 +58,12 @@ public sealed class RunOptions : IDisposable
         set => OwnLogLevel = value;
     }
 
-    /// <summary>A hint.</summary>
+    /// <summary>Ignored.</summary>
     public int LogVerbosityLevel { get; set; }
 
     internal OrtLoggingLevel? OwnLogLevel { get; private set; }
 
-    /// <summary>Accepts one of ONNX Runtime's config entries as a hint.</summary>
+    /// <summary>Accepts one of ONNX Runtime's config entries, and ignores it.</summary>
     public void AddRunConfigEntry(string configKey, string configValue)
     {
         ObjectDisposedException.ThrowIf(_isDisposed, this);

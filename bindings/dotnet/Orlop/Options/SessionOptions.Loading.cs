@@ -74,7 +74,7 @@ public unsafe partial class SessionOptions
     }
 
     /// <summary>
-    /// The same, with a handle that also keeps the library loaded. Give it to
+    /// Loads a library of operators, and gives a handle that also keeps it loaded. Give that to
     /// <see cref="NativeLibrary.Free"/> once, at any time: sessions have their own.
     /// </summary>
     public void RegisterCustomOpLibraryV2(string libraryPath, out IntPtr libraryHandle)

@@ -31,7 +31,7 @@ public partial class SessionOptions
         return options;
     }
 
-    /// <summary>Chooses the CPU, which is the default. The argument is a hint.</summary>
+    /// <summary>Chooses the CPU, which is the default. The argument is ignored.</summary>
     public void AppendExecutionProvider_CPU(int useArena = 1)
     {
         ThrowIfDisposed();

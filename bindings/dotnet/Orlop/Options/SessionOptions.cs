@@ -13,7 +13,7 @@ public enum GraphOptimizationLevel
     ORT_ENABLE_ALL = 99,
 }
 
-/// <summary>A hint: operators run one after another.</summary>
+/// <summary>Ignored: operators run one after another.</summary>
 public enum ExecutionMode
 {
     ORT_SEQUENTIAL,
@@ -64,19 +64,19 @@ public partial class SessionOptions : IDisposable
         set => OwnLogLevel = value;
     }
 
-    /// <summary>A hint.</summary>
+    /// <summary>Ignored.</summary>
     public int LogVerbosityLevel { get; set; }
 
-    /// <summary>A hint: operators run one after another.</summary>
+    /// <summary>Ignored: operators run one after another.</summary>
     public int InterOpNumThreads { get; set; }
 
-    /// <summary>A hint: operators run one after another.</summary>
+    /// <summary>Ignored: operators run one after another.</summary>
     public ExecutionMode ExecutionMode { get; set; }
 
-    /// <summary>A hint: memory is always planned.</summary>
+    /// <summary>Ignored: memory is always planned.</summary>
     public bool EnableMemoryPattern { get; set; } = true;
 
-    /// <summary>A hint: see <see cref="MemoryLimit"/>.</summary>
+    /// <summary>Ignored: see <see cref="MemoryLimit"/>.</summary>
     public bool EnableCpuMemArena { get; set; } = true;
 
     internal OrtLoggingLevel? OwnLogLevel { get; private set; }
@@ -84,7 +84,7 @@ public partial class SessionOptions : IDisposable
     /// <summary>Has sessions use the threads of the <see cref="OrtEnv"/>.</summary>
     public void DisablePerSessionThreads() => _usesSharedThreads = true;
 
-    /// <summary>Sets one of ONNX Runtime's config entries. Most of them are hints.</summary>
+    /// <summary>Sets one of ONNX Runtime's config entries. Most of them are ignored.</summary>
     public void AddSessionConfigEntry(string configKey, string configValue)
     {
         ThrowIfDisposed();
@@ -108,7 +108,7 @@ public partial class SessionOptions : IDisposable
     internal string? ConfigEntry(string key) =>
         _config.TryGetValue(key, out string? value) && value != "" ? value : null;
 
-    /// <summary>Fails for settings that Orlop lacks, and cannot ignore as hints.</summary>
+    /// <summary>Fails for settings that Orlop lacks, and cannot ignore.</summary>
     internal void RefuseWhatCannotBeDone()
     {
         if (ConfigEntry("session.disable_cpu_ep_fallback") == "1")

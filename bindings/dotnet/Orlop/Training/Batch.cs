@@ -32,7 +32,7 @@ public sealed class Batch : IDisposable
         return this;
     }
 
-    /// <summary>The same for an array, with no copy. Without a shape, it is a vector.</summary>
+    /// <summary>Sets an input to an array, with no copy. Without a shape, it is a vector.</summary>
     /// <returns>This batch.</returns>
     public Batch SetInput<T>(string name, T[] elements, params long[] shape)
         where T : unmanaged
@@ -49,7 +49,9 @@ public sealed class Batch : IDisposable
         return this;
     }
 
-    /// <summary>The same for an array, with no copy. Without a shape, it is a vector.</summary>
+    /// <summary>
+    /// Adds an array as the next labels, with no copy. Without a shape, it is a vector.
+    /// </summary>
     /// <returns>This batch.</returns>
     public Batch AddLabels<T>(T[] elements, params long[] shape)
         where T : unmanaged

@@ -32,7 +32,7 @@ public sealed partial class Trainer
     public void SetProperty(string name, string value) =>
         SetProperty(name, PropertyValues.FromText(value));
 
-    /// <summary>The same with a copy of a tensor of numbers.</summary>
+    /// <summary>Adds or replaces a property with a copy of a tensor of numbers.</summary>
     public void SetProperty(string name, OrtValue value)
     {
         ArgumentNullException.ThrowIfNull(value);

@@ -15,21 +15,24 @@ public sealed unsafe partial class Trainer
     /// <exception cref="NotFiniteException">The loss or a gradient is not finite.</exception>
     public float Step(Batch batch) => Take(orlop_trainer_step, batch, null);
 
-    /// <summary>The same, and gives the value that each term of the loss read.</summary>
+    /// <summary>Trains on one batch, and gives the value that each term of the loss read.</summary>
     public float Step(Batch batch, out IDisposableReadOnlyCollection<OrtValue> predictions) =>
         Predict(orlop_trainer_step, batch, out predictions);
 
     /// <summary>Adds one batch's gradients to those so far, and returns its loss.</summary>
     public float Accumulate(Batch batch) => Take(orlop_trainer_accumulate, batch, null);
 
-    /// <summary>The same, and gives the value that each term of the loss read.</summary>
+    /// <summary>
+    /// Adds one batch's gradients to those so far, and gives the value that each term of the loss
+    /// read.
+    /// </summary>
     public float Accumulate(Batch batch, out IDisposableReadOnlyCollection<OrtValue> predictions) =>
         Predict(orlop_trainer_accumulate, batch, out predictions);
 
     /// <summary>Returns one batch's loss in evaluation mode, and changes nothing.</summary>
     public float Evaluate(Batch batch) => Take(orlop_trainer_evaluate, batch, null);
 
-    /// <summary>The same, and gives the value that each term of the loss read.</summary>
+    /// <summary>Evaluates one batch, and gives the value that each term of the loss read.</summary>
     public float Evaluate(Batch batch, out IDisposableReadOnlyCollection<OrtValue> predictions) =>
         Predict(orlop_trainer_evaluate, batch, out predictions);
 
@@ -41,7 +44,7 @@ public sealed unsafe partial class Trainer
     public float Forward(Batch batch, out IDisposableReadOnlyCollection<OrtValue> predictions) =>
         Predict(orlop_trainer_forward, batch, out predictions);
 
-    /// <summary>The second half: takes the gradient by each external term's predictions.</summary>
+    /// <summary>Follows Forward, with the gradient of each external term's predictions.</summary>
     public void Backward(params OrtValue[] gradients)
     {
         using var tensors = new TensorArray(gradients);

@@ -30,7 +30,7 @@ public sealed unsafe partial class Trainer
         Read(() => Exporter.ToBytes(_handle, outputNames));
 
     /// <summary>
-    /// The same as a file, which appears whole or not at all. Without
+    /// Writes the model for inference to a file, which appears whole or not at all. Without
     /// <paramref name="externalData"/>, it gets a data file only above 2 GB.
     /// </summary>
     public void Export(
@@ -43,8 +43,8 @@ public sealed unsafe partial class Trainer
     }
 
     /// <summary>
-    /// The same to a stream, with no copy of the weights in memory. Above 2 GB, only Orlop can read
-    /// it. The stream must not use the trainer.
+    /// Writes the model for inference to a stream, with no copy of the weights in memory. Above 2
+    /// GB, only Orlop can read it. The stream must not use the trainer.
     /// </summary>
     public void Export(Stream model, IEnumerable<string>? outputNames = null)
     {
@@ -54,7 +54,9 @@ public sealed unsafe partial class Trainer
         }
     }
 
-    /// <summary>The same with the tensors in a second stream, for the model's data file.</summary>
+    /// <summary>
+    /// Writes the model for inference to one stream, and its data file to another.
+    /// </summary>
     public void Export(
         Stream model, Stream data, IEnumerable<string>? outputNames = null,
         ExternalData? externalData = null)
@@ -76,11 +78,11 @@ public sealed unsafe partial class Trainer
         }
     }
 
-    /// <summary>The same as a file. A save that fails leaves what was there whole.</summary>
+    /// <summary>Writes a checkpoint. A save that fails leaves the previous file whole.</summary>
     public void Save(string path, CheckpointContents contents = default) =>
         Call(() => orlop_trainer_save(_handle, contents, path));
 
-    /// <summary>The same to a stream. The checkpoint is first made in memory.</summary>
+    /// <summary>Writes a checkpoint, which is first made in memory, to a stream.</summary>
     public void Save(Stream stream, CheckpointContents contents = default)
     {
         ArgumentNullException.ThrowIfNull(stream);

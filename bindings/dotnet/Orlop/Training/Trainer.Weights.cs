@@ -9,7 +9,7 @@ public enum FlatKind
     /// <summary>The weights of <see cref="Trainer.ParameterNames"/>.</summary>
     Parameters = 1,
 
-    /// <summary>Their gradients.</summary>
+    /// <summary>The gradients of those weights.</summary>
     Gradients = 2,
 
     /// <summary>Those of <see cref="Trainer.StatisticNames"/>.</summary>

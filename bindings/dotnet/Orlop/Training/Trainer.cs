@@ -45,7 +45,7 @@ public sealed partial class Trainer : IDisposable
     {
     }
 
-    /// <summary>The same from bytes, which are not needed afterwards.</summary>
+    /// <summary>Prepares to train a model from bytes, which are not needed afterwards.</summary>
     public Trainer(
         ReadOnlySpan<byte> model,
         TrainerOptions? options = null,
@@ -54,7 +54,7 @@ public sealed partial class Trainer : IDisposable
     {
     }
 
-    /// <summary>The same from the rest of a stream, which may exceed 2 GB.</summary>
+    /// <summary>Prepares to train a model of any size from the rest of a stream.</summary>
     public Trainer(
         Stream model, TrainerOptions? options = null, SessionOptions? sessionOptions = null)
         : this(ModelLoader.Load(model, sessionOptions), options, sessionOptions)

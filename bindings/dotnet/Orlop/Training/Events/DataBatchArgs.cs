@@ -40,7 +40,7 @@ public sealed class DataBatchArgs : EventArgs
     /// <summary>The name and shape of each feed, as in <see cref="TrainingParameters"/>.</summary>
     public List<KeyValuePair<string, List<int>>> Inputs { get; }
 
-    /// <summary>The same for the predictions and the loss.</summary>
+    /// <summary>The names and shapes of the predictions and the loss.</summary>
     public List<KeyValuePair<string, List<int>>> Outputs { get; }
 
     /// <summary><see cref="Outputs"/>, as programs for MyCaffe's trainer spell it.</summary>
@@ -52,7 +52,7 @@ public sealed class DataBatchArgs : EventArgs
     /// <summary>The shape of one sample of a feed, and the feed's name.</summary>
     public List<int> GetInputAt(int index, out string name) => OfOneSample(Inputs[index], out name);
 
-    /// <summary>The same for one of <see cref="Outputs"/>.</summary>
+    /// <summary>The shape of one sample of an output, and the output's name.</summary>
     public List<int> GetOutputAt(int index, out string name) =>
         OfOneSample(Outputs[index], out name);
 

@@ -27,7 +27,7 @@ public sealed partial class TrainingParameters
     /// </summary>
     public List<KeyValuePair<string, List<int>>> ExpectedInputs { get; internal set; } = [];
 
-    /// <summary>The same for the predictions and the loss.</summary>
+    /// <summary>After Initialize, the names and shapes of the predictions and the loss.</summary>
     public List<KeyValuePair<string, List<int>>> ExpectedOutputs { get; internal set; } = [];
 
     internal bool IsFixed { get; set; }
