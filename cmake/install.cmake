@@ -39,12 +39,13 @@ install(FILES cmake/orlop-config.cmake ${PROJECT_BINARY_DIR}/orlop-config-versio
   DESTINATION ${package_dir})
 
 file(RELATIVE_PATH pkgconfig_to_include ${pkgconfig_dir} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-set(private_libraries "-lm -pthread")
-if(NOT ORLOP_MINIMAL)
-  string(PREPEND private_libraries "-ljansson -lutf8proc -lpcre2-8 -lminizip -lz ")
-endif()
-if(ORLOP_IMAGE_DECODER)
-  string(PREPEND private_libraries "-ljpeg -lpng ")
-endif()
+
+# Static linking needs the libraries that this build links, by the names that it exports them with.
+get_target_property(linked orlop LINK_LIBRARIES)
+list(FILTER linked INCLUDE REGEX "INSTALL_INTERFACE")
+list(TRANSFORM linked REPLACE ".*:(.*)>" "\\1")
+list(APPEND linked m ${CMAKE_DL_LIBS})
+list(TRANSFORM linked PREPEND -l)
+list(JOIN linked " " private_libraries)
 configure_file(cmake/orlop.pc.in orlop.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/orlop.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -11,6 +11,7 @@ import pytest
 from release_support import (
     BUILD,
     CONSUMER,
+    ROOT,
     TRAINED,
     VERSION,
     assert_consumer_trains,
@@ -64,6 +65,13 @@ def test_pkg_config(lib, tmp_path, static):
     shutil.copy(CONSUMER / "train.c", tmp_path)
     run("cc", "-std=c11", "-pedantic", "-Wall", "-Werror", "train.c", *flags, cwd=tmp_path)
     assert run(tmp_path / "a.out", LD_LIBRARY_PATH="" if static else lib) == TRAINED
+
+
+def test_pkg_config_names_no_library_that_the_build_leaves_out(tmp_path):
+    run("cmake", "-G", "Ninja", "-B", tmp_path, "-DORLOP_UNICODE=OFF", "-DORLOP_GPU=OFF", ROOT)
+    flags = run("pkg-config", "--libs", "--static", tmp_path / "orlop.pc").split()
+    assert "-ljansson" in flags
+    assert not {"-lutf8proc", "-lpcre2-8"} & set(flags)
 
 
 def test_find_package(prefix, tmp_path):
