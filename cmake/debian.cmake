@@ -7,8 +7,18 @@ file(GLOB_RECURSE license ${stage}/LICENSE)
 cmake_path(REPLACE_FILENAME license copyright OUTPUT_VARIABLE copyright)
 file(RENAME ${license} ${copyright})
 
+# Policy wants a changelog. The history is in git, so its one entry only names the release.
+cmake_path(REPLACE_FILENAME license changelog OUTPUT_VARIABLE changelog)
+set(maintainer ${CPACK_DEBIAN_PACKAGE_MAINTAINER})
+if(NOT maintainer MATCHES "<.*>")
+  string(APPEND maintainer " <>")
+endif()
+string(TIMESTAMP date "%a, %d %b %Y %H:%M:%S +0000" UTC)
+file(WRITE ${changelog} "orlop (${CPACK_PACKAGE_VERSION}) unstable; urgency=medium\n\n"
+  "  * Release ${CPACK_PACKAGE_VERSION}.\n\n -- ${maintainer}  ${date}\n")
+
 file(GLOB_RECURSE manual ${stage}/orlop.1)
-execute_process(COMMAND gzip --best --no-name ${manual} COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND gzip --best --no-name ${manual} ${changelog} COMMAND_ERROR_IS_FATAL ANY)
 
 # Debian's zsh looks for the completions of packages under another name.
 file(GLOB_RECURSE completion ${stage}/_orlop)

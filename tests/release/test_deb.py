@@ -84,6 +84,8 @@ def test_a_module_s_libraries_are_only_suggested(package, lib, module):
 
 def test_it_follows_debian_s_policy(package, root, tmp_path):
     assert (root / "usr/share/doc/orlop/copyright").read_text() == (ROOT / "LICENSE").read_text()
+    changelog = root / "usr/share/doc/orlop/changelog.gz"
+    assert run("dpkg-parsechangelog", "--file", changelog, "-SVersion") == f"{VERSION}\n"
     assert b".TH ORLOP 1" in gzip.decompress((root / "usr/share/man/man1/orlop.1.gz").read_bytes())
     assert (root / "usr/share/zsh/vendor-completions/_orlop").is_file()
     assert (root / "DEBIAN/triggers").read_text() == "activate-noawait ldconfig\n"
