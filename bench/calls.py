@@ -18,7 +18,8 @@ SERIES = 1 + ROUNDS  # the first is checked, and the others are timed
 
 def sentence_lengths(shortest: int) -> list[int]:
     """No length comes twice, and each series jumps about in nearly the same range."""
-    jumps = [7 * call % CALLS_IN_SERIES for call in range(CALLS_IN_SERIES)]
+    stride = 7  # coprime with the number of calls, so that each place comes once
+    jumps = [stride * call % CALLS_IN_SERIES for call in range(CALLS_IN_SERIES)]
     return [shortest + series + SERIES * jump for series in range(SERIES) for jump in jumps]
 
 
@@ -45,6 +46,7 @@ def make_inputs(job: Job) -> Any:
     match job.kind:
         case "training":
             # Inputs keep meeting new labels: a memorised batch would leave subnormal gradients.
+            # The two counts are coprime, so no pair comes back before all have come.
             feeds = [make_feeds(job.shape, seed) for seed in range(8)]
             labels = [make_labels(job.shape[0], seed) for seed in range(61)]
             first = (feeds[0], labels[0])  # comes twice, so that the second loss shows the update

@@ -18,10 +18,10 @@ import orlop
 import timing
 from agreement import check_losses, check_output
 from engines import LEARNING_RATE
+from jobs import SECTIONS
 from report import Row, factor, milliseconds, table
-from workloads import TRAINED, WORKLOADS, Feeds, Purpose, exported, make_feeds, make_labels
+from workloads import WORKLOADS, Feeds, Purpose, exported, make_feeds, make_labels
 
-INFERRED = ("mlp", "resnet50", "mobilenetv2", "minilm")
 LAYOUTS = {"PyTorch": torch.contiguous_format, "channels-last": torch.channels_last}
 
 # Gives the loss of a training step, or the network's output.
@@ -77,8 +77,8 @@ def make_calls(name: str, purpose: Purpose, device: orlop.Device) -> dict[str, C
     peer_device = device.name if device.name.startswith("cuda") else "cpu"
     calls = {"Orlop": orlop_call(name, purpose, feeds, device)}
     has_convolutions = name not in ("mlp", "minilm")
-    for label, layout in list(LAYOUTS.items())[: 1 + has_convolutions]:
-        calls[label] = pytorch_call(name, purpose, feeds, peer_device, layout)
+    for label in LAYOUTS if has_convolutions else ["PyTorch"]:
+        calls[label] = pytorch_call(name, purpose, feeds, peer_device, LAYOUTS[label])
     return calls
 
 
@@ -125,8 +125,8 @@ def main() -> None:
     if shares_gpu and not torch.cuda.is_available():
         parser.exit(1, "this PyTorch cannot use CUDA\n")
 
-    jobs: list[tuple[str, Purpose]] = [(name, "training") for name in TRAINED]
-    jobs += [(name, "inference") for name in INFERRED]
+    jobs: list[tuple[str, Purpose]] = [(name, "training") for name in SECTIONS["training"]]
+    jobs += [(name, "inference") for name in SECTIONS["inference"]]
     rows = [measure(name, purpose, device) for name, purpose in jobs if name in arguments.only]
     peer = f"PyTorch {torch.__version__} on {'the same' if shares_gpu else 'the CPU'}"
     print(f"Orlop on {device.description}, {peer}, TF32 {'on' if arguments.tf32 else 'off'}.\n")
