@@ -28,7 +28,9 @@ foreach(source ${tests})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_dependencies(c_tests ${name})
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+  # The limit is for a hang: CI runs these emulated, sanitized and at a low priority.
+  # cmocka reports a group's failed teardown, but leaves it out of its result.
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200 FAIL_REGULAR_EXPRESSION "GROUP TEARDOWN")
 endforeach()
 
 if(CMAKE_CROSSCOMPILING AND TARGET test_fork)

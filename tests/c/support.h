@@ -2,6 +2,8 @@
 #ifndef OL_TESTS_SUPPORT_H
 #define OL_TESTS_SUPPORT_H
 
+#include <float.h>
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -33,6 +35,19 @@ static inline void check_status(orlop_status *status, orlop_code code, const cha
                 (int)orlop_status_code(status), orlop_status_message(status));
   orlop_status_free(status);
   if (!matches) _fail(file, line);
+}
+
+/* Replaces cmocka's, to which a NaN or an infinity equals any number. */
+#undef assert_float_equal
+#define assert_float_equal(actual, expected, tolerance) \
+  check_float((float)(actual), (float)(expected), (float)(tolerance), __FILE__, __LINE__)
+
+static inline void check_float(float actual, float expected, float tolerance, const char *file,
+                               int line) {
+  float error = fabsf(actual - expected);
+  if (isfinite(error) && error <= fmaxf(tolerance, FLT_EPSILON * fabsf(expected))) return;
+  print_error("%.9g is not within %g of %.9g\n", actual, tolerance, expected);
+  _fail(file, line);
 }
 
 /* `make count-faults` adds these lines up. */
