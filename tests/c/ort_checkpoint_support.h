@@ -9,20 +9,10 @@
 
 #include "base/sink.h"
 #include "formats/ort/checkpoint_parts.h"
+#include "scratch_folder.h"
 #include "support.h"
 
 #define SAMPLE(name) OL_TEST_DATA "/ort_checkpoints/" name
-
-static char folder[] = "/tmp/orlop_checkpoint_XXXXXX";
-
-/* Tests work in an empty folder, and must leave it so. */
-static inline int enter_folder(void **state) {
-  return mkdtemp(folder) ? chdir(folder) : -1;
-}
-
-static inline int leave_folder(void **state) {
-  return chdir("/") || rmdir(folder);
-}
 
 static inline ol_ort_checkpoint load(const char *path) {
   ol_ort_checkpoint c = {0};

@@ -2,22 +2,12 @@
 #ifndef OL_TESTS_PROCESS_LINUX_H
 #define OL_TESTS_PROCESS_LINUX_H
 
-#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "scratch_folder.h"
 #include "support.h"
-
-static inline int count_entries(const char *folder) {
-  DIR *entries = opendir(folder);
-  int count = 0;
-  for (const struct dirent *entry; entries && (entry = readdir(entries));)
-    count += entry->d_name[0] != '.';
-  if (entries) closedir(entries);
-  assert_true(count > 0);
-  return count;
-}
 
 static inline int open_file_count(void) {
   return count_entries("/proc/self/fd");

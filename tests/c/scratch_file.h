@@ -2,18 +2,18 @@
 #ifndef OL_TESTS_SCRATCH_FILE_H
 #define OL_TESTS_SCRATCH_FILE_H
 
-#include <stdlib.h>
-#include <unistd.h>
+#include "scratch_folder.h"
 
-static char path[] = "/tmp/orlop-test-XXXXXX";
+static const char path[] = "file";
 
 static inline int make_path(void **state) {
-  int descriptor = mkstemp(path);
-  return descriptor < 0 ? -1 : close(descriptor);
+  return enter_folder(state);
 }
 
+/* Fails if any other file was left beside it. */
 static inline int remove_path(void **state) {
-  return unlink(path);
+  unlink(path);
+  return leave_folder(state);
 }
 
 #endif

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "lora/files/files.h"
+#include "scratch_folder.h"
 #include "support.h"
 
 /* Written by ONNX Runtime: "a" is float32 [[1, 2, 3], [4, 5, 6]], and "b" is int64 [7]. */
@@ -169,19 +170,19 @@ static ol_bytes make_file(const stored *items) {
 typedef struct {
   ol_bytes peft, kohya;
   orlop_adapter *adapter; /* from `peft` */
-  char root[32], folder[48];
+  char folder[48];
 } fixture;
 
 static const ol_adapter_options with_config = {.config = {peft_config, sizeof peft_config - 1}};
 static const ol_adapter_options only_unet = {.part = "lora_unet"};
 
 static int set_up(void **state) {
-  static fixture f = {.root = "/tmp/orlop-adapter-XXXXXX"};
+  static fixture f;
   f.peft = make_file(peft_tensors);
   f.kohya = make_file(kohya_tensors);
   assert_ok(load_copy(f.peft, &with_config, &f.adapter));
-  assert_non_null(mkdtemp(f.root));
-  snprintf(f.folder, sizeof f.folder, "%s/saved", f.root);
+  assert_int_equal(enter_folder(state), 0);
+  snprintf(f.folder, sizeof f.folder, "%s/saved", scratch_folder);
   *state = &f;
   return 0;
 }
@@ -202,7 +203,7 @@ static int tear_down(void **state) {
   orlop_free((void *)f->peft.data);
   orlop_free((void *)f->kohya.data);
   orlop_adapter_release(f->adapter);
-  return rmdir(f->root);
+  return leave_folder(state);
 }
 
 static void expect_peft_entries(const orlop_adapter *adapter) {

@@ -1,11 +1,10 @@
 /* Checkpoints as files: the stored format, properties, damage, and failures on the way. */
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/crc32.h"
 #include "checkpoint_support.h"
+#include "scratch_folder.h"
 #include "train/checkpoint/format.h"
 
 static void assert_floats(const ol_tensor *tensor, const float *expected, size_t size) {
@@ -177,28 +176,23 @@ static void running_out_of_memory_changes_nothing(void **state) {
 }
 
 static void a_failed_write_leaves_the_last_file(void **state) {
-  char folder[] = "/tmp/orlop-checkpoint-XXXXXX";
-  assert_non_null(mkdtemp(folder));
-  char path[sizeof folder + sizeof "/run.ckpt"];
-  snprintf(path, sizeof path, "%s/run.ckpt", folder);
+  const char *path = "run.ckpt";
+  assert_int_equal(enter_folder(state), 0);
   orlop_trainer *trainer = trained(TRAINER(0), 1);
   assert_error(orlop_trainer_load(trainer, 0, path), ORLOP_IO_ERROR, "run.ckpt");
   assert_ok(orlop_trainer_save(trainer, 0, path));
   saved first = save(trainer, 0);
   trained(trainer, 1);
 
-  struct rlimit usual;
-  assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
-  signal(SIGXFSZ, SIG_IGN);
-  assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){first.size / 2, usual.rlim_max}), 0);
+  rlim_t usual = limit_file_size(first.size / 2);
   orlop_status *status = orlop_trainer_save(trainer, 0, path);
-  assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
+  limit_file_size(usual);
   assert_error(status, ORLOP_IO_ERROR, "cannot write");
 
   assert_ok(orlop_trainer_load(trainer, 0, path));
   assert_saves_as(trainer, first);
   assert_int_equal(unlink(path), 0);
-  assert_int_equal(rmdir(folder), 0); /* so no temporary file was left */
+  assert_int_equal(leave_folder(state), 0); /* so no temporary file was left */
   orlop_free(first.bytes);
   orlop_trainer_release(trainer);
 }

@@ -9,7 +9,7 @@ static void save(orlop_tensor *tensor, orlop_tensor_format format) {
 /* Compares the last row with that of `expected`, unless it is NULL. */
 static orlop_status *read_last_row(void *expected) {
   orlop_tensor_set *set;
-  orlop_status *status = orlop_tensor_set_open(path, "/tmp", &set);
+  orlop_status *status = orlop_tensor_set_open(path, scratch_folder, &set);
   if (status) return status;
   orlop_tensor *tensor;
   status = orlop_tensor_set_get(set, 0, &tensor);
@@ -47,12 +47,6 @@ static void reads_each_format(void **state) {
 }
 
 #ifndef OL_MINIMAL
-static void write_bytes(const void *bytes, size_t size) {
-  FILE *file = fopen(path, "wb");
-  assert_int_equal(fwrite(bytes, 1, size, file), size);
-  fclose(file);
-}
-
 static void survives_a_damaged_archive(void **state) {
   orlop_tensor *tensor = random_rows(1, NULL, 3, 4);
   save(tensor, ORLOP_FORMAT_NPZ);
@@ -61,11 +55,11 @@ static void survives_a_damaged_archive(void **state) {
   size_t size = fread(bytes, 1, sizeof bytes, file);
   fclose(file);
   for (size_t i = 4; i < size; i++) {
-    write_bytes(bytes, i);
+    write_bytes(path, bytes, i);
     orlop_status *status = read_last_row(tensor); /* the archive's last zeros are not needed */
     if (status) assert_error(status, ORLOP_INVALID_DATA, "");
     bytes[i] ^= 0xff;
-    write_bytes(bytes, size);
+    write_bytes(path, bytes, size);
     orlop_status_free(read_last_row(NULL));
     bytes[i] ^= 0xff;
   }

@@ -2,19 +2,16 @@
  * threads to give. */
 #include <errno.h>
 #include <ftw.h>
-#include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "process_linux.h"
 #include "savers.h"
+#include "scratch_folder.h"
 #include "system_faults.h"
 
 enum { NOBODY = 65534, SIZE_STEP = 7 };
-
-static char folder[] = "/tmp/orlop-faults-XXXXXX";
 
 /* ---- The folder ---- */
 
@@ -75,17 +72,16 @@ static void fill_memory(long turn, bool lasts) {
   arm_fault(MEMORY_FAULT, turn, lasts);
 }
 
-static struct rlimit usual_size;
+static rlim_t usual_size;
 
 /* Here the kernel itself takes a part of a write, and refuses the rest. The limits lie
  * closest at the start, since most files are small. */
 static void limit_size(long turn, bool lasts) {
-  struct rlimit limit = {(rlim_t)(turn * turn * SIZE_STEP), usual_size.rlim_max};
-  assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
+  usual_size = limit_file_size((rlim_t)(turn * turn * SIZE_STEP));
 }
 
 static bool lift_limit(void) {
-  assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual_size), 0);
+  limit_file_size(usual_size);
   return false;
 }
 
@@ -191,7 +187,7 @@ static void test_loading(void **state) {
     faults += fail_loading(s, &no_memory, false) + fail_loading(s, &no_memory, true);
   }
   assert_int_equal(open_file_count(), open_files);
-  assert_int_equal(mapping_count(folder), 0);
+  assert_int_equal(mapping_count(scratch_folder), 0);
   report_faults(no_memory.name, faults);
 }
 
@@ -253,8 +249,7 @@ static void test_unpacking_to_a_scratch_file(void **state) {
   const saver large = {"large.idx", NULL, load_tensors};
   const unsigned char header[] = {0, 0, 0x0D, 1, 0, 0x10, 0, 1};
   visit_folder(remove_entry);
-  FILE *file = fopen(large.path, "wb");
-  assert_true(file && fwrite(header, sizeof header, 1, file) == 1 && fclose(file) == 0);
+  write_bytes(large.path, header, sizeof header);
   assert_int_equal(truncate(large.path, (off_t)(sizeof header + sizeof(float[0x100001]))), 0);
   int open_files = open_file_count();
   report_faults(full_disk.name, fail_loading(&large, &full_disk, false));
@@ -262,7 +257,7 @@ static void test_unpacking_to_a_scratch_file(void **state) {
   report_faults(no_memory.name, fail_loading(&large, &no_memory, false));
   assert_int_equal(count_entries("."), 1);
   assert_int_equal(open_file_count(), open_files);
-  assert_int_equal(mapping_count(folder), 0);
+  assert_int_equal(mapping_count(scratch_folder), 0);
 }
 
 /* ---- Logs, which grow by whole records ---- */
@@ -314,15 +309,14 @@ static void test_logging(void **state) {
 }
 
 static int set_up(void **state) {
-  signal(SIGXFSZ, SIG_IGN);
   make_objects();
-  return !mkdtemp(folder) || chdir(folder) || getrlimit(RLIMIT_FSIZE, &usual_size);
+  return enter_folder(state);
 }
 
 static int tear_down(void **state) {
   release_objects();
   visit_folder(remove_entry);
-  return rmdir(folder);
+  return leave_folder(state);
 }
 
 #define UNDER(trouble, test) {#test " under " #trouble, test, NULL, NULL, (void *)&(trouble)}

@@ -1,10 +1,6 @@
 /* Array files that are valid, cut short or damaged. The Python tests compare with NumPy. */
-#include <dirent.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #ifndef OL_MINIMAL
 #define ZLIB_CONST
@@ -12,6 +8,7 @@
 #endif
 
 #include "formats/arrays/npy.h"
+#include "scratch_file.h"
 #include "support.h"
 
 typedef struct {
@@ -20,8 +17,6 @@ typedef struct {
 } file;
 
 static const int16_t values[] = {1, 2, 3, 4, 5, -300};
-static char folder[] = "/tmp/orlop-formats-XXXXXX";
-static char path[64];
 
 static void append(file *f, const void *bytes, size_t size) {
   memcpy(f->bytes + f->size, bytes, size);
@@ -111,20 +106,7 @@ static orlop_status *load(file f, orlop_tensor **tensor) {
 }
 
 static void write_file(file f) {
-  FILE *stream = fopen(path, "wb");
-  assert_non_null(stream);
-  assert_int_equal(fwrite(f.bytes, 1, f.size, stream), f.size);
-  assert_int_equal(fclose(stream), 0);
-}
-
-static size_t count_files(void) {
-  DIR *listing = opendir(folder);
-  size_t count = 0;
-  for (struct dirent *entry; listing && (entry = readdir(listing));) {
-    count += entry->d_name[0] != '.';
-  }
-  if (listing) closedir(listing);
-  return count;
+  write_bytes(path, f.bytes, f.size);
 }
 
 static void expect_values(orlop_tensor *tensor) {
@@ -284,18 +266,15 @@ static void a_failed_save_keeps_the_old_file(void **state) {
                ORLOP_INVALID_ARGUMENT, "two tensors are called 'b'");
 #endif
 
-  struct rlimit usual;
-  getrlimit(RLIMIT_FSIZE, &usual);
-  signal(SIGXFSZ, SIG_IGN);
   for (size_t i = 0; i < OL_COUNT(formats); i++) {
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, usual.rlim_max}); /* as a full disk would */
+    rlim_t usual = limit_file_size(100);
     orlop_status *status = orlop_tensors_save(names, tensors, 1, formats[i], path);
-    setrlimit(RLIMIT_FSIZE, &usual);
+    limit_file_size(usual);
     assert_error(status, ORLOP_IO_ERROR, "cannot write");
   }
   ol_tensors_release(tensors, 2);
 
-  assert_int_equal(count_files(), 1);
+  assert_int_equal(count_entries("."), 1);
   assert_ok(orlop_tensor_load(path, tensors));
   expect_values(tensors[0]);
 }
@@ -328,18 +307,7 @@ static void survives_each_failed_allocation(void **state) {
   orlop_tensor *tensor = make_tensor(ORLOP_INT16);
   fail_each_allocation(try_save, tensor);
   orlop_tensor_release(tensor);
-  assert_int_equal(count_files(), 1);
-}
-
-static int make_folder(void **state) {
-  if (!mkdtemp(folder)) return -1;
-  snprintf(path, sizeof path, "%s/array", folder);
-  return 0;
-}
-
-static int remove_folder(void **state) {
-  unlink(path);
-  return rmdir(folder);
+  assert_int_equal(count_entries("."), 1);
 }
 
 int main(void) {
@@ -358,5 +326,5 @@ int main(void) {
       cmocka_unit_test(a_failed_save_keeps_the_old_file),
       cmocka_unit_test(survives_each_failed_allocation),
   };
-  return cmocka_run_group_tests(tests, make_folder, remove_folder);
+  return cmocka_run_group_tests(tests, make_path, remove_path);
 }

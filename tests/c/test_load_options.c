@@ -8,6 +8,7 @@
 #include "formats/tensor_set.h"
 #include "onnx/encoder.h"
 #include "onnx/fields.h"
+#include "scratch_folder.h"
 #include "support.h"
 
 /* ---- y = a + b, with both in the file "d/w". `a` is an input too. ---- */
@@ -334,16 +335,11 @@ static orlop_status *load_and_replace(void *context) {
 }
 
 static void survives_each_failed_allocation(void **state) {
-  char folder[] = "load-options-XXXXXX", inner[64], path[64];
-  assert_non_null(mkdtemp(folder));
-  snprintf(inner, sizeof inner, "%s/d", folder);
-  snprintf(path, sizeof path, "%s/d/w", folder);
-  assert_int_equal(mkdir(inner, 0700), 0);
-  FILE *stream = fopen(path, "wb");
-  assert_int_equal(fwrite(file, sizeof file, 1, stream), 1);
-  assert_int_equal(fclose(stream), 0);
+  assert_int_equal(enter_folder(state), 0);
+  assert_false(mkdir("data", 0700) || mkdir("data/d", 0700));
+  write_bytes("data/d/w", file, sizeof file);
 
-  trial t = {.folder = folder};
+  trial t = {.folder = "data"};
   orlop_tensor *tensor = other_tensor();
   assert_ok(ol_tensor_set_add(&t.set, "a", tensor));
   assert_ok(ol_tensor_set_add(&t.set, "unknown", tensor));
@@ -351,7 +347,7 @@ static void survives_each_failed_allocation(void **state) {
   ol_tensor_set_clear(&t.set);
   assert_int_equal(tensor->references, 1);
   orlop_tensor_release(tensor);
-  assert_int_equal(unlink(path) + rmdir(inner) + rmdir(folder), 0);
+  assert_false(unlink("data/d/w") || rmdir("data/d") || rmdir("data") || leave_folder(state));
 }
 
 int main(void) {

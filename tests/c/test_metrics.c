@@ -1,13 +1,12 @@
 /* Logs of metrics when things go wrong. tests/python/test_metrics.py reads what they hold. */
 #include <ftw.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/crc32.h"
+#include "scratch_folder.h"
 #include "support.h"
 
 enum { BOTH = ORLOP_METRICS_JSON_LINES | ORLOP_METRICS_TENSORBOARD };
@@ -15,18 +14,12 @@ enum { BOTH = ORLOP_METRICS_JSON_LINES | ORLOP_METRICS_TENSORBOARD };
 static const char *const names[] = {"loss", "lr"};
 static const double values[] = {0.5, 0.01};
 
-static char root[] = "/tmp/orlop-metrics-XXXXXX";
-
-static int enter_root(void **state) {
-  return mkdtemp(root) ? chdir(root) : -1;
-}
-
 static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place) {
   return remove(path);
 }
 
-static int remove_root(void **state) {
-  return chdir("/") || nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+static int remove_folder(void **state) {
+  return chdir("/") || nftw(scratch_folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 static off_t size_of(const char *path) {
@@ -71,12 +64,9 @@ static void a_record_that_does_not_fit_is_taken_back(void **state) {
   assert_ok(orlop_metrics_write(m, "train", 1, names, values, 2));
   off_t size = size_of("full/metrics.jsonl");
 
-  struct rlimit usual;
-  assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
-  assert_true(signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
-  assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){(rlim_t)size + 9, usual.rlim_max}), 0);
+  rlim_t usual = limit_file_size((rlim_t)size + 9);
   orlop_status *status = orlop_metrics_write(m, "train", 2, names, values, 2);
-  assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
+  limit_file_size(usual);
   assert_error(status, ORLOP_IO_ERROR, "cannot write 'full/metrics.jsonl'");
   assert_int_equal(size_of("full/metrics.jsonl"), size);
 
@@ -104,5 +94,5 @@ int main(void) {
       cmocka_unit_test(a_record_that_does_not_fit_is_taken_back),
       cmocka_unit_test(any_allocation_may_fail),
   };
-  return cmocka_run_group_tests(tests, enter_root, remove_root);
+  return cmocka_run_group_tests(tests, enter_folder, remove_folder);
 }

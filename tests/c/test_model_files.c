@@ -1,9 +1,6 @@
 /* Reading and writing models when files are damaged, or memory or the disk runs out. The tests
  * against the onnx package are in tests/python/test_model_files.py. */
-#include <dirent.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +10,7 @@
 #include "onnx/fields.h"
 #include "onnx/read.h"
 #include "onnx/save.h"
+#include "scratch_folder.h"
 #include "support.h"
 
 /* ---- A small model with one of nearly everything ---- */
@@ -293,37 +291,19 @@ static orlop_model *weights(uint64_t seed) {
   return model;
 }
 
-static size_t count_files(void) {
-  DIR *folder = opendir(".");
-  if (!folder) return SIZE_MAX;
-  size_t count = 0;
-  for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
-    count += entry->d_name[0] != '.';
-  }
-  closedir(folder);
-  return count;
-}
-
 static void assert_saved(const orlop_model *expected) {
   orlop_model *model;
   assert_ok(orlop_model_load(MODEL_PATH, &model));
   assert_same_model(model, expected);
   orlop_model_release(model);
-  assert_int_equal(count_files(), 2);
-}
-
-static int enter_new_folder(void **state) {
-  static char folder[sizeof "/tmp/orlop-XXXXXX"];
-  memcpy(folder, "/tmp/orlop-XXXXXX", sizeof folder);
-  *state = folder;
-  return mkdtemp(folder) ? chdir(folder) : -1;
+  assert_int_equal(count_entries("."), 2);
 }
 
 static int remove_folder(void **state) {
   remove(MODEL_PATH);
   remove(DATA_PATH);
   remove("inner");
-  return chdir("/") || rmdir(*state);
+  return leave_folder(state);
 }
 
 static orlop_status *save_with_data(const orlop_model *model, const char *path) {
@@ -335,7 +315,7 @@ static orlop_status *save_with_data(const orlop_model *model, const char *path) 
 static void moves_large_tensors_to_a_data_file(void **state) {
   orlop_model *model = weights(1);
   assert_ok(orlop_model_save(model, MODEL_PATH));
-  assert_int_equal(count_files(), 1);
+  assert_int_equal(count_entries("."), 1);
   assert_ok(save_with_data(model, MODEL_PATH));
   assert_saved(model);
   struct stat info;
@@ -369,14 +349,9 @@ static void a_failed_save_keeps_the_previous_files(void **state) {
   assert_ok(save_with_data(previous, MODEL_PATH));
   fail_each_allocation(load_saved, NULL);
 
-  /* A limit on the size of files acts as a full disk that has room for the model but not its data.
-   */
-  struct rlimit usual;
-  assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
-  signal(SIGXFSZ, SIG_IGN);
-  assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){SMALL_LIMIT, usual.rlim_max}), 0);
+  rlim_t usual = limit_file_size(SMALL_LIMIT); /* room for the model, but not for its data */
   orlop_status *status = save_with_data(next, MODEL_PATH);
-  assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
+  limit_file_size(usual);
   assert_error(status, ORLOP_IO_ERROR, DATA_PATH);
   assert_saved(previous);
 
@@ -418,7 +393,7 @@ static void refuses_to_save_data_through_a_link_that_leaves(void **state) {
   orlop_model_release(model);
 }
 
-#define in_new_folder(test) cmocka_unit_test_setup_teardown(test, enter_new_folder, remove_folder)
+#define in_new_folder(test) cmocka_unit_test_setup_teardown(test, enter_folder, remove_folder)
 
 int main(void) {
   const struct CMUnitTest tests[] = {

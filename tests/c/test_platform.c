@@ -13,6 +13,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "ort_support.h"
+#include "scratch_folder.h"
 
 /* Characters of two, three and four bytes, which no one code page has. */
 #define FOREIGN "\u00fc \u0436 \u6a21\u578b \U0001f6a2"
@@ -25,15 +26,10 @@
 #endif
 
 static ol_arena arena;
-static char folder[] = "/tmp/orlop-platform-XXXXXX";
 
-static int enter_folder(void **state) {
-  return mkdtemp(folder) ? chdir(folder) : -1;
-}
-
-static int leave_folder(void **state) {
+static int tear_down(void **state) {
   ol_arena_release(&arena);
-  return chdir("/") || rmdir(folder);
+  return leave_folder(state);
 }
 
 static void write_text(const char *path, const char *text) {
@@ -336,5 +332,5 @@ int main(void) {
       cmocka_unit_test(clocks_and_sizes_make_sense),
       cmocka_unit_test(the_shim_loads_the_shared_library),
   };
-  return cmocka_run_group_tests(tests, enter_folder, leave_folder);
+  return cmocka_run_group_tests(tests, enter_folder, tear_down);
 }
