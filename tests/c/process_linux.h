@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "scratch_folder.h"
@@ -33,8 +34,11 @@ static inline int mapping_count(const char *name) {
   return count;
 }
 
-/* Counted page by page, since the kernel's running totals are only approximate. */
+/* Counted page by page, since the kernel's running totals are only approximate. From the first
+ * call on there are no huge pages, to which the kernel may otherwise round a heap up at any time.
+ */
 static inline long resident_kilobytes(void) {
+  prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
   FILE *totals = fopen("/proc/self/smaps_rollup", "re");
   char line[256];
   long kilobytes = 0;

@@ -35,15 +35,20 @@ static const char endless_loop[] =
     "\001\001B\001tZ\023\012\001x\022\016\012\014\010\001\022\010\012\002\010\002\012\002\010\004"
     "b\011\012\001y\022\004\012\002\010\001B\004\012\000\020\021";
 
-static orlop_status *run(orlop_session *session, const orlop_run_options *options) {
+static orlop_status *run_rows(orlop_session *session, const orlop_run_options *options,
+                              int64_t rows) {
   orlop_tensor *x, *y = NULL;
-  orlop_status *status = orlop_tensor_create(ORLOP_FLOAT32, DIMS(2, 4), NULL, &x);
+  orlop_status *status = orlop_tensor_create(ORLOP_FLOAT32, DIMS(rows, 4), NULL, &x);
   if (!status)
     status = orlop_session_run_with(session, options, &input_name, &x, 1, &output_name, &y, 1);
   assert_true(!status == (y != NULL));
   orlop_tensor_release(y);
   orlop_tensor_release(x);
   return status;
+}
+
+static orlop_status *run(orlop_session *session, const orlop_run_options *options) {
+  return run_rows(session, options, 2);
 }
 
 /* Takes the model. */
@@ -278,20 +283,21 @@ static orlop_profile_entry entry_named(const orlop_profile *profile, const char 
 }
 
 static void test_entries_total_the_calls_since_the_last_clear(void **state) {
+  enum { ROWS = 4096 }; /* so that the product outlasts a tick of Windows' clock, 100 ns */
   orlop_profile *profile;
   assert_ok(orlop_profile_create(&profile));
   orlop_session *session = profiled(make_model("product", false), profile);
-  assert_ok(run(session, NULL));
+  assert_ok(run_rows(session, NULL, ROWS));
   orlop_profile_clear(profile);
   assert_int_equal(entry_named(profile, "product").calls, 0);
   assert_int_equal(occurrences(profile, "model_run"), 0);
-  for (int i = 0; i < 3; i++) assert_ok(run(session, NULL));
+  for (int i = 0; i < 3; i++) assert_ok(run_rows(session, NULL, ROWS));
   orlop_session_release(session);
 
   orlop_profile_entry entry = entry_named(profile, "product");
   assert_string_equal(entry.op_type, "MatMul");
   assert_int_equal(entry.calls, 3);
-  assert_true(entry.operations == 2 * (2 * 4 * 3));
+  assert_true(entry.operations == 2 * (ROWS * 4 * 3));
   assert_true(entry.shortest > 0 && entry.seconds > 2 * entry.shortest);
   size_t count = orlop_profile_entry_count(profile);
   assert_error(orlop_profile_read_entry(profile, count, &entry), ORLOP_INVALID_ARGUMENT,
