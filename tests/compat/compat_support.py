@@ -5,12 +5,9 @@ import os
 import subprocess
 from pathlib import Path
 
-import pytest
+from surroundings import BUILD, CACHE, SECONDS_TO_HANG, missing
 
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
-BUILD = (ROOT / os.environ.get("ORLOP_BUILD", "build/release")).resolve()
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "orlop"
 
 REAL = CACHE / "onnxruntime-cpp" / "lib"
 OURS = BUILD / "lib" / "orlop" / "compat"
@@ -20,17 +17,8 @@ TRAINER_PYTHON = CACHE / "ort-training" / "bin" / "python"
 
 def require(path):
     if not path.exists():
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop(f"{path} is missing: run tools/setup-onnxruntime.sh")
+        missing(f"{path} is missing: run tools/setup-onnxruntime.sh")
     return path
-
-
-def artifact(name):
-    """Real files that ONNX Runtime made. They are not part of the project."""
-    path = Path(os.environ.get("ORLOP_ORT_ARTIFACTS", ROOT.parent / "shared/compat/artifacts"))
-    if not path.is_dir():
-        pytest.skip("ONNX Runtime's artifacts are absent: set ORLOP_ORT_ARTIFACTS")
-    return path / name
 
 
 def run(*command, cwd=None, **variables):
@@ -42,7 +30,7 @@ def run(*command, cwd=None, **variables):
         capture_output=True,
         text=True,
         errors="backslashreplace",
-        timeout=300,
+        timeout=SECONDS_TO_HANG,
     )
     assert result.returncode == 0, f"{result.returncode}\n{result.stdout}{result.stderr}"
     return result.stdout

@@ -8,7 +8,8 @@ import pytest
 import gpu_support
 import orlop
 import session_models
-from compat_support import BUILD, OURS, providers_of_products, run
+from compat_support import OURS, providers_of_products, run
+from surroundings import BUILD
 from training_api import FAIL, INVALID_ARGUMENT
 
 NOT_IMPLEMENTED = 9

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from onnx import helper, numpy_helper
 
-from compat_support import artifact
 from operator_models import (
     DOUBLE,
     FLOAT,
@@ -19,6 +18,7 @@ from operator_models import (
     make_model,
     succeeds,
 )
+from surroundings import artifact
 
 FAIL, RUNTIME_EXCEPTION, NOT_IMPLEMENTED, INVALID_GRAPH = 1, 6, 9, 10
 WAYS = ["v2", "handle", "function", "direct", "domain"]

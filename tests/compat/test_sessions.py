@@ -9,7 +9,7 @@ import pytest
 import safetensors.numpy
 
 import session_models
-from compat_support import artifact
+from surroundings import artifact
 
 AFFINE = "0 12 25"  # relu([1, 2] @ W + B)
 

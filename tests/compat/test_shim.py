@@ -8,7 +8,8 @@ import onnx
 import pytest
 from onnx import helper
 
-from compat_support import BUILD, HERE, OURS, compile_with_headers, run
+from compat_support import HERE, OURS, compile_with_headers, run
+from surroundings import BUILD
 
 CPU = "OrtSessionOptionsAppendExecutionProvider_CPU"
 

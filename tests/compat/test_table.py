@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from compat_support import HEADERS, OURS, ROOT, compile_with_headers, require, run
+from compat_support import HEADERS, OURS, compile_with_headers, require, run
+from surroundings import ROOT
 
 NOT_IMPLEMENTED = 9
 PADDED_SIZE = 512

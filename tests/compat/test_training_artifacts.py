@@ -8,7 +8,7 @@ import onnx
 import onnxruntime
 import pytest
 
-from compat_support import artifact
+from surroundings import artifact
 from training_api import (
     FAIL,
     INVALID_ARGUMENT,

@@ -10,7 +10,8 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from compat_support import OURS, ROOT
+from compat_support import OURS
+from surroundings import ROOT
 from training_api import OrtError, Session, State, api_for
 
 DATA = ROOT / "tests" / "data"

@@ -3,22 +3,19 @@ loaded for good, and the stand-in of on_stand_in.sh ends a process that breaks i
 
 import gc
 import multiprocessing
-import os
 import sys
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = (ROOT / os.environ.get("ORLOP_BUILD", "build/release")).resolve()
+sys.path.append(str(Path(__file__).resolve().parents[1] / "python"))  # for the harness
+
+from surroundings import BUILD, SECONDS_TO_HANG, missing
 
 sys.path.insert(0, str(BUILD / "python"))
-sys.path.append(str(ROOT / "tests" / "python"))  # for the harness
 pytest.register_assert_rewrite("cuda_support")
 
 from cuda_support import StandIn  # noqa: E402
-
-TIME_LIMIT = 120
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -26,8 +23,7 @@ def built():
     """The build's folder of these tests."""
     folder = BUILD / "tests" / "cuda"
     if not (folder / "stand_in" / "libcuda.so.1").exists():
-        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        give_up(f"{BUILD} has no CUDA back end, which needs the CUDA toolkit and cuDNN")
+        missing(f"{BUILD} has no CUDA back end, which needs the CUDA toolkit and cuDNN")
     return folder
 
 
@@ -56,7 +52,7 @@ def pytest_pyfunc_call(pyfuncitem):
         target=_run, args=(pyfuncitem.function, arguments, given.get("stand_in"))
     )
     child.start()
-    child.join(TIME_LIMIT)
+    child.join(SECONDS_TO_HANG)
     child.kill()
     if child.exitcode != 0:
         pytest.fail(f"its process ended with {child.exitcode}; see its stderr", pytrace=False)

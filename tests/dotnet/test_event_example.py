@@ -12,8 +12,8 @@ import numpy as np
 import onnx
 import pytest
 
-from compat_support import artifact
 from dotnet_support import PROJECTS, build, dotnet
+from surroundings import artifact
 from two_gemms import TwoGemms
 
 DATA = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))

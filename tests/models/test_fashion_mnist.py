@@ -12,6 +12,7 @@ import pytest
 
 import orlop
 from checks import TOLERANCE
+from surroundings import missing
 from workloads import EXPORTERS, exported, relative_error
 
 PROGRAMS = Path(os.environ["ORLOP_BUILD"]) / "bin"
@@ -25,8 +26,7 @@ TEST_LABELS = DATA / "t10k-labels-idx1-ubyte.gz"
 @pytest.fixture(autouse=True)
 def require_data():
     if not TRAIN_IMAGES.exists():
-        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        give_up(f"{DATA} lacks the data: install dataset-fashion-mnist, or set FASHION_MNIST")
+        missing(f"{DATA} lacks the data: install dataset-fashion-mnist, or set FASHION_MNIST")
 
 
 def read_idx(path, header_size):

@@ -1,16 +1,15 @@
 """Runs the AArch64 build's orlop program under qemu. The native package only makes the cases."""
 
-import os
 import sys
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
-NATIVE = (ROOT / os.environ.get("ORLOP_BUILD", "build/release")).resolve()
+sys.path.append(str(Path(__file__).resolve().parents[1] / "python"))  # for the harness
 
-sys.path.insert(0, str(NATIVE / "python"))
-sys.path.append(str(ROOT / "tests" / "python"))  # for the harness
+from surroundings import BUILD
+
+sys.path.insert(0, str(BUILD / "python"))
 pytest.register_assert_rewrite("cli_support", "neon_support")
 
 from neon_support import CPUS, EmulatedCli  # noqa: E402

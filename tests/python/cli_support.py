@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -10,10 +9,20 @@ import subprocess
 import numpy as np
 import onnx
 import onnxruntime
-import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+from surroundings import SECONDS_TO_HANG, missing
+
 CLASSES = 3
+
+
+def finish(process):
+    """Its output and its errors. One that hangs is killed, or its `with` would wait for ever."""
+    try:
+        return process.communicate(timeout=SECONDS_TO_HANG)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        raise
 
 
 class Cli:
@@ -26,7 +35,7 @@ class Cli:
 
     def _finish(self, line):
         with self.start(line) as process:
-            output, errors = process.communicate(timeout=120)
+            output, errors = finish(process)
         return process.returncode, output, errors
 
     def __call__(self, line):
@@ -75,8 +84,7 @@ class Cli:
 
 def require_program(name):
     if not shutil.which(name):
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop(f"{name} is missing; `tools/setup.sh cli` installs it")
+        missing(f"{name} is missing; `tools/setup.sh cli` installs it")
 
 
 def assert_same_weights(cli, actual, expected, atol=0):

@@ -11,8 +11,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = (ROOT / os.environ.get("ORLOP_BUILD", "build/release")).resolve()
+from surroundings import BUILD
 
 if not (BUILD / "python" / "orlop").is_dir():
     raise pytest.UsageError(f"{BUILD} has no Python package; run `make build` first")

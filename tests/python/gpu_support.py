@@ -12,6 +12,7 @@ from typing import NamedTuple
 import pytest
 
 import orlop
+from surroundings import missing
 
 NAME = os.environ.get("ORLOP_TEST_DEVICE", "opencl")
 KIND = NAME.partition(":")[0]
@@ -23,8 +24,7 @@ def require_device():
     try:
         orlop.device_count(KIND)
     except orlop.DeviceError as error:
-        is_expected = os.environ.get("CI") == "true" or "ORLOP_TEST_DEVICE" in os.environ
-        (pytest.fail if is_expected else pytest.skip)(str(error))
+        (pytest.fail if "ORLOP_TEST_DEVICE" in os.environ else missing)(str(error))
     return NAME
 
 

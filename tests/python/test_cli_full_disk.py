@@ -7,7 +7,7 @@ import resource
 import numpy as np
 import pytest
 
-from cli_support import linear
+from cli_support import finish, linear
 
 BYTES_BETWEEN_LIMITS = 300
 TRAIN = "train m.onnx --data rows.csv --label-column kind --threads 1"
@@ -45,7 +45,7 @@ class Disk:
         for path, content in self.old.items():
             path.write_bytes(content)
         with self.cli.start(self.line, **settings) as process:
-            errors = process.communicate(timeout=120)[1]
+            errors = finish(process)[1]
         files = self.files()
         assert self.old.keys() <= files.keys() <= self.new.keys()
         replaced = {path for path in files if files[path] != self.old.get(path)}
@@ -114,7 +114,7 @@ def test_no_folder_is_left_of_an_adapter_that_was_not_written(project, build_dir
     for successes in itertools.count():
         line = f"{TRAIN} --lora-rank 1 --lora-targets w -o fresh"
         with project.start(line, env=with_fault(build_dir, successes)) as process:
-            process.communicate(timeout=120)
+            finish(process)
         if (project.folder / "fresh").exists():
             break
         assert process.returncode == 1

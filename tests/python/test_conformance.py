@@ -1,6 +1,5 @@
 """The standard's own cases, driven by its own runner. `pytest -s` shows each suite's score."""
 
-import os
 import tomllib
 import warnings
 from pathlib import Path
@@ -11,10 +10,10 @@ from onnx.backend.test.loader import load_model_tests
 
 from harness import options
 from orlop.backend import OrlopBackend
+from surroundings import CACHE, missing
 
 # tools/setup.sh unpacks the suites that onnx no longer ships here.
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-PYTORCH_DATA = CACHE / "orlop" / "onnx-test-data"
+PYTORCH_DATA = CACHE / "onnx-test-data"
 
 # Each suite, and the runner's name for it.
 SHIPPED = {"node": "Node", "simple": "Simple"}
@@ -80,8 +79,7 @@ def failures():
 
 def require(failures, suite):
     if suite not in failures:
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop(f"the {suite} suite is missing from {PYTORCH_DATA}; run tools/setup.sh tests")
+        missing(f"the {suite} suite is missing from {PYTORCH_DATA}; run tools/setup.sh tests")
     return failures[suite]
 
 

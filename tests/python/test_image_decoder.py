@@ -1,18 +1,14 @@
 """ImageDecoder, against Pillow."""
 
-import importlib
 import io
-import os
 import struct
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import orlop
 from harness import array, op
-
-load = importlib.import_module if os.environ.get("CI") == "true" else pytest.importorskip
-Image = load("PIL.Image")
 
 
 def decoder(pixel_format="RGB"):

@@ -1,8 +1,6 @@
 """Choosing adapters for each run, and merging them."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -14,8 +12,8 @@ from onnx import numpy_helper
 import orlop
 from cli_support import figure
 from lora_support import assert_gives, delta, make_adapter, make_model, make_pair, node, normal
+from surroundings import artifact
 
-ARTIFACTS = Path(__file__).resolve().parents[3] / "shared" / "compat" / "artifacts"
 FEEDS = {"x": normal(3, 6)}
 WEIGHTS = {"a.weight": normal(8, 6), "a.bias": normal(8), "b.weight": normal(4, 8)}
 NODES = [
@@ -235,10 +233,7 @@ def test_bad_adapters_leave_the_session_usable():
     ],
 )
 def test_published_onnxruntime_adapters(stem, feeds, base, adapted):
-    folder = Path(os.environ.get("ORLOP_ARTIFACTS") or ARTIFACTS)
-    model = folder / f"{stem}.onnx"
-    if not model.exists():
-        pytest.skip(f"{model} is absent; ORLOP_ARTIFACTS names its folder")
+    model = artifact(f"{stem}.onnx")
     session, adapter = orlop.InferenceSession(model), orlop.Adapter(f"{model}_adapter")
     assert_gives(model, adapter, feeds, np.array(adapted), tolerance=0)
     assert_array_equal(session.run(None, feeds, adapters=adapter)[0], adapted)
