@@ -1,6 +1,5 @@
 """The demo and `orlop train` learn Fashion-MNIST, and write files that ONNX Runtime agrees with."""
 
-import gzip
 import os
 import subprocess
 from pathlib import Path
@@ -12,25 +11,18 @@ import pytest
 
 import orlop
 from checks import TOLERANCE
-from surroundings import missing
+from fashion_data import (  # noqa: F401
+    DATA,
+    TEST_IMAGES,
+    TEST_LABELS,
+    TRAIN_IMAGES,
+    TRAIN_LABELS,
+    read_idx,
+    require_data,
+)
 from workloads import EXPORTERS, exported, relative_error
 
 PROGRAMS = Path(os.environ["ORLOP_BUILD"]) / "bin"
-DATA = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
-TRAIN_IMAGES = DATA / "train-images-idx3-ubyte.gz"
-TRAIN_LABELS = DATA / "train-labels-idx1-ubyte.gz"
-TEST_IMAGES = DATA / "t10k-images-idx3-ubyte.gz"
-TEST_LABELS = DATA / "t10k-labels-idx1-ubyte.gz"
-
-
-@pytest.fixture(autouse=True)
-def require_data():
-    if not TRAIN_IMAGES.exists():
-        missing(f"{DATA} lacks the data: install dataset-fashion-mnist, or set FASHION_MNIST")
-
-
-def read_idx(path, header_size):
-    return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=header_size)
 
 
 def predict(session, images):

@@ -9,7 +9,7 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from test_fashion_mnist import DATA, TEST_IMAGES, TEST_LABELS, read_idx, require_data  # noqa: F401
+from fashion_data import DATA, TEST_IMAGES, TEST_LABELS, read_idx, require_data  # noqa: F401
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "fine_tune_resnet.py"
 SAMPLES = 2048

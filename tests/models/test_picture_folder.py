@@ -12,7 +12,7 @@ import timm
 import torch
 from PIL import Image
 
-from test_fashion_mnist import TEST_IMAGES, TEST_LABELS, read_idx, require_data  # noqa: F401
+from fashion_data import TEST_IMAGES, TEST_LABELS, read_idx, require_data  # noqa: F401
 
 ORLOP = Path(os.environ["ORLOP_BUILD"]) / "bin" / "orlop"
 NAMES = ["T-shirt", "Trouser", "Pullover", "Dress", "Coat"]

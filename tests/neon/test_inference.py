@@ -11,8 +11,8 @@ import pytest
 from onnx.backend.test.loader import load_model_tests
 
 from cli_support import linear
+from conformance_support import listed
 from neon_support import CPUS, holds_tensors_only, write_case
-from test_conformance import listed
 
 HERE = Path(__file__).parent
 

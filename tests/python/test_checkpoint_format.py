@@ -6,22 +6,11 @@ from pathlib import Path
 
 import onnx
 import safetensors
-from onnx import AttributeProto, helper, numpy_helper
+from onnx import AttributeProto, numpy_helper
+
+from checkpoint_support import numbers, text, typed
 
 DATA = Path(__file__).parents[1] / "data"
-
-
-def text(string):
-    return string.encode() + b"\0"
-
-
-def numbers(*values):
-    return struct.pack(f"<{len(values)}q", *values)
-
-
-def typed(array):
-    dtype = helper.np_dtype_to_tensor_dtype(array.dtype)
-    return numbers(dtype, array.ndim, *array.shape) + array.tobytes()
 
 
 def small_weight_digest(tensor):

@@ -9,7 +9,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 from harness import array, const, graph, node
-from test_values import FLOATS, SCORES, STRINGS, WORDS, X, echo_model, optional_of, sequence_of
+from values_support import FLOATS, SCORES, STRINGS, WORDS, X, echo_model, optional_of, sequence_of
 
 SIMPLE_SUITE = Path(onnx.__file__).parent / "backend/test/data/simple"
 

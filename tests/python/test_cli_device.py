@@ -9,7 +9,7 @@ from onnx import numpy_helper
 import orlop
 from cli_support import assert_same_weights, linear, make_model, pictures, require_program, scaled
 from gpu_support import KIND, require_device
-from test_cli_mpi import ENVIRONMENT, on_ranks
+from mpi_support import on_ranks
 
 IMAGES, LABELS = pictures(24)
 DATA = "m.onnx --data x.npy --labels y.npy --batch-size 8"
@@ -112,8 +112,9 @@ def test_a_step_without_fallback_copies_only_its_batch_and_its_loss(cli, device)
 
 def test_ranks_take_a_kinds_devices_in_turn(cli, device, monkeypatch):
     require_program("mpirun")
-    monkeypatch.setitem(ENVIRONMENT, "POCL_DEVICES", "pthread pthread")
-    found = on_ranks(cli, 3, f"{TRAIN} --device {KIND} -o ranks.onnx")
+    with monkeypatch.context() as only_ranks:
+        only_ranks.setenv("POCL_DEVICES", "pthread pthread")
+        found = on_ranks(cli, 3, f"{TRAIN} --device {KIND} -o ranks.onnx")
     assert found["ranks"] == 3
     is_pocl = orlop.Device(device).description.startswith(("pthread-", "cpu-"))  # by its version
     count = 2 if is_pocl else orlop.device_count(KIND)

@@ -1,9 +1,7 @@
 """Training under mpirun. One process with the same global batch is the oracle."""
 
-import json
 import os
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -11,15 +9,8 @@ import numpy as np
 import pytest
 
 from cli_support import assert_same_weights, make_model, pictures, regularized, require_program
+from mpi_support import finish, launch, on_ranks
 
-# Ranks talk through shared memory alone, and take turns where there are too few cores.
-ENVIRONMENT = os.environ | {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "^tcp,openib,ofi",
-    "OMPI_MCA_mpi_yield_when_idle": "1",
-}
 IMAGES, LABELS = pictures(101)  # so the last batch of 25 has one sample, and ranks without any
 TRAIN = "train m.onnx --data x.npy --labels y.npy --batch-size 25 --threads 1"
 SGD = "--optimizer sgd --momentum 0.9 --lr 0.02"
@@ -40,27 +31,6 @@ def network():
 def usual_files(cli):
     require_program("mpirun")
     cli.save(m=network(), x=IMAGES, y=LABELS)
-
-
-def launch(cli, ranks, line):
-    command = ["mpirun", "--oversubscribe", "-n", str(ranks), cli.program, *line.split()]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen(command, cwd=cli.folder, env=ENVIRONMENT, **pipes)
-
-
-def finish(process):
-    try:
-        return process.communicate(timeout=120)
-    finally:
-        process.terminate()
-
-
-def on_ranks(cli, ranks, line):
-    process = launch(cli, ranks, line + " --json")
-    output, errors = finish(process)
-    assert process.returncode == 0, errors
-    assert errors.count("wrote ") == 1
-    return json.loads(output)
 
 
 @pytest.mark.parametrize("ranks", [2, 3])

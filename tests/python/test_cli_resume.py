@@ -13,8 +13,8 @@ import pytest
 import safetensors.numpy
 from numpy.testing import assert_allclose
 
+from checkpoint_support import text, typed
 from cli_support import linear, pictures, regularized
-from test_checkpoint_format import text, typed
 
 DATA = "train m.onnx --data x.npy --labels y.npy"
 TRAIN = f"{DATA} -o out.onnx"

@@ -1,13 +1,12 @@
 """The standard's own cases, driven by its own runner. `pytest -s` shows each suite's score."""
 
-import tomllib
 import warnings
-from pathlib import Path
 
 import onnx.backend.test
 import pytest
 from onnx.backend.test.loader import load_model_tests
 
+from conformance_support import EXCEPTIONS, listed
 from harness import options
 from orlop.backend import OrlopBackend
 from surroundings import CACHE, missing
@@ -19,13 +18,6 @@ PYTORCH_DATA = CACHE / "onnx-test-data"
 SHIPPED = {"node": "Node", "simple": "Simple"}
 PYTORCH = {"pytorch-converted": "PyTorchConverted", "pytorch-operator": "PyTorchOperator"}
 SUITES = SHIPPED | PYTORCH
-
-EXCEPTIONS = tomllib.loads(Path(__file__).with_name("conformance_exceptions.toml").read_text())
-
-
-def listed(*kinds):
-    groups = [group for kind in kinds for group in EXCEPTIONS.get(kind, [])]
-    return {name for group in groups for name in group["cases"]}
 
 
 class OneThread(OrlopBackend):

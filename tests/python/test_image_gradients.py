@@ -9,7 +9,7 @@ from onnx import TensorProto, numpy_helper
 
 import orlop
 from harness import check_forward, check_gradient, const, graph, ints, node, op, options
-from test_image import REGIONS, WINDOW, floats, random_resize, resize
+from image_support import REGIONS, WINDOW, floats, random_resize, resize
 
 
 def with_casts(case, dtype):

@@ -5,11 +5,7 @@ import pytest
 from onnx import TensorProto
 
 from attention_support import check_node_gradients, trained_inputs
-from harness import check_error, check_forward, const, graph, ints, node, op
-
-
-def contrib(op_type, *inputs, **attributes):
-    return op(op_type, *inputs, domain="com.microsoft", **attributes)
+from harness import check_error, check_forward, const, contrib, graph, ints, node, op
 
 
 def int32(values):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 
-from harness import array, check_gradient, const, ints, node, run
+from harness import array, check_gradient, const, contrib, ints, node, run
+from quantized_support import CONVOLUTIONS, codes, nbits_case, packed, scales
 from surrogate import (
     ACTIVATIONS,
     INT4,
@@ -16,7 +17,6 @@ from surrogate import (
     spread,
     whole_range,
 )
-from test_ops_quantized import CONVOLUTIONS, codes, contrib, nbits_case, packed, scales
 
 # ---- Frozen weights ----
 

@@ -7,6 +7,7 @@ from onnx import TensorProto
 
 import orlop
 from harness import array, const, graph, ints, node
+from quantized_support import codes, scales
 from surrogate import (
     ACTIVATIONS,
     INT4,
@@ -17,7 +18,6 @@ from surrogate import (
     in_float64,
     spread,
 )
-from test_ops_quantized import codes, scales
 
 # ---- Pairs ----
 

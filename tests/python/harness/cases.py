@@ -161,6 +161,11 @@ def op(op_type, *inputs, outputs=1, opset=OPSET, seed=0, dynamic=False, **attrib
     return graph([only], given, opset=opset, seed=seed, dynamic=dynamic, name=label)
 
 
+def contrib(op_type, *inputs, **arguments):
+    """As `op`, for one of ONNX Runtime's own operators."""
+    return op(op_type, *inputs, domain="com.microsoft", **arguments)
+
+
 def _label(value):
     if isinstance(value, const):
         return f"const({_label(value.value)})"
