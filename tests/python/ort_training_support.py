@@ -3,29 +3,23 @@
 import numpy as np
 import onnxruntime
 
+from differences import central_differences
+
 CONTRIB = {"domain": "com.microsoft"}
 
 
-def central_differences(function, point, d_outputs, step=1e-5):
+def numeric_gradients(function, point, d_outputs):
     """The gradient of sum(function(*point) * d_outputs) for each array of `point`, in float64."""
     point = [None if x is None else x.astype(np.float64) for x in point]
 
-    def total():
-        pairs = zip(function(*point), d_outputs, strict=False)
-        return sum(np.sum(y * dy) for y, dy in pairs if dy is not None)
+    def gradient(index):
+        def total(x):
+            pairs = zip(function(*point[:index], x, *point[index + 1 :]), d_outputs, strict=False)
+            return sum(np.sum(y * dy) for y, dy in pairs if dy is not None)
 
-    def slope(x, index):
-        middle, sides = x[index], []
-        for shift in (step, -step):
-            x[index] = middle + shift
-            sides.append(total())
-        x[index] = middle
-        return (sides[0] - sides[1]) / (2 * step)
+        return central_differences(total, point[index], step=1e-5)
 
-    return [
-        None if x is None else np.reshape([slope(x, at) for at in np.ndindex(x.shape)], x.shape)
-        for x in point
-    ]
+    return [None if x is None else gradient(index) for index, x in enumerate(point)]
 
 
 def linear_gradient(case, name, dy):

@@ -35,12 +35,3 @@ def model_of(nodes, feeds, outputs="y", weights=None, *, test=1, functions=(), d
 
 def normal(*shape, seed=0, dtype=np.float32):
     return np.random.default_rng(seed).normal(size=shape).astype(dtype)
-
-
-def central_differences(function, x, step=1e-6):
-    """Of the sum of what `function` gives, in float64."""
-    x = x.astype(np.float64)
-    slopes = np.empty(x.size)
-    for i, nudge in enumerate(step * np.eye(x.size).reshape(-1, *x.shape)):
-        slopes[i] = (np.sum(function(x + nudge)) - np.sum(function(x - nudge))) / (2 * step)
-    return slopes.reshape(x.shape)

@@ -12,13 +12,9 @@ TRAIN = "train m.onnx --data x.npy --labels y.npy --batch-size 8 --lr 0.02"
 LORA = f"{TRAIN} --lora-rank 2 --lora-alpha 4 --lora-targets fc,classifier"
 
 
-@pytest.fixture
-def cli(build_dir, tmp_path):
-    from cli_support import Cli  # only now that its asserts are registered for rewriting
-
-    cli = Cli(build_dir / "bin" / "orlop", tmp_path)
+@pytest.fixture(autouse=True)
+def usual_files(cli):
     cli.save(m=Base().model, x=X, y=LABELS)
-    return cli
 
 
 def saved(cli, folder):

@@ -5,15 +5,10 @@ import pytest
 from onnx import TensorProto
 
 import orlop
-from control_support import BOOL, FLOAT, INT64, body
+from control_support import BOOL, COUNTER, FLOAT, INT64, body, branch
 from harness import array, check_gradient, const, graph, ints, node
 
-COUNTER = {"i": (INT64, []), "c": (BOOL, [])}
 GOES_ON = {"c": (BOOL, [])}
-
-
-def branch(*nodes):
-    return body(nodes, {}, {nodes[-1].output[0]: FLOAT})
 
 
 def either(condition, output, then_nodes, else_nodes):

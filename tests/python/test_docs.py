@@ -3,7 +3,6 @@
 The C# samples run in tests/dotnet, and the one that needs PyTorch in tests/models.
 """
 
-import gzip
 import math
 import os
 import re
@@ -21,7 +20,7 @@ from PIL import Image
 
 import harness
 import orlop
-from cli_support import require_program
+from cli_support import idx_bytes, require_program
 from docs_support import (
     CLASSES,
     ROOT,
@@ -123,8 +122,7 @@ def write_tables(folder):
 
 
 def write_idx(path, array):
-    header = bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">u4").tobytes()
-    path.write_bytes(gzip.compress(header + array.astype(np.uint8).tobytes()))
+    path.write_bytes(idx_bytes(array.astype(np.uint8), compress=True))
 
 
 def write_files_for_commands(folder):

@@ -3,9 +3,10 @@
 import numpy as np
 import onnx
 import pytest
-from onnx import AttributeProto, TensorProto, helper
+from onnx import AttributeProto, helper
 
 import orlop
+from control_support import branch
 from harness import (
     Case,
     array,
@@ -47,11 +48,6 @@ def model(nodes, inputs, functions, outputs=None):
     case = graph(nodes, inputs, outputs)
     case.model.functions.extend(functions)
     return case
-
-
-def branch(*nodes):
-    result = helper.make_tensor_value_info(nodes[-1].output[0], TensorProto.FLOAT, None)
-    return helper.make_graph(nodes, "branch", [], [result])
 
 
 LINEAR = function("Linear", "x w b", "y", [node("MatMul", "x w", "t"), node("Add", "t b", "y")])

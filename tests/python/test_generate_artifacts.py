@@ -8,12 +8,13 @@ from onnx import TensorProto, helper
 
 import orlop
 from artifacts_support import generate, gradients, open_folder, values
+from differences import central_differences
 from harness import array, const, graph, node
 from orlop.training import onnxblock
 from orlop.training.api import CheckpointState, Module
 from orlop.training.artifacts import LossType, generate_artifacts
 from orlop.training.onnxblock import blocks, loss
-from plugin_support import central_differences, model_of
+from plugin_support import model_of
 from plugin_support import node as custom_node
 from trainer_support import LABELS, X, classifier, classifier_gradients, initializers
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import orlop
+from differences import central_differences
 from harness import array, const, graph, node, op, options
 from trainer_support import assert_all_close, initializers
 
@@ -39,14 +40,12 @@ VALUES = forward({}, {})
 def differences(cotangents, wrt, stop=()):
     held = {name: VALUES[name] for name in stop}
 
-    def total(name, nudge):
-        values = forward({name: nudge.reshape(VALUES[name].shape)}, held)
-        return sum(np.sum(values[of] * cotangent) for of, cotangent in cotangents.items())
-
     def gradient(name):
-        nudges = 1e-6 * np.eye(VALUES[name].size)
-        slopes = [(total(name, nudge) - total(name, -nudge)) / 2e-6 for nudge in nudges]
-        return np.reshape(slopes, VALUES[name].shape)
+        def total(nudge):
+            values = forward({name: nudge}, held)
+            return sum(np.sum(values[of] * cotangent) for of, cotangent in cotangents.items())
+
+        return central_differences(total, np.zeros_like(VALUES[name]))
 
     return {name: gradient(name) for name in wrt}
 

@@ -8,22 +8,18 @@ import pytest
 from onnx import TensorProto, numpy_helper
 
 import orlop
-from harness import check_forward, check_gradient, const, graph, ints, node, op, options
+from harness import (
+    check_forward,
+    check_gradient,
+    computed_in,
+    const,
+    graph,
+    ints,
+    node,
+    op,
+    options,
+)
 from image_support import REGIONS, WINDOW, floats, random_resize, resize
-
-
-def with_casts(case, dtype):
-    """The operator of `case` in another type, between Casts of its float32 feeds and its result."""
-    [only] = case.model.graph.node
-    inner = onnx.NodeProto()
-    inner.CopyFrom(only)
-    cast = [name for name, x in case.feeds.items() if x.dtype == np.float32]
-    inner.input[:] = [f"{name}.cast" if name in cast else name for name in only.input]
-    inner.output[0] = "y.cast"
-    nodes = [node("Cast", name, f"{name}.cast", to=dtype) for name in cast]
-    nodes += [inner, node("Cast", "y.cast", "y0", to=TensorProto.FLOAT)]
-    stored = {t.name: const(numpy_helper.to_array(t)) for t in case.model.graph.initializer}
-    return graph(nodes, case.feeds | stored, opset=case.model.opset_import[0].version)
 
 
 def forward_in_float64(case):
@@ -46,8 +42,8 @@ def forward_in_float64(case):
 def check_both_types(case, function=None, **settings):
     """Behind a Cast, even an input that is no weight, such as a grid, can be trained."""
     function = function or forward_in_float64(case)
-    for dtype in (TensorProto.FLOAT, TensorProto.DOUBLE):
-        check_gradient(with_casts(case, dtype), function=function, **settings)
+    for kind in ("f32", "f64"):
+        check_gradient(computed_in(kind, case), function=function, **settings)
 
 
 def gradients_of_sum(case):
@@ -99,7 +95,7 @@ def test_resize(case):
 
 def test_nearest_resize_of_float16():
     x = np.arange(6, dtype=np.float32).reshape(2, 3)
-    [dx] = gradients_of_sum(with_casts(resize(x, (2, 2)), TensorProto.FLOAT16))
+    [dx] = gradients_of_sum(computed_in("f16", resize(x, (2, 2))))
     np.testing.assert_array_equal(dx, np.full_like(x, 4))
 
 
@@ -189,7 +185,7 @@ def test_random_conv_transpose(seed):
     ids=str,
 )
 def test_conv_in_float64(case):
-    check_gradient(with_casts(case, TensorProto.DOUBLE), function=forward_in_float64(case))
+    check_gradient(computed_in("f64", case), function=forward_in_float64(case))
 
 
 @pytest.mark.parametrize("corners", [0, 1])
@@ -336,7 +332,7 @@ def test_norm_of_an_order_below_one():
 def test_offsets_of_zero_have_the_slope_towards_the_next_pixel():
     x, offsets = floats(2, 7).reshape(1, 1, 2), np.zeros((1, 1, 4), np.float32)
     case = op("DeformConv", x, const(floats(1).reshape(1, 1, 1)), offsets, pads=[1, 1])
-    _, slopes = gradients_of_sum(with_casts(case, TensorProto.FLOAT))
+    _, slopes = gradients_of_sum(computed_in("f32", case))
     np.testing.assert_array_equal(slopes.ravel(), [2, 5, -7, 0])
 
 
@@ -346,7 +342,7 @@ def test_extreme_places_have_no_gradient():
         op("GridSample", "f32[1,1,3,3]", extremes.repeat(2).reshape(1, 2, 2, 2)),
         op("DeformConv", "f32[1,1,2,2]", "f32[2,1,1,1]", np.tile(extremes, 2).reshape(1, 2, 2, 2)),
     ]:
-        assert not any(each.any() for each in gradients_of_sum(with_casts(case, TensorProto.FLOAT)))
+        assert not any(each.any() for each in gradients_of_sum(computed_in("f32", case)))
 
 
 def test_no_regions():

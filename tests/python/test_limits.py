@@ -24,6 +24,7 @@ from greedy_models import (
     spread,
     total,
 )
+from wire_format import field
 
 MIB = 1 << 20
 TERABYTES = large_results(1 << 47)
@@ -212,14 +213,6 @@ def test_the_command_line_has_a_timeout(cli):
 
 
 # Nesting, and other sizes
-
-
-def field(number, payload):
-    """Deep messages are built as bytes, since protobuf's own libraries stop sooner."""
-    size, prefix = len(payload), bytes([number << 3 | 2])
-    while size > 127:
-        size, prefix = size >> 7, prefix + bytes([size & 127 | 128])
-    return prefix + bytes([size]) + payload
 
 
 def nested_branches(depth):

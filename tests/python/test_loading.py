@@ -23,6 +23,7 @@ from loading_support import (
     run,
     value,
 )
+from wire_format import field_head
 
 both = pytest.mark.parametrize("engine", [orlop, onnxruntime], ids=["orlop", "ort"])
 Y = X @ W + B
@@ -171,14 +172,6 @@ ROWS, COLUMNS = 5 * 2**18, 1024  # 5 GiB of floats
 def last_row(table):
     nodes = [helper.make_node("Gather", ["table", "row"], ["y"])]
     return make_model(nodes, [value("row", [], TensorProto.INT64)], [value("y", [COLUMNS])], table)
-
-
-def field_head(number, size):
-    head = bytearray([number << 3 | 2])
-    while size >= 128:
-        head.append(size & 127 | 128)
-        size >>= 7
-    return bytes([*head, size])
 
 
 def write_sparse(path, head, size, tail):

@@ -7,12 +7,12 @@ import onnx
 import pytest
 import safetensors.numpy
 from numpy.testing import assert_allclose, assert_array_equal
-from onnx import numpy_helper
 
 import orlop
 from cli_support import figure
 from lora_support import assert_gives, delta, make_adapter, make_model, make_pair, node, normal
 from surroundings import artifact
+from trainer_support import initializers
 
 FEEDS = {"x": normal(3, 6)}
 WEIGHTS = {"a.weight": normal(8, 6), "a.bias": normal(8), "b.weight": normal(4, 8)}
@@ -36,11 +36,6 @@ def forward(*scaled_pairs, whole=None):
 
 def make_pairs(modules="ab", rank=2, seed=0):
     return {m: make_pair(*WEIGHTS[f"{m}.weight"].shape, rank=rank, seed=seed) for m in modules}
-
-
-def stored(model):
-    initializers = onnx.load_from_string(model).graph.initializer
-    return {tensor.name: numpy_helper.to_array(tensor) for tensor in initializers}
 
 
 @pytest.mark.parametrize(
@@ -147,14 +142,14 @@ def test_tied_weight_is_replaced_only_where_it_is_named(modules):
     embed, head = (whole.get(f"{module}.weight", TABLE) for module in ("embed", "head"))
     adapter = make_adapter({}, whole)
     assert_gives(TIED, adapter, IDS, embed[IDS["ids"]] @ head.T)
-    assert len(stored(orlop.merge(TIED, adapter))) == 2
+    assert len(initializers(orlop.merge(TIED, adapter))) == 2
 
 
 def test_pair_on_a_tied_weight():
     pair = make_pair(9, 4)
     adapter = make_adapter({"head": pair})
     assert_gives(TIED, adapter, IDS, TABLE[IDS["ids"]] @ (TABLE + delta(pair)).T)
-    assert_array_equal(stored(orlop.merge(TIED, adapter))["table"], TABLE)
+    assert_array_equal(initializers(orlop.merge(TIED, adapter))["table"], TABLE)
 
 
 def test_module_that_runs_twice_keeps_one_weight():
@@ -163,14 +158,14 @@ def test_module_that_runs_twice_keeps_one_weight():
     model, adapter = make_model(nodes, FEEDS, {"fc.weight": weight}), make_adapter({"fc": pair})
     merged = weight + delta(pair)
     assert_gives(model, adapter, FEEDS, FEEDS["x"] @ merged.T @ merged.T)
-    assert list(stored(orlop.merge(model, adapter))) == ["fc.weight"]
+    assert list(initializers(orlop.merge(model, adapter))) == ["fc.weight"]
 
 
 def test_merging_changes_only_the_named_weights(tmp_path):
     path = tmp_path / "merged.onnx"
     assert orlop.merge(MODEL, make_adapter(make_pairs("b")), path) is None
     assert list(onnx.load(path).graph.node) == NODES
-    changed = {k for k, w in stored(path.read_bytes()).items() if (w != WEIGHTS[k]).any()}
+    changed = {k for k, w in initializers(path.read_bytes()).items() if (w != WEIGHTS[k]).any()}
     assert changed == {"b.weight"}
     assert_gives(
         path, make_adapter(make_pairs()), FEEDS, forward((make_pairs("b"), 1), (make_pairs(), 1))[1]

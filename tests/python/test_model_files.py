@@ -17,6 +17,8 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 import orlop
+from loading_support import make_model, value
+from wire_format import field
 
 FLOAT = TensorProto.FLOAT
 WEIGHT = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -90,16 +92,6 @@ class CApi:
 @pytest.fixture(scope="module")
 def c(build_dir):
     return CApi(build_dir / "lib" / "liborlop.so")
-
-
-def value(name, shape, dtype=FLOAT):
-    return helper.make_tensor_value_info(name, dtype, shape)
-
-
-def make_model(nodes, inputs, outputs, initializers=(), opset=17, ir_version=8):
-    graph = helper.make_graph(nodes, "test", inputs, outputs, initializers)
-    opsets = [helper.make_opsetid("", opset)]
-    return helper.make_model(graph, opset_imports=opsets, ir_version=ir_version)
 
 
 def classifier(**versions):
@@ -206,11 +198,6 @@ def test_every_element_type_in_both_encodings(c, name, shape):
     assert c.round_trip(holding(raw)).graph.initializer[0] == raw
     as_raw = numpy_helper.from_array(numpy_helper.to_array(listed), "t")
     assert c.round_trip(holding(listed)).graph.initializer[0] == as_raw
-
-
-def field(number, payload):
-    assert len(payload) < 128
-    return bytes([number << 3 | 2, len(payload)]) + payload
 
 
 def test_packed_and_unpacked_numbers_mix(c):

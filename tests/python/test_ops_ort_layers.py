@@ -16,7 +16,7 @@ from harness import (
     op,
     run_ort,
 )
-from ort_training_support import CONTRIB, central_differences, linear_gradient
+from ort_training_support import CONTRIB, linear_gradient, numeric_gradients
 
 both_types = pytest.mark.parametrize("kind", ["f32", "f64"])
 
@@ -174,7 +174,7 @@ def test_batch_norm_that_keeps_its_statistics_has_a_gradient():
 @pytest.mark.parametrize("shape", BATCHES, ids=str)
 def test_batch_norm_gradient(shape, kind):
     x, dy, scale = array(f"f32{shape}"), array(f"f32{shape}", 1), array(f"f32[{shape[1]}]")
-    expected = central_differences(lambda *point: [batch_norm(*point)], [x, scale, scale], [dy])
+    expected = numeric_gradients(lambda *point: [batch_norm(*point)], [x, scale, scale], [dy])
     saved = [each.ravel() for each in statistics(x, all_but_channels(x))]
     case = op("BatchNormalizationGrad", *typed(kind, dy, x, scale, *saved), outputs=3, **CONTRIB)
     check_forward(
@@ -203,7 +203,7 @@ def test_layer_norm_gradients(shape, attributes, prefix, kind):
     def layer(x, scale, bias):
         return [normalized(x, axes, centres) * scale + bias]
 
-    expected = central_differences(layer, [x, scale, bias], [dy])[: 2 + centres]
+    expected = numeric_gradients(layer, [x, scale, bias], [dy])[: 2 + centres]
     mean, inverse = statistics(x, axes, centres)
     saved = {
         "": [x, scale, mean],

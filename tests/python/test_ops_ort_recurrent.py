@@ -5,7 +5,7 @@ import pytest
 
 import orlop
 from harness import array, check_error, check_forward, check_gradient, graph, node, op
-from ort_training_support import CONTRIB, central_differences
+from ort_training_support import CONTRIB, numeric_gradients
 from recurrent_reference import run_layer
 
 STEPS, BATCH, INPUTS, HIDDEN = 4, 2, 3, 5
@@ -99,7 +99,7 @@ def test_gradients(name, attributes, kind, absent):
     values = {key: x for key, x in values_for(name, kind).items() if key not in absent.split()}
     if "p" in values:
         values["p"][:] = 0  # LSTMGrad is not given the peepholes, so it is exact only for these
-    slopes = central_differences(
+    slopes = numeric_gradients(
         lambda *point: run_layer(name, attributes, *point),
         forward_inputs(name, values),
         [values.get(key) for key in ("dy", "dy_h", "dy_c")],

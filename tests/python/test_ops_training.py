@@ -7,6 +7,7 @@ from onnx import TensorProto, helper
 from onnx.reference import ReferenceEvaluator
 
 import orlop
+from differences import central_differences
 from harness import (
     array,
     assert_close,
@@ -108,17 +109,15 @@ def gradient(inputs, outputs, y, xs, zs=""):
     )
 
 
-def central_differences(nodes, point, y, name):
+def reference_slopes(nodes, point, y, name):
     """Of the sum of `y`, where `nodes` are run by onnx.reference in float64."""
     point = {key: x.astype(np.float64) if x.dtype.kind == "f" else x for key, x in point.items()}
     evaluator = ReferenceEvaluator(graph(nodes, point, y).model)
 
-    def total(shift):
-        return evaluator.run(None, point | {name: point[name] + shift})[0].sum()
+    def forward(x):
+        return evaluator.run(None, point | {name: x})[0]
 
-    shifts = 1e-6 * np.eye(point[name].size).reshape(-1, *point[name].shape)
-    slopes = [(total(shift) - total(-shift)) / 2e-6 for shift in shifts]
-    return np.float32(slopes).reshape(point[name].shape)
+    return np.float32(central_differences(forward, point[name]))
 
 
 NETWORK = [
@@ -134,7 +133,7 @@ POINT = {"x": "f32[2,1,3,3]", "w": "f32[2,1,2,2]", "z": "f32[8,3]", "labels": "i
 def test_gradient_of_a_network_beside_its_loss():
     only = gradient("w z x labels", "dw dz", "loss", "w z", "x labels")
     case = graph([*NETWORK, only], POINT, "loss dw dz")
-    expected = [central_differences(NETWORK, case.feeds, "loss", name) for name in "wz"]
+    expected = [reference_slopes(NETWORK, case.feeds, "loss", name) for name in "wz"]
     (loss,) = ReferenceEvaluator(graph(NETWORK, POINT).model).run(None, case.feeds)
     check_forward(case, oracle=lambda *_: [loss, *expected])
 
@@ -146,7 +145,7 @@ def test_gradient_of_an_inner_value_at_another_point():
     feeds = {name: case.feeds[name] for name in ("other", "z", "labels")}
     point = {"h": feeds["other"], "z": feeds["z"], "labels": feeds["labels"]}
     (actual,) = orlop.InferenceSession(case.model).run(None, feeds)
-    assert_close(actual, central_differences(NETWORK[1:], point, "loss", "h"))
+    assert_close(actual, reference_slopes(NETWORK[1:], point, "loss", "h"))
 
 
 # y = a^2 * b

@@ -10,8 +10,9 @@ from onnx import helper
 
 import orlop
 from cli_support import figure
+from differences import central_differences
 from lora_support import delta, make_adapter, make_pair
-from plugin_support import central_differences, model_of, node, normal, opsets
+from plugin_support import model_of, node, normal, opsets
 
 X = normal(4, 3)
 FEEDS = {"x": X}

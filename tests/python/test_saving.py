@@ -102,7 +102,7 @@ def test_saves_over_the_files_that_a_session_runs_from(tmp_path):
 @pytest.mark.parametrize(
     "name", ["../data", "a/../../data", "ABSOLUTE", "link", "door/new", "", "./m.onnx", "m.onnx"]
 )
-def test_case_19_a_data_file_that_leaves_the_folder_is_refused(tmp_path, name):
+def test_a_data_file_that_leaves_the_folder_is_refused(tmp_path, name):
     inside = tmp_path / "inside"
     inside.mkdir()
     (tmp_path / "data").write_text("kept")

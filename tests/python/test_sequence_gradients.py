@@ -5,10 +5,8 @@ import pytest
 from onnx import helper
 
 import orlop
-from control_support import BOOL, FLOAT, FLOATS, INT64, body
+from control_support import BOOL, COUNTER, FLOAT, FLOATS, body
 from harness import array, check_gradient, const, graph, ints, node, seq
-
-COUNTER = {"i": (INT64, []), "c": (BOOL, [])}
 
 
 @pytest.mark.parametrize(("insert", "erase"), [(None, None), (0, 2), (-1, -4), (3, 0), (-3, -1)])

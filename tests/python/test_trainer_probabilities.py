@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from onnx import TensorProto
 
 import orlop
-from control_support import body
+from control_support import branch
 from harness import array, const, graph, node
 from trainer_support import assert_all_close, cross_entropy
 
@@ -29,10 +28,6 @@ def bce(logits, targets):
     wide = logits.astype(np.float64)
     loss = np.mean(np.logaddexp(0, wide) - wide * targets)
     return loss, (1 / (1 + np.exp(-wide)) - targets) / wide.size
-
-
-def branch(*nodes):
-    return body(list(nodes), {}, {nodes[-1].output[0]: TensorProto.FLOAT})
 
 
 def test_a_softmax_between_transposes():

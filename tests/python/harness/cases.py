@@ -202,7 +202,7 @@ def with_dynamic_shapes(model):
 
 
 def computed_in(kind, case):
-    """`op`'s case between Casts: of its float32 feeds to "f32" or "f64", and of y0 to float32.
+    """`op`'s case between Casts: of its float32 feeds to `kind`, as "f64", and of y0 to float32.
 
     Behind a Cast, a Trainer also takes an input that it would not take for a weight.
     """

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from onnx import helper, numpy_helper
 
-from harness import Case, op
+from harness import Case, contrib
 
 HALF, ONE = np.float32([0.5]), np.float32([1])
 YES, NO = np.array([True]), np.array([False])
 
 
 def ms(op_type, *inputs, **arguments):
-    return op(op_type, *inputs, domain="com.microsoft", opset=17, **arguments)
+    return contrib(op_type, *inputs, opset=17, **arguments)
 
 
 def converted(x, source, target):
