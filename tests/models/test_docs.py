@@ -10,6 +10,7 @@ from docs_support import samples
 
 def test_the_exports_of_the_manual(tmp_path, monkeypatch):
     (sample,) = [each for each in samples("python") if "torch.onnx" in each.code]
+    torch.manual_seed(0)
     model = nn.Sequential(nn.Linear(5, 4), nn.BatchNorm1d(4), nn.ReLU(), nn.Linear(4, 3))
     for parameter in model.parameters():
         nn.init.normal_(parameter)

@@ -1,10 +1,14 @@
 """Runs the orlop program in a folder of its own, and makes small models and data for it."""
 
+import contextlib
 import gzip
 import json
+import os
+import pty
 import re
 import shutil
 import subprocess
+import termios
 
 import numpy as np
 import onnx
@@ -58,6 +62,19 @@ class Cli:
         assert actual == status
         assert self.files() == before
         return output
+
+    def on_a_terminal(self, line, stream, columns=80, **variables):
+        """The status of a command, and all that it shows if that stream is a terminal."""
+        screen, terminal = pty.openpty()
+        termios.tcsetwinsize(terminal, (24, columns))
+        shown = b""
+        with self.start(line, env={"TERM": "xterm"} | variables, **{stream: terminal}) as process:
+            os.close(terminal)
+            with contextlib.suppress(OSError):  # how Linux says that the other side has closed
+                while chunk := os.read(screen, 4096):
+                    shown += chunk
+        os.close(screen)
+        return process.returncode, shown
 
     def files(self):
         return {path.name: path.read_bytes() for path in self.folder.iterdir() if path.is_file()}

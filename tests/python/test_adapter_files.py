@@ -287,7 +287,7 @@ def test_onnx_runtimes_adapter_gives_its_results(tmp_path):
         [("x", [5, 3]), ("down", [3, "rank"]), ("up", ["rank", 4])],
         {"down": np.zeros((3, 0), np.float32), "up": np.zeros((0, 4), np.float32)},
     )
-    feeds = {"x": RANDOM.standard_normal((5, 3), np.float32)}
+    feeds = {"x": np.random.default_rng(1).standard_normal((5, 3), np.float32)}
     theirs, options = onnxruntime.LoraAdapter(), onnxruntime.RunOptions()
     theirs.Load(str(path))
     options.add_active_adapter(theirs)

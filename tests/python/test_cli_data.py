@@ -102,12 +102,13 @@ def test_a_damaged_archive_is_refused(cli):
 
 
 def test_several_inputs_and_targets(cli):
-    weights = {"w": RNG.normal(size=(4, 3)), "v": RNG.normal(size=(4, 2))}
+    rng = np.random.default_rng(0)
+    weights = {"w": rng.normal(size=(4, 3)), "v": rng.normal(size=(4, 2))}
     weights = {name: weight.astype(np.float32) for name, weight in weights.items()}
     nodes = [("Sub", "a b", "d"), ("MatMul", "d w", "kind"), ("MatMul", "d v", "size")]
     inputs, outputs = {"a": ["n", 4], "b": ["n", 4]}, {"kind": ["n", 3], "size": ["n", 2]}
     cli.save(m=make_model(nodes, inputs, outputs, weights))
-    a, b, size = (RNG.normal(size=(50, width)).astype(np.float32) for width in (4, 4, 2))
+    a, b, size = (rng.normal(size=(50, width)).astype(np.float32) for width in (4, 4, 2))
     np.savez(cli.folder / "s.npz", size=size, b=b, kind=LABELS, a=a)
 
     difference = (a - b).astype(np.float64)

@@ -17,11 +17,10 @@ from cli_support import (
 
 IMAGES, LABELS = pictures(150)
 DATA = "--data x.npy --labels y.npy"
-RNG = np.random.default_rng(0)
 
 
 def normal(*shape):
-    return RNG.normal(0, 0.5, shape).astype(np.float32)
+    return np.random.default_rng(shape).normal(0, 0.5, shape).astype(np.float32)
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 from cli_support import assert_same_weights, make_model, pictures, regularized, require_program
 from mpi_support import finish, launch, on_ranks
@@ -65,18 +66,23 @@ def test_a_mistake_is_told_once(cli):
 
 
 def test_a_rank_dies_and_the_job_resumes(cli):
-    line = f"{TRAIN} {SGD} --epochs 40"
-    on_ranks(cli, 2, f"{line} -o whole.onnx")
-    process = launch(cli, 2, f"{line} --resume run.ckpt -o t.onnx")
-    while process.poll() is None and not (cli.folder / "run.ckpt").exists():
-        time.sleep(0.002)
-    ranks = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    os.kill(int(ranks[-1]), signal.SIGKILL)
+    """The job that dies is far too long to end first, however slow the test is."""
+    process = launch(cli, 2, f"{TRAIN} {SGD} --epochs 100000 --resume run.ckpt -o t.onnx")
+    try:
+        while process.poll() is None and not (cli.folder / "run.ckpt").exists():
+            time.sleep(0.002)
+        ranks = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        os.kill(int(ranks[-1]), signal.SIGKILL)
+    except BaseException:
+        process.terminate()
+        raise
     finish(process)
     assert process.returncode != 0
     assert "t.onnx" not in cli.files()
-
+    reached = safetensors.numpy.load_file(cli.folder / "run.ckpt")["orlop/position/epoch"].item()
+    line = f"{TRAIN} {SGD} --epochs {reached + 5}"
     on_ranks(cli, 2, f"{line} --resume run.ckpt -o t.onnx")
+    on_ranks(cli, 2, f"{line} -o whole.onnx")
     assert cli.files()["t.onnx"] == cli.files()["whole.onnx"]
 
 

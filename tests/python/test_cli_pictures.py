@@ -63,7 +63,7 @@ def test_each_kind_of_picture(cli, name, image, settings):
 
 
 def test_sixteen_bits_are_kept(cli):
-    levels = RNG.integers(0, 2**16, (HEIGHT, WIDTH), np.uint16)
+    levels = np.random.default_rng(1).integers(0, 2**16, (HEIGHT, WIDTH), np.uint16)
     Image.fromarray(levels).save(cli.folder / "deep.png")
     np.testing.assert_allclose(seen(cli, "deep.png", (HEIGHT, WIDTH)), levels / 65535, atol=1e-6)
 
@@ -81,7 +81,8 @@ def test_exif_turns_a_picture_upright(cli, name, orientation):
 
 @pytest.mark.parametrize(("height", "width"), [(7, 5), (24, 9), (50, 41), (1, 1)])
 def test_resizing(cli, height, width):
-    noise = Image.fromarray(RNG.uniform(0, 255, (HEIGHT, WIDTH)).round().astype(np.float32))
+    rng = np.random.default_rng(1)
+    noise = Image.fromarray(rng.uniform(0, 255, (HEIGHT, WIDTH)).round().astype(np.float32))
     noise.convert("L").save(cli.folder / "p.png")
     stretched = noise.resize((width, height), Image.Resampling.BILINEAR)
     np.testing.assert_allclose(255 * seen(cli, "p.png", (height, width)), stretched, atol=0.01)

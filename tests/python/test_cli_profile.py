@@ -23,11 +23,12 @@ def two_layers():
 
 
 def table(output):
-    """The rows, in their order, by the text of their last column."""
+    """The rows, in their order, by the text of their last column. A rate that does not apply is
+    None; 0 is that of a step that was held up."""
     rows = {}
     for line in output.split("(kernel)\n")[1].splitlines():
         *cells, subject = line.split(maxsplit=len(Row._fields))
-        rows[subject] = Row(*(0 if cell == "-" else float(cell.rstrip("%")) for cell in cells))
+        rows[subject] = Row(*(None if cell == "-" else float(cell.rstrip("%")) for cell in cells))
     return rows
 
 
@@ -49,7 +50,7 @@ def test_operators_come_slowest_first_with_their_rates(cli):
         return pytest.approx(1e-6 * amount / row.ms, abs=0.06, rel=0.03)
 
     assert products.gflops == rate(2 * 2 * ROWS * WIDTH * WIDTH, products)
-    assert softmax.gflops == 0 and softmax.gbs == rate(2 * 4 * ROWS * WIDTH, softmax)
+    assert softmax.gflops is None and softmax.gbs == rate(2 * 4 * ROWS * WIDTH, softmax)
 
 
 def test_nodes_have_rows_of_their_own(cli):
@@ -63,8 +64,8 @@ def test_a_training_step_has_gradients_and_the_update(cli):
     rows = table(cli("profile m.onnx --train --runs 2 --by-node"))
     assert rows["optimizer_step"].calls == 1
     # The last product has both gradients. The first needs none for its input.
-    assert sum(row.calls for row in rows_of("last", rows) if row.gflops) == 3
-    assert sum(row.calls for row in rows_of("first", rows) if row.gflops) == 2
+    assert sum(row.calls for row in rows_of("last", rows) if row.gflops is not None) == 3
+    assert sum(row.calls for row in rows_of("first", rows) if row.gflops is not None) == 2
 
 
 def test_the_trace_has_the_timed_runs_alone(cli):

@@ -1,7 +1,5 @@
 """The manual page, completion and colours."""
 
-import os
-import pty
 import re
 import subprocess
 
@@ -55,12 +53,6 @@ def test_completion(cli, shell):
 
 @pytest.mark.parametrize(("refusal", "is_coloured"), [("", True), ("1", False)])
 def test_no_color(cli, refusal, is_coloured):
-    screen, terminal = pty.openpty()
-    environment = os.environ | {"TERM": "xterm", "NO_COLOR": refusal}
-    with cli.start("info absent.onnx", stderr=terminal, env=environment) as process:
-        process.wait(60)
-    shown = os.read(screen, 1000)
-    os.close(screen)
-    os.close(terminal)
+    _, shown = cli.on_a_terminal("info absent.onnx", "stderr", NO_COLOR=refusal)
     assert b"absent.onnx" in shown
     assert (b"\x1b" in shown) == is_coloured

@@ -1,10 +1,6 @@
 """orlop train and orlop eval, against NumPy and ONNX Runtime."""
 
-import contextlib
-import os
-import pty
 import re
-import termios
 
 import numpy as np
 import onnx
@@ -249,17 +245,8 @@ def test_divergence_keeps_the_old_output(cli):
 
 @pytest.mark.parametrize("columns", [100, 80, 30])
 def test_progress_bar_on_a_terminal(cli, columns):
-    screen, terminal = pty.openpty()
-    termios.tcsetwinsize(terminal, (24, columns))
-    shown = b""
-    with cli.start(f"{TRAIN} --epochs 2", stdout=terminal, env={"TERM": "xterm"}) as process:
-        os.close(terminal)
-        with contextlib.suppress(OSError):  # how Linux says that the other side has closed
-            while chunk := os.read(screen, 4096):
-                shown += chunk
-    os.close(screen)
-    assert process.returncode == 0
-
+    status, shown = cli.on_a_terminal(f"{TRAIN} --epochs 2", "stdout", columns)
+    assert status == 0
     bars = re.findall(r"\r(epoch [^\r\x1b]*)\x1b\[K", shown.decode())
     assert len(bars) >= 2 and all(len(bar) < columns for bar in bars)
     whole = r"epoch 1/2 \[#+\.+\]  42%  loss [\d.]+  [\d.]+ samples/s  \d\d:\d\d left"

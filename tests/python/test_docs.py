@@ -32,6 +32,7 @@ from docs_support import (
     save_with_external_data,
 )
 from gpu_support import require_device
+from mpi_support import MPI_VARIABLES
 from orlop.training import artifacts
 
 X, LABELS = normal(20, 3, 8, 8), labels(20)
@@ -147,14 +148,18 @@ def commands_of(sample):
 @pytest.mark.parametrize("sample", [s for s in samples("sh") if commands_of(s)], ids=str)
 def test_commands(sample, folder, build_dir):
     write_files_for_commands(folder)
-    settings = os.environ | {"PATH": f"{build_dir / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+    settings = (
+        os.environ
+        | MPI_VARIABLES
+        | {"PATH": f"{build_dir / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+    )
     for line in commands_of(sample):
         words = shlex.split(on_tests_device(line))
         if words[1] == "new":
             os.remove(words[-1])
         if words[0] == "mpirun":
             require_program("mpirun")
-            words[1:1] = ["--allow-run-as-root", "--oversubscribe"]
+            words[1:1] = ["--oversubscribe"]
         done = subprocess.run(words, env=settings, capture_output=True, text=True)
         assert done.returncode == 0, f"{line}\n{done.stderr}"
 

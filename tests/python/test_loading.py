@@ -1,5 +1,6 @@
 """External data from a folder, memory or a reader, and models beyond protobuf's 2 GB."""
 
+import gc
 import resource
 
 import numpy as np
@@ -210,6 +211,7 @@ def test_opening_5_gib_does_not_read_them(tmp_path, is_single):
         write_sparse(tmp_path / "data", b"", ROWS * row.nbytes, row.tobytes())
         table = external("table", np.broadcast_to(row, (ROWS, COLUMNS)), "data")
         onnx.save(last_row([table]), path)
+    gc.collect()  # after an earlier test's fork, one would fault on each page of the heap
     before = page_faults()
     (y,) = orlop.InferenceSession(path).run(None, {"row": ROWS - 1})
     assert page_faults() - before < ROWS * row.nbytes // 2**21  # fewer than even huge pages need

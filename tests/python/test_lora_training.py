@@ -15,7 +15,6 @@ from trainer_support import initializers
 X, LABELS = data()
 FEEDS = {"x": X}
 BOTH = Lora(4, 8, ["fc", "classifier"])
-RNG = np.random.default_rng(2)
 
 
 def trained(model, lora=BOTH, steps=5, feeds=FEEDS, **settings):
@@ -50,8 +49,8 @@ def assert_adapter_and_export_agree(model, trainer, feeds=FEEDS, saves=True):
     assert_allclose(peer.run(None, feeds)[0], expected, atol=1e-4)
 
 
-def normal(*shape):
-    return RNG.normal(0, 0.3, shape).astype(np.float32)
+def normal(*shape, seed=0):
+    return np.random.default_rng([seed, *shape]).normal(0, 0.3, shape).astype(np.float32)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -249,8 +248,11 @@ def test_dropout_hits_only_the_pairs_inputs_and_only_in_training():
 
 def convolutional(groups=1):
     weights = {"conv.weight": normal(4, 2 // groups, 3, 3), "head.weight": normal(CLASSES, 16)}
-    statistics = {f"norm.{name}": 1 + normal(4) / 2 for name in ("running_mean", "running_var")}
-    norm = {"norm.weight": 1 + normal(4), "norm.bias": normal(4)} | statistics
+    statistics = {
+        "norm.running_mean": 1 + normal(4) / 2,
+        "norm.running_var": 1 + normal(4, seed=1) / 2,
+    }
+    norm = {"norm.weight": 1 + normal(4, seed=2), "norm.bias": normal(4, seed=3)} | statistics
     nodes = [
         helper.make_node(
             "Conv", ["x", "conv.weight"], ["c"], pads=[1] * 4, strides=[2, 2], group=groups

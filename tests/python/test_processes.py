@@ -1,11 +1,14 @@
 """Pickles, forks and signals."""
 
+import contextlib
 import copy
+import gc
 import multiprocessing
 import os
 import pickle
 import queue
 import signal
+import sys
 import threading
 import time
 
@@ -18,8 +21,11 @@ import orlop
 from like_support import ENDLESS, LAYER, LAYER_TEXT, LOOP, TWICE, W, X, model, proto
 from lora_support import delta, make_adapter, make_pair
 from plugin_support import model_of, node
+from surroundings import SECONDS_TO_HANG
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*fork:DeprecationWarning", "error::pytest.PytestUnhandledThreadExceptionWarning"
+)
 
 NAMED = model("g(float[N,2] x) => (float[N,2] y) { y = MatMul(x, w) }", w=W)
 
@@ -129,7 +135,7 @@ def test_adapters_are_pickled():
 def in_a_child(work):
     child = multiprocessing.get_context("fork").Process(target=work)
     child.start()
-    child.join(60)
+    child.join(SECONDS_TO_HANG)
     child.kill()
     assert child.exitcode == 0
 
@@ -167,7 +173,7 @@ def test_run_async_works_in_a_child():
     def check():
         answers = queue.Queue()
         session.run_async(["y"], {"x": X}, lambda results, *_: answers.put(results), None)
-        assert_array_equal(answers.get(timeout=30)[0], X @ W)
+        assert_array_equal(answers.get(timeout=SECONDS_TO_HANG)[0], X @ W)
 
     check()
     in_a_child(check)
@@ -176,9 +182,41 @@ def test_run_async_works_in_a_child():
 # ---- Signals ----
 
 
+@contextlib.contextmanager
+def amid_a_long_call(action, seconds=0.05):
+    """Another thread does `action` once this one has computed for `seconds` within one instruction
+    of Python. That is CPU time, so a loaded machine cannot make the moment come early."""
+    caller, is_over = threading.get_ident(), threading.Event()
+    clock = time.pthread_getcpuclockid(caller)
+
+    def watch():
+        last_place, since = None, 0
+        while not is_over.wait(0.005):
+            frame, now = sys._current_frames()[caller], time.clock_gettime(clock)
+            place = frame.f_code, frame.f_lasti
+            if place != last_place:
+                last_place, since = place, now
+            elif now - since >= seconds:
+                action()
+                return
+
+    watcher = threading.Thread(target=watch)
+    gc.disable()  # a collection too is long, and swallows what a handler raises
+    watcher.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        watcher.join()
+        gc.enable()
+
+
+def sender_of(number):
+    return lambda: os.kill(os.getpid(), number)
+
+
 def interrupt(call):
-    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
-    with pytest.raises(KeyboardInterrupt):
+    with amid_a_long_call(sender_of(signal.SIGINT)), pytest.raises(KeyboardInterrupt):
         call()
 
 
@@ -205,12 +243,11 @@ def test_a_handler_that_raises_nothing_lets_the_run_go_on():
         calls.append(session.run(None, TWICE))
         running.terminate = len(calls) == 2
         if not running.terminate:
-            threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGUSR1)).start()
+            threading.Timer(0.05, sender_of(signal.SIGUSR1)).start()
 
     before = signal.signal(signal.SIGUSR1, handler)
-    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGUSR1)).start()
     try:
-        with pytest.raises(orlop.CancelledError):
+        with amid_a_long_call(sender_of(signal.SIGUSR1)), pytest.raises(orlop.CancelledError):
             session.run(None, ENDLESS, running)
     finally:
         signal.signal(signal.SIGUSR1, before)
@@ -223,14 +260,12 @@ def test_a_programs_own_handler_does_not_run_inside_a_step(number):
     trainer, calls = orlop.Trainer(LOOP, "mse"), []
     before = signal.signal(number, lambda *_: calls.append(number))
 
-    def signal_and_exit():
-        os.kill(os.getpid(), number)
-        time.sleep(0.4)
-        os._exit(len(calls))
-
     def step_for_ever():
-        threading.Timer(0.5, signal_and_exit).start()
-        trainer.step(ENDLESS, X)
+        with (
+            amid_a_long_call(sender_of(number)),
+            amid_a_long_call(lambda: os._exit(len(calls)), seconds=0.5),
+        ):
+            trainer.step(ENDLESS, X)
 
     try:
         in_a_child(step_for_ever)

@@ -223,6 +223,7 @@ def test_ctrl_c_at_any_moment_loses_nothing(is_stream):
     model = graph(nodes, inputs, dynamic=True).model
     data = list(zip(np.split(x, 4), np.split(labels, 4), strict=True)) if is_stream else (x, labels)
     trainer, unbroken = (orlop.Trainer(model, accumulation=3, threads=1) for _ in range(2))
+    gc.collect()  # or a finalizer from an earlier test might swallow an interrupt
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         for milliseconds in range(1, 30):
