@@ -1,4 +1,4 @@
-"""orlop check, and values other than numeric tensors in the other commands."""
+"""orlop check."""
 
 from pathlib import Path
 
@@ -6,45 +6,21 @@ import ml_dtypes
 import numpy as np
 import onnx
 import pytest
-from onnx import helper, numpy_helper
 
 from harness import array, const, graph, node
-from values_support import FLOATS, SCORES, STRINGS, WORDS, X, echo_model, optional_of, sequence_of
+from values_support import (
+    FLOATS,
+    SCORES,
+    STRINGS,
+    WORDS,
+    X,
+    encode,
+    optional_of,
+    sequence_of,
+    write_case,
+)
 
 SIMPLE_SUITE = Path(onnx.__file__).parent / "backend/test/data/simple"
-
-
-def encode(declared, value):
-    kind = declared.WhichOneof("value")
-    if kind == "map_type":
-        items = [np.asarray(x, object if isinstance(x, str) else "f4") for x in value.values()]
-        listed = helper.make_sequence(
-            "", onnx.SequenceProto.TENSOR, list(map(numpy_helper.from_array, items))
-        )
-        return helper.make_map("", declared.map_type.key_type, encode_keys(value), listed)
-    if kind == "sequence_type":
-        items = [encode(declared.sequence_type.elem_type, item) for item in value]
-        has_maps = declared.sequence_type.elem_type.HasField("map_type")
-        return onnx.SequenceProto(**{"map_values" if has_maps else "tensor_values": items})
-    if kind == "optional_type":
-        return numpy_helper.from_optional(value, dtype=onnx.OptionalProto.TENSOR)
-    return numpy_helper.from_array(value)
-
-
-def encode_keys(mapping):
-    return [key.encode() if isinstance(key, str) else key for key in mapping]
-
-
-def write_case(folder, given, expected, declared=None):
-    """A case whose model gives its input back."""
-    if declared is None:
-        declared = helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(given.dtype), None)
-    data = folder / "test_data_set_0"
-    data.mkdir(parents=True)
-    (folder / "model.onnx").write_bytes(echo_model(declared))
-    (data / "input_0.pb").write_bytes(encode(declared, given).SerializeToString())
-    (data / "output_0.pb").write_bytes(encode(declared, expected).SerializeToString())
-    return data
 
 
 def words(*items):
@@ -158,42 +134,3 @@ def test_rewrites_are_not_blamed_for_random_draws(cli):
     inputs = {"x": "f32[99]", "ratio": const(np.float32(0.5)), "training": const(np.bool_(True))}
     cli.save(m=graph(nodes, inputs).model)
     assert "rewrites change none" in cli("check --rewrites m.onnx")
-
-
-TEXT = np.array([["", "é", "猫 😀"], ["a\0b", "x" * 100, "\udcff"]])
-
-
-@pytest.mark.parametrize(
-    "stored", [TEXT, np.asfortranarray(TEXT), TEXT.astype(">U100"), TEXT[:0], TEXT[0, 2]]
-)
-def test_run_reads_and_writes_numpys_strings(cli, stored):
-    (cli.folder / "m.onnx").write_bytes(echo_model(STRINGS))
-    cli.save(x=stored)
-    for name in ("y.npy", "y.npz"):
-        cli.start(f"run m.onnx -i x.npy -o {name}", errors="replace").communicate()
-    assert cli.load("y.npy").tolist() == cli.load("y.npz")["x"].tolist() == stored.tolist()
-
-
-def test_run_fits_and_prints_strings(cli):
-    (cli.folder / "m.onnx").write_bytes(echo_model(helper.make_tensor_type_proto(8, ["n", 1])))
-    cli.save(x=np.array([b"a", "é".encode()]), bad=np.uint32([0x110000]).view("U1"))
-    output = cli("run m.onnx -i x.npy")
-    assert "x: string[2,1]\n" in output and '["a", "é"]' in output
-    cli.fails("run m.onnx -i bad.npy", "no character")
-    cli.fails("bench m.onnx", "give it with -i")
-
-
-def test_run_and_info_show_containers(cli):
-    scores = [{1: 0.5, 2: 0.25}]
-    write_case(cli.folder / "c", scores, scores, sequence_of(SCORES))
-    assert "x: seq(map(int64,tensor(float)))" in cli("info c/model.onnx")
-    output = cli("run c/model.onnx -i c/test_data_set_0/input_0.pb -o y.npz")
-    assert "x: sequence of 1\n" in output and "[{1: 0.5, 2: 0.25}]" in output
-    saved = {name: x.tolist() for name, x in cli.load("y.npz").items()}
-    assert saved == {"x.0.keys": [1, 2], "x.0.values": [0.5, 0.25]}
-    cli.fails("run c/model.onnx -i y.npz", "needs a .pb file")
-
-
-def test_run_leaves_an_optional_input_absent(cli):
-    (cli.folder / "m.onnx").write_bytes(echo_model(optional_of(FLOATS)))
-    assert "x: absent" in cli("run m.onnx")
