@@ -1,4 +1,4 @@
-"""Training graphs of unusual forms, written by hand. NumPy says what they must give."""
+"""Training graphs of unusual forms. NumPy says what they must give."""
 
 import ctypes as c
 import json

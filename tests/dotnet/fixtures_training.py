@@ -1,15 +1,14 @@
 """A small network with what float64 NumPy makes of training it, and ONNX Runtime's artifacts."""
 
 import json
-import os
 import shutil
-from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper, parser
 
 from dotnet_support import ROOT
+from surroundings import ARTIFACTS
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.standard_normal((10, 4)).astype(np.float32)
@@ -213,10 +212,9 @@ def write(folder):
     shutil.copytree(ROOT / "tests/data/artifacts", folder / "cnn")
     onnx.save(with_dropout(folder / "cnn/training_model.onnx"), folder / "cnn/dropout.onnx")
     expected = expected_values()
-    shared = Path(os.environ.get("ORLOP_ORT_ARTIFACTS", ROOT.parent / "shared/compat/artifacts"))
-    if shared.is_dir():
-        shutil.copytree(shared / "ort-mlp", folder / "ort-mlp", copy_function=shutil.copyfile)
-        pixels = (shared / "ort-mlp/input-0.in").read_text().split("\n", 1)[1]
+    if ARTIFACTS.is_dir():
+        shutil.copytree(ARTIFACTS / "ort-mlp", folder / "ort-mlp", copy_function=shutil.copyfile)
+        pixels = (ARTIFACTS / "ort-mlp/input-0.in").read_text().split("\n", 1)[1]
         expected["ort-mlp.pixels"] = json.loads(pixels)
     for make in (network, squared_error, twins, used_twice, from_text, endless):
         onnx.save(make(), folder / f"{make.__name__}.onnx")

@@ -1,5 +1,6 @@
 import sys
+from pathlib import Path
 
-from large_support import ROOT
-
-sys.path.append(str(ROOT / "tests" / "dotnet"))  # for building and running C#
+TESTS = Path(__file__).resolve().parents[1]
+sys.path.append(str(TESTS / "dotnet"))  # for building and running C#
+sys.path.append(str(TESTS / "python"))  # for writing protobuf

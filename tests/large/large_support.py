@@ -68,28 +68,21 @@ def write_with_data_file(path, layers, head):
     path.write_bytes(model.SerializeToString())
 
 
-def field_start(number, size):
-    """The tag and the length of a protobuf field."""
-    start = bytearray([number << 3 | 2])
-    while size >= 128:
-        start.append(size & 127 | 128)
-        size >>= 7
-    return bytes([*start, size])
-
-
 def write_as_one_protobuf(path, layers, head):
-    """By hand, since the protobuf library stops at 2 GB."""
+    """Field by field, since the protobuf library stops at 2 GB."""
+    from wire_format import field_head  # only here, since the watched processes lack its folder
+
     graph_field, initializer_field, raw_data_field = 7, 5, 9
     model = stack(len(layers), head)
     graph = model.graph.SerializeToString()
     model.ClearField("graph")
     starts = []
     for i in range(len(layers)):
-        tensor = declaration(i).SerializeToString() + field_start(raw_data_field, LAYER_BYTES)
-        starts.append(field_start(initializer_field, len(tensor) + LAYER_BYTES) + tensor)
+        tensor = declaration(i).SerializeToString() + field_head(raw_data_field, LAYER_BYTES)
+        starts.append(field_head(initializer_field, len(tensor) + LAYER_BYTES) + tensor)
     size = len(graph) + sum(len(start) + LAYER_BYTES for start in starts)
     with open(path, "wb") as file:
-        file.write(model.SerializeToString() + field_start(graph_field, size) + graph)
+        file.write(model.SerializeToString() + field_head(graph_field, size) + graph)
         for start, w in zip(starts, layers, strict=True):
             file.write(start)
             file.write(w.data)

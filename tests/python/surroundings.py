@@ -9,6 +9,9 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = (ROOT / os.environ.get("ORLOP_BUILD", "build/release")).resolve()
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "orlop"
 
+# Real files that ONNX Runtime made. They are not part of the project, so CI may lack them.
+ARTIFACTS = Path(os.environ.get("ORLOP_ORT_ARTIFACTS", ROOT.parent / "shared/compat/artifacts"))
+
 # How long to wait for what must happen. Only a hang comes near it, however loaded the machine is.
 SECONDS_TO_HANG = 600
 
@@ -19,8 +22,6 @@ def missing(complaint):
 
 
 def artifact(name):
-    """Real files that ONNX Runtime made. They are not part of the project, so CI may lack them."""
-    path = Path(os.environ.get("ORLOP_ORT_ARTIFACTS", ROOT.parent / "shared/compat/artifacts"))
-    if not path.is_dir():
+    if not ARTIFACTS.is_dir():
         pytest.skip("ONNX Runtime's artifacts are absent: set ORLOP_ORT_ARTIFACTS")
-    return path / name
+    return ARTIFACTS / name

@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose
 
 from checkpoint_support import text, typed
 from cli_support import linear, pictures, regularized
+from surroundings import SECONDS_TO_HANG
 
 DATA = "train m.onnx --data x.npy --labels y.npy"
 TRAIN = f"{DATA} -o out.onnx"
@@ -38,7 +39,7 @@ def in_mid_run(cli, line):
     lines, so it cannot get more than a few epochs further, however slow the test is."""
     ours, theirs = socket.socketpair()
     theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1)
-    ours.settimeout(60)
+    ours.settimeout(SECONDS_TO_HANG)
 
     with theirs:
         process = cli.start(line, stdout=theirs)
@@ -55,7 +56,7 @@ def interrupt(cli, line, number=signal.SIGINT):
     with in_mid_run(cli, line) as (process, lines):
         process.send_signal(number)
         lines.read()
-        assert process.wait(60) == -number
+        assert process.wait(SECONDS_TO_HANG) == -number
         return process.stderr.read()
 
 
@@ -77,7 +78,7 @@ def test_killed_again_and_again(cli, batch, flags):
             lines.readline()
             time.sleep(moments.random() * (time.monotonic() - started))  # a part of an epoch
             process.kill()
-            assert process.wait(60) == -signal.SIGKILL
+            assert process.wait(SECONDS_TO_HANG) == -signal.SIGKILL
         files = cli.files()
         assert "out.onnx" not in files
         assert sum(name.startswith("run.ckpt") for name in files) <= 2
@@ -120,7 +121,7 @@ def test_ctrl_c_saves_even_if_it_ends_the_output_s_reader(cli):
         with socket.socket(fileno=os.dup(lines.fileno())) as reader:
             reader.shutdown(socket.SHUT_RD)
         lines.read()
-        assert process.wait(60) == -signal.SIGINT
+        assert process.wait(SECONDS_TO_HANG) == -signal.SIGINT
     assert "out.onnx.checkpoint" in cli.files()
 
 
@@ -131,7 +132,7 @@ def status_mask(process, field):
 
 def wait_until_delivered(process):
     """The handler ignores SIGPIPE, which shows from outside."""
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + SECONDS_TO_HANG
     while not status_mask(process, "SigIgn") >> (signal.SIGPIPE - 1) & 1:
         assert time.monotonic() < deadline
         time.sleep(0.001)
@@ -145,7 +146,7 @@ def test_a_second_ctrl_c_ends_at_once(cli):
         os.waitpid(process.pid, os.WUNTRACED)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGCONT):
             process.send_signal(number)
-        assert process.wait(60) == -signal.SIGINT
+        assert process.wait(SECONDS_TO_HANG) == -signal.SIGINT
     assert cli.files() == before
 
 

@@ -1,4 +1,4 @@
-"""Pairing an adapter's keys with hand-made graphs. Weights are square, so shapes cannot help."""
+"""Pairing an adapter's keys with small graphs. Weights are square, so shapes cannot help."""
 
 import numpy as np
 import pytest

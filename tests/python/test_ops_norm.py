@@ -89,7 +89,7 @@ def test_layer_norm(inputs, axis):
 
 
 def test_a_layer_norm_with_one_output_trains_its_input_scale_and_bias():
-    """The gradients of a row [1, 2, 3] whose loss is its first result, worked out by hand."""
+    """The gradients of a row [1, 2, 3] whose loss is its first result, in closed form."""
     weights = [np.float32([[1, 2, 3]]), np.float32([2, 1, 1]), np.float32([0, 0, 0])]
     case = op("LayerNormalization", *map(const, weights), epsilon=0.0, opset=17)
     [y] = run(case)

@@ -1,5 +1,5 @@
 """The standard's ai.onnx.preview.training: optimizers against onnx.reference, and Gradient against
-derivatives that are worked out by hand or by central differences."""
+derivatives in closed form or by central differences."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""Protobuf by hand, for messages that are too deep, too large or too odd for its own library."""
+"""Protobuf field by field, for messages too deep, too large or too odd for its own library."""
 
 
 def field_head(number, size):

@@ -1,4 +1,4 @@
-"""Describes the interface that programs are compiled against, and compares it with abi/*.txt.
+"""Describes the interface that programs are written against, and compares it with abi/*.txt.
 
 Run as a program, it adds what is new to those files. It never removes or changes a line.
 """
@@ -10,10 +10,11 @@ from pathlib import Path
 
 from pycparser import c_ast, c_generator, c_parser
 
+import fronts
 from release_support import BUILD, HEADER, HERE, run
 
 PINS = HERE / "abi"
-SUBJECTS = ("functions", "constants", "structs", "symbols", "shim")
+SUBJECTS = ("functions", "constants", "structs", "symbols", "shim", "python", "command")
 
 # Orlop makes these and passes one at a time, so they can grow as those that start with `size` can.
 PASSED_BY_ORLOP = {"orlop_call", "orlop_progress"}
@@ -94,6 +95,8 @@ def exports(library):
 
 def describe(subject):
     """The facts of today's header or build, by name."""
+    if subject in ("python", "command"):
+        return getattr(fronts, subject)()
     if subject == "symbols":
         return exports(BUILD / "lib/liborlop.so")
     if subject == "shim":

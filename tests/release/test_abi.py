@@ -1,13 +1,14 @@
-"""A program that was compiled against one release keeps working with every later one."""
+"""A program that was written against one release keeps working with every later one."""
 
 import re
 
 import pytest
 
 import abi
+import fronts
 from release_support import HEADER
 
-BROKEN = """Programs that are already compiled rely on these. Put each back, and add a new function,
+BROKEN = """Programs that exist rely on these. Put each back, and add a new function,
 constant or last field beside it:"""
 
 UNPINNED = """These are new, and once released can never change. If they are meant to be public, pin
@@ -53,4 +54,19 @@ def test_a_break_is_told_from_growth(subject, old, new, broken, tmp_path):
     (tmp_path / "orlop.h").write_text(HEADER.read_text().replace(old, new))
     describe = getattr(abi, subject)
     found = abi.breaks(describe(HEADER), describe(tmp_path / "orlop.h"))
+    assert [line.split()[0] for line in found] == broken
+
+
+@pytest.mark.parametrize(
+    ("changed", "broken"),
+    [
+        (lambda a, b=1, c=2, *, d=3: None, []),
+        (lambda a, c=2, b=1: None, ["f(b)"]),
+        (lambda a=0, b=1: None, []),
+        (lambda a, b: None, ["f(b=)"]),
+        (lambda renamed, b=1: None, ["f(a)"]),
+    ],
+)
+def test_so_is_one_in_python(changed, broken):
+    found = abi.breaks(fronts.parameters("f", lambda a, b=1: None), fronts.parameters("f", changed))
     assert [line.split()[0] for line in found] == broken

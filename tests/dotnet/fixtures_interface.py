@@ -1,0 +1,9 @@
+"""The pinned public interface of the C# package."""
+
+import shutil
+
+from dotnet_support import ROOT
+
+
+def write(folder):
+    shutil.copy(ROOT / "tests/release/abi/dotnet.txt", folder)
