@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/console.h"
+#include "base/format.h"
 
 #define AT(field) offsetof(options, field)
 

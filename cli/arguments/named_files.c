@@ -5,6 +5,7 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/format.h"
 
 char *split_scale(const char *argument, double *scale) {
   const char *colon = file_exists(argument) ? NULL : strrchr(argument, ':');

@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/format.h"
 #include "base/text.h"
 
 #define EXIT_USAGE 2
@@ -53,18 +54,9 @@ static void write_escaped(FILE *stream, const char *text) {
   }
 }
 
-static char *formatted(const char *format, va_list arguments) {
-  char *text;
-  if (vasprintf(&text, format, arguments) < 0) {
-    fputs("orlop: out of memory\n", stderr);
-    exit(EXIT_FAILURE);
-  }
-  return text;
-}
-
 static void say_formatted(const char *format, va_list arguments) {
   if (said_to == TO_NOWHERE) return;
-  char *text = formatted(format, arguments);
+  char *text = format_list(format, arguments);
   erase_transient();
   write_escaped(said_stream(), text);
   free(text);
@@ -124,7 +116,7 @@ void before_failing(void (*hook)(const char *message)) {
 }
 
 static void print_error(bool is_failure, const char *format, va_list arguments) {
-  char *text = formatted(format, arguments);
+  char *text = format_list(format, arguments);
   void (*hook)(const char *) = is_failure ? failure_hook : NULL;
   if (hook) {
     failure_hook = NULL;
@@ -166,50 +158,4 @@ void fail_usage(const char *command, const char *format, ...) {
 
 void check(orlop_status *status) {
   if (status) fail("%s", orlop_status_message(status));
-}
-
-void *allocate(size_t count, size_t size) {
-  void *block = calloc(count ? count : 1, size);
-  if (!block) fail("out of memory");
-  return block;
-}
-
-void *reallocate(void *block, size_t size) {
-  void *moved = realloc(block, size);
-  if (!moved) fail("out of memory");
-  return moved;
-}
-
-void *room_for_one_more(void *items, size_t count, size_t size) {
-  bool is_full = (count & (count - 1)) == 0; /* the room is a power of two */
-  return is_full ? reallocate(items, MAX(2 * count, 1) * size) : items;
-}
-
-char *format_text(const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  char *text = formatted(format, arguments);
-  va_end(arguments);
-  return text;
-}
-
-void append_text(char **text, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  char *more = formatted(format, arguments);
-  va_end(arguments);
-  char *longer = format_text("%s%s", *text ? *text : "", more);
-  free(more);
-  free(*text);
-  *text = longer;
-}
-
-char *take_message(orlop_status *status) {
-  char *message = status ? format_text("%s", orlop_status_message(status)) : NULL;
-  orlop_status_free(status);
-  return message;
-}
-
-const char *plural(size_t count) {
-  return count == 1 ? "" : "s";
 }

@@ -6,12 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/common.h"
 #include "orlop.h"
-
-#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
-#define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 /* Like printf, but control characters other than newlines are spelled out, so that a name from a
  * file cannot drive the terminal. Error messages get the same treatment. */
@@ -54,27 +50,5 @@ PRINTF(2) _Noreturn void fail_usage(const char *command, const char *format, ...
 
 /* Fails if `status` is an error. */
 void check(orlop_status *status);
-
-/* Zeroed. */
-void *allocate(size_t count, size_t size);
-
-/* What it adds is not zeroed. */
-void *reallocate(void *block, size_t size);
-
-/* Like printf, into a string that the caller frees. */
-PRINTF(1) char *format_text(const char *format, ...);
-
-/* The same, onto the end of *text, which may start as NULL. */
-PRINTF(2) void append_text(char **text, const char *format, ...);
-
-/* The message of `status`, which it frees, in a string that the caller frees; NULL for success. */
-char *take_message(orlop_status *status);
-
-/* For an array that has `count` items. It keeps room to grow into, so the caller keeps no capacity.
- */
-void *room_for_one_more(void *items, size_t count, size_t size);
-
-/* The ending of a regular noun for this many. */
-const char *plural(size_t count);
 
 #endif

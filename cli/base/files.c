@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/console.h"
+#include "base/format.h"
 
 bool file_exists(const char *path) {
   return access(path, F_OK) == 0;

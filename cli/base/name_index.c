@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/memory.h"
 
 typedef struct {
   const char *name;

@@ -23,4 +23,8 @@ void name_index_add(name_index *index, const char *name, size_t place);
 /* The name's place, or NOT_FOUND. */
 size_t name_index_find(const name_index *index, const char *name);
 
+static inline bool name_index_has(const name_index *index, const char *name) {
+  return name && name_index_find(index, name) != NOT_FOUND;
+}
+
 #endif

@@ -12,6 +12,8 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/format.h"
+#include "base/memory.h"
 
 void check_writable(const char *path) {
   struct stat existing;

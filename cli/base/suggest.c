@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/console.h"
+#include "base/common.h"
+#include "base/memory.h"
 
 /* The fewest insertions, deletions and replacements that turn one word into the other. */
 static size_t edit_distance(const char *from, const char *to) {

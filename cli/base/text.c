@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/format.h"
+#include "base/memory.h"
 
 #ifndef CLI_MINIMAL
 #include <utf8proc.h>

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/console.h"
+#include "base/format.h"
 #include "base/results.h"
 #include "commands/commands.h"
 #include "timing/workload.h"
@@ -45,6 +46,7 @@ static void print_usage(const orlop_memory_usage *usage) {
 }
 
 static void bench(const options *given) {
+  check_training_flags(given);
   workload w = workload_open(given);
   workload_warm_up(&w);
   measure(&w, (size_t)given->runs);

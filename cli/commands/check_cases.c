@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/console.h"
+#include "base/format.h"
 #include "base/results.h"
 #include "commands/check.h"
 #include "data/feed.h"

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/console.h"
+#include "base/format.h"
 #include "base/results.h"
 #include "commands/check.h"
 #include "data/random_inputs.h"

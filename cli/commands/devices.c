@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "base/console.h"
+#include "base/format.h"
 #include "base/results.h"
 #include "commands/commands.h"
 

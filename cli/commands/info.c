@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/format.h"
+#include "base/memory.h"
 #include "base/results.h"
 #include "commands/commands.h"
 #include "models/open.h"

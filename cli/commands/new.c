@@ -3,6 +3,7 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/format.h"
 #include "base/outputs.h"
 #include "base/results.h"
 #include "commands/commands.h"

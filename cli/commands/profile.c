@@ -4,6 +4,8 @@
 #include "arguments/named_files.h"
 #include "base/console.h"
 #include "base/files.h"
+#include "base/format.h"
+#include "base/memory.h"
 #include "base/outputs.h"
 #include "base/results.h"
 #include "commands/commands.h"
@@ -132,6 +134,7 @@ static void check_trace_path(const options *given) {
 }
 
 static void profile(const options *given) {
+  check_training_flags(given);
   if (given->output) check_trace_path(given);
   options recording = *given;
   check(orlop_profile_create(&recording.profile));

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/format.h"
 #include "base/interrupts.h"
 #include "base/outputs.h"
 #include "base/results.h"

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "base/console.h"
+#include "base/format.h"
+#include "base/memory.h"
 #include "base/random.h"
 #include "tensors/elements.h"
 #include "tensors/lines.h"

@@ -5,6 +5,8 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/format.h"
+#include "base/memory.h"
 
 #define NPY_START "\x93NUMPY\x01"
 #define NPY_TEXT_SIZE 118 /* which aligns the elements */

@@ -6,6 +6,8 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/format.h"
+#include "base/memory.h"
 #include "base/name_index.h"
 #include "data/table/encoding.h"
 

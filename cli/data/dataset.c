@@ -6,6 +6,8 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/format.h"
+#include "base/memory.h"
 
 #define DEFAULT_BATCH_SIZE 64
 #define FINGERPRINTED_SAMPLES 64

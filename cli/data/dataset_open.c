@@ -4,6 +4,8 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/format.h"
+#include "base/memory.h"
 #include "data/array_files.h"
 #include "data/classes.h"
 #include "data/dataset.h"

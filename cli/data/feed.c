@@ -5,6 +5,8 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/format.h"
+#include "base/memory.h"
 #include "data/array_files.h"
 
 static const char *input_name(const orlop_model *model, size_t index) {

@@ -6,6 +6,7 @@
 
 #include "base/console.h"
 #include "base/cpus.h"
+#include "base/memory.h"
 
 #define MOST_WORKERS 8
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/console.h"
+#include "base/memory.h"
 #include "data/classes.h"
 
 static const char *const meanings[] = {"", "classes", "yes_or_no", "numbers"};

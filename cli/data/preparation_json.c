@@ -1,5 +1,6 @@
 /* A preparation as the JSON of a model's metadata. */
 #include "base/console.h"
+#include "base/format.h"
 #include "data/preparation.h"
 
 static bool has_preprocessing(const preparation *p) {

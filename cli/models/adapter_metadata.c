@@ -6,6 +6,7 @@
 #include "arguments/named_files.h"
 #include "base/console.h"
 #include "base/files.h"
+#include "base/format.h"
 #include "base/outputs.h"
 #include "data/preparation.h"
 

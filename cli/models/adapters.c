@@ -5,6 +5,8 @@
 
 #include "arguments/named_files.h"
 #include "base/console.h"
+#include "base/format.h"
+#include "base/memory.h"
 #include "models/adapter_metadata.h"
 
 static void add_mapping(const options *given, orlop_adapter_options *settings, const char *text) {

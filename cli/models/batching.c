@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/console.h"
+#include "base/format.h"
 #include "models/open.h"
 #include "models/probe.h"
 #include "tensors/elements.h"
@@ -105,14 +106,16 @@ static orlop_status *open_batch(trial *t) {
     if (orlop_value_rank(input) > 0)
       orlop_builder_free_dim(t->builder, orlop_value_name(input), 0, "batch");
   }
+  name_index varying = dependents_of_inputs(model);
   orlop_status *status = apply_edits(t);
   for (size_t i = 0; !status && i < orlop_model_node_count(model); i++) {
     const orlop_node *node = orlop_model_node(model, i);
     if (!node_is(node, "Reshape") || !producer_of(t->edited, orlop_node_output(node, 0))) continue;
-    bool is_fixed = !depends_on_inputs(model, orlop_node_input(node, 1));
-    if (is_fixed && depends_on_inputs(model, orlop_node_input(node, 0)))
+    bool is_fixed = !name_index_has(&varying, orlop_node_input(node, 1));
+    if (is_fixed && name_index_has(&varying, orlop_node_input(node, 0)))
       status = open_reshape(t, node);
   }
+  name_index_release(&varying);
   return status;
 }
 

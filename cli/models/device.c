@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/format.h"
+#include "base/memory.h"
 #include "base/results.h"
 #include "mpi/cluster.h"
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/console.h"
+#include "base/format.h"
 #include "models/probe.h"
 #include "tensors/elements.h"
 
@@ -15,14 +16,18 @@ static bool is_linear(const orlop_node *node) {
 }
 
 static const orlop_node *find_head(const orlop_model *model, const char *output) {
+  name_index varying = dependents_of_inputs(model);
   const orlop_node *node = producer_of(model, output);
   for (int i = 0; node && i < MOST_NODES_AFTER; i++) {
-    if (is_linear(node) && !depends_on_inputs(model, orlop_node_input(node, 1))) return node;
+    if (is_linear(node) && !name_index_has(&varying, orlop_node_input(node, 1))) {
+      name_index_release(&varying);
+      return node;
+    }
     const char *source = NULL;
     size_t sources = 0;
     for (size_t k = 0; k < orlop_node_input_count(node); k++) {
       bool is_shape = k > 0 && node_is(node, "Reshape");
-      if (is_shape || !depends_on_inputs(model, orlop_node_input(node, k))) continue;
+      if (is_shape || !name_index_has(&varying, orlop_node_input(node, k))) continue;
       source = orlop_node_input(node, k);
       sources++;
     }

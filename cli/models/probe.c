@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-#include "base/console.h"
+#include "base/common.h"
+#include "base/format.h"
 #include "models/open.h"
 
 static bool writes(const orlop_node *node, const char *value) {
@@ -45,20 +46,25 @@ static bool is_input(const orlop_model *model, const char *value) {
   return false;
 }
 
-bool depends_on_inputs(const orlop_model *model, const char *value) {
-  string_list sources = {0};
-  string_list_add(&sources, value);
-  bool depends = false;
-  for (size_t next = 0; !depends && next < sources.count; next++) {
-    depends = is_input(model, sources.items[next]);
-    const orlop_node *node = producer_of(model, sources.items[next]);
-    for (size_t i = 0; node && i < orlop_node_input_count(node); i++) {
-      const char *source = orlop_node_input(node, i);
-      if (string_list_find(&sources, source) == sources.count) string_list_add(&sources, source);
+static bool reads_any(const orlop_node *node, const name_index *values) {
+  for (size_t i = 0; i < orlop_node_input_count(node); i++) {
+    if (name_index_has(values, orlop_node_input(node, i))) return true;
+  }
+  return false;
+}
+
+name_index dependents_of_inputs(const orlop_model *model) {
+  name_index dependents = {0};
+  for (size_t i = 0; i < orlop_model_input_count(model); i++)
+    name_index_add(&dependents, orlop_value_name(orlop_model_input(model, i)), 0);
+  for (size_t i = 0; i < orlop_model_node_count(model); i++) {
+    const orlop_node *node = orlop_model_node(model, i);
+    if (!reads_any(node, &dependents)) continue;
+    for (size_t k = 0; k < orlop_node_output_count(node); k++) {
+      if (*orlop_node_output(node, k)) name_index_add(&dependents, orlop_node_output(node, k), 0);
     }
   }
-  free((void *)sources.items);
-  return depends;
+  return dependents;
 }
 
 static bool is_used(const orlop_model *model, const char *name) {

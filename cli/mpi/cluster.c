@@ -7,7 +7,9 @@
 
 #include "base/console.h"
 #include "base/cpus.h"
+#include "base/format.h"
 #include "base/interrupts.h"
+#include "base/memory.h"
 #include "base/results.h"
 #include "base/text.h"
 #include "mpi/transport.h"

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/console.h"
+#include "base/format.h"
 #include "models/probe.h"
 #include "tensors/elements.h"
 #include "tensors/lines.h"

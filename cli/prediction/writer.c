@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "base/files.h"
+#include "base/format.h"
+#include "base/memory.h"
 #include "base/outputs.h"
 #include "base/results.h"
 #include "data/classes.h"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/console.h"
+#include "base/format.h"
 #include "tensors/elements.h"
 #include "tensors/shape.h"
 #include "tensors/values.h"

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/console.h"
+#include "base/format.h"
 #include "base/results.h"
 #include "base/text.h"
 #include "tensors/elements.h"

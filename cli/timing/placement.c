@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "base/console.h"
+#include "base/format.h"
+#include "base/memory.h"
 #include "base/results.h"
 #include "models/probe.h"
 #include "timing/workload.h"

@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 
+#include "arguments/flags.h"
 #include "base/clock.h"
 #include "base/console.h"
+#include "base/memory.h"
 #include "base/results.h"
 #include "data/random_inputs.h"
 #include "models/adapters.h"
@@ -77,6 +79,16 @@ static void prepare_training(workload *w, const orlop_model *model, const option
   print_trainer(w->trainer, &settled);
   print_memory(w->trainer, w->batch);
   print_threads(orlop_trainer_threads(w->trainer));
+}
+
+void check_training_flags(const options *given) {
+  bool follows_loss = false;
+  for (const flag *f = flags; !given->train && f->name; f++) {
+    follows_loss = follows_loss || is_same_text(f->name, "--loss");
+    bool is_for_training = follows_loss || is_same_text(f->name, "--recompute");
+    if (is_for_training && (f->commands & TIMING) && flag_is_given(f, given))
+      fail_usage(given->command, "%s needs --train", f->name);
+  }
 }
 
 workload workload_open(const options *given) {

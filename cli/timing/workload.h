@@ -32,6 +32,9 @@ double *workload_time(const workload *w, size_t asked_runs, size_t *runs);
 
 #define WORKLOAD_HELP                                                          \
   "Inputs without -i are random, and their dynamic dimensions default to 1.\n" \
-  "--recompute, --loss and the flags after --loss apply to --train.\n" LOSS_HELP
+  "--recompute, --loss and the flags after --loss need --train.\n" LOSS_HELP
+
+/* For `bench` and `profile`, where the flags of training would do nothing without --train. */
+void check_training_flags(const options *given);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/console.h"
+#include "base/memory.h"
 #include "base/random.h"
 #include "mpi/cluster.h"
 #include "training/class_weights.h"

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/console.h"
 #include "base/files.h"
+#include "base/format.h"
 #include "base/interrupts.h"
 #include "base/outputs.h"
 #include "base/results.h"

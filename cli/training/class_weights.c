@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/format.h"
+#include "base/memory.h"
 #include "tensors/lines.h"
 
 /* For YES_OR_NO, the classes are the places along the last axis, and their yeses are counted. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/format.h"
 #include "base/progress.h"
 #include "mpi/cluster.h"
 #include "training/batches.h"

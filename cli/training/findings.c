@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-#include "base/console.h"
+#include "base/common.h"
+#include "base/memory.h"
 
 findings findings_create(size_t term, size_t classes) {
   findings f = {term, classes, allocate(classes, sizeof(class_counts))};

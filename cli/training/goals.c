@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/format.h"
 #include "data/classes.h"
 
 /* What the arguments say for that value: NAME=..., or else one without a name, or else NULL. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/memory.h"
 
 /* These names, and the order of the fields, are part of the checkpoints' format. */
 #define STRETCHES "orlop.train.updates"

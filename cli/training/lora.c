@@ -7,6 +7,7 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/format.h"
 #include "base/outputs.h"
 #include "models/adapter_metadata.h"
 

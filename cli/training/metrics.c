@@ -6,6 +6,7 @@
 
 #include "base/console.h"
 #include "base/interrupts.h"
+#include "base/memory.h"
 #include "base/progress.h"
 #include "base/results.h"
 #include "data/loader.h"

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/console.h"
+#include "base/format.h"
 #include "data/labels.h"
 #include "models/probe.h"
 #include "tensors/elements.h"

@@ -7,6 +7,7 @@
 
 #include "arguments/flags.h"
 #include "base/console.h"
+#include "base/format.h"
 
 /* These names, and the wording of the entries, are part of the checkpoints' format. */
 #define PREFIX "orlop.train."

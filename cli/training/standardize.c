@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/console.h"
+#include "base/memory.h"
 #include "tensors/elements.h"
 
 /* By Welford's method. A column that never changes keeps a deviation of 1. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/format.h"
 #include "base/results.h"
 #include "models/head.h"
 #include "models/open.h"

@@ -53,6 +53,8 @@ def test_help(cli, command):
         ("train m --lr nan", "a number above 0"),
         ("train m --lr 1e-3x", "a number above 0"),
         ("bench m --train=no", "takes no value"),
+        ("bench m --lora-rank 4", "--lora-rank needs --train"),
+        ("profile m --recompute", "--recompute needs --train"),
         ("train m --data x --labels y", "needs -o"),
         ("train m --data x -o t --loss model --labels y", "takes no labels"),
         ("train m --data x --labels y -o t --nesterov", "needs --momentum"),

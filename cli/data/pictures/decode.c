@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/console.h"
+#include "base/format.h"
 
 #define MOST_PIXELS ((size_t)1 << 28)
 #define ORIENTATION_TAG 0x112

@@ -7,6 +7,8 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/format.h"
+#include "base/memory.h"
 #include "data/pictures/decode.h"
 
 /* Links to folders are followed, so this is what ends a circle of them. */

@@ -1,7 +1,8 @@
 #include <setjmp.h>
 #include <string.h>
 
-#include "base/console.h"
+#include "base/common.h"
+#include "base/format.h"
 #include "data/pictures/decode.h"
 
 /* These need stdio.h before them, and the second needs the first. */

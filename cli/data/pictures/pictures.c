@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/format.h"
 #include "data/array_files.h"
 #include "data/classes.h"
 #include "tensors/elements.h"

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/console.h"
+#include "base/format.h"
+#include "base/memory.h"
 #include "data/pictures/decode.h"
 
 #define ADDRESS_PREFIX "data:image/png;base64,"

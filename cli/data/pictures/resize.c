@@ -3,7 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/console.h"
+#include "base/common.h"
+#include "base/memory.h"
 #include "base/random.h"
 #include "data/pictures/decode.h"
 

@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "base/format.h"
+#include "base/memory.h"
+
 static void add_column(column_list *list, size_t place) {
   list->places = room_for_one_more(list->places, list->count, sizeof *list->places);
   list->places[list->count++] = place;

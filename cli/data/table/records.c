@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/console.h"
+#include "base/common.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 /* A quote that is not closed within this is taken for a mistake. */

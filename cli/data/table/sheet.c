@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/format.h"
+#include "base/memory.h"
 #include "base/suggest.h"
 #include "data/table/encoding.h"
 #include "data/table/numbers.h"

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "base/format.h"
+#include "base/memory.h"
 #include "data/array_files.h"
 #include "data/classes.h"
 #include "data/table/columns.h"

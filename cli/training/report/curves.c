@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/console.h"
+#include "base/memory.h"
 
 enum { WIDTH = 360, HEIGHT = 230, LEFT = 56, RIGHT = 14, TOP = 10, BOTTOM = 38, MOST_DOTS = 40 };
 

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/console.h"
+#include "base/common.h"
+#include "base/memory.h"
 #include "data/classes.h"
 #include "data/pictures/decode.h"
 #include "tensors/elements.h"

@@ -6,6 +6,7 @@
 #include "arguments/flags.h"
 #include "base/console.h"
 #include "base/files.h"
+#include "base/format.h"
 #include "base/outputs.h"
 #include "base/results.h"
 #include "training/report/classes.h"
