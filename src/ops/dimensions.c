@@ -34,24 +34,6 @@ bool ol_need_shape_of(ol_builder *b, const char *name, const ol_value *value,
          ol_need_dims(b, name, value, (ol_int_list){like->type.dims, (size_t)like->type.rank});
 }
 
-static bool widens(const ol_type *operand, const ol_type *target) {
-  if (target->rank < 0) return false;
-  if (operand->rank > target->rank) return true;
-  for (int back = 1; back <= operand->rank; back++) {
-    bool is_one = target->dims[target->rank - back] == 1;
-    if (is_one && ol_dims_differ(operand->dims[operand->rank - back], 1)) return true;
-  }
-  return false;
-}
-
-void ol_forbid_widening(ol_builder *b, const char *name, const ol_value *operand,
-                        const ol_value *target) {
-  if (!operand || !widens(&operand->type, &target->type)) return;
-  ol_builder_fail(b,
-                  OL_BAD_INPUT("'%s' is %s, but must broadcast to %s", name,
-                               ol_describe(&operand->type).text, ol_describe(&target->type).text));
-}
-
 ol_value *ol_axis_size(ol_builder *b, ol_value *x, int64_t axis) {
   return ol_emit(b, &ol_op_shape, OL_IN(x),
                  OL_ATTRS(OL_INT("start", axis), OL_INT("end", axis + 1)));

@@ -20,11 +20,6 @@ bool ol_need_dims(ol_builder *b, const char *name, const ol_value *value, ol_int
 /* The same for the dimensions of `like`. */
 bool ol_need_shape_of(ol_builder *b, const char *name, const ol_value *value, const ol_value *like);
 
-/* For an operand that may be broadcast to `target`, but not the other way: the builder fails if
- * `operand`, which may be NULL, is sure to change the shape of `target`. */
-void ol_forbid_widening(ol_builder *b, const char *name, const ol_value *operand,
-                        const ol_value *target);
-
 /* The size of one axis, as an int64 vector of one element. */
 ol_value *ol_axis_size(ol_builder *b, ol_value *x, int64_t axis);
 

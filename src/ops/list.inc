@@ -653,7 +653,7 @@ OL_OP(blackman_window)
 /* signal/mel.c */
 OL_OP(mel_weight_matrix)
 
-/* reduce/likelihood.c */
+/* loss/likelihood.c */
 OL_OP(negative_log_likelihood_loss)
 OL_OP(softmax_cross_entropy_loss)
 
@@ -746,3 +746,7 @@ OL_OP(ort_gru_grad)
 
 /* ort_training/resize.c */
 OL_OP(ort_resize_grad)
+
+/* misfits.c */
+OL_OP(forbid_widening)
+OL_OP(need_same_batch)

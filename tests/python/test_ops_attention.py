@@ -364,3 +364,12 @@ def test_grouped_matmul(dtype, tokens, depth, transposed):
 )
 def test_bad_input(case, message):
     check_error(case, message)
+
+
+def test_batches_that_only_a_run_tells_must_be_equal_too():
+    case = attention("f32[1,2,3,4]", "f32[2,2,3,4]", "f32[2,2,3,4]")
+    for each in case.model.graph.input:
+        each.type.tensor_type.shape.dim[0].dim_param = f"batch of {each.name}"
+    session = orlop.InferenceSession(case.model)
+    with pytest.raises(orlop.InvalidArgumentError, match="same batch size"):
+        session.run(None, case.feeds)

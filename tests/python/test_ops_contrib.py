@@ -278,4 +278,4 @@ def test_a_short_attention_bias_hides_no_keys():
     ],
 )
 def test_an_addend_cannot_widen_the_result(name, inputs):
-    check_error(op(name, *inputs, domain="com.microsoft"), "must broadcast to", dynamic=False)
+    check_error(op(name, *inputs, domain="com.microsoft"), "must broadcast to")

@@ -105,4 +105,4 @@ def test_bad_input(case, message):
 
 @pytest.mark.parametrize("c", ["f32[3,5]", "f32[1,1,5]"])
 def test_c_cannot_widen_the_product(c):
-    check_error(op("Gemm", "f32[1,4]", "f32[4,5]", c), "'C' .* must broadcast to", dynamic=False)
+    check_error(op("Gemm", "f32[1,4]", "f32[4,5]", c), "'C' .* must broadcast to")

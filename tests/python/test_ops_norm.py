@@ -201,4 +201,4 @@ def test_bad_input(case, message):
     ids=str,
 )
 def test_weights_cannot_widen_the_input(case):
-    check_error(case, "must broadcast to", dynamic=False)
+    check_error(case, "must broadcast to")

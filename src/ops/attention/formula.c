@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "ops/misfits.h"
+
 orlop_dtype ol_attr_softmax_precision(ol_attr_reader *reader) {
   int64_t precision = ol_attr_int(reader, "softmax_precision", ORLOP_UNDEFINED);
   if (ol_dtype_valid(precision) && ol_dtype_in((orlop_dtype)precision, OL_FLOAT_OR_HALF_TYPES))
@@ -28,18 +30,13 @@ ol_value *ol_after_past(ol_builder *b, ol_value *past, ol_value *x) {
   return past ? ol_concat(b, OL_IN(past, x), 2) : x;
 }
 
-static ol_status check_same_batch(const ol_type *x, const ol_type *shared) {
-  if (!ol_dims_differ(x->dims[0], shared->dims[0])) return NULL;
-  return OL_BAD_INPUT("the queries, keys and values must have the same batch size");
-}
-
 /* The query heads that share a head of `shared` become more rows of one matrix. */
 static ol_value *grouped_product(ol_builder *b, ol_value *x, ol_value *shared) {
   if (!ol_need_rank_in(b, "query", x, 4, 4) || !ol_need_rank_in(b, "key", shared, 4, 4)) {
     return &b->placeholder;
   }
   if (ol_dims_equal(x->type.dims[1], shared->type.dims[1])) {
-    ol_builder_fail(b, check_same_batch(&x->type, &shared->type)); /* MatMul would broadcast */
+    ol_need_same_batch(b, x, shared); /* MatMul would broadcast */
     return ol_binary(b, &ol_op_matmul, x, shared);
   }
   ol_value *rows = ol_binary(b, &ol_op_group_heads, x, shared);
@@ -96,7 +93,7 @@ static ol_status group_heads_infer(ol_infer *c) {
   int64_t heads = x->dims[1];
   int64_t groups = shared->dims[1];
   bool known = ol_known(heads) && ol_known(groups);
-  OL_TRY(check_same_batch(x, shared));
+  OL_TRY(ol_check_same_batch(x, shared));
   if (known && (groups == 0 || heads % groups != 0)) {
     return OL_BAD_INPUT("%zu query heads cannot share %zu heads of keys and values", (size_t)heads,
                         (size_t)groups);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ops/contrib/contrib.h"
+#include "ops/misfits.h"
 
 static void gelu_expand(ol_builder *b, const ol_node *node, ol_value **out) {
   ol_value *bias = node->input_count > 1 ? node->in[1] : NULL;

@@ -3,6 +3,7 @@
 
 #include "ops/dimensions.h"
 #include "ops/linear/product.h"
+#include "ops/misfits.h"
 
 /* A vector is a row on the left and a column on the right, and its extra axis goes again. */
 static ol_value *multiply(ol_builder *b, ol_value *left, ol_value *right) {

@@ -7,6 +7,7 @@
 #include "kernels/matrix.h"
 #include "kernels/norm.h"
 #include "ops/dimensions.h"
+#include "ops/misfits.h"
 #include "ops/offer.h"
 
 typedef struct {

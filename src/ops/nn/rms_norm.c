@@ -3,6 +3,7 @@
 
 #include "kernels/rows.h"
 #include "ops/dimensions.h"
+#include "ops/misfits.h"
 
 typedef struct {
   float epsilon;
