@@ -40,6 +40,31 @@ static void check_file_kept(const char *argument, const char *path, const char *
   }
 }
 
+static void check_kept_at(const char *start, const char *ending, const char *path,
+                          const char *writer) {
+  char *file = format_text("%s%s", start, ending);
+  if (is_same_file(file, path)) fail("%s would overwrite '%s', which is read", writer, path);
+  free(file);
+}
+
+static void check_adapter_folder_kept(const char *argument, const char *path, const char *writer) {
+  char *folder = split_scale(argument, NULL);
+  check_kept_at(folder, "/adapter_model.safetensors", path, writer);
+  check_kept_at(folder, "/adapter_config.json", path, writer);
+  free(folder);
+}
+
+/* Files that are read without being named. External data goes by the names that exporters give it.
+ */
+static void check_companions_kept(const options *given, const char *path, const char *writer) {
+  check_kept_at(given->model, ".data", path, writer);
+  check_kept_at(given->model, "_data", path, writer);
+  for (size_t i = 0; i < given->adapters.count; i++)
+    check_adapter_folder_kept(given->adapters.items[i], path, writer);
+  for (size_t i = 1; i < given->paths.count; i++)
+    check_adapter_folder_kept(given->paths.items[i], path, writer);
+}
+
 void check_named_files_kept(const options *given, const char *path, const char *writer) {
   const char *const files[] = {given->classes, given->loss_graph, given->first_weights};
   for (size_t i = 0; i < COUNT(files); i++) check_file_kept(files[i], path, writer);
@@ -49,4 +74,5 @@ void check_named_files_kept(const options *given, const char *path, const char *
   }
   for (size_t i = 1; i < given->paths.count; i++)
     check_file_kept(given->paths.items[i], path, writer);
+  check_companions_kept(given, path, writer);
 }

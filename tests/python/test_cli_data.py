@@ -59,16 +59,23 @@ def test_no_file_that_is_read_is_overwritten(cli):
         "run m.onnx -i x=set.npz:first -o set.npz",
         "run m.onnx -i x.npy --adapter a.safetensors:0.5 -o a.safetensors",
         "lora merge m.onnx a.safetensors -o a.safetensors",
+        "lora merge m.onnx folder -o folder/adapter_model.safetensors",
+        "run m.onnx -i x.npy --adapter folder:0.5 -o folder/adapter_model.safetensors",
         "profile m.onnx --runs 1 -o m.onnx",
+        "profile m.onnx --runs 1 -o m.onnx.data",
+        "train m.onnx --data x.npy --labels y.npy --report m.onnx.data -o t.onnx",
         "profile m.onnx --runs 1 -i x.npy -o x.npy",
     ],
 )
 def test_no_command_writes_over_an_input_or_an_adapter(cli, line):
     x = np.ones((2, 16), np.float32)
-    cli.save(m=linear((16,)), x=x)
+    cli.save(m=linear((16,)), x=x, y=np.arange(2))
     np.savez(cli.folder / "set.npz", first=x, second=x)
     pair = {"w.lora_A.weight": x[:1], "w.lora_B.weight": np.ones((3, 1), np.float32)}
     safetensors.numpy.save_file(pair, cli.folder / "a.safetensors")
+    (cli.folder / "folder").mkdir()
+    safetensors.numpy.save_file(pair, cli.folder / "folder/adapter_model.safetensors")
+    (cli.folder / "m.onnx.data").write_bytes(b"weights")
     cli.fails(line, "would overwrite")
 
 
