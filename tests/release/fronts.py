@@ -13,9 +13,13 @@ from release_support import BUILD, run
 
 MODULES = [
     "orlop",
+    "orlop.backend",
+    "orlop.capi.onnxruntime_inference_collection",
+    "orlop.capi.onnxruntime_pybind11_state",
     "orlop.training.api",
     "orlop.training.artifacts",
     "orlop.training.onnxblock",
+    "orlop.training.onnxblock.blocks",
     "orlop.training.onnxblock.loss",
     "orlop.training.onnxblock.optim",
 ]
@@ -53,13 +57,22 @@ def class_facts(name, cls):
     return facts
 
 
+def public_names(module):
+    """Without `__all__`, those that it defines itself."""
+    defined = vars(module).items()
+    own = [key for key, each in defined if getattr(each, "__module__", "") == module.__name__]
+    return getattr(module, "__all__", [key for key in own if not key.startswith("_")])
+
+
 def python():
     sys.path.insert(0, str(BUILD / "python"))
-    facts = {}
+    facts, first_names = {}, {}
     for module in map(importlib.import_module, MODULES):
-        for key in module.__all__:
+        for key in public_names(module):
             name, thing = f"{module.__name__}.{key}", getattr(module, key)
-            if inspect.isclass(thing):
+            if inspect.isclass(thing) and first_names.setdefault(thing, name) != name:
+                facts[name] = f"another name of {first_names[thing]}"
+            elif inspect.isclass(thing):
                 facts |= class_facts(name, thing)
             elif inspect.isfunction(thing):
                 facts |= {name: "function"} | parameters(name, thing)
