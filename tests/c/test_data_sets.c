@@ -47,6 +47,19 @@ static void reads_each_format(void **state) {
 }
 
 #ifndef OL_MINIMAL
+static void reads_a_file_without_tensors(void **state) {
+  const orlop_tensor_format formats[] = {ORLOP_FORMAT_NPZ, ORLOP_FORMAT_SAFETENSORS};
+  for (size_t f = 0; f < OL_COUNT(formats); f++) {
+    assert_ok(orlop_tensors_save(NULL, NULL, 0, formats[f], path));
+    orlop_tensor_set *loaded, *opened;
+    assert_ok(orlop_tensor_set_load(path, &loaded));
+    assert_ok(orlop_tensor_set_open(path, scratch_folder, &opened));
+    assert_int_equal(orlop_tensor_set_count(loaded) + orlop_tensor_set_count(opened), 0);
+    orlop_tensor_set_release(loaded);
+    orlop_tensor_set_release(opened);
+  }
+}
+
 static void survives_a_damaged_archive(void **state) {
   orlop_tensor *tensor = random_rows(1, NULL, 3, 4);
   save(tensor, ORLOP_FORMAT_NPZ);
@@ -71,6 +84,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(reads_each_format),
 #ifndef OL_MINIMAL
+      cmocka_unit_test(reads_a_file_without_tensors),
       cmocka_unit_test(survives_a_damaged_archive),
 #endif
   };

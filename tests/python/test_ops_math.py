@@ -396,12 +396,12 @@ ERRORS = [
     (op("Mod", "i32[2]", "i32[2]", fmod=2), "fmod"),
     (op("Gelu", "f32[2]", approximate="fast"), "approximate"),
     (op("PRelu", "f32[3]", "f32[2,3]"), "slope"),
-    (op("Clip", "f32[3]", const("f32[3]")), "scalar"),
+    (op("Clip", "f32[3]", const("f32[3]")), "must have one element"),
     (op("Cast", "f32[2]"), "'to' is missing"),
     (op("Cast", "f32[2]", to=99), "not an element type"),
     (op("Cast", "f32[2]", to=TensorProto.COMPLEX64), "complex64"),
     (op("Dropout", "f32[2]", f32(1), np.bool_(True)), "ratio"),
-    (op("Dropout", "f32[2]", const("f32[2]"), np.bool_(True)), "scalar"),
+    (op("Dropout", "f32[2]", const("f32[2]"), np.bool_(True)), "must have one element"),
 ]
 
 

@@ -5,8 +5,16 @@
 #include "formats/arrays/array_file.h"
 #include "formats/arrays/npz.h"
 
+/* An archive without entries is only its closing record: a signature, counts and places that are
+ * all zero, and the length of a comment. minizip refuses it. */
+static bool is_empty_zip(ol_bytes bytes) {
+  static const char start[20] = "PK\5\6";
+  return bytes.size >= sizeof start + sizeof(uint16_t) &&
+         memcmp(bytes.data, start, sizeof start) == 0;
+}
+
 bool ol_is_zip(ol_bytes bytes) {
-  return bytes.size >= 4 && memcmp(bytes.data, "PK\3\4", 4) == 0;
+  return is_empty_zip(bytes) || (bytes.size >= 4 && memcmp(bytes.data, "PK\3\4", 4) == 0);
 }
 
 #ifdef OL_MINIMAL
@@ -108,6 +116,7 @@ static ol_status read_entry(unzFile archive, ol_source source, char *name, uint6
 }
 
 ol_status ol_npz_read(ol_buffer *file, const char *scratch_folder, ol_tensor_set *set) {
+  if (is_empty_zip((ol_bytes){file->data, file->size})) return NULL;
   zlib_filefunc64_def functions = {stream_open, stream_read,    NULL,           stream_tell,
                                    stream_seek, stream_is_fine, stream_is_fine, &(stream){file}};
   errno = 0;
