@@ -13,11 +13,11 @@ find "$build" -name '*.gcda' -delete
 status=0
 ctest --test-dir "$build" --output-on-failure --no-tests=error || status=1
 # The counters cannot be written to the full disk of one test.
-.venv/bin/coverage run --source "$build/python/orlop" -m pytest -q tests/python \
+.venv/bin/coverage run --source bindings/python/orlop -m pytest -q tests/python \
   --ignore tests/python/test_cli_full_disk.py || status=1
 .venv/bin/python -m pytest -q tests/compat tests/cuda || status=1
 
-# Threads race on the counters, which can make a count absurd but never zero.
+# Threads race on the counters. One that turns negative counts as zero, so figures err downwards.
 .venv/bin/gcovr "$build" -j "$(getconf _NPROCESSORS_ONLN)" --filter '(src|cli|bindings|shim)/' \
   --merge-lines --merge-mode-functions=merge-use-line-min --gcov-ignore-parse-errors=all \
   --txt "$build/c.txt" --csv "$build/c.csv"
