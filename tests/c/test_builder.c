@@ -285,14 +285,46 @@ static void frees_a_dimension(void **state) {
   orlop_builder_release(b);
 }
 
+static void takes_floats_strings_and_tensors_as_attributes(void **state) {
+  orlop_builder *b = empty_builder();
+  orlop_tensor *three, *y;
+  assert_ok(orlop_tensor_create(ORLOP_FLOAT32, NULL, 0, &(float){3}, &three));
+  orlop_builder_add_node(b, "Constant", NULL, NULL, 0, NAMES("list"));
+  orlop_builder_set_floats(b, "value_floats", (const float[]){-1, 2}, 2);
+  orlop_builder_add_node(b, "Constant", NULL, NULL, 0, NAMES("three"));
+  orlop_builder_set_tensor(b, "value", three);
+  orlop_tensor_release(three);
+  orlop_builder_add_node(b, "Constant", NULL, NULL, 0, NAMES("pads"));
+  orlop_builder_set_ints(b, "value_ints", DIMS(1, 0));
+  orlop_builder_add_node(b, "Mul", NULL, NAMES("list", "three"), NAMES("product"));
+  orlop_builder_add_node(b, "Pad", NULL, NAMES("product", "pads"), NAMES("y"));
+  orlop_builder_set_string(b, "mode", "edge");
+  orlop_builder_add_output(b, "y");
+
+  orlop_model *model;
+  orlop_session *session;
+  assert_ok(finish_and_release(b, &model));
+  assert_ok(reload(&model));
+  assert_ok(orlop_session_create(model, NULL, &session));
+  assert_ok(orlop_session_run(session, NULL, NULL, 0, (const char *[]){"y"}, &y, 1));
+  const float expected[] = {-3, -3, 6};
+  assert_int_equal(orlop_tensor_size(y), sizeof expected);
+  assert_memory_equal(orlop_tensor_data(y), expected, sizeof expected);
+  orlop_tensor_release(y);
+  orlop_session_release(session);
+  orlop_model_release(model);
+}
+
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(builds_a_model_in_any_order),
-                                     cmocka_unit_test(replaces_a_classifiers_head),
-                                     cmocka_unit_test(goes_on_after_finishing_and_shares_weights),
-                                     cmocka_unit_test(random_weights_are_uniform_and_repeatable),
-                                     cmocka_unit_test(frees_a_dimension),
-                                     cmocka_unit_test(reports_the_first_bad_call),
-                                     cmocka_unit_test(refuses_inconsistent_graphs),
-                                     cmocka_unit_test(survives_each_failed_allocation)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(builds_a_model_in_any_order),
+      cmocka_unit_test(replaces_a_classifiers_head),
+      cmocka_unit_test(goes_on_after_finishing_and_shares_weights),
+      cmocka_unit_test(random_weights_are_uniform_and_repeatable),
+      cmocka_unit_test(frees_a_dimension),
+      cmocka_unit_test(takes_floats_strings_and_tensors_as_attributes),
+      cmocka_unit_test(reports_the_first_bad_call),
+      cmocka_unit_test(refuses_inconsistent_graphs),
+      cmocka_unit_test(survives_each_failed_allocation)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

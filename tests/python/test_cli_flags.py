@@ -121,3 +121,24 @@ def test_class_weights_make_a_validation_loss_that_no_batch_size_changes(cli, va
         return cli.json(f"{TRAIN} {flags} -o t.onnx")["kept"]["val_loss"]
 
     assert validation_loss(3) == pytest.approx(validation_loss(50), rel=1e-5)
+
+
+def test_balanced_weights_make_each_class_count_alike(cli):
+    labels = np.minimum(np.arange(50) // 3, 2)  # 3, 3 and 44 of them
+    cli.save(y=labels)
+    losses = -log_softmax(cli.predict("m.onnx", x=scaled(IMAGES)))[np.arange(50), labels]
+    expected = np.mean([losses[labels == each].mean() for each in range(3)])
+    results = cli.json("eval m.onnx --data x.npy --labels y.npy --class-weights balanced")
+    assert results["loss"] == pytest.approx(expected, rel=1e-5)
+
+
+def test_balanced_weights_make_yeses_count_as_much_as_noes(cli):
+    yeses = np.float32(np.arange(50)[:, None] < [5, 20, 40])
+    cli.save(y=yeses)
+    scores = np.float64(cli.predict("m.onnx", x=scaled(IMAGES)))
+    weights = (50 - yeses.sum(0)) / yeses.sum(0)
+    losses = weights * yeses * np.logaddexp(0, -scores) + (1 - yeses) * np.logaddexp(0, scores)
+    results = cli.json(
+        "eval m.onnx --data x.npy --labels y.npy --loss bce --class-weights balanced"
+    )
+    assert results["loss"] == pytest.approx(losses.mean(), rel=1e-5)

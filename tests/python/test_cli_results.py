@@ -144,3 +144,15 @@ def test_json_is_alone_on_standard_output_even_after_a_failure(cli):
     with cli.start("info absent.onnx --json") as process:
         assert "absent.onnx" in json.loads(process.communicate()[0])["error"]
     assert process.returncode == 1
+
+
+def test_the_report_shows_a_picture_file_that_was_mistaken(cli):
+    """Both folders have one colour, so whichever class the model says, one picture is wrong."""
+    for name in ("a", "b"):
+        (cli.folder / "photos" / name).mkdir(parents=True)
+        Image.new("RGB", (9, 7), (200, 30, 90)).save(cli.folder / "photos" / name / "0.png")
+    cli.save(two=linear((3, 4, 4), outputs=2))
+    cli("eval two.onnx --data photos --report r.html")
+    [address] = [each for each in Page(cli.files()["r.html"]).addresses if "image/png" in each]
+    with Image.open(io.BytesIO(base64.b64decode(address.split(",")[1]))) as shown:
+        assert shown.getcolors() == [(112 * 112, (200, 30, 90))]

@@ -55,6 +55,7 @@ def test_top_k_puts_nan_first_and_equates_zeros():
         op("Unique", "f32[300]", outputs=4, sorted=0),
         op("Unique", "i8[2,90,2]:-1..1", outputs=4, axis=1, sorted=0),
         op("Unique", "i8[90,3]:-1..2", outputs=4, axis=0),
+        op("Unique", np.array(["b", "", "ab", "a", "b", "é", "a"], object), outputs=4),
         op("ReverseSequence", "f32[4,3,2]", ints(4, 0, 2)),
         op("EyeLike", "f32[3,5]", k=-1, dtype=7),
         op("TensorScatter", "f32[2,3,5,2]", "f32[2,3,2,2]", ints(3, 0), opset=24),
